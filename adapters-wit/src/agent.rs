@@ -1,0 +1,221 @@
+//! Building what `describe` returns.
+
+use crate::wire::{Arity, OptionSpec, ReservedFlag};
+use crate::{Agent, Pair};
+
+/// A bee's param that an adapter may map.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Param {
+    /// Which model to run.
+    Model,
+    /// Run without asking a human.
+    Yolo,
+    /// Change nothing. List it only if the agent enforces that.
+    Plan,
+    /// The reasoning effort.
+    Reasoning,
+}
+
+/// Something that an adapter can do, or needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Feature {
+    /// The interactive mode.
+    Chat,
+    /// Continuing a chat.
+    ChatResume,
+    /// Continuing an unattended run.
+    Resume,
+    /// Supplements to a live turn.
+    Steer,
+    /// MCP servers.
+    Mcp,
+    /// The agent's config file can be chosen.
+    Config,
+    /// `--raw` gives the agent's plain output.
+    Raw,
+    /// Token counts are reported.
+    Usage,
+    /// The system prompt goes before the prompt.
+    JoinedPrompt,
+    /// A bee must set `command`.
+    NeedsCommand,
+    /// A bee may have no prompt.
+    OptionalPrompt,
+    /// The host must find out the agent's version first.
+    NeedsVersion,
+}
+
+/// The type of an option's value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OptionKind {
+    /// Any text.
+    Text,
+    /// Read it with [`Request::option_on`](crate::Request::option_on).
+    Bool,
+    /// A whole number, not negative.
+    Integer,
+    /// Arrives absolute.
+    Path,
+    /// Arrives in milliseconds.
+    Duration,
+    /// One of these words.
+    OneOf(&'static [&'static str]),
+}
+
+impl Agent {
+    /// An id with the adapter's own version, and nothing else yet.
+    pub fn new(id: &str, version: &str) -> Self {
+        Self {
+            id: id.into(),
+            aliases: Vec::new(),
+            version: version.into(),
+            header: id.into(),
+            binary: None,
+            min_version: None,
+            tested_version: None,
+            params: Vec::new(),
+            options: Vec::new(),
+            features: Vec::new(),
+            reserved: Vec::new(),
+            powers: Vec::new(),
+            extra: Vec::new(),
+        }
+    }
+
+    /// Adds another name for the id.
+    pub fn alias(mut self, alias: &str) -> Self {
+        self.aliases.push(alias.into());
+        self
+    }
+
+    /// The start of the command line as a user would know it, such as `mytool run (json)`.
+    pub fn header(mut self, header: &str) -> Self {
+        self.header = header.into();
+        self
+    }
+
+    /// The default executable: a bare name.
+    pub fn binary(mut self, name: &str) -> Self {
+        self.binary = Some(name.into());
+        self
+    }
+
+    /// The oldest version of the agent that works.
+    pub fn min_version(mut self, version: &str) -> Self {
+        self.min_version = Some(version.into());
+        self
+    }
+
+    /// The newest version of the real agent that the adapter was tested against.
+    pub fn tested_version(mut self, version: &str) -> Self {
+        self.tested_version = Some(version.into());
+        self
+    }
+
+    /// Adds params that have an effect.
+    pub fn params(mut self, params: &[Param]) -> Self {
+        self.params.extend(params.iter().map(|param| {
+            String::from(match param {
+                Param::Model => "model",
+                Param::Yolo => "yolo",
+                Param::Plan => "plan",
+                Param::Reasoning => "reasoning",
+            })
+        }));
+        self
+    }
+
+    /// Adds features.
+    pub fn features(mut self, features: &[Feature]) -> Self {
+        self.features.extend(features.iter().map(|feature| {
+            String::from(match feature {
+                Feature::Chat => "chat",
+                Feature::ChatResume => "chat-resume",
+                Feature::Resume => "resume",
+                Feature::Steer => "steer",
+                Feature::Mcp => "mcp",
+                Feature::Config => "config",
+                Feature::Raw => "raw",
+                Feature::Usage => "usage",
+                Feature::JoinedPrompt => "joined-prompt",
+                Feature::NeedsCommand => "needs-command",
+                Feature::OptionalPrompt => "optional-prompt",
+                Feature::NeedsVersion => "needs-version",
+            })
+        }));
+        self
+    }
+
+    /// Adds a key that `params.options` accepts.
+    pub fn option(mut self, name: &str, kind: OptionKind, about: &str) -> Self {
+        let (kind, values) = match kind {
+            OptionKind::Text => ("text", &[][..]),
+            OptionKind::Bool => ("bool", &[][..]),
+            OptionKind::Integer => ("integer", &[][..]),
+            OptionKind::Path => ("path", &[][..]),
+            OptionKind::Duration => ("duration", &[][..]),
+            OptionKind::OneOf(values) => ("text", values),
+        };
+        let values = values.iter().map(|&value| value.into()).collect();
+        self.options.push(OptionSpec { name: name.into(), kind: kind.into(), about: about.into(), values });
+        self
+    }
+
+    /// Adds flags that users may not pass, separated by spaces. `--name=` takes a value, `--name=?`
+    /// may take one, and any other word is a switch or a subcommand.
+    pub fn reserved(mut self, flags: &str) -> Self {
+        self.reserved.extend(flags.split_whitespace().map(|flag| {
+            let (name, arity) = match flag.split_once('=') {
+                Some((name, "?")) => (name, Arity::Optional),
+                Some((name, _)) => (name, Arity::Required),
+                None => (flag, Arity::None),
+            };
+            ReservedFlag { name: name.into(), arity }
+        }));
+        self
+    }
+
+    /// The power to set a variable. A final `*` makes a prefix.
+    pub fn may_set(self, name: &str) -> Self {
+        self.power("set", name)
+    }
+
+    /// The power to remove a variable. A final `*` makes a prefix.
+    pub fn may_unset(self, name: &str) -> Self {
+        self.power("unset", name)
+    }
+
+    /// A variable that holds the agent's key. The host hands it on, and masks its value.
+    pub fn credential(self, name: &str) -> Self {
+        self.power("credential", name)
+    }
+
+    /// The power to write a path in the workspace, or in the home folder after `~/`.
+    /// A final `/` covers all below it.
+    pub fn may_write(self, path: &str) -> Self {
+        self.power("write", path)
+    }
+
+    /// The power to read a path, spelt as for [`Agent::may_write`].
+    pub fn may_read(self, path: &str) -> Self {
+        self.power("read", path)
+    }
+
+    /// The power to run the same executable again, as a step.
+    pub fn may_run_steps(self) -> Self {
+        self.power("steps", "run")
+    }
+
+    /// The power to be given a loopback port, and to make HTTP requests to it.
+    pub fn may_use_loopback(self) -> Self {
+        self.power("steps", "loopback")
+    }
+
+    fn power(mut self, kind: &str, value: &str) -> Self {
+        self.powers.push(Pair::new(kind, value));
+        self
+    }
+}

@@ -1,0 +1,214 @@
+//! What an adapter knows about a launch.
+
+use crate::wire::{self, StepResult};
+use crate::{Loopback, McpServer, Mode, Pair, Resume, SystemPrompt, lookup};
+
+/// All that an adapter knows about a launch. Paths are absolute.
+///
+/// In a native test, start from `Request::default()` and set the fields that matter.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Request {
+    /// Which of the component's ids is asked.
+    pub adapter: String,
+    /// A person drives the agent on a terminal. Otherwise it is one unattended task.
+    pub chat: bool,
+    /// The bee's own command line. The host then runs that and ignores the launch's arguments.
+    pub command: Option<Vec<String>>,
+    /// The task.
+    pub prompt: String,
+    /// The system prompt, unless it is empty.
+    pub system_prompt: Option<SystemPrompt>,
+    /// The model id, with aliases resolved.
+    pub model: Option<String>,
+    /// The reasoning effort, as the user wrote it.
+    pub reasoning: Option<String>,
+    /// Run without asking a human. Never on together with `plan`.
+    pub yolo: bool,
+    /// Change nothing.
+    pub plan: bool,
+    /// The declared options that are set. See [`Request::option`].
+    pub options: Vec<Pair>,
+    /// The user's further arguments, without reserved flags. The adapter must place them.
+    pub extra_args: Vec<String>,
+    /// `None` leaves the agent its own MCP servers; an empty list means no servers.
+    pub mcp_servers: Option<Vec<McpServer>>,
+    /// The session to continue.
+    pub resume: Option<Resume>,
+    /// What to tell an agent whose history was lost in the middle of a resume.
+    pub continuity_notice: Option<String>,
+    /// The agent's working directory.
+    pub workspace: String,
+    /// The run's record. It outlives the run.
+    pub run_dir: String,
+    /// A folder for files that may hold secrets. It is deleted after the run.
+    pub private_dir: String,
+    /// The user's home folder.
+    pub home: Option<String>,
+    /// The config file that the user chose for the agent.
+    pub config_file: Option<String>,
+    /// A port and a password, for an adapter with the loopback power.
+    pub loopback: Option<Loopback>,
+    /// The host's id for this run.
+    pub run_id: String,
+    /// A title for the agent's session. It is the run's id unless the caller chose one.
+    pub thread_name: String,
+    /// The user asked for the agent's plain output.
+    pub raw: bool,
+    /// The user may send supplements.
+    pub steerable: bool,
+    /// The agent will run as uid 0.
+    pub root: bool,
+    /// The executable is a wrapper, not the vendor's own.
+    pub wrapped: bool,
+    /// The agent's version, where the host knows it.
+    pub agent_version: Option<[u64; 3]>,
+    /// The run's time limit.
+    pub timeout_ms: Option<u64>,
+    /// Unix time when the launch was planned.
+    pub now_ms: u64,
+    /// Random bits, the same throughout one launch.
+    pub seed: u128,
+    /// `linux` or `macos`.
+    pub os: String,
+    variables: Vec<String>,
+    steps: Vec<StepResult>,
+}
+
+impl Request {
+    /// The value of an option.
+    pub fn option(&self, name: &str) -> Option<&str> {
+        lookup(&self.options, name)
+    }
+
+    /// Whether a boolean option is on.
+    pub fn option_on(&self, name: &str) -> bool {
+        self.option(name) == Some("true")
+    }
+
+    /// The agent's id for the session to continue.
+    pub fn resume_id(&self) -> Option<&str> {
+        self.resume.as_ref().map(|resume| resume.session_id.as_str())
+    }
+
+    /// What an earlier run of this session stored with [`Output::remember`](crate::Output::remember).
+    pub fn memo(&self, key: &str) -> Option<&str> {
+        lookup(&self.resume.as_ref()?.memo, key)
+    }
+
+    /// The file that holds the system prompt, if there is one.
+    pub fn system_file(&self) -> Option<&str> {
+        self.system_prompt.as_ref().map(|system| system.path.as_str())
+    }
+
+    /// The system prompt, a newline and the task, for an agent that takes only one text.
+    pub fn joined_prompt(&self) -> String {
+        self.joined_with("\n")
+    }
+
+    /// As [`Request::joined_prompt`], with another separator. A resumed session has the system
+    /// prompt in its history already, and gets only the task.
+    pub fn joined_with(&self, separator: &str) -> String {
+        match self.system_prompt.as_ref().filter(|_| self.resume.is_none()) {
+            Some(system) if self.prompt.is_empty() => system.text.clone(),
+            Some(system) => [&system.text, separator, &self.prompt].concat(),
+            None => self.prompt.clone(),
+        }
+    }
+
+    /// Whether a variable named in the adapter's powers is set.
+    pub fn has_variable(&self, name: &str) -> bool {
+        self.variables.iter().any(|variable| variable == name)
+    }
+
+    /// The output of a `before` step, or why it failed. `None` until the host has done the step.
+    pub fn step(&self, name: &str) -> Option<Result<&str, &str>> {
+        let step = self.steps.iter().rfind(|step| step.name == name)?;
+        Some(step.output.as_deref().map_err(String::as_str))
+    }
+
+    /// The value of a flag in the bee's own command line, given as `--flag v` or `--flag=v`.
+    pub fn command_flag(&self, flag: &str) -> Option<&str> {
+        let mut words = self.command.as_deref()?.iter();
+        while let Some(word) = words.next() {
+            match word.strip_prefix(flag) {
+                Some("") => return words.next().map(String::as_str),
+                Some(rest) if rest.starts_with('=') => return Some(&rest[1..]),
+                _ => {}
+            }
+        }
+        None
+    }
+}
+
+impl From<wire::Request> for Request {
+    fn from(wire: wire::Request) -> Self {
+        let text = |pairs: &[Pair], key| lookup(pairs, key).map(String::from);
+        let on = |pairs: &[Pair], key| lookup(pairs, key) == Some("true");
+        let fact = |key| lookup(&wire.facts, key);
+        Self {
+            chat: wire.mode == Mode::Chat,
+            model: text(&wire.params, "model"),
+            reasoning: text(&wire.params, "reasoning"),
+            yolo: on(&wire.params, "yolo"),
+            plan: on(&wire.params, "plan"),
+            continuity_notice: text(&wire.facts, "continuity-notice"),
+            home: text(&wire.facts, "home"),
+            config_file: text(&wire.facts, "config-file"),
+            run_id: text(&wire.facts, "run-id").unwrap_or_default(),
+            thread_name: text(&wire.facts, "thread-name").unwrap_or_default(),
+            os: text(&wire.facts, "os").unwrap_or_default(),
+            raw: on(&wire.facts, "raw"),
+            steerable: on(&wire.facts, "steerable"),
+            root: on(&wire.facts, "root"),
+            wrapped: on(&wire.facts, "wrapped"),
+            agent_version: fact("agent-version").and_then(version),
+            timeout_ms: fact("timeout-ms").and_then(|ms| ms.parse().ok()),
+            now_ms: fact("now-ms").and_then(|ms| ms.parse().ok()).unwrap_or(0),
+            seed: fact("seed").and_then(|seed| u128::from_str_radix(seed, 16).ok()).unwrap_or(0),
+            adapter: wire.adapter,
+            command: wire.command,
+            prompt: wire.prompt,
+            system_prompt: wire.system_prompt,
+            options: wire.options,
+            extra_args: wire.extra_args,
+            mcp_servers: wire.mcp_servers,
+            resume: wire.resume,
+            workspace: wire.workspace,
+            run_dir: wire.run_dir,
+            private_dir: wire.private_dir,
+            loopback: wire.loopback,
+            variables: wire.variables,
+            steps: wire.steps,
+        }
+    }
+}
+
+fn version(text: &str) -> Option<[u64; 3]> {
+    let mut parts = text.split('.').map(|part| part.parse().ok());
+    Some([parts.next()??, parts.next()??, parts.next()??])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_resumed_session_is_not_given_the_system_prompt_again() {
+        let system = SystemPrompt { text: "system".into(), path: "/system.txt".into() };
+        let mut request =
+            Request { prompt: "task".into(), system_prompt: Some(system), ..Request::default() };
+        assert_eq!(request.joined_prompt(), "system\ntask");
+        request.resume = Some(Resume { session_id: "s".into(), memo: Vec::new() });
+        assert_eq!(request.joined_prompt(), "task");
+    }
+
+    #[test]
+    fn a_flag_of_a_custom_command_is_found_in_both_spellings() {
+        let command = ["x", "--mode-other", "a", "--mode", "json", "--format=text"].map(String::from);
+        let request = Request { command: Some(command.into()), ..Request::default() };
+        assert_eq!(request.command_flag("--mode"), Some("json"));
+        assert_eq!(request.command_flag("--format"), Some("text"));
+        assert_eq!(request.command_flag("--form"), None);
+    }
+}
