@@ -1,1 +1,47 @@
+//! Cursor's `agent`, built from its documentation and its users' reports.
 
+mod event;
+mod launch;
+mod session;
+
+use paseka_adapter::{
+    Adapter, Agent, Fallback, Feature, Launch, OptionKind, Param, Refusal, Request, Session, TextSession,
+};
+
+use crate::session::Stream;
+
+struct Cursor;
+
+impl Adapter for Cursor {
+    fn describe() -> Vec<Agent> {
+        let cursor = Agent::new("cursor", env!("CARGO_PKG_VERSION"))
+            .header("cursor-agent (stream-json)")
+            .binary("agent")
+            .params(&[Param::Model, Param::Yolo, Param::Plan])
+            .features(&[Feature::Chat, Feature::ChatResume, Feature::Resume, Feature::Config])
+            .features(&[Feature::Raw, Feature::Usage, Feature::JoinedPrompt])
+            .option("trust", OptionKind::Bool, "Trust the workspace, without approving any command")
+            .reserved("-p --print --output-format= --stream-partial-output --workspace= --api-key=")
+            .reserved("--yolo -f --force --plan --mode= --resume=? --continue")
+            .credential("CURSOR_API_KEY")
+            .may_set(launch::CONFIG_DIR)
+            .may_run_steps();
+        vec![cursor]
+    }
+
+    fn plan(request: &Request) -> Result<Launch, Refusal> {
+        Ok(launch::plan(request))
+    }
+
+    fn session(request: &Request) -> Box<dyn Session> {
+        let stream = Stream::new(request);
+        match launch::output_format(request) {
+            _ if request.chat => Box::new(stream),
+            Some(launch::STREAM_JSON) => Box::new(stream),
+            Some(_) => Box::new(TextSession::default()),
+            None => Box::new(Fallback::new(stream, event::is_event)),
+        }
+    }
+}
+
+paseka_adapter::export!(Cursor);
