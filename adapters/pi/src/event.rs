@@ -1,0 +1,98 @@
+//! The lines of `--mode json`.
+
+use paseka_adapter::json::{self, Raw};
+use paseka_adapter::{Usage, usd_ticks};
+use serde::Deserialize;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Event {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub id: Option<String>,
+    /// A [`Message`], or the text of an `error`. Most events only repeat it, so it is parsed on demand.
+    pub message: Option<Raw>,
+    pub assistant_message_event: Option<Update>,
+    pub tool_call_id: Option<String>,
+    pub tool_name: Option<String>,
+    pub args: Option<Raw>,
+    pub result: Option<Raw>,
+    pub is_error: Option<bool>,
+    pub error_message: Option<String>,
+    pub final_error: Option<String>,
+    pub will_retry: Option<bool>,
+    pub is_terminal: Option<bool>,
+    pub aborted: Option<bool>,
+}
+
+#[derive(Deserialize)]
+pub struct Update {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub delta: Option<String>,
+}
+
+/// A message, a tool's result or a compaction's result.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Message {
+    pub role: String,
+    #[serde(deserialize_with = "json::lenient")]
+    pub content: Vec<Block>,
+    pub provider: Option<String>,
+    pub model: Option<String>,
+    #[serde(deserialize_with = "json::lenient")]
+    pub usage: Tokens,
+    pub stop_reason: Option<String>,
+    pub error_message: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Block {
+    pub text: Option<String>,
+    pub thinking: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Tokens {
+    input: u64,
+    output: u64,
+    cache_read: u64,
+    cache_write: u64,
+    cost: Option<Cost>,
+}
+
+#[derive(Deserialize)]
+struct Cost {
+    total: Option<f64>,
+}
+
+impl Message {
+    pub fn text(&self) -> String {
+        self.content.iter().filter_map(|block| block.text.as_deref()).collect::<Vec<_>>().join("\n")
+    }
+}
+
+impl Tokens {
+    pub fn of_model(&self, model: &str) -> Usage {
+        let usd = self.cost.as_ref().and_then(|cost| cost.total).unwrap_or_default();
+        Usage::new(model, self.input, self.output, self.cache_read, self.cache_write).cost(usd_ticks(usd))
+    }
+}
+
+/// A tool's result as text: its text blocks, or else as it came.
+pub fn tool_output(result: &Raw) -> String {
+    match json::from_raw::<Message>(result) {
+        Some(result) if !result.content.is_empty() => result.text(),
+        _ => json::text(result),
+    }
+}
+
+/// Whether the line is one that a stream starts with.
+pub fn is_event(line: &str) -> bool {
+    json::parse::<Event>(line).is_some_and(|event| match event.kind.as_str() {
+        "session" => event.id.is_some(),
+        kind => kind == "agent_start",
+    })
+}
