@@ -15,7 +15,8 @@
   expect:
     argv: [opencode, run, --format, json, --dir, /colony, --title, 0123456789abcdef, --agent, plan, --pure]
     env:
-      OPENCODE_CONFIG_CONTENT: {agent: {plan: {disable: false, permission: {bash: deny, edit: deny, task: deny, "*_*": deny}}}}
+      OPENCODE_CONFIG_CONTENT:
+        agent: {plan: {disable: false, permission: {bash: deny, "bash*": deny, "edit*": deny, "task*": deny, "*_*": deny}}}
     can_emit_events: false
     warnings: ["`--agent`", MCP servers are left out]
 

@@ -43,8 +43,10 @@ pub fn add(request: &Request, launch: &mut Launch) {
 /// The stock plan agent keeps its shell, can hand work to a writing sub-agent, and yields to a user's
 /// global `allow`. If it is disabled, opencode falls back to the writing agent.
 fn read_only_agent() -> Value {
-    // MCP tools are named `server_tool`.
-    let permission = json!({"*_*": "deny", "bash": "deny", "edit": "deny", "task": "deny"});
+    // The last matching rule wins, and a key that the user's config has too keeps its place there.
+    // So each name is denied again as a pattern, which lands last. MCP tools are named `server_tool`.
+    let denied = ["bash", "edit", "task", "bash*", "edit*", "task*", "*_*"];
+    let permission: Value = denied.into_iter().map(|tool| (tool, "deny")).collect();
     json!({"disable": false, "mode": "primary", "permission": permission})
 }
 

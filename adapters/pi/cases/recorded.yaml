@@ -33,7 +33,7 @@
 
 - name: a cut stream fails despite exit 0
   recording: {stdout: recordings/stream-cut.stdout.jsonl, exit: 0}
-  expect: {outcome: {status: failed, text: ""}}
+  expect: {outcome: {status: failed, error: stream ended before message_stop}}
 
 - name: the output limit is a warning
   recording: {stdout: recordings/output-limit.stdout.jsonl, exit: 0}
