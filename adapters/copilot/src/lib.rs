@@ -1,1 +1,50 @@
+//! GitHub's Copilot CLI.
 
+mod event;
+mod launch;
+mod session;
+
+use paseka_adapter::{
+    Adapter, Agent, Fallback, Feature, Launch, Param, Refusal, Request, Session, TextSession,
+};
+
+use crate::session::Stream;
+
+struct Copilot;
+
+impl Adapter for Copilot {
+    fn describe() -> Vec<Agent> {
+        let copilot = Agent::new("copilot", env!("CARGO_PKG_VERSION"))
+            .header("copilot (json)")
+            .binary("copilot")
+            .min_version("1.0.0")
+            .tested_version("1.0.102")
+            .params(&[Param::Model, Param::Yolo, Param::Plan, Param::Reasoning])
+            .features(&[Feature::Chat, Feature::ChatResume, Feature::Resume, Feature::Mcp, Feature::Config])
+            .features(&[Feature::Raw, Feature::Usage, Feature::JoinedPrompt])
+            .reserved("-p= --prompt= -i= --interactive= --output-format= --usage-output-file= --acp")
+            .reserved("--allow-all --allow-all-tools --allow-all-paths --allow-all-urls --yolo --no-ask-user")
+            .reserved("--plan -r=? --resume=? --continue --session-id=")
+            .credential(launch::GITHUB_TOKEN)
+            .credential(launch::PROVIDER_KEY)
+            .may_set(launch::HOME)
+            .may_unset(launch::ALLOW_ALL);
+        vec![copilot]
+    }
+
+    fn plan(request: &Request) -> Result<Launch, Refusal> {
+        launch::plan(request)
+    }
+
+    fn session(request: &Request) -> Box<dyn Session> {
+        let stream = Stream::new(request);
+        match launch::output_format(request) {
+            _ if request.chat => Box::new(stream),
+            Some(launch::JSON) => Box::new(stream),
+            Some(_) => Box::new(TextSession::default()),
+            None => Box::new(Fallback::new(stream, event::is_event)),
+        }
+    }
+}
+
+paseka_adapter::export!(Copilot);

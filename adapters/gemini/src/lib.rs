@@ -1,1 +1,50 @@
+//! Google's Gemini CLI.
 
+mod launch;
+mod session;
+mod settings;
+
+use paseka_adapter::{
+    Adapter, Agent, Fallback, Feature, Launch, OptionKind, Param, Refusal, Request, Session, TextSession,
+};
+
+use crate::session::Stream;
+
+struct Gemini;
+
+impl Adapter for Gemini {
+    fn describe() -> Vec<Agent> {
+        let gemini = Agent::new("gemini", env!("CARGO_PKG_VERSION"))
+            .header("gemini (stream-json)")
+            .binary("gemini")
+            .tested_version("0.72.0")
+            .params(&[Param::Model, Param::Yolo, Param::Plan])
+            .features(&[Feature::Chat, Feature::ChatResume, Feature::Resume, Feature::Mcp, Feature::Config])
+            .features(&[Feature::Raw, Feature::Usage, Feature::JoinedPrompt])
+            .option("max_turns", OptionKind::Integer, "End the session after this many turns")
+            .reserved("-p= --prompt= -i= --prompt-interactive= -o= --output-format= --acp --experimental-acp")
+            .reserved("-y --yolo --approval-mode= -r=? --resume=? --session-id=")
+            .credential("GEMINI_API_KEY")
+            .may_set(launch::TRUST)
+            .may_set(settings::HOME)
+            .may_set(&format!("{}*", settings::MCP_VALUE))
+            .may_write(settings::FILE);
+        vec![gemini]
+    }
+
+    fn plan(request: &Request) -> Result<Launch, Refusal> {
+        Ok(launch::plan(request))
+    }
+
+    fn session(request: &Request) -> Box<dyn Session> {
+        let stream = Stream::new(request);
+        match launch::output_format(request) {
+            _ if request.chat => Box::new(stream),
+            Some(launch::STREAM_JSON) => Box::new(stream),
+            Some(_) => Box::new(TextSession::default()),
+            None => Box::new(Fallback::new(stream, session::is_event)),
+        }
+    }
+}
+
+paseka_adapter::export!(Gemini);
