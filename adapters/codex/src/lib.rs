@@ -1,1 +1,73 @@
+//! OpenAI's Codex CLI, driven through its app-server.
 
+mod approval;
+mod item;
+mod launch;
+mod mcp;
+mod session;
+mod thread;
+mod turn;
+
+use paseka_adapter::{
+    Adapter, Agent, Feature, Launch, OptionKind, Param, Refusal, Request, Session, TextSession,
+};
+
+struct Codex;
+
+impl Adapter for Codex {
+    fn describe() -> Vec<Agent> {
+        let codex = Agent::new("codex", env!("CARGO_PKG_VERSION"))
+            .header("codex app-server")
+            .binary("codex")
+            .min_version("0.100.0")
+            .tested_version("0.177.3")
+            .params(&[Param::Model, Param::Yolo, Param::Plan, Param::Reasoning])
+            .features(&[
+                Feature::Chat,
+                Feature::Resume,
+                Feature::Steer,
+                Feature::Mcp,
+                Feature::Config,
+                Feature::Raw,
+                Feature::Usage,
+            ])
+            .option(
+                "service_tier",
+                OptionKind::Text,
+                "The processing tier, such as priority, flex or default",
+            )
+            .option(
+                "sandbox",
+                OptionKind::OneOf(&["read-only", "workspace-write"]),
+                "What the agent may write when neither yolo nor plan is on (default: workspace-write)",
+            )
+            .option(
+                "base_url",
+                OptionKind::Text,
+                "Call this endpoint with the key in CODEX_API_KEY, in place of codex's login and provider",
+            )
+            .reserved(
+                "app-server --listen= --stdio -m= --model= -s= --sandbox= -a= --ask-for-approval= --yolo \
+                 --dangerously-bypass-approvals-and-sandbox --full-auto --approve-for-me -C= --cd= \
+                 --worktree --remote= --cloud --json",
+            )
+            .credential(launch::KEY_VARIABLE)
+            .may_set("CODEX_HOME")
+            .may_run_steps();
+        vec![codex]
+    }
+
+    fn plan(request: &Request) -> Result<Launch, Refusal> {
+        launch::plan(request)
+    }
+
+    fn session(request: &Request) -> Box<dyn Session> {
+        if paseka_jsonrpc::serves(request, "app-server") {
+            Box::new(session::AppServer::new(request))
+        } else {
+            Box::new(TextSession::default())
+        }
+    }
+}
+
+paseka_adapter::export!(Codex);
