@@ -51,6 +51,14 @@
     stdin: "Be brief.\nWrite hello.txt"
     outcome: {status: completed, text: Done.}
 
+- name: version 2 takes the variant inside the model
+  adapter: opencodev2
+  given: {params: {model: openai/m, reasoning: high}}
+  exchange: [{stdout: *start}, {stdout: *text}, {stdout: *stop}]
+  expect:
+    argv: [opencode, run, --format, json, --standalone, --title, 0123456789abcdef, --model, "openai/m#high"]
+    outcome: {status: completed}
+
 - name: version 2 cannot enforce plan
   given: {options: {version: 2}, params: {plan: true}}
   expect: {refused: cannot be enforced}
