@@ -1,6 +1,7 @@
 //! Agents that speak version 1 of the Agent Client Protocol: one state machine, and a row per vendor.
 
 mod failure;
+mod habits;
 mod kimi;
 mod launch;
 mod open;

@@ -6,6 +6,7 @@ use paseka_jsonrpc::text_blocks;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::habits::Habits;
 use crate::vendor::{LOAD, Quirk, RESUME, Vendor};
 
 pub const PROTOCOL_VERSION: u64 = 1;
@@ -17,7 +18,7 @@ pub struct Greeting {
     #[serde(deserialize_with = "json::lenient")]
     protocol_version: Option<u64>,
     #[serde(deserialize_with = "json::lenient")]
-    pub agent_info: AgentInfo,
+    agent_info: AgentInfo,
     #[serde(deserialize_with = "json::lenient")]
     auth_methods: Vec<AuthMethod>,
     #[serde(deserialize_with = "json::lenient")]
@@ -26,8 +27,8 @@ pub struct Greeting {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct AgentInfo {
-    pub name: String,
+struct AgentInfo {
+    name: String,
     version: String,
 }
 
@@ -63,6 +64,10 @@ struct SessionCapabilities {
 }
 
 impl Greeting {
+    pub fn habits(&self) -> Habits {
+        Habits::of(&self.agent_info.name)
+    }
+
     pub fn can_close(&self) -> bool {
         self.agent_capabilities.session_capabilities.close.is_some()
     }

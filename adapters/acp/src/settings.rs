@@ -8,14 +8,11 @@ use paseka_jsonrpc::RpcError;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::habits::Habits;
 use crate::vendor::{Effort, Model, Vendor, Yolo};
 
 const SET_OPTION: &str = "session/set_config_option";
 const SET_MODEL: &str = "session/set_model";
-
-/// Agents, by their own name, with a mode that was seen to stop both edits and shell writes.
-/// ACP promises nothing about a mode: OpenCode's `plan` lets the shell write without asking.
-const READ_ONLY_MODES: &[(&str, &str)] = &[("gemini-cli", "plan")];
 
 /// What the agent says about a session when it opens it, and again when an option changes.
 #[derive(Default, Deserialize)]
@@ -136,11 +133,10 @@ impl Settings {
     pub fn new(
         vendor: &Vendor,
         request: &Request,
-        agent_name: &str,
+        habits: Habits,
         state: State,
     ) -> Result<Self, Box<Outcome>> {
-        let known = READ_ONLY_MODES.iter().find(|(name, _)| *name == agent_name).map(|(_, mode)| *mode);
-        let read_only_mode = request.option("plan_mode").or(known).filter(|_| request.plan);
+        let read_only_mode = request.option("plan_mode").or(habits.read_only_mode).filter(|_| request.plan);
         if request.plan && read_only_mode.is_none() {
             let failure =
                 Outcome::failed("plan cannot be enforced: this agent is not known to have a read-only mode");

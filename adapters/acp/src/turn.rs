@@ -4,14 +4,13 @@ use paseka_adapter::{Outcome, Output, Request, ResumeVerdict, json};
 use paseka_jsonrpc::{Answer, excerpt};
 use serde::Deserialize;
 
+use crate::habits::Habits;
 use crate::settings::{ConfigOption, Setting, Settings};
 use crate::tools::{Change, Tools};
 use crate::update::{Kind, Update};
 use crate::usage::Meter;
 use crate::vendor::{Quirk, Vendor};
 
-/// OpenCode answers a cut stream by starting the message again, with no pause and no limit.
-const RESTARTS_FOR_EVER: &str = "OpenCode";
 const MAX_RESTARTS: u32 = 10;
 
 #[derive(Default)]
@@ -33,14 +32,14 @@ pub struct Turn {
 }
 
 impl Turn {
-    pub fn new(vendor: &Vendor, request: &Request, agent_name: &str, settings: Settings) -> Self {
-        let mut meter = Meter::new(vendor, request);
+    pub fn new(vendor: &Vendor, request: &Request, habits: Habits, settings: Settings) -> Self {
+        let mut meter = Meter::new(vendor, request, habits);
         meter.model = settings.model;
         Self {
             meter,
             workspace: request.workspace.clone(),
             read_only_mode: settings.read_only_mode,
-            counts_restarts: agent_name == RESTARTS_FOR_EVER,
+            counts_restarts: habits.restarts_for_ever,
             may_be_lost: request.resume.is_some() && vendor.has(Quirk::RefusesLostSession),
             ..Self::default()
         }

@@ -4,6 +4,7 @@ use paseka_adapter::{Output, Request, Usage, json, usd_ticks};
 use paseka_jsonrpc::params_of;
 use serde::Deserialize;
 
+use crate::habits::Habits;
 use crate::update::Cost;
 use crate::vendor::{Quirk, Vendor};
 
@@ -29,6 +30,13 @@ pub struct Counts {
     cost_usd_ticks: Option<u64>,
 }
 
+/// What is known of an agent's counts beforehand.
+#[derive(Clone, Copy, Default)]
+struct Overlap {
+    input_holds_cache: bool,
+    thoughts_apart: bool,
+}
+
 impl Counts {
     /// Combines each count with its twin in `other`.
     fn merge(self, other: Self, with: fn(Option<u64>, Option<u64>) -> Option<u64>) -> Self {
@@ -43,8 +51,8 @@ impl Counts {
         }
     }
 
-    /// Only the total shows whether the input holds the cache, and the output the thoughts.
-    fn disjoint(self, input_holds_cache: bool) -> Usage {
+    /// The total usually shows whether the input holds the cache, and the output the thoughts.
+    fn disjoint(self, known: Overlap) -> Usage {
         let [input, output, thoughts, read, write] = [
             self.input_tokens,
             self.output_tokens,
@@ -59,15 +67,16 @@ impl Counts {
             Some(0) => (true, false),
             Some(rest) if rest == cache => (false, false),
             Some(rest) if rest == thoughts => (true, true),
-            Some(rest) => (input_holds_cache, rest == cache.saturating_add(thoughts)),
-            None => (input_holds_cache, false),
+            Some(rest) => (known.input_holds_cache, rest == cache.saturating_add(thoughts)),
+            None => (known.input_holds_cache, false),
         };
         let input = if cache_inside {
             input.checked_sub(cache).or(input.checked_sub(read)).unwrap_or(input)
         } else {
             input
         };
-        let output = if thoughts_apart { output.saturating_add(thoughts) } else { output };
+        let output =
+            if thoughts_apart || known.thoughts_apart { output.saturating_add(thoughts) } else { output };
         Usage::new("", input, output, read, write).cost(self.cost_usd_ticks.unwrap_or(0))
     }
 }
@@ -76,7 +85,7 @@ impl Counts {
 #[derive(Default)]
 pub struct Meter {
     pub model: String,
-    input_holds_cache: bool,
+    overlap: Overlap,
     /// The largest of each count over the reports that cover the whole turn.
     snapshot: Counts,
     /// The sum of the reports that cover one model call.
@@ -88,9 +97,12 @@ pub struct Meter {
 }
 
 impl Meter {
-    pub fn new(vendor: &Vendor, request: &Request) -> Self {
+    pub fn new(vendor: &Vendor, request: &Request, habits: Habits) -> Self {
         Self {
-            input_holds_cache: vendor.has(Quirk::InputHoldsCache),
+            overlap: Overlap {
+                input_holds_cache: vendor.has(Quirk::InputHoldsCache),
+                thoughts_apart: habits.thoughts_apart,
+            },
             earlier_cost: request.memo(COST_MEMO).and_then(|ticks| ticks.parse().ok()).unwrap_or(0),
             ..Self::default()
         }
@@ -102,7 +114,7 @@ impl Meter {
     }
 
     pub fn step(&mut self, counts: Counts, out: &mut Output) {
-        let step = counts.disjoint(self.input_holds_cache);
+        let step = counts.disjoint(self.overlap);
         self.steps.get_or_insert_with(|| Usage::new("", 0, 0, 0, 0)).combine(&step, u64::saturating_add);
         self.report(out);
     }
@@ -156,7 +168,7 @@ impl Meter {
 
     /// The sources describe the same tokens, so one is picked.
     fn total(&self) -> Usage {
-        let snapshot = self.snapshot.disjoint(self.input_holds_cache);
+        let snapshot = self.snapshot.disjoint(self.overlap);
         let cost = snapshot.cost_usd_ticks.max(self.cost);
         let usage = match &self.steps {
             Some(steps) if snapshot.input == 0 && snapshot.output == 0 => steps.clone(),

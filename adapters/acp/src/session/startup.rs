@@ -71,7 +71,7 @@ impl Client {
         if asked.is_some() {
             out.session_id(&self.session_id);
         }
-        match Settings::new(self.vendor, &self.request, &self.greeting.agent_info.name, state) {
+        match Settings::new(self.vendor, &self.request, self.greeting.habits(), state) {
             Ok(settings) => self.settings = settings,
             Err(failure) => return self.stop(*failure, out),
         }
@@ -102,7 +102,7 @@ impl Client {
         out.handshake_done();
         out.status("running");
         let settings = std::mem::take(&mut self.settings);
-        self.turn = Some(Turn::new(self.vendor, &self.request, &self.greeting.agent_info.name, settings));
+        self.turn = Some(Turn::new(self.vendor, &self.request, self.greeting.habits(), settings));
         let params = self.greeting.prompt(self.vendor, &self.request, &self.session_id);
         self.peer.call(Call::Prompt, "session/prompt", params, out);
     }

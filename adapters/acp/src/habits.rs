@@ -1,0 +1,22 @@
+//! What was seen of the agents that run under the generic id, by the name that they give themselves.
+
+#[derive(Clone, Copy, Default)]
+pub struct Habits {
+    /// A mode that stops both edits and shell writes. ACP promises nothing about a mode: OpenCode's
+    /// `plan` lets the shell write without asking.
+    pub read_only_mode: Option<&'static str>,
+    /// Thoughts are in neither the output count nor the total, so the counts cannot show it.
+    pub thoughts_apart: bool,
+    /// A cut stream starts the message again, with no pause and no limit.
+    pub restarts_for_ever: bool,
+}
+
+impl Habits {
+    pub fn of(agent_name: &str) -> Self {
+        match agent_name {
+            "gemini-cli" => Self { read_only_mode: Some("plan"), thoughts_apart: true, ..Self::default() },
+            "OpenCode" => Self { restarts_for_ever: true, ..Self::default() },
+            _ => Self::default(),
+        }
+    }
+}
