@@ -14,14 +14,20 @@
     params: {model: gpt, yolo: true, reasoning: high}
     options: {service_tier: priority}
   expect:
-    argv: [codex, --model, gpt, --dangerously-bypass-approvals-and-sandbox, -c, model_reasoning_effort="high",
+    argv: [codex, --no-daemon, --model, gpt, --dangerously-bypass-approvals-and-sandbox, -c, model_reasoning_effort="high",
            -c, service_tier="priority", -c, features.fast_mode=true, -c, 'developer_instructions="Be \"brief\".\n"',
            --, -v please]
 
 - name: plan holds in a chat
   given: {chat: true, prompt: "", params: {plan: true, yolo: true}}
   expect:
-    argv: [codex, --sandbox, read-only, --ask-for-approval, never]
+    argv: [codex, --no-daemon, --sandbox, read-only, --ask-for-approval, never]
+    steps: [help]
+
+- name: a version without the daemon is not given the flag
+  given: {chat: true, prompt: "", steps: [{name: help, output: "Usage: codex [OPTIONS]"}]}
+  expect:
+    argv: [codex, --sandbox, workspace-write]
 
 - name: raw runs exec
   given: {raw: true, resume: {session_id: t}}
@@ -92,7 +98,7 @@
 - name: a chat gets only the MCP servers that hold no secret
   given: {chat: true, prompt: "", mcp: *servers, steps: [{name: list-mcp-servers, output: "[]"}]}
   expect:
-    argv: [codex, --sandbox, workspace-write, -c, 'mcp_servers={"web"={"http_headers"={},"url"="https://mcp.example"}}']
+    argv: [codex, --no-daemon, --sandbox, workspace-write, -c, 'mcp_servers={"web"={"http_headers"={},"url"="https://mcp.example"}}']
     warnings: ["`docs` is left out"]
 
 - name: servers that cannot be switched off refuse the launch

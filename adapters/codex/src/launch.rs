@@ -1,6 +1,6 @@
 //! The command line of each mode.
 
-use paseka_adapter::{Launch, Refusal, Request, json};
+use paseka_adapter::{Launch, Refusal, Request, Step, json};
 use paseka_jsonrpc::{require_prompt, serves};
 use serde_json::{Value, json};
 
@@ -40,7 +40,11 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
     if serves {
         launch.args(["app-server", "--listen", "stdio://"]);
     } else {
-        launch.args((!request.chat).then_some("exec")).flag("--skip-git-repo-check", !request.chat);
+        if request.chat {
+            leave_the_daemon_out(request, &mut launch);
+        } else {
+            launch.args(["exec", "--skip-git-repo-check"]);
+        }
         params_as_flags(request, servers, &mut launch);
     }
     set_provider(request, serves, &mut launch);
@@ -52,6 +56,16 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
         launch.warn("--raw runs `codex exec`: no tool calls, token counts, session id or watchdogs");
     }
     Ok(launch)
+}
+
+/// A chat would hand its work to a shared daemon, which has its own environment and outlives the
+/// chat. Versions from before the daemon reject the flag, and `--help` tells which kind this is.
+fn leave_the_daemon_out(request: &Request, launch: &mut Launch) {
+    let help = request.step("help");
+    if help.is_none() {
+        launch.before.push(Step::run("help", &["--help"]));
+    }
+    launch.flag("--no-daemon", !matches!(help, Some(Ok(text)) if !text.contains("--no-daemon")));
 }
 
 /// What the app-server is told in `thread/start`, for the modes that have no protocol.

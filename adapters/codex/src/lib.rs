@@ -49,7 +49,7 @@ impl Adapter for Codex {
             .reserved(
                 "app-server --listen= --stdio -m= --model= -s= --sandbox= -a= --ask-for-approval= --yolo \
                  --dangerously-bypass-approvals-and-sandbox --full-auto --approve-for-me -C= --cd= \
-                 --worktree --remote= --cloud --json",
+                 --worktree --remote= --cloud --json --no-daemon",
             )
             .credential(launch::KEY_VARIABLE)
             .may_set("CODEX_HOME")
