@@ -62,3 +62,7 @@
     argv: [gemini, --approval-mode, default, --session-id, 01234567-89ab-4def-8123-456789abcdef,
            --prompt-interactive=Write hello.txt]
     outcome: {session_id: 01234567-89ab-4def-8123-456789abcdef}
+
+- name: a resumed chat may lose its opening message
+  given: {chat: true, resume: {session_id: s1}}
+  expect: {warnings: [may drop the opening message], outcome: {session_id: s1}}

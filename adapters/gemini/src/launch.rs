@@ -90,6 +90,9 @@ fn uuid(seed: u128) -> String {
 fn chat(request: &Request, launch: &mut Launch) {
     let prompt = prompt(request);
     launch.args((!prompt.is_empty()).then(|| format!("--prompt-interactive={prompt}")));
+    if request.resume.is_some() && !prompt.is_empty() {
+        launch.warn("gemini may drop the opening message of a resumed chat: if it does not appear, type it");
+    }
     launch.can_emit_events = !request.plan;
 }
 
