@@ -132,6 +132,22 @@
   expect:
     outcome: {status: failed, error: changed /colony/a.txt}
 
+- name: a write that the mode stops is a warning
+  given: {params: {plan: true}}
+  exchange:
+    - *init
+    - *gemini
+    - *new
+    - *modes
+    - *setplan
+    - *ok3
+    - *prompt
+    - stdout: {method: session/update, params: {update: {sessionUpdate: tool_call_update, toolCallId: a, kind: edit, status: failed}}}
+    - *end4
+  expect:
+    warnings: [plan stopped it]
+    outcome: {status: completed}
+
 - name: leaving the read-only mode ends the run
   given: {params: {plan: true}}
   exchange:

@@ -163,10 +163,22 @@
   expect:
     outcome: {status: completed, text: Done}
 
+- name: opencode's tool call is shown once its input is whole
+  exchange:
+    - *init
+    - &opencode {stdout: {id: 1, result: {protocolVersion: 1, agentInfo: {name: OpenCode, version: 1.19.5}}}}
+    - *new
+    - *opened
+    - *prompt
+    - stdout: {method: session/update, params: {update: {sessionUpdate: tool_call, toolCallId: c, title: bash, status: pending, rawInput: {cwd: /colony}}}}
+    - stdout: {method: session/update, params: {update: {sessionUpdate: tool_call_update, toolCallId: c, status: in_progress, rawInput: {command: ls, cwd: /colony}}}}
+  expect:
+    messages: [{type: tool-use, tool: bash, input: {command: ls}}]
+
 - name: opencode's endless restarts are ended
   exchange:
     - *init
-    - stdout: {id: 1, result: {protocolVersion: 1, agentInfo: {name: OpenCode, version: 1.19.5}}}
+    - *opencode
     - *new
     - *opened
     - *prompt

@@ -9,13 +9,15 @@ pub struct Habits {
     pub thoughts_apart: bool,
     /// A cut stream starts the message again, with no pause and no limit.
     pub restarts_for_ever: bool,
+    /// A pending tool call has only a part of its input.
+    pub partial_input: bool,
 }
 
 impl Habits {
     pub fn of(agent_name: &str) -> Self {
         match agent_name {
             "gemini-cli" => Self { read_only_mode: Some("plan"), thoughts_apart: true, ..Self::default() },
-            "OpenCode" => Self { restarts_for_ever: true, ..Self::default() },
+            "OpenCode" => Self { restarts_for_ever: true, partial_input: true, ..Self::default() },
             _ => Self::default(),
         }
     }

@@ -37,6 +37,7 @@ pub enum Change {
     Began,
     /// A call that edits, moves or deletes has succeeded, on this path if it named one.
     Wrote(Option<String>),
+    WriteFailed,
     None,
 }
 
@@ -77,10 +78,10 @@ impl Tools {
             self.finished.pop_front();
         }
         self.finished.push_back(call.id);
-        if !failed && matches!(call.kind.as_str(), "edit" | "delete" | "move") {
-            Change::Wrote(call.path)
-        } else {
-            change
+        match call.kind.as_str() {
+            "edit" | "delete" | "move" if failed => Change::WriteFailed,
+            "edit" | "delete" | "move" => Change::Wrote(call.path),
+            _ => change,
         }
     }
 }

@@ -24,7 +24,7 @@ pub struct Turn {
     read_only_mode: Option<String>,
     /// The last retry notice that no finished model call has followed.
     retrying: Option<String>,
-    counts_restarts: bool,
+    habits: Habits,
     message_id: Option<String>,
     restarts: u32,
     /// A silent refusal means that the resumed session is gone.
@@ -39,7 +39,7 @@ impl Turn {
             meter,
             workspace: request.workspace.clone(),
             read_only_mode: settings.read_only_mode,
-            counts_restarts: habits.restarts_for_ever,
+            habits,
             may_be_lost: request.resume.is_some() && vendor.has(Quirk::RefusesLostSession),
             ..Self::default()
         }
@@ -90,7 +90,7 @@ impl Turn {
         }
         let text = update.content?.text;
         let mut starts_again = update.meta.reset;
-        if self.counts_restarts && update.message_id != self.message_id {
+        if self.habits.restarts_for_ever && update.message_id != self.message_id {
             starts_again = std::mem::replace(&mut self.message_id, update.message_id).is_some();
             self.restarts = self.restarts.saturating_add(starts_again.into());
         }
@@ -104,11 +104,18 @@ impl Turn {
         })
     }
 
-    fn tool(&mut self, starts: bool, update: Box<Update>, out: &mut Output) -> Option<Outcome> {
+    fn tool(&mut self, starts: bool, mut update: Box<Update>, out: &mut Output) -> Option<Outcome> {
+        if self.habits.partial_input && update.status.as_deref() == Some("pending") {
+            update.take_input();
+        }
         (self.active, self.retrying, self.message_id, self.restarts) = (true, None, None, 0);
         let path = match self.tools.update(starts, update, out) {
             Change::None => return None,
-            Change::Began => None,
+            Change::WriteFailed if self.read_only_mode.is_some() => {
+                out.warn("the agent tried to change a file, and plan stopped it");
+                None
+            }
+            Change::Began | Change::WriteFailed => None,
             Change::Wrote(path) => path,
         };
         self.answer.split();
