@@ -1,1 +1,33 @@
-fn main(){}
+//! Lists the files that the binary embeds: the built-in components and the SDK's source.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let mut code = String::from("pub static COMPONENTS: &[(&str, &str, &[u8])] = &[\n");
+    for wasm in files("builtin", "wasm")? {
+        let (name, index) = (wasm.file_stem().unwrap_or_default(), wasm.with_extension("json"));
+        if index.exists() {
+            writeln!(code, "({name:?}, include_str!({index:?}), include_bytes!({wasm:?})),")?;
+        }
+    }
+    code += "];\npub static SDK: &[(&str, &str)] = &[\n";
+    for (dir, extension) in [("sdk/src", "rs"), ("wit", "wit")] {
+        for file in files(dir, extension)? {
+            let name = Path::new(dir).join(file.file_name().unwrap_or_default());
+            writeln!(code, "({name:?}, include_str!({file:?})),")?;
+        }
+    }
+    #[allow(clippy::disallowed_methods)]
+    let out = PathBuf::from(std::env::var("OUT_DIR")?);
+    Ok(std::fs::write(out.join("embedded.rs"), code + "];\n")?)
+}
+
+fn files(dir: &str, extension: &str) -> std::io::Result<Vec<PathBuf>> {
+    println!("cargo::rerun-if-changed={dir}");
+    let entries = std::fs::read_dir(std::path::absolute(dir)?)?;
+    let mut files = entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
+    files.retain(|file| file.extension().is_some_and(|found| found == extension));
+    files.sort();
+    Ok(files)
+}

@@ -32,7 +32,8 @@ pub fn text(raw: &RawValue) -> String {
 
 /// A tool's input as JSON text: `{}` if there is none.
 pub fn input(raw: Option<Raw>) -> String {
-    raw.map_or_else(|| "{}".into(), |raw| Box::<str>::from(raw).into())
+    let json = raw.map_or_else(|| "{}".into(), |raw| String::from(Box::<str>::from(raw)));
+    mend_surrogates(&json).unwrap_or(json)
 }
 
 /// Writes compact JSON. A value that JSON cannot hold gives `null`.

@@ -1,1 +1,50 @@
+//! Launches coding agents from a colony's YAML, through sandboxed WebAssembly adapters.
+//!
+//! Open a [`Colony`], resolve a [`Request`] into a [`LaunchPlan`], and start that to get a
+//! [`Session`]: a stream of [`Message`]s and exactly one [`Outcome`].
+//!
+//! ```no_run
+//! use paseka::{Colony, Message, Request, Status};
+//!
+//! let colony = Colony::open(".")?;
+//! let session = colony.plan(Request::bee("builder").body("Add a health endpoint"))?.start()?;
+//! for message in session.messages() {
+//!     if let Message::Text { content, .. } = message {
+//!         println!("{content}");
+//!     }
+//! }
+//! assert_eq!(session.wait().status, Status::Completed);
+//! # Ok::<(), paseka::Error>(())
+//! ```
+//!
+//! Every call blocks, and none needs an async runtime. From async code, make them on a blocking thread.
+//! Each run needs the `paseka` binary as its keeper: see [`Settings::paseka_binary`].
 
+#![warn(missing_docs)]
+
+// Each module imports only those above it. A test holds them to that.
+mod base;
+mod yaml;
+mod secret;
+mod message;
+mod event;
+mod outcome;
+mod process;
+mod adapter;
+mod colony;
+mod record;
+mod launch;
+mod resolver;
+mod run;
+mod doctor;
+mod bus;
+mod cli;
+
+pub use base::problem::{Error, Place, Problem};
+#[doc(hidden)]
+pub use cli::main;
+pub use launch::{LaunchPlan, Request};
+pub use message::{Message, Usage};
+pub use outcome::{Outcome, Reason, Status};
+pub use resolver::{Colony, Settings};
+pub use run::{Messages, Session};

@@ -1,0 +1,197 @@
+//! The format of a case. `docs/adapters.md` describes each key.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::adapter::contract::{Ending, Loopback, Mode, Request, Resume, ResumeVerdict, StepResult};
+use crate::adapter::powers::Power;
+use crate::adapter::{Descriptor, Version, mcp, reserved};
+use crate::base::duration;
+use crate::base::environ::Environ;
+use crate::base::problem::Problem;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Case {
+    pub name: String,
+    pub adapter: Option<String>,
+    #[serde(default)]
+    pub given: Given,
+    pub recording: Option<Recording>,
+    pub exchange: Option<Vec<Turn>>,
+    #[serde(default)]
+    pub expect: Expect,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Given {
+    pub chat: bool,
+    pub prompt: Option<String>,
+    pub system_prompt: Option<String>,
+    pub params: Params,
+    pub options: BTreeMap<String, String>,
+    pub extra_args: Vec<String>,
+    pub command: Option<Vec<String>>,
+    pub raw: bool,
+    pub steerable: bool,
+    pub root: bool,
+    pub wrapped: bool,
+    pub config_file: Option<PathBuf>,
+    pub agent_version: Option<Version>,
+    pub timeout: Option<String>,
+    pub variables: Vec<String>,
+    pub mcp: Option<BTreeMap<String, mcp::Entry>>,
+    pub resume: Option<Resume>,
+    pub steps: Vec<StepAnswer>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Params {
+    pub model: Option<String>,
+    pub yolo: bool,
+    pub plan: bool,
+    pub reasoning: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StepAnswer {
+    pub name: String,
+    pub output: Option<String>,
+    pub error: Option<String>,
+}
+
+impl StepAnswer {
+    pub fn result(&self) -> StepResult {
+        let output = self.error.clone().map_or_else(|| Ok(self.output.clone().unwrap_or_default()), Err);
+        StepResult { name: self.name.clone(), output }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Recording {
+    pub stdout: Option<PathBuf>,
+    pub stderr: Option<PathBuf>,
+    pub exit: Option<i32>,
+    pub signal: Option<i32>,
+    pub stopped: bool,
+}
+
+/// One entry of a scripted exchange. Frames are free-form JSON.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Turn {
+    Sent(Value),
+    Stdout(Value),
+    Stderr(String),
+    Timer(String),
+    Cancel(String),
+    Say(String),
+    Step(StepAnswer),
+    Check(State),
+    Exit(i32),
+    Signal(i32),
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Settled,
+    Unsettled,
+    StdinClosed,
+    Ready,
+    NotReady,
+    NothingSent,
+    Delivered,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Expect {
+    pub refused: Option<String>,
+    pub argv: Option<Vec<String>>,
+    pub env: BTreeMap<String, Value>,
+    pub credential: Option<String>,
+    pub stdin: Option<String>,
+    pub files: BTreeMap<String, Value>,
+    pub steps: Option<Vec<String>>,
+    pub structured: Option<bool>,
+    pub can_emit_events: Option<bool>,
+    pub warnings: Option<Vec<String>>,
+    pub messages: Option<Vec<Value>>,
+    pub outcome: Option<ExpectedOutcome>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ExpectedOutcome {
+    pub status: Option<Ending>,
+    pub text: Option<String>,
+    pub error: Option<String>,
+    pub hint: Option<String>,
+    pub session_id: Option<String>,
+    pub resume: Option<ResumeVerdict>,
+    pub relaunch: Option<bool>,
+    pub memo: BTreeMap<String, String>,
+    pub usage: Option<BTreeMap<String, Counts>>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Counts {
+    pub input: Option<u64>,
+    pub output: Option<u64>,
+    pub cache_read: Option<u64>,
+    pub cache_write: Option<u64>,
+    pub cost_usd_ticks: Option<u64>,
+}
+
+impl Given {
+    /// The request, with fixed values for all that would differ from run to run.
+    pub fn request(&self, agent: &Descriptor) -> Result<Request, Problem> {
+        let workspace = Path::new("/colony");
+        let option = |(name, value): (&String, &String)| Ok((name.clone(), agent.option_value(name, value, &Environ::default(), workspace)?));
+        let servers = |entries| mcp::servers(entries, |key, _| format!("[secret:{key}]"));
+        Ok(Request {
+            adapter: agent.id.clone(),
+            mode: if self.chat { Mode::Interactive } else { Mode::Afk },
+            command: self.command.clone(),
+            prompt: self.prompt.clone().unwrap_or_else(|| "Write hello.txt".into()),
+            system_prompt: self.system_prompt.clone().unwrap_or_default(),
+            system_file: "/run/system.txt".into(),
+            model: self.params.model.clone(),
+            reasoning: self.params.reasoning.clone(),
+            yolo: self.params.yolo,
+            plan: self.params.plan,
+            options: self.options.iter().map(option).collect::<Result<_, Problem>>()?,
+            extra_args: reserved::filter_args(&self.extra_args, &agent.reserved).0,
+            mcp_servers: self.mcp.as_ref().map(servers).transpose()?,
+            resume: self.resume.clone(),
+            workspace: workspace.into(),
+            run_dir: "/run".into(),
+            private_dir: "/private".into(),
+            loopback: agent.powers.contains(&Power::Loopback).then(|| Loopback { port: 4096, password: "[secret:PASSWORD]".into() }),
+            steps: self.steps.iter().map(StepAnswer::result).collect(),
+            variables: self.variables.clone(),
+            run_id: "0123456789abcdef".into(),
+            thread_name: "0123456789abcdef".into(),
+            now_ms: 1_700_000_000_000,
+            seed: "0123456789abcdef".repeat(2),
+            home: Some("/home/user".into()),
+            timeout: self.timeout.as_deref().map(duration::parse).transpose()?,
+            config_file: self.config_file.clone(),
+            agent_version: self.agent_version,
+            continuity_notice: Some("History was lost.".into()),
+            raw: self.raw,
+            steerable: self.steerable,
+            root: self.root,
+            wrapped: self.wrapped,
+        })
+    }
+}

@@ -1,0 +1,155 @@
+//! What an adapter may ask for beyond arguments.
+
+use std::fmt;
+use std::path::{Component, Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::environ::{is_essential, is_variable_name};
+use crate::base::text;
+
+/// Variables that choose which code runs, or where traffic goes. A `*` stands for any text.
+const FORBIDDEN: [&str; 38] = [
+    "LD_*", "DYLD_*", "GCONV_PATH", "GLIBC_TUNABLES", "LOCPATH", "NODE_*", "NPM_CONFIG_*", "BUN_*", "DENO_*",
+    "PYTHON*", "PERL*", "RUBY*", "*JAVA_OPTIONS", "JAVA_TOOL_OPTIONS", "RUSTC*", "CARGO_*", "GIT_*", "SSH_*", "XDG_*",
+    "BASH*", "ENV", "IFS", "CDPATH", "SHELLOPTS", "PS4", "PROMPT_COMMAND", "ZDOTDIR", "EDITOR", "VISUAL", "*PAGER",
+    "BROWSER", "TMP", "TEMP", "*_PROXY", "SSL_CERT_*", "OPENSSL_*", "*_CA_BUNDLE", "SUDO_*",
+];
+
+/// Written as `kind value`, such as `set TOOL_CONFIG`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub enum Power {
+    Set(String),
+    Unset(String),
+    Credential(String),
+    Write(String),
+    Read(String),
+    RunSteps,
+    Loopback,
+}
+
+impl Power {
+    pub fn new(kind: &str, value: &str) -> Result<Self, String> {
+        let shown = text::clip(value, 80);
+        let variable = |prefix_allowed: bool| match value.strip_suffix('*').filter(|_| prefix_allowed) {
+            Some(prefix) if prefix.len() < 3 => Err(format!("the prefix `{shown}` is too wide")),
+            prefix => check_variable(prefix.unwrap_or(value)).map(|()| value.to_owned()),
+        };
+        let path = || {
+            let relative = Path::new(value.strip_prefix("~/").unwrap_or(value));
+            let allowed = |part| matches!(part, Component::Normal(name) if ![".git", ".paseka", ".ssh", "~"].iter().any(|banned| name.eq_ignore_ascii_case(banned)));
+            let fine = relative.components().next().is_some() && relative.components().all(allowed) && !value.contains(char::is_control);
+            if fine { Ok(value.to_owned()) } else { Err(format!("no adapter may have the path `{shown}`")) }
+        };
+        Ok(match (kind, value) {
+            ("set", _) => Self::Set(variable(true)?),
+            ("unset", _) => Self::Unset(variable(true)?),
+            ("credential", _) => Self::Credential(variable(false)?),
+            ("write", _) => Self::Write(path()?),
+            ("read", _) => Self::Read(path()?),
+            ("steps", "run") => Self::RunSteps,
+            ("steps", "loopback") => Self::Loopback,
+            _ => return Err(format!("the power `{} {shown}` is unknown to this version of paseka", text::clip(kind, 40))),
+        })
+    }
+
+    pub fn credential(&self) -> Option<&str> {
+        if let Self::Credential(name) = self { Some(name) } else { None }
+    }
+
+    /// Whether this power is about the variable, so that the adapter may know if it is set.
+    pub fn names(&self, variable: &str) -> bool {
+        matches!(self, Self::Set(pattern) | Self::Unset(pattern) | Self::Credential(pattern) if covers(pattern, variable))
+    }
+}
+
+impl fmt::Display for Power {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (kind, value) = match self {
+            Self::Set(name) => ("set", name.as_str()),
+            Self::Unset(name) => ("unset", name.as_str()),
+            Self::Credential(name) => ("credential", name.as_str()),
+            Self::Write(path) => ("write", path.as_str()),
+            Self::Read(path) => ("read", path.as_str()),
+            Self::RunSteps => ("steps", "run"),
+            Self::Loopback => ("steps", "loopback"),
+        };
+        write!(f, "{kind} {value}")
+    }
+}
+
+impl From<Power> for String {
+    fn from(power: Power) -> Self {
+        power.to_string()
+    }
+}
+
+impl TryFrom<String> for Power {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let (kind, value) = text.split_once(' ').unwrap_or((&text, ""));
+        Self::new(kind, value)
+    }
+}
+
+/// Whether a name, or a pattern with `*` at one end, covers a variable.
+pub fn covers(pattern: &str, variable: &str) -> bool {
+    match (pattern.strip_suffix('*'), pattern.strip_prefix('*')) {
+        (Some(prefix), _) => variable.starts_with(prefix),
+        (_, Some(suffix)) => variable.ends_with(suffix),
+        _ => pattern == variable,
+    }
+}
+
+/// Refuses a variable that no adapter may touch, whatever it declares.
+pub fn check_variable(name: &str) -> Result<(), String> {
+    let upper = name.to_ascii_uppercase();
+    if !is_variable_name(name) {
+        Err(format!("`{}` is not a variable's name", text::clip(name, 80)))
+    } else if is_essential(&upper) || FORBIDDEN.iter().any(|pattern| covers(pattern, &upper)) {
+        Err(format!("no adapter may touch the variable `{name}`"))
+    } else {
+        Ok(())
+    }
+}
+
+/// A path known to lie below a folder that the host chose.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Confined {
+    base: PathBuf,
+    rest: PathBuf,
+}
+
+impl Confined {
+    /// `None` unless the path is `base` or below it, with no `..`.
+    pub fn below(base: &Path, path: &Path) -> Option<Self> {
+        let rest = path.strip_prefix(base).ok()?;
+        let plain = rest.components().all(|part| matches!(part, Component::Normal(_)));
+        plain.then(|| Self { base: base.into(), rest: rest.into() })
+    }
+
+    /// `None` unless the declared path covers this one.
+    pub fn declared(declared: &str, path: &Path, workspace: &Path, home: Option<&Path>) -> Option<Self> {
+        let (base, relative) = match declared.strip_prefix("~/") {
+            Some(relative) => (home?, relative),
+            None => (workspace, declared),
+        };
+        let found = Self::below(base, path)?;
+        let covered = if declared.ends_with('/') { found.rest.starts_with(relative) } else { found.rest == Path::new(relative) };
+        covered.then_some(found)
+    }
+
+    pub fn display(&self) -> String {
+        self.base.join(&self.rest).display().to_string()
+    }
+
+    /// The path to use now. No part of it below the base may be a symbolic link.
+    pub fn resolve(&self) -> Result<PathBuf, String> {
+        self.rest.components().try_fold(self.base.clone(), |path, part| match path.join(part) {
+            link if link.is_symlink() => Err(format!("{} is a symbolic link, which an adapter may not follow", link.display())),
+            path => Ok(path),
+        })
+    }
+}

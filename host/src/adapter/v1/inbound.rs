@@ -1,0 +1,195 @@
+//! From the contract's types to the host's. What this version does not know is skipped or refused here.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::de::{DeserializeOwned, IntoDeserializer, value};
+
+use super::wit;
+use crate::adapter::contract::*;
+use crate::adapter::descriptor::{Descriptor, OptionKind, OptionSpec};
+use crate::adapter::powers::Power;
+use crate::adapter::reserved::{Arity, Reserved};
+use crate::base::text::clip;
+use crate::message::{Message, Usage};
+
+/// A watchdog's default may be this long, which is short enough to add to any instant.
+const LONGEST_LIMIT: Duration = Duration::from_secs(30 * 86_400);
+
+pub fn descriptor(agent: wit::Agent) -> Result<Descriptor, String> {
+    let option = |option: wit::OptionSpec| OptionSpec {
+        kind: known(&option.kind).unwrap_or(OptionKind::Text),
+        name: option.name,
+        about: option.about,
+        values: option.values,
+    };
+    let reserved = |flag: wit::ReservedFlag| Reserved {
+        name: flag.name,
+        arity: match flag.arity {
+            wit::Arity::None => Arity::None,
+            wit::Arity::Required => Arity::Required,
+            wit::Arity::Optional => Arity::Optional,
+        },
+    };
+    let mut powers = agent.powers.iter().map(|power| Power::new(&power.key, &power.value)).collect::<Result<Vec<_>, _>>()?;
+    powers.sort();
+    powers.dedup();
+    let descriptor = Descriptor {
+        id: agent.id,
+        aliases: agent.aliases,
+        version: agent.version,
+        header: agent.header,
+        binary: agent.binary,
+        min_version: agent.min_version.map(TryInto::try_into).transpose()?,
+        tested_version: agent.tested_version.map(TryInto::try_into).transpose()?,
+        params: agent.params.iter().filter_map(|name| known(name)).collect(),
+        options: agent.options.into_iter().map(option).collect(),
+        features: agent.features.iter().filter_map(|name| known(name)).collect(),
+        reserved: agent.reserved.into_iter().map(reserved).collect(),
+        powers,
+    };
+    descriptor.validate().map(|()| descriptor)
+}
+
+pub fn launch(launch: wit::Launch) -> Result<Launch, String> {
+    let limit = |name: &str| {
+        let found = launch.limits.iter().rfind(|(key, ms)| key == name && *ms > 0);
+        found.map(|(_, ms)| Duration::from_millis(*ms).min(LONGEST_LIMIT))
+    };
+    Ok(Launch {
+        limits: Limits { idle: limit("idle"), tool: limit("tool"), first_progress: limit("first_progress"), interrupt: limit("interrupt") },
+        args: launch.args,
+        env: variables(launch.env)?,
+        credential: launch.credential,
+        files: launch.files.into_iter().map(|file| (file.path.into(), payload(file.content))).collect(),
+        stdin: match launch.stdin {
+            wit::Stdin::Empty => Stdin::Empty,
+            wit::Stdin::Text(text) => Stdin::Text(payload(text)),
+            wit::Stdin::Open => Stdin::Open,
+            wit::Stdin::Extension(extension) => return Err(too_new(&extension)),
+        },
+        structured: launch.structured,
+        can_emit_events: launch.can_emit_events,
+        before: launch.before.into_iter().map(step).collect::<Result<_, _>>()?,
+        beside: launch.beside.into_iter().map(step).collect::<Result<_, _>>()?,
+        warnings: launch.warnings,
+    })
+}
+
+pub fn actions(actions: Vec<wit::Action>) -> wasmtime::Result<Vec<Action>> {
+    let known = actions.into_iter().filter_map(|wire| action(wire).transpose());
+    known.collect::<Result<_, _>>().map_err(wasmtime::Error::msg)
+}
+
+fn action(action: wit::Action) -> Result<Option<Action>, String> {
+    Ok(Some(match action {
+        wit::Action::Message(wire) => return Ok(message(wire).map(Action::Message)),
+        wit::Action::Write(text) => Action::Write(payload(text)),
+        wit::Action::CloseStdin => Action::CloseStdin,
+        wit::Action::SetTimer(timer) => Action::SetTimer(timer.name, millis(timer.ms)),
+        wit::Action::ClearTimer(name) => Action::ClearTimer(name),
+        wit::Action::SessionId(id) => Action::SessionId(id),
+        wit::Action::Remember(pair) => Action::Remember(pair.key, pair.value),
+        wit::Action::Usage(rows) => Action::Usage(rows.into_iter().map(usage).collect()),
+        wit::Action::Warning(warning) => Action::Warning(warning),
+        wit::Action::Progress(call) => Action::Progress(call),
+        wit::Action::Handshake(wait) => Action::Handshake(wait.map(|wait| (wait.name, millis(wait.ms)))),
+        wit::Action::SupplementReady(ready) => Action::SupplementReady(ready),
+        wit::Action::SupplementDone(done) => Action::SupplementDone(done.id, done.error.map_or(Ok(()), Err)),
+        wit::Action::Step(wire) => Action::Step(step(wire)?),
+        wit::Action::Settle(ms) => Action::Settle(millis(ms)),
+        wit::Action::Unsettle => Action::Unsettle,
+        wit::Action::Extension(_) => return Ok(None),
+    }))
+}
+
+pub fn verdict(outcome: wit::Outcome) -> Verdict {
+    Verdict {
+        ending: match outcome.status {
+            wit::Status::Completed => Ending::Completed,
+            wit::Status::Failed => Ending::Failed,
+            wit::Status::Aborted => Ending::Aborted,
+        },
+        text: outcome.text,
+        error: outcome.error,
+        hint: outcome.hint,
+        resume: match outcome.resume {
+            wit::ResumeVerdict::NotRejected => ResumeVerdict::NotRejected,
+            wit::ResumeVerdict::Rejected => ResumeVerdict::Rejected,
+            wit::ResumeVerdict::Transient => ResumeVerdict::Transient,
+            wit::ResumeVerdict::Unknown => ResumeVerdict::Unknown,
+        },
+        relaunch: outcome.relaunch,
+        forget_session: outcome.forget_session,
+    }
+}
+
+fn message(message: wit::Message) -> Option<Message> {
+    Some(match message {
+        wit::Message::Text(content) => Message::Text { content },
+        wit::Message::Thinking(content) => Message::Thinking { content },
+        wit::Message::ToolUse(wit::ToolUse { call_id, tool, input }) => Message::ToolUse { tool, call_id, input },
+        wit::Message::ToolResult(wit::ToolResult { call_id, tool, output, is_error }) => {
+            Message::ToolResult { tool, call_id, output, is_error }
+        }
+        wit::Message::Status(status) => Message::Status { status, session_id: None },
+        wit::Message::Error(content) => Message::Error { content },
+        wit::Message::Log(line) => Message::Log { level: line.level, content: line.text },
+        wit::Message::Extension(_) => return None,
+    })
+}
+
+fn usage(row: wit::Usage) -> (String, Usage) {
+    let usage = Usage {
+        input_tokens: row.input,
+        output_tokens: row.output,
+        cache_read_tokens: row.cache_read,
+        cache_write_tokens: row.cache_write,
+        cost_usd_ticks: row.cost_usd_ticks,
+    };
+    (row.model, usage)
+}
+
+fn step(step: wit::Step) -> Result<Step, String> {
+    let command = |command: wit::CommandStep| variables(command.env).map(|env| Command { args: command.args, env });
+    let task = match step.task {
+        wit::Task::Run(run) => Task::Run(command(run)?),
+        wit::Task::Serve(serve) => Task::Serve(command(serve)?),
+        wit::Task::Http(wit::HttpStep { method, path, body, user, retry }) => {
+            Task::Http(Http { method, path, body: body.map(payload), user, retry })
+        }
+        wit::Task::ReadFile(path) => Task::ReadFile(PathBuf::from(path)),
+        wit::Task::ListDir(path) => Task::ListDir(PathBuf::from(path)),
+        wit::Task::Extension(extension) => Task::Unknown(too_new(&extension)),
+    };
+    Ok(Step { name: step.name, task, timeout: millis(step.timeout_ms) })
+}
+
+fn variables(variables: Vec<wit::Variable>) -> Result<Vec<Variable>, String> {
+    let variable = |variable: wit::Variable| {
+        let change = match variable.change {
+            wit::Change::Set(value) => Change::Set(payload(value)),
+            wit::Change::MergeJson(value) => Change::MergeJson(payload(value)),
+            wit::Change::Unset => Change::Unset,
+            wit::Change::Extension(extension) => return Err(too_new(&extension)),
+        };
+        Ok(Variable { name: variable.name, change })
+    };
+    variables.into_iter().map(variable).collect()
+}
+
+fn payload(payload: wit::Payload) -> Payload {
+    Payload { text: payload.text, json: payload.escape == wit::Escape::Json }
+}
+
+fn millis(ms: u32) -> Duration {
+    Duration::from_millis(ms.into())
+}
+
+fn known<T: DeserializeOwned>(name: &str) -> Option<T> {
+    T::deserialize(IntoDeserializer::<value::Error>::into_deserializer(name)).ok()
+}
+
+fn too_new(extension: &wit::Pair) -> String {
+    format!("it needs the extension `{}`, which this version of paseka does not have", clip(&extension.key, 60))
+}

@@ -1,0 +1,72 @@
+//! Version 1 of the contract. Its generated types go no further than this module.
+
+mod inbound;
+mod outbound;
+
+use wasmtime::Store;
+use wasmtime::component::{HasSelf, InstancePre, Linker};
+
+use super::Descriptor;
+use super::contract::{Action, Input, Launch, Refusal, Request, Verdict};
+use super::sandbox::State;
+
+mod bindings {
+    wasmtime::component::bindgen!({ path: "wit", world: "adapter" });
+}
+
+use bindings::paseka::adapter::types as wit;
+
+/// The start of the names of this version's interfaces, and of any version's.
+pub const PACKAGE: &str = "paseka:adapter/";
+pub const MAJOR: &str = "@1.";
+
+impl bindings::paseka::adapter::host::Host for State {
+    fn log(&mut self, level: String, text: String) {
+        self.note(&level, &text);
+    }
+}
+
+pub fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
+    bindings::paseka::adapter::host::add_to_linker::<State, HasSelf<State>>(linker, |state| state)
+}
+
+/// A component that is linked and known to have the contract's exports.
+pub struct Linked(bindings::AdapterPre<State>);
+
+impl Linked {
+    pub fn new(instance: InstancePre<State>) -> wasmtime::Result<Self> {
+        bindings::AdapterPre::new(instance).map(Self)
+    }
+
+    pub fn instantiate(&self, store: &mut Store<State>) -> wasmtime::Result<Exports> {
+        self.0.instantiate(store).map(Exports)
+    }
+}
+
+pub struct Exports(bindings::Adapter);
+
+impl Exports {
+    pub fn describe(&self, store: &mut Store<State>) -> wasmtime::Result<Vec<Descriptor>> {
+        let agents = self.0.paseka_adapter_guest().call_describe(store)?;
+        agents.into_iter().map(inbound::descriptor).collect::<Result<_, _>>().map_err(wasmtime::Error::msg)
+    }
+
+    pub fn plan(&self, store: &mut Store<State>, request: &Request) -> wasmtime::Result<Result<Launch, Refusal>> {
+        match self.0.paseka_adapter_guest().call_plan(store, &outbound::request(request))? {
+            Ok(launch) => inbound::launch(launch).map(Ok).map_err(wasmtime::Error::msg),
+            Err(refusal) => Ok(Err(Refusal { reason: refusal.reason, hint: refusal.hint })),
+        }
+    }
+
+    pub fn start(&self, store: &mut Store<State>, request: &Request) -> wasmtime::Result<Vec<Action>> {
+        inbound::actions(self.0.paseka_adapter_guest().call_start(store, &outbound::request(request))?)
+    }
+
+    pub fn feed(&self, store: &mut Store<State>, input: Input) -> wasmtime::Result<Vec<Action>> {
+        inbound::actions(self.0.paseka_adapter_guest().call_feed(store, &outbound::input(input))?)
+    }
+
+    pub fn finish(&self, store: &mut Store<State>) -> wasmtime::Result<Verdict> {
+        self.0.paseka_adapter_guest().call_finish(store).map(inbound::verdict)
+    }
+}

@@ -1,0 +1,32 @@
+//! Small pieces that every other module may use. They know nothing of colonies or adapters.
+
+pub mod duration;
+pub mod environ;
+pub mod files;
+pub mod id;
+pub mod problem;
+pub mod text;
+pub mod tls;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Locks a mutex whose data stays valid even if a holder panicked.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs network code to its end. The runtime exists only for the commands that need one.
+pub fn block_on<T>(work: impl Future<Output = T>) -> Result<T, problem::Problem> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    runtime.map(|runtime| runtime.block_on(work)).map_err(|error| problem::Problem::new(format!("cannot start the async runtime: {error}")))
+}
+
+/// Property tests use a fixed seed, so that a failure repeats.
+#[cfg(test)]
+pub fn seeded() -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

@@ -1,0 +1,164 @@
+//! `paseka event`. Scripts grep its one line of compact JSON, so that is all it prints on stdout.
+
+use std::path::{Path, PathBuf};
+
+use clap::Subcommand;
+use serde::Serialize;
+
+use super::global::Global;
+use super::launch_args::read_input;
+use super::output;
+use crate::Colony;
+use crate::base::environ::Environ;
+use crate::base::problem::{Problem, Result};
+use crate::base::{files, id, text};
+use crate::bus::input::{self, Invalid};
+use crate::event::{Event, EventType};
+use crate::record::RunDir;
+use crate::record::events::{Log, SIZE_LIMIT};
+use crate::run::control::{self, Call};
+
+const EXAMPLE: &str = r#"Example:
+  echo '{"traceId":"t1","type":"SIGNAL","payload":{"kind":"task.ready","taskId":"a","body":"Fix it"}}' |
+    paseka event emit --stdin"#;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Record an event, and publish it if there is a bus
+    #[command(after_help = EXAMPLE)]
+    Emit {
+        #[command(flatten)]
+        input: Input,
+        /// Hold the event until its run completes
+        #[arg(long)]
+        defer: bool,
+        /// Only record it
+        #[arg(long)]
+        no_bus: bool,
+    },
+    /// Check an event without sending it
+    Validate(Input),
+    /// Publish the events that a failed run had deferred
+    Flush {
+        /// The run's trace
+        #[arg(long, value_name = "ID")]
+        trace: String,
+        /// The run's id
+        #[arg(long, value_name = "ID")]
+        agent: String,
+        /// Drop them instead
+        #[arg(long)]
+        discard: bool,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Input {
+    /// Read one JSON object from stdin
+    #[arg(long, required = true)]
+    stdin: bool,
+    /// The sender, if the event names none. The default is the run that calls this, or `agent`
+    #[arg(long, value_name = "ID")]
+    agent: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Accepted<'a> {
+    ok: bool,
+    trace_id: &'a str,
+    r#type: EventType,
+    kind: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    subject: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    event_log_path: Option<PathBuf>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    deferred: bool,
+}
+
+impl<'a> Accepted<'a> {
+    fn new(event: &'a Event) -> Self {
+        Self { ok: true, trace_id: &event.trace_id, r#type: event.r#type, kind: &event.payload.kind, subject: None, event_log_path: None, deferred: false }
+    }
+}
+
+pub fn run(command: Command, global: &Global) -> Result<u8> {
+    let sent = match command {
+        Command::Flush { trace, agent, discard } => return flush(&global.colony_as_it_is()?, &trace, &agent, discard),
+        Command::Validate(input) => read(&input, &Environ::capture()?).map(|event| output::json_line(&Accepted::new(&event))),
+        Command::Emit { input, defer, no_bus } => {
+            let colony = own_colony(global)?;
+            match read(&input, &colony.environ) {
+                Ok(event) => emit(&colony, event, defer, no_bus)?,
+                Err(invalid) => Err(invalid),
+            }
+        }
+    };
+    Ok(sent.inspect_err(output::json_line).map_or(super::FAILED, |()| 0))
+}
+
+/// An agent may have left the colony's folder, so its run's colony is the fallback.
+fn own_colony(global: &Global) -> Result<Colony> {
+    match Environ::capture()?.get("PASEKA_COLONY_ROOT") {
+        Some(root) if global.start() == Path::new(".") && !global.has_colony()? => Ok(Colony::examine(Path::new(root), &global.settings()?)?.0),
+        _ => global.colony_as_it_is(),
+    }
+}
+
+fn read(input: &Input, environ: &Environ) -> Result<Event, Invalid> {
+    let json = read_input(Path::new("-"), SIZE_LIMIT).map_err(|problem| Invalid::json(problem.to_string()))?;
+    let own_run = environ.get("PASEKA_TRACE_ID").zip(environ.get("PASEKA_AGENT_ID"));
+    input::parse(&json, input.agent.as_deref(), own_run)
+}
+
+fn emit(colony: &Colony, event: Event, defer: bool, no_bus: bool) -> Result<Result<(), Invalid>> {
+    let run = colony.store.run(&event.trace_id, &event.agent_id);
+    if defer && crate::event::is_control(&event.payload.kind) {
+        return Ok(Err(Invalid::schema("payload.kind", format!("`{}` cannot be deferred", event.payload.kind))));
+    }
+    if defer && !run.0.is_dir() {
+        return Ok(Err(Invalid::schema("agentId", format!("`--defer` needs a run, and there is no {}", run.0.display()))));
+    }
+    let event = masked(colony, event)?;
+    colony.store.prepare().and_then(|()| files::private_dir(&run.0))?;
+    let (on_bus, mut reply) = (!no_bus && colony.bus_address().is_some(), Accepted::new(&event));
+    let log = Log { run: run.clone(), outbox: on_bus.then(|| colony.store.outbox()) };
+    if defer {
+        log.defer(event.clone())?;
+        reply.deferred = true;
+    } else {
+        log.publish(event.clone())?;
+        reply.event_log_path = Some(run.file(RunDir::EVENTS));
+        let forwarded = on_bus.then(|| crate::bus::forward(colony).inspect_err(|problem| output::warnings([problem])));
+        reply.subject = forwarded.and_then(Result::ok).and_then(|()| Some(crate::bus::Names::of(colony).ok()?.subject(&event)));
+    }
+    output::json_line(&reply);
+    Ok(Ok(()))
+}
+
+/// Only a run's launcher knows its secrets, so it is asked to mask them.
+fn masked(colony: &Colony, event: Event) -> Result<Event, Problem> {
+    let senders = colony.environ.get("PASEKA_AGENT_ID").into_iter().chain([event.agent_id.as_str()]);
+    let Some(launcher) = senders.into_iter().find_map(|agent_id| colony.store.live(agent_id)) else { return Ok(event) };
+    match control::call(&launcher, &Call::Hide(text::json(&event.payload))) {
+        Ok((payload, _)) => serde_json::from_str(&payload).map(|payload| Event { payload, ..event }).map_err(|_| Problem::new("the event holds a secret")),
+        // An agent's own sandbox may forbid sockets. The launcher masks the file when the run ends.
+        Err(problem) => {
+            tracing::debug!("the event is not masked yet: {problem}");
+            Ok(event)
+        }
+    }
+}
+
+fn flush(colony: &Colony, trace_id: &str, agent_id: &str, discard: bool) -> Result<u8> {
+    id::check_name("trace id", trace_id).and_then(|()| id::check_name("agent id", agent_id))?;
+    let (run, on_bus) = (colony.store.run(trace_id, agent_id), colony.bus_address().is_some());
+    if !run.0.is_dir() {
+        return Err(Problem::new(format!("there is no run {}", run.0.display())).hint("`paseka session list` shows ids and traces").into());
+    }
+    let count = Log { run, outbox: on_bus.then(|| colony.store.outbox()) }.flush(discard)?;
+    output::warnings(on_bus.then(|| crate::bus::forward(colony).err()).flatten().iter());
+    output::raw(format!("{{\"ok\":true,\"{}\":{count}}}\n", if discard { "discarded" } else { "published" }).as_bytes());
+    Ok(0)
+}

@@ -1,0 +1,26 @@
+//! `paseka exec`.
+
+use std::path::PathBuf;
+
+use super::global::Global;
+use super::launch_args::RunFlags;
+use super::supervise;
+use crate::Request;
+use crate::base::problem::Result;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  paseka exec ADAPTER -b 'Fix the failing test' --timeout 10m --json\n  paseka exec ADAPTER --body-file task.md --diff --out run")]
+pub struct Args {
+    /// An id from `paseka adapter list`
+    adapter: String,
+    /// Record the run in this new or empty folder, instead of the user's state folder
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    flags: RunFlags,
+}
+
+pub fn run(args: Args, global: &Global) -> Result<u8> {
+    let (folder, request) = (global.standalone()?, Request { out: args.out, ..Request::adapter(args.adapter) });
+    supervise::run(&folder, folder.plan(args.flags.apply(request)?)?, global.json)
+}

@@ -1,0 +1,129 @@
+//! The command line. It parses and prints; the work is the library's.
+
+mod adapter;
+mod attach;
+mod bee;
+mod chat;
+mod console;
+mod doctor;
+mod event;
+mod exec;
+mod global;
+mod init;
+mod invite;
+mod launch_args;
+mod output;
+mod progress;
+mod prune;
+mod reactor;
+mod schema;
+mod session;
+mod supervise;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use self::global::Global;
+use crate::adapter::compile;
+use crate::base::problem::Result;
+use crate::process::keeper;
+
+const EXAMPLES: &str = "\
+Examples:
+  paseka init                                    Make a colony here
+  paseka bee run builder -b 'Fix the login'      Run one of its bees
+  paseka doctor --explain builder                See where each setting comes from
+  paseka exec ADAPTER -b TEXT --timeout 10m      Run one task in any folder
+
+Exit codes: 0 completed, 1 failed, 2 usage or configuration, 124 timeout or watchdog, 130 cancelled.";
+
+/// Launches coding agents from a colony's YAML, through sandboxed WebAssembly adapters
+#[derive(Parser)]
+#[command(name = "paseka", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Make a small colony that runs at once
+    Init(init::Args),
+    /// List, plan, run or chat with the colony's bees
+    #[command(subcommand)]
+    Bee(bee::Command),
+    /// Run one task in any folder, with no colony
+    Exec(exec::Args),
+    /// Look at, steer, stop or resume runs and chats
+    #[command(subcommand)]
+    Session(session::Command),
+    /// Check the colony, or explain one bee's settings
+    Doctor(doctor::Args),
+    /// Remove finished traces, their worktrees and stale compiled code
+    Prune(prune::Args),
+    /// Send the events by which bees talk to each other
+    #[command(subcommand)]
+    Event(event::Command),
+    /// List, pin, write, test and publish adapters
+    #[command(subcommand)]
+    Adapter(adapter::Command),
+    /// Run the reactor, which starts bees on events from the bus
+    Run(reactor::Args),
+    /// List, accept or reject invites to a chat
+    #[command(subcommand)]
+    Invite(invite::Command),
+    /// Serve the Console, a web page for this colony
+    Console(console::Args),
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  paseka completions bash > ~/.local/share/bash-completion/completions/paseka")]
+    Completions { shell: clap_complete::Shell },
+    /// Print a JSON Schema for editors
+    Schema(schema::Args),
+}
+
+const FAILED: u8 = 1;
+const USAGE: u8 = 2;
+const TIMED_OUT: u8 = 124;
+const CANCELLED: u8 = 130;
+
+/// The `paseka` binary. It is public only so that the binary's own crate can call it.
+pub fn main() -> ExitCode {
+    // The hidden subcommands start before anything else does.
+    match std::env::args_os().nth(1).as_deref().and_then(|word| word.to_str()) {
+        Some(keeper::COMMAND) => return keeper::main(),
+        Some(compile::COMMAND) => return compile::main(),
+        _ => {}
+    }
+    let Cli { command, global } = Cli::parse();
+    global.set_up_output();
+    ExitCode::from(dispatch(command, &global).unwrap_or_else(|error| {
+        output::refusal(&error, global.json);
+        USAGE
+    }))
+}
+
+fn dispatch(command: Command, global: &Global) -> Result<u8> {
+    match command {
+        Command::Init(args) => init::run(&args, global),
+        Command::Bee(command) => bee::run(command, global),
+        Command::Exec(args) => exec::run(args, global),
+        Command::Session(command) => session::run(command, global),
+        Command::Doctor(args) => doctor::run(&args, global),
+        Command::Prune(args) => prune::run(&args, global),
+        Command::Event(command) => event::run(command, global),
+        Command::Adapter(command) => adapter::run(command, global),
+        Command::Run(args) => reactor::run(&args, global),
+        Command::Invite(command) => invite::run(command, global),
+        Command::Console(args) => console::run(&args, global),
+        Command::Schema(args) => Ok(schema::run(&args)),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "paseka", &mut script);
+            output::raw(&script);
+            Ok(0)
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Watching an unattended run from the command that started it.
+
+use std::io::IsTerminal;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::output;
+use super::progress::{self, Progress};
+use crate::base::problem::{Problem, Result};
+use crate::{Colony, LaunchPlan, Session};
+
+/// The session that signals cancel, once it has started.
+pub type Cancelled = Arc<OnceLock<Session>>;
+
+/// Makes SIGINT, SIGTERM and SIGHUP cancel the session. Before there is one, and after it, they just end the command.
+pub fn cancel_on_signals() -> Result<Cancelled> {
+    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP]).map_err(|error| Problem::new(format!("cannot handle signals: {error}")))?;
+    let session = Cancelled::default();
+    let watched = session.clone();
+    std::thread::spawn(move || {
+        for _ in signals.forever() {
+            // A start that is under way gets a moment, so that its run is recorded as cancelled and not as lost.
+            let started = (0..100).find_map(|_| watched.get().or_else(|| { std::thread::sleep(Duration::from_millis(10)); None }));
+            match started.filter(|session| session.try_wait().is_none()) {
+                Some(session) => session.cancel(),
+                None => {
+                    // Time to print the result, unless nobody is reading it.
+                    std::thread::sleep(Duration::from_secs(started.map_or(0, |_| 2)));
+                    std::process::exit(super::CANCELLED.into());
+                }
+            }
+        }
+    });
+    Ok(session)
+}
+
+pub fn run(colony: &Colony, plan: LaunchPlan, json: bool) -> Result<u8> {
+    let (slot, bus, early) = (cancel_on_signals()?, plan.bus, plan.standing_warnings());
+    let label = format!("{} ({})", plan.record.bee, plan.adapter.id());
+    let started = plan.start()?;
+    let session = slot.get_or_init(|| started);
+    let mut progress = Progress::new(&label, !json && std::io::stderr().is_terminal());
+    early.iter().for_each(|warning| progress.warn(&warning.to_string()));
+    if json {
+        let mut batch = Vec::new();
+        session.messages().find_line(|line| {
+            batch.extend(line.unwrap_or_default());
+            if line.is_none() || batch.len() > 256 << 10 {
+                output::raw(&batch);
+                batch.clear();
+            }
+            None::<()>
+        });
+    } else if progress.is_live() {
+        session.messages().for_each(|message| progress.show(&message));
+    }
+    let mut outcome = session.wait();
+    outcome.warnings.extend(bus.then(|| crate::bus::forward(colony).err()).flatten().map(|problem| problem.to_string()));
+    if json { output::json_line(&outcome) } else { progress.finish(&outcome) }
+    Ok(progress::exit_code(&outcome))
+}

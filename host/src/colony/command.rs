@@ -1,0 +1,97 @@
+//! Command lines in YAML. No shell is involved.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::de::{Error, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use crate::base::problem::Problem;
+use crate::yaml::{TEXT_OR_LIST, raise};
+
+/// Words, written as a list or as one string.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Words(pub Vec<String>);
+
+/// Splits at whitespace. Quotes of either kind group and vanish, a backslash is ordinary, and empty words go.
+pub fn split(line: &str) -> Result<Vec<String>, Problem> {
+    let (mut words, mut quote) = (vec![String::new()], None);
+    for c in line.chars() {
+        match (quote, c) {
+            (None, '"' | '\'') => quote = Some(c),
+            (Some(open), c) if open == c => quote = None,
+            (None, c) if c.is_whitespace() => words.push(String::new()),
+            _ => words.last_mut().into_iter().for_each(|word| word.push(c)),
+        }
+    }
+    if let Some(open) = quote {
+        return Err(Problem::new(format!("the command has a {open} that is never closed")).hint("close it, or write the command as a list"));
+    }
+    words.retain(|word| !word.is_empty());
+    Ok(words)
+}
+
+impl<'de> Deserialize<'de> for Words {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct TextOrList;
+
+        impl<'de> Visitor<'de> for TextOrList {
+            type Value = Vec<String>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a command line or a list of words")
+            }
+
+            fn visit_str<E: Error>(self, line: &str) -> Result<Self::Value, E> {
+                split(line).map_err(raise)
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
+                let mut words = Vec::new();
+                while let Some(word) = items.next_element::<String>()? {
+                    match word.trim() {
+                        "" => return Err(raise(Problem::new("the list has an empty word").hint("remove it"))),
+                        word => words.push(word.into()),
+                    }
+                }
+                Ok(words)
+            }
+        }
+
+        deserializer.deserialize_newtype_struct(TEXT_OR_LIST, TextOrList).map(Self)
+    }
+}
+
+impl JsonSchema for Words {
+    fn schema_name() -> Cow<'static, str> {
+        "Words".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": ["string", "array"], "items": {"type": ["string", "number", "boolean"]}})
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn quotes_group_and_a_backslash_is_ordinary() {
+        assert_eq!(split(r#" a --x="b c" '' d\e 'f"g' "#).unwrap(), ["a", "--x=b c", r"d\e", "f\"g"]);
+        assert!(split("a 'b").is_err());
+    }
+
+    proptest! {
+        #![proptest_config(crate::base::seeded())]
+
+        #[test]
+        fn quoted_words_come_back(words in prop::collection::vec("[a-z \\\\\"$é]{1,6}", 0..6)) {
+            let line: Vec<String> = words.iter().map(|word| format!("'{word}'")).collect();
+            prop_assert_eq!(split(&line.join(" \t")).unwrap(), words);
+        }
+    }
+}

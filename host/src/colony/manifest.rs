@@ -1,0 +1,131 @@
+//! `colony.yaml`.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::invite_rules::InviteRule;
+use super::params::{Params, ParamsFile};
+use crate::base::id;
+use crate::base::problem::{Findings, Problem};
+use crate::yaml::{self, Declared, Ignored};
+
+/// Names for model ids. A value is never looked up again.
+pub type Aliases = BTreeMap<String, Declared<String>>;
+
+/// A colony's `.paseka/colony.yaml`.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(title = "paseka colony")]
+pub struct Manifest {
+    /// Names the colony's folder in the machine home, and its subjects on the bus.
+    pub slug: Option<Declared<String>>,
+    pub defaults: Defaults,
+    /// Names for model ids, such as `high: vendor/model`.
+    pub model_aliases: Aliases,
+    /// Subfolders that a bee can have as its workspace.
+    pub sectors: BTreeMap<String, Declared<Sector>>,
+    pub adapters: AdapterPolicy,
+    pub nats: Subjects,
+    /// Rules by which the reactor turns events into invites.
+    pub auto_invites: Vec<Declared<InviteRule>>,
+    #[schemars(skip)]
+    profile: Option<Declared<Ignored>>,
+    closing: Option<Declared<Ignored>>,
+    merge: Option<Declared<Ignored>>,
+}
+
+/// What every bee starts from.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Defaults {
+    /// A path below `prompts/`, for bees that name none.
+    pub prompt_template: Option<Declared<String>>,
+    /// A path below `prompts/`, for bees that name none.
+    pub system_template: Option<Declared<String>>,
+    #[schemars(with = "ParamsFile")]
+    pub params: Params,
+    /// How many runs the reactor may start for one trace. The default is 12.
+    pub energy_budget: Option<u32>,
+    /// Who gets a task that names no bee. The default is `builder`.
+    pub default_bee: Option<String>,
+    delivery: Option<Declared<Ignored>>,
+    skills: Option<Declared<Ignored>>,
+    skills_delivery: Option<Declared<Ignored>>,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Sector {
+    /// Relative to the colony's root.
+    pub path: String,
+}
+
+/// What the colony demands of adapters and agents.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct AdapterPolicy {
+    /// Refuse any adapter that `adapters.lock` does not pin.
+    pub require_pins: Option<Declared<bool>>,
+    /// For an adapter id, the versions of its agent that may run, such as `">=2.1, <3"`.
+    #[schemars(with = "BTreeMap<String, String>")]
+    pub agent_versions: BTreeMap<String, Declared<semver::VersionReq>>,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Subjects {
+    /// The default is `paseka.<slug>`.
+    pub subject_prefix: Option<Declared<String>>,
+}
+
+impl Manifest {
+    pub(super) fn load(dir: &Path, findings: &mut Findings) -> Self {
+        let mut manifest: Self = yaml::load_named(dir, "colony", findings).unwrap_or_default();
+        let checked = |slug: &Declared<String>| findings.take(id::check_name("slug", &slug.value).map_err(|problem| problem.at(&slug.at))).is_some();
+        manifest.slug = manifest.slug.and_then(|slug| slug.non_blank()).filter(checked);
+        if let Some(profile) = &manifest.profile {
+            let hint = "choose one with `--profile`, PASEKA_PROFILE, or `profile:` in the machine's config.yaml";
+            findings.errors.push(Problem::new("a colony cannot choose a profile").at(&profile.at).hint(hint));
+        }
+        manifest
+    }
+
+    pub fn not_acted_on(&self) -> Vec<Problem> {
+        let Defaults { delivery, skills, skills_delivery, .. } = &self.defaults;
+        not_acted_on([("closing", &self.closing), ("merge", &self.merge), ("delivery", delivery), ("skills", skills), ("skills_delivery", skills_delivery)])
+    }
+
+    /// A sector's path below the workspace's base.
+    pub fn sector(&self, name: &str) -> Result<Declared<PathBuf>, Problem> {
+        let unknown = || {
+            let problem = Problem::unknown("sector", name, self.sectors.keys());
+            Problem { message: problem.message + ": `sectors` in colony.yaml does not define it", ..problem }
+        };
+        let sector = self.sectors.get(name).ok_or_else(unknown)?;
+        let path = relative(sector.value.path.trim()).ok_or_else(|| {
+            Problem::new(format!("the path of the sector `{name}` leaves the colony")).at(&sector.at).hint("give a path relative to the root, with no `..`")
+        });
+        path.map(|path| sector.with(path))
+    }
+}
+
+/// A cleaned path that stays below its base.
+pub fn relative(path: &str) -> Option<PathBuf> {
+    Path::new(path).components().try_fold(PathBuf::new(), |mut clean, part| match part {
+        Component::Normal(name) => Some(clean.join(name)),
+        Component::CurDir => Some(clean),
+        Component::ParentDir => clean.pop().then_some(clean),
+        _ => None,
+    })
+}
+
+/// A warning for each of the keys that is there. They belong to parts of Paseka that this product leaves out.
+pub(super) fn not_acted_on<'a>(keys: impl IntoIterator<Item = (&'a str, &'a Option<Declared<Ignored>>)>) -> Vec<Problem> {
+    let warning = |(name, key): (&str, &Option<Declared<Ignored>>)| {
+        Some(Problem::new(format!("`{name}` is not acted on")).at(&key.as_ref()?.at).hint("it loads for compatibility; remove it if nothing else reads it"))
+    };
+    keys.into_iter().filter_map(warning).collect()
+}

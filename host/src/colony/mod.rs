@@ -1,0 +1,97 @@
+//! Reads a colony's files, and the machine's, into typed layers. It merges nothing.
+
+pub mod bee;
+pub mod command;
+pub mod invite_rules;
+pub mod machine;
+pub mod manifest;
+pub mod params;
+pub mod profile;
+pub mod prompt;
+pub mod root;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use self::bee::Bee;
+use self::machine::{AdapterFile, Home};
+use self::manifest::Manifest;
+use self::profile::{Choice, Profile};
+use crate::base::environ::Environ;
+use crate::base::id;
+use crate::base::problem::{Findings, Problem};
+use crate::process::Runner;
+use crate::yaml;
+
+/// The folder that makes a directory a colony.
+pub const DIR: &str = ".paseka";
+
+/// What is read once for a command: all but the bees and their templates.
+#[derive(Clone, Default)]
+pub struct Config {
+    pub root: PathBuf,
+    pub manifest: Manifest,
+    pub home: Home,
+    pub profile: Option<Profile>,
+    slug: Arc<OnceLock<String>>,
+}
+
+impl Config {
+    pub fn load(root: PathBuf, choice: &Choice, environ: &Environ, runner: &Runner, findings: &mut Findings) -> Self {
+        let manifest = Manifest::load(&root.join(DIR), findings);
+        let mut config = Self { root, manifest, ..Self::default() };
+        // Deriving a slug runs git, so it waits until there is a home to look in.
+        if let Some(homes) = environ.config_dir().filter(|homes| homes.is_dir()) {
+            config.home = Home::load(homes.join(config.slug(environ, runner)), &config.root, environ, findings);
+        }
+        config.profile = Profile::select(choice, environ, &config, findings);
+        config
+    }
+
+    /// A folder with no configuration.
+    pub fn bare(root: PathBuf) -> Self {
+        Self { root, ..Self::default() }
+    }
+
+    pub fn dir(&self) -> PathBuf {
+        self.root.join(DIR)
+    }
+
+    pub fn slug(&self, environ: &Environ, runner: &Runner) -> &str {
+        let declared = || self.manifest.slug.as_ref().map(|slug| slug.value.clone());
+        self.slug.get_or_init(|| declared().unwrap_or_else(|| root::derive_slug(&self.root, environ, runner)))
+    }
+
+    /// The roles, sorted.
+    pub fn roles(&self) -> Vec<String> {
+        let mut roles = yaml::stems(&self.dir().join("bees"));
+        roles.retain(|role| !role.ends_with(bee::OVERLAY));
+        roles
+    }
+
+    /// Reads one bee. With errors in `findings`, what it gives is incomplete.
+    pub fn bee(&self, role: &str, findings: &mut Findings) -> Option<Bee> {
+        findings.take(id::check_name("role", role))?;
+        let dir = self.dir().join("bees");
+        let Some(path) = findings.take(yaml::find(&dir, role))?.filter(|_| !role.ends_with(bee::OVERLAY)) else {
+            let mut problem = Problem::unknown("bee", role, self.roles());
+            problem.message += &format!(": there is no {}", dir.join(format!("{role}.yaml")).display());
+            findings.errors.push(problem);
+            return None;
+        };
+        Bee::load(&path, role, findings)
+    }
+
+    /// The machine's file for an adapter, then the machine profile's. `names` is its id and aliases.
+    pub fn adapter_files(&self, names: &[&str], findings: &mut Findings) -> [Option<AdapterFile>; 2] {
+        let dirs = [self.home.dir.as_deref(), self.profile.as_ref().and_then(|profile| profile.machine_dir.as_deref())];
+        dirs.map(|dir: Option<&Path>| names.iter().find_map(|name| yaml::load_named(&dir?.join("adapters"), name, findings)))
+    }
+
+    /// The address of the bus, if one is configured.
+    pub fn bus_address(&self, environ: &Environ) -> Option<String> {
+        let of_profile = self.profile.as_ref().and_then(|profile| profile.machine.as_ref()?.nats.url.as_deref());
+        let addresses = [environ.get(machine::BUS_VARIABLE), of_profile, self.home.file.nats.url.as_deref()];
+        addresses.into_iter().flatten().map(str::trim).find(|address| !address.is_empty()).map(String::from)
+    }
+}

@@ -1,0 +1,138 @@
+//! The events that bees send each other.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// What the stored files say they are.
+pub const PROTOCOL: &str = "agent-runtime.v1";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum EventType {
+    Signal,
+    Insight,
+    Mutation,
+    Verification,
+}
+
+/// One line of `events.ndjson`, and the body of a message on the bus.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Event {
+    #[serde(default)]
+    pub protocol_version: String,
+    /// Unique, so that an event that is published twice is stored once.
+    #[serde(default)]
+    pub id: String,
+    pub trace_id: String,
+    #[serde(default)]
+    pub agent_id: String,
+    #[serde(default)]
+    pub seq: u64,
+    pub r#type: EventType,
+    #[serde(default)]
+    pub created_at: Timestamp,
+    pub payload: Payload,
+}
+
+/// A kind, and whatever fields a colony gives it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Payload {
+    #[serde(default)]
+    pub kind: String,
+    #[serde(flatten)]
+    pub fields: Map<String, Value>,
+}
+
+impl Payload {
+    /// A kind with the fields of a struct.
+    pub fn new(kind: &str, fields: impl Serialize) -> Self {
+        let fields = if let Ok(Value::Object(fields)) = serde_json::to_value(fields) { fields } else { Map::new() };
+        Self { kind: kind.into(), fields }
+    }
+
+    /// A text field, unless it is blank.
+    pub fn text(&self, field: &str) -> Option<&str> {
+        self.fields.get(field)?.as_str().map(str::trim).filter(|text| !text.is_empty())
+    }
+
+    /// The fields as a struct, if they fit it.
+    pub fn read<T: serde::de::DeserializeOwned>(&self) -> Result<T, serde_json::Error> {
+        T::deserialize(&self.fields)
+    }
+}
+
+impl Event {
+    pub fn new(trace_id: &str, agent_id: &str, r#type: EventType, payload: Payload) -> Self {
+        Self {
+            protocol_version: PROTOCOL.into(),
+            id: crate::base::id::random_hex::<12>(),
+            trace_id: trace_id.into(),
+            agent_id: agent_id.into(),
+            seq: 0,
+            r#type,
+            created_at: Timestamp::now(),
+            payload,
+        }
+    }
+
+    pub fn is(&self, r#type: EventType, kind: &str) -> bool {
+        self.r#type == r#type && canonical(&self.payload.kind) == canonical(kind)
+    }
+
+    pub fn proposal(&self) -> Option<Proposal> {
+        Proposal::of(self.r#type, &self.payload.kind)
+    }
+}
+
+/// A type and a kind of event.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Pattern {
+    pub r#type: EventType,
+    /// Without one, every kind matches.
+    pub kind: Option<String>,
+}
+
+impl Pattern {
+    pub fn matches(&self, r#type: EventType, kind: &str) -> bool {
+        self.r#type == r#type && self.kind.as_deref().is_none_or(|own| own.is_empty() || canonical(own) == canonical(kind))
+    }
+
+    pub fn proposal(&self) -> Option<Proposal> {
+        Proposal::of(self.r#type, self.kind.as_deref()?)
+    }
+}
+
+/// Where proposed changes lie: in the trace's worktree, or in the colony's root.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Proposal {
+    Isolated,
+    Root,
+}
+
+/// The old name of the isolated kind.
+pub const BARE_PROPOSAL: &str = "code.proposal";
+
+impl Proposal {
+    pub fn kind(self) -> &'static str {
+        match self {
+            Self::Isolated => "code.proposal.isolated",
+            Self::Root => "code.proposal.root",
+        }
+    }
+
+    fn of(r#type: EventType, kind: &str) -> Option<Self> {
+        [Self::Isolated, Self::Root].into_iter().find(|proposal| r#type == EventType::Mutation && proposal.kind() == canonical(kind))
+    }
+}
+
+fn canonical(kind: &str) -> &str {
+    if kind == BARE_PROPOSAL { Proposal::Isolated.kind() } else { kind }
+}
+
+/// Whether a kind steers the runtime. Such an event is never deferred, and never runs a bee directly.
+pub fn is_control(kind: &str) -> bool {
+    kind.starts_with("energy.") || ["system.kill", "session.invite", "beekeeper.ready", "task.status"].contains(&kind)
+}

@@ -1,0 +1,66 @@
+//! `$NAME` and `${NAME}`, in one pass: inserted text is never scanned again.
+
+/// For a word of `command` or `post_exec`. An unknown name stays as written, and there is no escape.
+pub fn word(text: &str, lookup: impl FnMut(&str) -> Option<String>) -> String {
+    expand(text, false, lookup)
+}
+
+/// For a value of `env`, where `$$` is a dollar.
+pub fn value(text: &str, mut lookup: impl FnMut(&str) -> String) -> String {
+    expand(text, true, |name| Some(lookup(name)))
+}
+
+fn expand(text: &str, escapes: bool, mut lookup: impl FnMut(&str) -> Option<String>) -> String {
+    let (mut expanded, mut rest) = (String::with_capacity(text.len()), text);
+    while let Some((before, after)) = rest.split_once('$') {
+        expanded.push_str(before);
+        let replaced = match after.strip_prefix('$').filter(|_| escapes) {
+            Some(after) => Some(("$".into(), after)),
+            None => reference(after).and_then(|(name, after)| Some((lookup(name)?, after))),
+        };
+        let (replacement, after) = replaced.unwrap_or(("$".into(), after));
+        expanded.push_str(&replacement);
+        rest = after;
+    }
+    expanded + rest
+}
+
+/// The name after a dollar, and what follows it.
+fn reference(text: &str) -> Option<(&str, &str)> {
+    let (braced, text) = text.strip_prefix('{').map_or((false, text), |inner| (true, inner));
+    let (name, after) = text.split_at(text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len()));
+    let after = if braced { after.strip_prefix('}')? } else { after };
+    crate::base::environ::is_variable_name(name).then_some((name, after))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn a_word_keeps_what_it_does_not_know() {
+        let known = |name: &str| (name == "A").then(|| "x".into());
+        assert_eq!(word("$A/${A}b $AB ${B} $ ${} ${A $1 $$A", known), "x/xb $AB ${B} $ ${} ${A $1 $x");
+    }
+
+    #[test]
+    fn a_value_has_an_escape() {
+        assert_eq!(value("a-$A/bin $$A $$$A 5$", |_| "x".into()), "a-x/bin $A $x 5$");
+    }
+
+    proptest! {
+        #![proptest_config(crate::base::seeded())]
+
+        #[test]
+        fn inserted_text_is_never_scanned(inserted in "[$A{}é ]{0,10}") {
+            prop_assert_eq!(word("<${A}|$A>", |_| Some(inserted.clone())), format!("<{inserted}|{inserted}>"));
+        }
+
+        #[test]
+        fn doubling_every_dollar_makes_any_value_literal(text in "[$A{}é ]{0,12}") {
+            prop_assert_eq!(value(&text.replace('$', "$$"), |_| "wrong".into()), text);
+        }
+    }
+}

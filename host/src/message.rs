@@ -1,0 +1,155 @@
+//! What every agent's output is turned into.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::value::RawValue;
+
+/// One entry of a run's transcript. As JSON it is a line of `messages.ndjson`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "kebab-case", rename_all_fields = "camelCase", try_from = "Line")]
+#[non_exhaustive]
+pub enum Message {
+    /// What the agent says.
+    #[non_exhaustive]
+    Text {
+        /// A whole block or a fragment of one.
+        content: String,
+    },
+    /// The agent's reasoning.
+    #[non_exhaustive]
+    Thinking {
+        /// A whole block or a fragment of one.
+        content: String,
+    },
+    /// The start of a tool call.
+    #[non_exhaustive]
+    ToolUse {
+        /// The tool's name.
+        tool: String,
+        /// Pairs the call with its result.
+        call_id: String,
+        /// The arguments, as JSON text.
+        #[serde(serialize_with = "as_json")]
+        input: String,
+    },
+    /// The end of a tool call.
+    #[non_exhaustive]
+    ToolResult {
+        /// The tool's name.
+        tool: String,
+        /// Pairs the result with its call.
+        call_id: String,
+        /// What the tool returned.
+        output: String,
+        /// Whether the tool failed.
+        is_error: bool,
+    },
+    /// A change of state.
+    #[non_exhaustive]
+    Status {
+        /// Such as `running`.
+        status: String,
+        /// The agent's own id for the session, as soon as it is known.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        session_id: Option<String>,
+    },
+    /// An error that the agent reported. Only the outcome says whether the run failed.
+    #[non_exhaustive]
+    Error {
+        /// The agent's words.
+        content: String,
+    },
+    /// A line of the agent's log, or a warning of the launcher.
+    #[non_exhaustive]
+    Log {
+        /// Such as `info` or `warn`.
+        level: String,
+        /// The line.
+        content: String,
+    },
+}
+
+/// Embeds JSON text on one line, and anything else as a string.
+fn as_json<S: Serializer>(input: &str, serializer: S) -> Result<S::Ok, S::Error> {
+    let broken = memchr::memchr2(b'\n', b'\r', input.as_bytes()).is_some();
+    match serde_json::from_str::<&RawValue>(input) {
+        Ok(_) if broken => as_json(&input.replace(['\n', '\r'], " "), serializer),
+        Ok(json) => json.serialize(serializer),
+        Err(_) => input.serialize(serializer),
+    }
+}
+
+/// Serde cannot read raw JSON inside a tagged enum, so lines are read flat.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Line {
+    r#type: String,
+    content: String,
+    tool: String,
+    call_id: String,
+    input: Option<Box<RawValue>>,
+    output: String,
+    is_error: bool,
+    status: String,
+    session_id: Option<String>,
+    level: String,
+}
+
+impl TryFrom<Line> for Message {
+    type Error = String;
+
+    fn try_from(line: Line) -> Result<Self, String> {
+        let Line { content, tool, call_id, output, is_error, status, session_id, level, .. } = line;
+        Ok(match line.r#type.as_str() {
+            "text" => Self::Text { content },
+            "thinking" => Self::Thinking { content },
+            "tool-use" => Self::ToolUse { tool, call_id, input: line.input.map_or("null".into(), |json| json.get().into()) },
+            "tool-result" => Self::ToolResult { tool, call_id, output, is_error },
+            "status" => Self::Status { status, session_id },
+            "error" => Self::Error { content },
+            "log" => Self::Log { level, content },
+            other => return Err(format!("unknown message type `{other}`")),
+        })
+    }
+}
+
+/// Tokens and cost. The four counts never overlap, and zero means not reported.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Usage {
+    /// Input, without cache reads and writes.
+    pub input_tokens: u64,
+    /// Output, with reasoning.
+    pub output_tokens: u64,
+    /// Input that was read from the provider's cache.
+    pub cache_read_tokens: u64,
+    /// Input that was written to the provider's cache.
+    pub cache_write_tokens: u64,
+    /// The cost that the agent reported, 10^10 to the US dollar.
+    pub cost_usd_ticks: u64,
+}
+
+impl Usage {
+    pub(crate) fn add(&mut self, other: &Usage) {
+        self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
+        self.cache_read_tokens = self.cache_read_tokens.saturating_add(other.cache_read_tokens);
+        self.cache_write_tokens = self.cache_write_tokens.saturating_add(other.cache_write_tokens);
+        self.cost_usd_ticks = self.cost_usd_ticks.saturating_add(other.cost_usd_ticks);
+    }
+
+    /// Adds up an adapter's rows per model. A row with no name belongs to the model that was asked for.
+    pub(crate) fn by_model<'a>(
+        rows: impl IntoIterator<Item = &'a (String, Usage)>,
+        asked: Option<&str>,
+    ) -> BTreeMap<String, Usage> {
+        let mut models = BTreeMap::<String, Usage>::new();
+        for (model, usage) in rows.into_iter().filter(|(_, usage)| *usage != Usage::default()) {
+            let model = if model.is_empty() { asked.unwrap_or("unknown") } else { model };
+            models.entry(model.into()).or_default().add(usage);
+        }
+        models
+    }
+}

@@ -1,0 +1,54 @@
+//! Starting programs so that their whole tree can be ended.
+//!
+//! Every program runs under a keeper: a small process that is the tree's subreaper, and that ends
+//! it when told to or when the launcher goes away.
+
+mod bounded;
+mod child;
+pub mod git;
+pub mod keeper;
+mod tree;
+mod wire;
+
+use std::os::fd::BorrowedFd;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags, Timespec};
+
+pub use bounded::{Finished, Runner};
+pub use child::{Child, Event};
+pub use wire::Exit;
+
+use crate::base::environ::Variables;
+
+/// From SIGTERM to SIGKILL.
+pub const GRACE: Duration = Duration::from_secs(5);
+/// From SIGKILL to giving up on a process that cannot be killed.
+const KILL_LIMIT: Duration = Duration::from_secs(5);
+/// By then a keeper that was told to stop has answered, or never will.
+pub const STOP_LIMIT: Duration = Duration::from_secs(GRACE.as_secs() + KILL_LIMIT.as_secs() + 5);
+
+/// A program to start.
+#[derive(Clone, Default, PartialEq)]
+pub struct Program {
+    pub path: PathBuf,
+    pub args: Vec<String>,
+    /// The whole environment.
+    pub env: Variables,
+    pub dir: PathBuf,
+    /// Its stdin is a terminal, which it is to control.
+    pub terminal: bool,
+    /// What the keeper removes if the launcher dies.
+    pub litter: Vec<PathBuf>,
+}
+
+/// Waits until one of the descriptors is ready or the time is up, and says which are ready.
+pub fn poll(fds: &[(BorrowedFd<'_>, PollFlags)], timeout: Option<Duration>) -> Vec<bool> {
+    let mut set: Vec<_> = fds.iter().map(|(fd, flags)| PollFd::from_borrowed_fd(*fd, *flags)).collect();
+    // macOS takes milliseconds in an `int`, so a long wait is cut short and repeated by the caller.
+    let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout.min(Duration::from_secs(3600))).ok());
+    // An interrupted wait reports nothing ready, and the caller waits again.
+    let _ = rustix::event::poll(&mut set, timeout.as_ref());
+    set.iter().map(|fd| !fd.revents().is_empty()).collect()
+}

@@ -1,0 +1,86 @@
+//! Cutting a stream of bytes into batches of whole lines.
+
+use crate::secret::Secrets;
+
+/// The longest line on stdout.
+pub const LINE_LIMIT: usize = 32 << 20;
+
+/// Holds what is not a whole line yet. Bytes are decoded only after the cut, so no character is split.
+#[derive(Default)]
+pub struct Framer {
+    pending: Vec<u8>,
+    /// Where the last, unfinished line starts.
+    open_line: usize,
+}
+
+impl Framer {
+    /// Adds bytes, and gives the lines that are now whole. Lines that could be the start of a secret
+    /// of several lines wait for the rest.
+    pub fn push(&mut self, bytes: &[u8], secrets: &Secrets) -> Option<Vec<u8>> {
+        let start = self.pending.len();
+        self.pending.extend_from_slice(bytes);
+        self.open_line = start + memchr::memrchr(b'\n', bytes)? + 1;
+        let cut = match secrets.open_end(&self.pending[..self.open_line]) {
+            0 => self.open_line,
+            held => memchr::memrchr(b'\n', &self.pending[..self.open_line - held])? + 1,
+        };
+        Some(self.take(cut))
+    }
+
+    /// The length that the unfinished line will have once `bytes` are added.
+    pub fn line_length_with(&self, bytes: &[u8]) -> usize {
+        self.pending.len() - self.open_line + memchr::memchr(b'\n', bytes).unwrap_or(bytes.len())
+    }
+
+    /// Cuts a line that is too long to wait for, outside any character or secret.
+    pub fn force(&mut self, secrets: &Secrets) -> Vec<u8> {
+        let tail = self.pending.iter().rev().take(4).position(|byte| byte & 0xC0 == 0xC0).map_or(0, |back| back + 1);
+        let whole = self.pending.len() - tail;
+        self.take(whole - secrets.open_end(&self.pending[..whole]))
+    }
+
+    /// All that is left, at the end of the stream.
+    pub fn finish(&mut self) -> Vec<u8> {
+        self.take(self.pending.len())
+    }
+
+    fn take(&mut self, cut: usize) -> Vec<u8> {
+        let rest = self.pending.split_off(cut);
+        self.open_line = self.open_line.saturating_sub(cut);
+        std::mem::replace(&mut self.pending, rest)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn batches(bytes: &[u8], step: usize, secrets: &Secrets) -> Vec<Vec<u8>> {
+        let mut framer = Framer::default();
+        let mut batches: Vec<_> = bytes.chunks(step).filter_map(|chunk| framer.push(chunk, secrets)).collect();
+        batches.push(framer.finish());
+        batches
+    }
+
+    proptest! {
+        #![proptest_config(crate::base::seeded())]
+
+        #[test]
+        fn batches_are_whole_lines_and_lose_nothing(text in "[aé🐝\n]{0,40}", step in 1usize..9) {
+            let batches = batches(text.as_bytes(), step, &Secrets::default());
+            prop_assert!(batches[..batches.len() - 1].iter().all(|batch| batch.ends_with(b"\n")));
+            prop_assert_eq!(batches.concat(), text.as_bytes());
+        }
+
+        #[test]
+        fn a_secret_of_several_lines_is_never_cut(before in "[ab\n]{0,12}", step in 1usize..9) {
+            let (mut secrets, value) = (Secrets::default(), "abc\nde\nfgh");
+            secrets.add("KEY", value);
+            let batches = batches(format!("{before}{value}\nend\n").as_bytes(), step, &secrets);
+            let shown: String = batches.iter().map(|batch| secrets.hide_lines(&String::from_utf8_lossy(batch)).into_owned()).collect();
+            prop_assert_eq!(shown, format!("{before}[secret:KEY]\nend\n"));
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! YAML as people write it, read into typed structs that remember where each value stood.
+
+mod de;
+mod declared;
+mod tree;
+
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+
+pub use de::raise;
+pub use declared::{Declared, Ignored, Span};
+
+use crate::base::files;
+use crate::base::problem::{Findings, Place, Problem};
+
+/// The newtype name on which the deserializer gives a scalar as its text, and otherwise a list.
+pub const TEXT_OR_LIST: &str = "$text-or-list";
+
+/// A boolean in any of the spellings that people use.
+pub fn parse_bool(text: &str) -> Option<bool> {
+    match text.trim().to_ascii_lowercase().as_str() {
+        "true" | "yes" | "on" => Some(true),
+        "false" | "no" | "off" => Some(false),
+        _ => None,
+    }
+}
+
+/// Reads a file, and notes every problem in it. A key with an error is left out of the result.
+/// A missing or unreadable file gives `None`.
+pub fn load<T: DeserializeOwned>(path: &Path, findings: &mut Findings) -> Option<T> {
+    let text = findings.take(files::read_text(path))??;
+    parse(&text, path, findings)
+}
+
+/// As [`load`], for text that is already read.
+pub fn parse<T: DeserializeOwned>(text: &str, path: &Path, findings: &mut Findings) -> Option<T> {
+    let root = findings.take(tree::parse(text, path))?;
+    de::read(&root, path, findings)
+}
+
+/// `STEM.yaml` or `STEM.yml` in a folder, whichever exists.
+pub fn find(dir: &Path, stem: &str) -> Result<Option<PathBuf>, Problem> {
+    let mut found = ["yaml", "yml"].iter().map(|ending| dir.join(format!("{stem}.{ending}"))).filter(|path| path.exists());
+    match (found.next(), found.next()) {
+        (Some(_), Some(second)) => Err(Problem::new(format!("both {stem}.yaml and {stem}.yml exist"))
+            .at(&Place::file(second))
+            .hint("keep one of them")),
+        (first, _) => Ok(first),
+    }
+}
+
+/// Finds a file as [`find`] does and reads it as [`load`] does.
+pub fn load_named<T: DeserializeOwned>(dir: &Path, stem: &str, findings: &mut Findings) -> Option<T> {
+    load(&findings.take(find(dir, stem))??, findings)
+}
+
+/// The stems of a folder's YAML files, sorted.
+pub fn stems(dir: &Path) -> Vec<String> {
+    let stem = |name: &str| name.strip_suffix(".yaml").or(name.strip_suffix(".yml")).map(String::from);
+    let names = files::names(dir);
+    let mut stems: Vec<String> = names.iter().filter(|name| !name.starts_with('.')).filter_map(|name| stem(name)).collect();
+    stems.sort();
+    stems.dedup();
+    stems
+}
+
+#[cfg(test)]
+mod tests;

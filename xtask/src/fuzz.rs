@@ -1,0 +1,1 @@
+pub fn run(_: &str) -> anyhow::Result<()> { Ok(()) }

@@ -1,0 +1,1 @@
+pub fn wasm_target(_: &str) -> anyhow::Result<()> { Ok(()) }
