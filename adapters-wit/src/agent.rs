@@ -115,6 +115,12 @@ impl Agent {
         self
     }
 
+    /// For an id with no binary of its own: the real agents that it was tested against.
+    pub fn tested_with(mut self, agents: &str) -> Self {
+        self.extra.push(Pair::new("tested-with", agents));
+        self
+    }
+
     /// Adds params that have an effect.
     pub fn params(mut self, params: &[Param]) -> Self {
         self.params.extend(params.iter().map(|param| {
@@ -186,6 +192,11 @@ impl Agent {
     /// The power to remove a variable. A final `*` makes a prefix.
     pub fn may_unset(self, name: &str) -> Self {
         self.power("unset", name)
+    }
+
+    /// The power to know whether a variable is set. See [`Request::has_variable`](crate::Request::has_variable).
+    pub fn may_see(self, name: &str) -> Self {
+        self.power("see", name)
     }
 
     /// A variable that holds the agent's key. The host hands it on, and masks its value.

@@ -49,7 +49,8 @@ pub struct Payload {
 impl Payload {
     /// A kind with the fields of a struct.
     pub fn new(kind: &str, fields: impl Serialize) -> Self {
-        let fields = if let Ok(Value::Object(fields)) = serde_json::to_value(fields) { fields } else { Map::new() };
+        let fields =
+            if let Ok(Value::Object(fields)) = serde_json::to_value(fields) { fields } else { Map::new() };
         Self { kind: kind.into(), fields }
     }
 
@@ -97,7 +98,8 @@ pub struct Pattern {
 
 impl Pattern {
     pub fn matches(&self, r#type: EventType, kind: &str) -> bool {
-        self.r#type == r#type && self.kind.as_deref().is_none_or(|own| own.is_empty() || canonical(own) == canonical(kind))
+        self.r#type == r#type
+            && self.kind.as_deref().is_none_or(|own| own.is_empty() || canonical(own) == canonical(kind))
     }
 
     pub fn proposal(&self) -> Option<Proposal> {
@@ -124,7 +126,9 @@ impl Proposal {
     }
 
     fn of(r#type: EventType, kind: &str) -> Option<Self> {
-        [Self::Isolated, Self::Root].into_iter().find(|proposal| r#type == EventType::Mutation && proposal.kind() == canonical(kind))
+        [Self::Isolated, Self::Root]
+            .into_iter()
+            .find(|proposal| r#type == EventType::Mutation && proposal.kind() == canonical(kind))
     }
 }
 
@@ -134,5 +138,6 @@ fn canonical(kind: &str) -> &str {
 
 /// Whether a kind steers the runtime. Such an event is never deferred, and never runs a bee directly.
 pub fn is_control(kind: &str) -> bool {
-    kind.starts_with("energy.") || ["system.kill", "session.invite", "beekeeper.ready", "task.status"].contains(&kind)
+    kind.starts_with("energy.")
+        || ["system.kill", "session.invite", "beekeeper.ready", "task.status"].contains(&kind)
 }

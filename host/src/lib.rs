@@ -37,7 +37,12 @@ mod launch;
 mod resolver;
 mod run;
 mod doctor;
+mod pins;
+mod prune;
 mod bus;
+mod invites;
+mod reactor;
+mod console;
 mod cli;
 
 pub use base::problem::{Error, Place, Problem};

@@ -104,7 +104,11 @@ impl TryFrom<Line> for Message {
         Ok(match line.r#type.as_str() {
             "text" => Self::Text { content },
             "thinking" => Self::Thinking { content },
-            "tool-use" => Self::ToolUse { tool, call_id, input: line.input.map_or("null".into(), |json| json.get().into()) },
+            "tool-use" => Self::ToolUse {
+                tool,
+                call_id,
+                input: line.input.map_or("null".into(), |json| json.get().into()),
+            },
             "tool-result" => Self::ToolResult { tool, call_id, output, is_error },
             "status" => Self::Status { status, session_id },
             "error" => Self::Error { content },

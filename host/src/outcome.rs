@@ -55,7 +55,9 @@ pub enum Reason {
 impl Reason {
     pub(crate) fn status(self) -> Status {
         match self {
-            Self::Timeout | Self::Idle | Self::Tool | Self::FirstProgress | Self::Handshake => Status::Timeout,
+            Self::Timeout | Self::Idle | Self::Tool | Self::FirstProgress | Self::Handshake => {
+                Status::Timeout
+            }
             Self::Signal => Status::Cancelled,
             Self::Aborted => Status::Aborted,
             Self::CompletionContract | Self::AdapterFault | Self::LauncherDied => Status::Failed,

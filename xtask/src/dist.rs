@@ -1,1 +1,6 @@
-pub fn archive() -> anyhow::Result<()> { Ok(()) } pub fn check_install() -> anyhow::Result<()> { Ok(()) }
+pub fn archive() -> anyhow::Result<()> {
+    Ok(())
+}
+pub fn check_install() -> anyhow::Result<()> {
+    Ok(())
+}

@@ -1,1 +1,3 @@
-pub fn run(_: &str) -> anyhow::Result<()> { Ok(()) }
+pub fn run(_: &str) -> anyhow::Result<()> {
+    Ok(())
+}

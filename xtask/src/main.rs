@@ -37,7 +37,8 @@ fn main() -> Result<()> {
 
 /// The workspace that `cargo` was run in. A shared target folder may hold a build from another checkout.
 fn root() -> PathBuf {
-    let own = std::env::var_os("CARGO_MANIFEST_DIR").map_or_else(|| env!("CARGO_MANIFEST_DIR").into(), PathBuf::from);
+    let own = std::env::var_os("CARGO_MANIFEST_DIR")
+        .map_or_else(|| env!("CARGO_MANIFEST_DIR").into(), PathBuf::from);
     own.parent().unwrap_or(Path::new(".")).into()
 }
 
@@ -54,7 +55,11 @@ fn command(program: impl AsRef<std::ffi::OsStr>, args: &[&str]) -> Command {
 /// Cargo, without the variables that describe this package. Build scripts that watch them would rerun.
 fn cargo(args: &[&str]) -> Command {
     let mut cargo = command(std::env::var_os("CARGO").unwrap_or("cargo".into()), args);
-    let own = |name: &String| ["CARGO_PKG_", "CARGO_MANIFEST_", "CARGO_BIN_", "CARGO_CRATE_"].iter().any(|prefix| name.starts_with(prefix));
+    let own = |name: &String| {
+        ["CARGO_PKG_", "CARGO_MANIFEST_", "CARGO_BIN_", "CARGO_CRATE_"]
+            .iter()
+            .any(|prefix| name.starts_with(prefix))
+    };
     for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(own) {
         cargo.env_remove(name);
     }
@@ -68,7 +73,10 @@ fn run(command: &mut Command) -> Result<()> {
 }
 
 fn output(command: &mut Command) -> Result<String> {
-    let output = command.stderr(Stdio::inherit()).output().with_context(|| format!("cannot start {:?}", command.get_program()))?;
+    let output = command
+        .stderr(Stdio::inherit())
+        .output()
+        .with_context(|| format!("cannot start {:?}", command.get_program()))?;
     ensure!(output.status.success(), "{command:?} ended with {}", output.status);
     Ok(String::from_utf8(output.stdout)?.trim().into())
 }

@@ -1,1 +1,3 @@
-pub fn wasm_target(_: &str) -> anyhow::Result<()> { Ok(()) }
+pub fn wasm_target(_: &str) -> anyhow::Result<()> {
+    Ok(())
+}

@@ -32,9 +32,14 @@ static ALL: LazyLock<Vec<Builtin>> = LazyLock::new(|| {
     embedded::COMPONENTS.iter().map(read).collect()
 });
 
+/// The ids in the order in which `init` looks for their agents.
+pub fn preferred() -> impl Iterator<Item = &'static str> {
+    include_str!("../../builtin/preferred.txt").split_whitespace()
+}
+
 /// The adapter of a bee that names none.
 pub fn default_id() -> &'static str {
-    include_str!("../../builtin/default.txt").trim()
+    preferred().next().unwrap_or_default()
 }
 
 /// Every built-in id, with the component that serves it.

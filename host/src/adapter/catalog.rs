@@ -58,7 +58,8 @@ impl Adapter {
         let answer = self.instantiate().and_then(|mut guest| guest.plan(request));
         let launch = answer.map_err(|fault| fault.of(self.id()))?.map_err(|refusal| {
             let clip = |text: &str| crate::base::text::clip(&secrets.hide(text), 2048).into_owned();
-            let message = format!("the adapter `{}` refuses this launch: {}", self.id(), clip(&refusal.reason));
+            let message =
+                format!("the adapter `{}` refuses this launch: {}", self.id(), clip(&refusal.reason));
             Problem { hint: refusal.hint.as_deref().map(clip), ..Problem::new(message) }
         })?;
         check::Rules { agent: self.about(), request, secrets }.launch(launch)
@@ -74,25 +75,35 @@ pub struct Catalog {
     files: BTreeMap<String, PathBuf>,
     /// Where the colony requires pins.
     pins_required: Option<Place>,
-    /// Stands in for the lock's entry while an update is previewed.
-    candidate: Option<Adapter>,
+    /// Adapters that are used as they are: one whose update is previewed, or all that a reactor began with.
+    held: BTreeMap<String, Adapter>,
 }
 
 impl Catalog {
-    pub fn new(loader: Loader, lock: Lock, files: &[(String, PathBuf)], pins_required: Option<Place>) -> Self {
-        let mut catalog = Self { loader, lock, files: BTreeMap::new(), pins_required, candidate: None };
+    pub fn new(
+        loader: Loader,
+        lock: Lock,
+        files: &[(String, PathBuf)],
+        pins_required: Option<Place>,
+    ) -> Self {
+        let mut catalog = Self { loader, lock, files: BTreeMap::new(), pins_required, held: BTreeMap::new() };
         let canonical = |id: &String| catalog.canonical(id).unwrap_or(id).to_owned();
         catalog.files = files.iter().map(|(id, path)| (canonical(id), path.clone())).collect();
         catalog
     }
 
-    pub fn with_candidate(self, adapter: Adapter) -> Self {
-        Self { candidate: Some(adapter), ..self }
+    pub fn hold(&mut self, adapter: Adapter) {
+        self.held.insert(adapter.id().into(), adapter);
     }
 
     pub fn ids(&self) -> BTreeSet<&str> {
         let pinned = self.lock.pins.iter().map(|pin| &pin.value.id);
-        self.files.keys().chain(pinned).chain(builtin::all().map(|(_, agent)| &agent.id)).map(String::as_str).collect()
+        self.files
+            .keys()
+            .chain(pinned)
+            .chain(builtin::all().map(|(_, agent)| &agent.id))
+            .map(String::as_str)
+            .collect()
     }
 
     /// The id that a name stands for. An alias never takes the place of another adapter's id.
@@ -100,7 +111,13 @@ impl Catalog {
         if self.files.contains_key(name) || self.lock.get(name).is_some() {
             return Some(name);
         }
-        let aliased = || self.lock.pins.iter().map(|pin| &pin.value).find(|pin| pin.aliases.iter().any(|alias| alias == name));
+        let aliased = || {
+            self.lock
+                .pins
+                .iter()
+                .map(|pin| &pin.value)
+                .find(|pin| pin.aliases.iter().any(|alias| alias == name))
+        };
         builtin::find(name).map(|(_, agent)| agent.id.as_str()).or_else(|| Some(&aliased()?.id))
     }
 
@@ -109,30 +126,51 @@ impl Catalog {
         self.canonical(name).ok_or_else(|| Problem::unknown("adapter", name, self.ids()))
     }
 
+    /// Whether the binary's own component serves the id.
+    pub fn is_builtin(&self, id: &str) -> bool {
+        !self.files.contains_key(id) && self.lock.get(id).is_none() && builtin::find(id).is_some()
+    }
+
     /// An id, then its aliases.
     pub fn names<'a>(&'a self, id: &'a str) -> Vec<&'a str> {
         let built_in = builtin::find(id).into_iter().flat_map(|(_, agent)| &agent.aliases);
         let pinned = self.lock.get(id).into_iter().flat_map(|pin| &pin.value.aliases);
         let mut names = vec![id];
-        names.extend(built_in.chain(pinned).map(String::as_str).filter(|alias| self.canonical(alias) == Some(id)).collect::<BTreeSet<_>>());
+        names.extend(
+            built_in
+                .chain(pinned)
+                .map(String::as_str)
+                .filter(|alias| self.canonical(alias) == Some(id))
+                .collect::<BTreeSet<_>>(),
+        );
         names
     }
 
     /// The credential variables of every known adapter. They are secrets whichever one runs.
     pub fn credentials(&self) -> BTreeSet<&str> {
         let pinned = self.lock.pins.iter().flat_map(|pin| &pin.value.powers);
-        builtin::all().flat_map(|(_, agent)| &agent.powers).chain(pinned).filter_map(|power| power.credential()).collect()
+        builtin::all()
+            .flat_map(|(_, agent)| &agent.powers)
+            .chain(pinned)
+            .filter_map(|power| power.credential())
+            .collect()
     }
 
     /// Loads an adapter to launch with. A pin that does not hold is an error, never a reason to fall back.
     pub fn load(&self, name: &str) -> Result<Adapter, Problem> {
         let id = self.require(name)?;
-        if let Some(at) = self.pins_required.as_ref().filter(|_| self.files.contains_key(id) || self.lock.get(id).is_none()) {
+        if let Some(at) =
+            self.pins_required.as_ref().filter(|_| self.files.contains_key(id) || self.lock.get(id).is_none())
+        {
             let hint = match self.files.contains_key(id) {
                 true => "`--adapter-file` is not allowed here; use `paseka adapter add` or `paseka adapter update`".into(),
                 false => format!("run `paseka adapter pin {id}`"),
             };
-            return Err(Problem::new(format!("this colony requires pins, and the adapter `{id}` is not pinned")).at(at).hint(hint));
+            return Err(Problem::new(format!(
+                "this colony requires pins, and the adapter `{id}` is not pinned"
+            ))
+            .at(at)
+            .hint(hint));
         }
         self.inspect(id)
     }
@@ -140,8 +178,8 @@ impl Catalog {
     /// As [`Catalog::load`], whether or not the colony requires pins.
     pub fn inspect(&self, name: &str) -> Result<Adapter, Problem> {
         let id = self.require(name)?;
-        if let Some(candidate) = self.candidate.as_ref().filter(|candidate| candidate.id() == id) {
-            return Ok(candidate.clone());
+        if let Some(held) = self.held.get(id) {
+            return Ok(held.clone());
         }
         if let Some(path) = self.files.get(id) {
             let source = Source { source: path.display().to_string(), pinned: false };
@@ -152,12 +190,19 @@ impl Catalog {
         }
         let (builtin, _) = builtin::find(id).ok_or_else(|| Problem::unknown("adapter", id, self.ids()))?;
         let component = self.loader.load_hashed(builtin.bytes, sha256(builtin.bytes), builtin.name, true);
-        Adapter::new(component.map_err(|fault| fault.of(id))?, id, Source { source: "builtin".into(), pinned: false })
+        Adapter::new(
+            component.map_err(|fault| fault.of(id))?,
+            id,
+            Source { source: "builtin".into(), pinned: false },
+        )
     }
 
     /// Loads a component's file, and gives its bytes too.
     pub fn load_file(&self, path: &Path, name: &str) -> Result<(Arc<Component>, Vec<u8>), Problem> {
-        let missing = || Problem::new(format!("the adapter file {} does not exist", path.display())).hint("`paseka adapter build` prints the path of what it builds");
+        let missing = || {
+            Problem::new(format!("the adapter file {} does not exist", path.display()))
+                .hint("`paseka adapter build` prints the path of what it builds")
+        };
         let bytes = files::read(path, SIZE_LIMIT)?.ok_or_else(missing)?;
         Ok((self.loader.load(&bytes, name).map_err(|fault| fault.of(name).at(&Place::file(path)))?, bytes))
     }
@@ -166,11 +211,18 @@ impl Catalog {
         let (pin, bytes) = (&declared.value, self.lock.bytes(declared)?);
         let component = self.loader.load_hashed(&bytes, pin.sha256.clone(), &pin.id, false);
         let source = Source { source: pin.source.clone(), pinned: true };
-        let adapter = component.map_err(|fault| fault.of(&pin.id)).and_then(|component| Adapter::new(component, &pin.id, source));
+        let adapter = component
+            .map_err(|fault| fault.of(&pin.id))
+            .and_then(|component| Adapter::new(component, &pin.id, source));
         let adapter = adapter.map_err(|problem| problem.at(&declared.at))?;
         if Pin::new(adapter.about(), &pin.source, &pin.sha256, pin.vendored) != *pin {
-            let message = format!("the adapter `{}` does not match its pin: its version, binary, aliases or powers are not those in the lock", pin.id);
-            return Err(Problem::new(message).at(&declared.at).hint(format!("review it with `paseka adapter update {} --dry-run`", pin.id)));
+            let message = format!(
+                "the adapter `{}` does not match its pin: its version, binary, aliases or powers are not those in the lock",
+                pin.id
+            );
+            return Err(Problem::new(message)
+                .at(&declared.at)
+                .hint(format!("review it with `paseka adapter update {} --dry-run`", pin.id)));
         }
         Ok(adapter)
     }

@@ -45,15 +45,19 @@ impl Rules<'_> {
             launch.args.clear();
         }
         self.argv(&launch.args)?;
-        self.rest(launch).map(Checked).map_err(|fault| Fault(self.secrets.hide(&fault).into_owned()).of(&self.agent.id))
+        self.rest(launch)
+            .map(Checked)
+            .map_err(|fault| Fault(self.secrets.hide(&fault).into_owned()).of(&self.agent.id))
     }
 
     /// These faults may well be the user's: a long prompt, or a secret in one.
     fn argv(&self, args: &[String]) -> Result<(), Problem> {
         let id = &self.agent.id;
         if let Some(name) = args.iter().find_map(|arg| self.secrets.find(arg)) {
-            return Err(Problem::new(format!("the adapter `{id}` would put the secret {name} on the command line"))
-                .hint("take the secret out of the prompt, the params and the extra arguments"));
+            return Err(Problem::new(format!(
+                "the adapter `{id}` would put the secret {name} on the command line"
+            ))
+            .hint("take the secret out of the prompt, the params and the extra arguments"));
         }
         fits(args).map_err(|fault| {
             Problem::new(format!("the command line from the adapter `{id}` {fault}"))
@@ -66,7 +70,12 @@ impl Rules<'_> {
         let mut declared = self.agent.credentials();
         let credential = match launch.credential {
             Some(name) if declared.any(|declared| declared == name) => Some(name),
-            Some(name) => return Err(format!("it asks for the credential `{}`, which it did not declare", clip(&name, 80))),
+            Some(name) => {
+                return Err(format!(
+                    "it asks for the credential `{}`, which it did not declare",
+                    clip(&name, 80)
+                ));
+            }
             None => declared.next().filter(|_| declared.next().is_none()).map(String::from),
         };
         if launch.before.len() + launch.beside.len() > MOST_STEPS || launch.files.len() > MOST_FILES {
@@ -75,12 +84,18 @@ impl Rules<'_> {
         let mut files = Vec::new();
         for (path, content) in launch.files {
             let private = Confined::below(&self.request.private_dir, &path);
-            if content.text.len() > FILE_LIMIT || (private.is_none() && self.secrets.find(&content.text).is_some()) {
-                return Err(format!("the file {} is too large, or holds a secret outside the private folder", clip(&path.to_string_lossy(), 200)));
+            if content.text.len() > FILE_LIMIT
+                || (private.is_none() && self.secrets.find(&content.text).is_some())
+            {
+                return Err(format!(
+                    "the file {} is too large, or holds a secret outside the private folder",
+                    clip(&path.to_string_lossy(), 200)
+                ));
             }
             files.push((private.map_or_else(|| self.declared_path(&path, true), Ok)?, content));
         }
-        let steps = |steps: Vec<Step>| steps.into_iter().map(|step| self.step(step)).collect::<Result<Vec<_>, _>>();
+        let steps =
+            |steps: Vec<Step>| steps.into_iter().map(|step| self.step(step)).collect::<Result<Vec<_>, _>>();
         let warning = |warning: &String| clip(&self.secrets.hide(warning), 1024).into_owned();
         Ok(Launch {
             args: launch.args,
@@ -110,7 +125,9 @@ impl Rules<'_> {
             self.variables(&command.env).map(|()| command)
         };
         let readable = |path: &Path| {
-            let own = [&self.request.private_dir, &self.request.run_dir].into_iter().find_map(|dir| Confined::below(dir, path));
+            let own = [&self.request.private_dir, &self.request.run_dir]
+                .into_iter()
+                .find_map(|dir| Confined::below(dir, path));
             own.map_or_else(|| self.declared_path(path, false), Ok)
         };
         let task = match step.task {
@@ -118,7 +135,8 @@ impl Rules<'_> {
             Task::Serve(serve) => Task::Serve(command(serve)?),
             Task::Http(http) => {
                 needs(Power::Loopback)?;
-                let plain = |text: &str| text.len() < 2048 && text.bytes().all(|byte| byte.is_ascii_graphic());
+                let plain =
+                    |text: &str| text.len() < 2048 && text.bytes().all(|byte| byte.is_ascii_graphic());
                 if !http.path.starts_with('/') || !plain(&http.path) || !plain(&http.method) {
                     return Err(format!("its step `{name}` has a malformed method or path"));
                 }
@@ -144,10 +162,14 @@ impl Rules<'_> {
                 _ => false,
             };
             if !self.agent.powers.iter().any(allows) {
-                return Err(format!("it changes the variable `{}`, which it did not declare", clip(name, 80)));
+                return Err(format!(
+                    "it changes the variable `{}`, which it did not declare",
+                    clip(name, 80)
+                ));
             }
             if let Change::Set(value) | Change::MergeJson(value) = change {
-                fits(&[format!("{name}={}", value.text)]).map_err(|fault| format!("its variable `{name}` {fault}"))?;
+                fits(&[format!("{name}={}", value.text)])
+                    .map_err(|fault| format!("its variable `{name}` {fault}"))?;
             }
         }
         Ok(())
@@ -161,7 +183,12 @@ impl Rules<'_> {
             _ => None,
         });
         let verb = if write { "write" } else { "read" };
-        covered.ok_or_else(|| format!("it would {verb} {}, which is outside the paths that it declared", clip(&path.to_string_lossy(), 200)))
+        covered.ok_or_else(|| {
+            format!(
+                "it would {verb} {}, which is outside the paths that it declared",
+                clip(&path.to_string_lossy(), 200)
+            )
+        })
     }
 }
 

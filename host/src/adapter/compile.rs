@@ -27,6 +27,9 @@ const MOST_IDS: usize = 256;
 pub struct Component {
     pub sha256: String,
     pub agents: Vec<Descriptor>,
+    /// The names of the interfaces, which a registry lists.
+    pub imports: Vec<String>,
+    pub exports: Vec<String>,
     linked: v1::Linked,
 }
 
@@ -63,7 +66,13 @@ impl Loader {
     }
 
     /// `digest` must be that of `bytes`.
-    pub(super) fn load_hashed(&self, bytes: &[u8], digest: String, name: &str, built_in: bool) -> Result<Arc<Component>, Fault> {
+    pub(super) fn load_hashed(
+        &self,
+        bytes: &[u8],
+        digest: String,
+        name: &str,
+        built_in: bool,
+    ) -> Result<Arc<Component>, Fault> {
         static LOADED: Mutex<BTreeMap<String, Slot>> = Mutex::new(BTreeMap::new());
         let slot = lock(&LOADED).entry(digest.clone()).or_default().clone();
         let mut slot = lock(&slot);
@@ -77,18 +86,27 @@ impl Loader {
             Some(compiled) => compiled,
             None => {
                 tracing::debug!("compiling the adapter {name}");
-                let code = if built_in { precompile(engine, bytes) } else { self.precompile_apart(bytes) }.map_err(Fault)?;
+                let code = if built_in { precompile(engine, bytes) } else { self.precompile_apart(bytes) }
+                    .map_err(Fault)?;
                 path.iter().for_each(|path| store(path, &code));
-                deserialize(engine, &code).map_err(|error| Fault(format!("its compiled code does not load: {error}")))?
+                deserialize(engine, &code)
+                    .map_err(|error| Fault(format!("its compiled code does not load: {error}")))?
             }
         };
-        let linked = link(engine, &compiled)?;
+        let kind = compiled.component_type();
+        let imports: Vec<String> = kind.imports(engine).map(|(name, _)| name.into()).collect();
+        let exports: Vec<String> = kind.exports(engine).map(|(name, _)| name.into()).collect();
+        let linked = link(engine, &compiled, &imports, &exports)?;
         let agents = Guest::new(&linked, name)?.describe()?;
-        let names: Vec<_> = agents.iter().flat_map(|agent| std::iter::once(&agent.id).chain(&agent.aliases)).collect();
-        if agents.is_empty() || names.len() > MOST_IDS || (1..names.len()).any(|at| names[..at].contains(&names[at])) {
+        let names: Vec<_> =
+            agents.iter().flat_map(|agent| std::iter::once(&agent.id).chain(&agent.aliases)).collect();
+        if agents.is_empty()
+            || names.len() > MOST_IDS
+            || (1..names.len()).any(|at| names[..at].contains(&names[at]))
+        {
             return Err(Fault(format!("it must describe from 1 to {MOST_IDS} ids, each once")));
         }
-        Ok(slot.insert(Arc::new(Component { sha256: digest, agents, linked })).clone())
+        Ok(slot.insert(Arc::new(Component { sha256: digest, agents, imports, exports, linked })).clone())
     }
 
     /// Any doubt about a cached file is a miss, which costs only time.
@@ -106,10 +124,13 @@ impl Loader {
     fn precompile_apart(&self, bytes: &[u8]) -> Result<Vec<u8>, String> {
         // About six times what an honest component of this size needs.
         let limit = self.timeout.unwrap_or(Duration::from_secs(10 + 4 * (bytes.len() as u64 >> 20)));
-        let (finished, mut output) = self.runner.run_self(COMMAND, bytes, limit).map_err(|problem| problem.to_string())?;
+        let (finished, mut output) =
+            self.runner.run_self(COMMAND, bytes, limit).map_err(|problem| problem.to_string())?;
         if finished.timed_out {
             let limit = duration::format(limit);
-            return Err(format!("it takes more than {limit} to compile; on a slow machine, raise {TIMEOUT_VARIABLE}"));
+            return Err(format!(
+                "it takes more than {limit} to compile; on a slow machine, raise {TIMEOUT_VARIABLE}"
+            ));
         }
         if let Err(how) = finished.output() {
             return Err(text::one_line(how.strip_prefix("exit code 1: ").unwrap_or(&how), 500));
@@ -121,10 +142,15 @@ impl Loader {
     /// Compiled code that this build of paseka cannot use, or that is older than `age`.
     pub fn stale(&self, age: Duration) -> Vec<PathBuf> {
         let (Some(dir), Ok(engine)) = (&self.cache, engine()) else { return Vec::new() };
-        let last_used = |path: &Path| path.metadata().and_then(|file| Ok(file.accessed()?.max(file.modified()?))).ok();
-        let old = |path: &Path| last_used(path).and_then(|time| time.elapsed().ok()).is_some_and(|unused| unused > age);
+        let last_used =
+            |path: &Path| path.metadata().and_then(|file| Ok(file.accessed()?.max(file.modified()?))).ok();
+        let old = |path: &Path| {
+            last_used(path).and_then(|time| time.elapsed().ok()).is_some_and(|unused| unused > age)
+        };
         let paths = files::names(dir).into_iter().map(|name| dir.join(name));
-        paths.filter(|path| path.extension().is_none_or(|tag| tag != engine_tag(engine)) || old(path)).collect()
+        paths
+            .filter(|path| path.extension().is_none_or(|tag| tag != engine_tag(engine)) || old(path))
+            .collect()
     }
 }
 
@@ -134,22 +160,34 @@ pub fn main() -> ExitCode {
         let mut bytes = Vec::new();
         io::stdin().read_to_end(&mut bytes).map_err(|error| error.to_string())?;
         let code = precompile(engine().map_err(|fault| fault.0)?, &bytes)?;
-        io::stdout().write_all(&code).and_then(|()| io::stdout().flush()).map_err(|error| format!("cannot write its compiled code: {error}"))
+        io::stdout()
+            .write_all(&code)
+            .and_then(|()| io::stdout().flush())
+            .map_err(|error| format!("cannot write its compiled code: {error}"))
     };
-    compile().map_or_else(|error| writeln!(io::stderr(), "{error}").map_or(ExitCode::FAILURE, |()| ExitCode::FAILURE), |()| ExitCode::SUCCESS)
+    compile().map_or_else(
+        |error| writeln!(io::stderr(), "{error}").map_or(ExitCode::FAILURE, |()| ExitCode::FAILURE),
+        |()| ExitCode::SUCCESS,
+    )
 }
 
 fn check_header(bytes: &[u8]) -> Result<(), Fault> {
     match bytes {
         [0, b'a', b's', b'm', _, _, 1, 0, ..] => Ok(()),
-        [0, b'a', b's', b'm', _, _, 0, 0, ..] => Err(Fault("it is a core module, not a component; build it with `paseka adapter build`".into())),
-        _ if bytes.starts_with(b"version https://git-lfs") => Err(Fault("it is a Git LFS pointer; run `git lfs pull`".into())),
+        [0, b'a', b's', b'm', _, _, 0, 0, ..] => {
+            Err(Fault("it is a core module, not a component; build it with `paseka adapter build`".into()))
+        }
+        _ if bytes.starts_with(b"version https://git-lfs") => {
+            Err(Fault("it is a Git LFS pointer; run `git lfs pull`".into()))
+        }
         _ => Err(Fault("it is not WebAssembly".into())),
     }
 }
 
 fn precompile(engine: &Engine, bytes: &[u8]) -> Result<Vec<u8>, String> {
-    engine.precompile_component(bytes).map_err(|error| format!("it is not a valid component: {}", error.root_cause()))
+    engine
+        .precompile_component(bytes)
+        .map_err(|error| format!("it is not a valid component: {}", error.root_cause()))
 }
 
 fn deserialize(engine: &Engine, code: &[u8]) -> wasmtime::Result<wasmtime::component::Component> {
@@ -158,14 +196,22 @@ fn deserialize(engine: &Engine, code: &[u8]) -> wasmtime::Result<wasmtime::compo
     unsafe { wasmtime::component::Component::deserialize(engine, code) }
 }
 
-fn link(engine: &Engine, compiled: &wasmtime::component::Component) -> Result<v1::Linked, Fault> {
-    let kind = compiled.component_type();
-    let imports: Vec<&str> = kind.imports(engine).map(|(name, _)| name).collect();
-    let mut names = kind.exports(engine).map(|(name, _)| name).chain(imports.iter().copied());
-    if let Some(other) = names.find(|name| name.starts_with(v1::PACKAGE) && !name.contains(v1::MAJOR)) {
-        return Err(Fault(format!("it was built for `{}`, and this paseka speaks version 1 of the contract", text::clip(other, 80))));
+fn link(
+    engine: &Engine,
+    compiled: &wasmtime::component::Component,
+    imports: &[String],
+    exports: &[String],
+) -> Result<v1::Linked, Fault> {
+    if let Some(other) =
+        exports.iter().chain(imports).find(|name| name.starts_with(v1::PACKAGE) && !name.contains(v1::MAJOR))
+    {
+        return Err(Fault(format!(
+            "it was built for `{}`, and this paseka speaks version 1 of the contract",
+            text::clip(other, 80)
+        )));
     }
-    if let Some(import) = imports.iter().find(|name| !name.starts_with(v1::PACKAGE) && !wasi::provides(name)) {
+    if let Some(import) = imports.iter().find(|name| !name.starts_with(v1::PACKAGE) && !wasi::provides(name))
+    {
         return Err(Fault(format!("it imports `{}`, which no adapter is given", text::clip(import, 80))));
     }
     let linked = || {
@@ -176,7 +222,9 @@ fn link(engine: &Engine, compiled: &wasmtime::component::Component) -> Result<v1
         }
         v1::Linked::new(linker.instantiate_pre(compiled)?)
     };
-    linked().map_err(|error| Fault(format!("it does not fit the adapter contract: {}", text::one_line(&format!("{error:#}"), 500))))
+    linked().map_err(|error| {
+        Fault(format!("it does not fit the adapter contract: {}", text::one_line(&format!("{error:#}"), 500)))
+    })
 }
 
 fn engine_tag(engine: &Engine) -> &'static str {
@@ -198,7 +246,9 @@ fn checksum(path: &Path, code: &[u8]) -> [u8; 4] {
 
 fn store(path: &Path, code: &[u8]) {
     let dir = path.parent().map_or(Ok(()), files::private_dir);
-    if let Err(problem) = dir.and_then(|()| files::replace(path, &[code, &checksum(path, code)].concat(), 0o600)) {
+    if let Err(problem) =
+        dir.and_then(|()| files::replace(path, &[code, &checksum(path, code)].concat(), 0o600))
+    {
         tracing::debug!("compiled code is not cached: {problem}");
     }
 }

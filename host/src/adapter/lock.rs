@@ -12,7 +12,8 @@ use crate::base::problem::{Doing, Findings, Place, Problem, Result};
 use crate::yaml::{self, Declared};
 
 const FORMAT: u32 = 1;
-const HEADER: &str = "# Written by `paseka adapter`. Commit it, and change it with `paseka adapter update`.\n";
+const HEADER: &str =
+    "# Written by `paseka adapter`. Commit it, and change it with `paseka adapter update`.\n";
 
 /// One pinned id. It repeats what the component describes, so that a review shows any change.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -65,7 +66,8 @@ pub struct Lock {
 
 impl Lock {
     pub fn load(dir: &Path, cache: Option<&Path>) -> Result<Self> {
-        let mut lock = Self { dir: dir.into(), downloads: cache.map(|cache| cache.join("downloads")), pins: Vec::new() };
+        let mut lock =
+            Self { dir: dir.into(), downloads: cache.map(|cache| cache.join("downloads")), pins: Vec::new() };
         if let Some(text) = files::read_text(&lock.path())? {
             lock.pins = parse(&text, &lock.path())?;
         }
@@ -91,10 +93,16 @@ impl Lock {
     /// The pinned bytes, hashed now.
     pub fn bytes(&self, pin: &Declared<Pin>) -> Result<Vec<u8>, Problem> {
         let (id, path) = (&pin.value.id, self.bytes_path(&pin.value));
-        let hint = if pin.value.vendored { "restore the file from git, or run `paseka adapter sync`" } else { "run `paseka adapter sync`" };
+        let hint = if pin.value.vendored {
+            "restore the file from git, or run `paseka adapter sync`"
+        } else {
+            "run `paseka adapter sync`"
+        };
         let fail = |message: String| Problem::new(message).at(&pin.at).hint(hint);
         let found = path.as_deref().map(|path| files::read(path, SIZE_LIMIT)).transpose()?.flatten();
-        let (bytes, path) = found.zip(path).ok_or_else(|| fail(format!("the pinned adapter `{id}` is not on this machine")))?;
+        let (bytes, path) = found
+            .zip(path)
+            .ok_or_else(|| fail(format!("the pinned adapter `{id}` is not on this machine")))?;
         match sha256(&bytes) {
             digest if digest == pin.value.sha256 => Ok(bytes),
             digest => Err(fail(format!(
@@ -107,7 +115,10 @@ impl Lock {
 
     /// Puts a pin's bytes in their place.
     pub fn store(&self, pin: &Pin, bytes: &[u8]) -> Result<(), Problem> {
-        let homeless = || Problem::new("there is no cache folder for downloads").hint("set HOME or XDG_CACHE_HOME, or use `--vendor`");
+        let homeless = || {
+            Problem::new("there is no cache folder for downloads")
+                .hint("set HOME or XDG_CACHE_HOME, or use `--vendor`")
+        };
         let path = self.bytes_path(pin).ok_or_else(homeless)?;
         path.parent().map_or(Ok(()), |dir| std::fs::create_dir_all(dir).doing("create", dir))?;
         files::replace(&path, bytes, 0o666)
@@ -115,11 +126,18 @@ impl Lock {
 
     /// Replaces or removes one pin. Commands that run at once take turns, and each sees the others' work.
     /// `allow` is shown the pin that stands there now.
-    pub fn set(&mut self, id: &str, new: Option<(&Pin, &[u8])>, allow: impl FnOnce(Option<&Pin>) -> Result<()>) -> Result<()> {
+    pub fn set(
+        &mut self,
+        id: &str,
+        new: Option<(&Pin, &[u8])>,
+        allow: impl FnOnce(Option<&Pin>) -> Result<()>,
+    ) -> Result<()> {
         let _turn = files::lock_dir(&self.dir)?;
         let path = self.path();
-        let current = files::read_text(&path)?.map(|text| parse(&text, &path)).transpose()?.unwrap_or_default();
-        let (old, mut pins): (Vec<Pin>, Vec<Pin>) = current.into_iter().map(|pin| pin.value).partition(|pin| pin.id == id);
+        let current =
+            files::read_text(&path)?.map(|text| parse(&text, &path)).transpose()?.unwrap_or_default();
+        let (old, mut pins): (Vec<Pin>, Vec<Pin>) =
+            current.into_iter().map(|pin| pin.value).partition(|pin| pin.id == id);
         allow(old.first())?;
         if let Some((pin, bytes)) = new {
             self.store(pin, bytes)?;
@@ -130,7 +148,12 @@ impl Lock {
         self.pins = parse(&text, &path)?;
         files::replace(&path, text.as_bytes(), 0o666)?;
         let kept = new.and_then(|(pin, _)| self.bytes_path(pin));
-        for unused in old.iter().filter(|old| old.vendored).filter_map(|old| self.bytes_path(old)).filter(|old| Some(old) != kept.as_ref()) {
+        for unused in old
+            .iter()
+            .filter(|old| old.vendored)
+            .filter_map(|old| self.bytes_path(old))
+            .filter(|old| Some(old) != kept.as_ref())
+        {
             let _ = std::fs::remove_file(unused);
         }
         Ok(())
@@ -139,7 +162,8 @@ impl Lock {
 
 pub fn render(pins: &[Pin]) -> Result<String, Problem> {
     let yaml = serde_yaml::to_string(&File { version: FORMAT, adapters: pins.to_vec() });
-    yaml.map(|yaml| format!("{HEADER}{yaml}")).map_err(|error| Problem::new(format!("cannot write the lock: {error}")))
+    yaml.map(|yaml| format!("{HEADER}{yaml}"))
+        .map_err(|error| Problem::new(format!("cannot write the lock: {error}")))
 }
 
 pub fn parse(text: &str, path: &Path) -> Result<Vec<Declared<Pin>>> {
@@ -150,15 +174,24 @@ pub fn parse(text: &str, path: &Path) -> Result<Vec<Declared<Pin>>> {
         let message = format!("the lock has format {}, and this paseka reads format {FORMAT}", version.value);
         return Err(Problem::new(message).at(&version.at).hint("upgrade paseka").into());
     }
-    let pins = yaml::parse::<File<Declared<Pin>>>(text, path, &mut findings).map(|file| file.adapters).unwrap_or_default();
-    let fault = |at: &Place, message: String| Problem::new(message).at(at).hint("restore the lock from git, or delete the entry and add the adapter again");
+    let pins = yaml::parse::<File<Declared<Pin>>>(text, path, &mut findings)
+        .map(|file| file.adapters)
+        .unwrap_or_default();
+    let fault = |at: &Place, message: String| {
+        Problem::new(message)
+            .at(at)
+            .hint("restore the lock from git, or delete the entry and add the adapter again")
+    };
     let mut seen = std::collections::HashSet::new();
     for Declared { value: pin, at } in &pins {
         if !is_id(&pin.id) || !seen.insert(&pin.id) {
             findings.errors.push(fault(at, format!("the id `{}` is malformed, or pinned twice", pin.id)));
         }
-        if pin.sha256.len() != 64 || !pin.sha256.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f')) {
-            findings.errors.push(fault(at, format!("the sha256 of `{}` is not 64 lowercase hex digits", pin.id)));
+        if pin.sha256.len() != 64 || !pin.sha256.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+        {
+            findings
+                .errors
+                .push(fault(at, format!("the sha256 of `{}` is not 64 lowercase hex digits", pin.id)));
         }
     }
     findings.into_result().map(|_| pins)

@@ -19,7 +19,7 @@ mod wasi;
 
 pub use catalog::{Adapter, Catalog, Source};
 pub use compile::{Component, Loader};
-pub use descriptor::{Descriptor, Feature, Param, Version};
+pub use descriptor::{Descriptor, Feature, Param, Version, is_id};
 pub use sandbox::{Fault, Guest};
 
 /// The size limit of a component.

@@ -10,10 +10,44 @@ use crate::base::text;
 
 /// Variables that choose which code runs, or where traffic goes. A `*` stands for any text.
 const FORBIDDEN: [&str; 38] = [
-    "LD_*", "DYLD_*", "GCONV_PATH", "GLIBC_TUNABLES", "LOCPATH", "NODE_*", "NPM_CONFIG_*", "BUN_*", "DENO_*",
-    "PYTHON*", "PERL*", "RUBY*", "*JAVA_OPTIONS", "JAVA_TOOL_OPTIONS", "RUSTC*", "CARGO_*", "GIT_*", "SSH_*", "XDG_*",
-    "BASH*", "ENV", "IFS", "CDPATH", "SHELLOPTS", "PS4", "PROMPT_COMMAND", "ZDOTDIR", "EDITOR", "VISUAL", "*PAGER",
-    "BROWSER", "TMP", "TEMP", "*_PROXY", "SSL_CERT_*", "OPENSSL_*", "*_CA_BUNDLE", "SUDO_*",
+    "LD_*",
+    "DYLD_*",
+    "GCONV_PATH",
+    "GLIBC_TUNABLES",
+    "LOCPATH",
+    "NODE_*",
+    "NPM_CONFIG_*",
+    "BUN_*",
+    "DENO_*",
+    "PYTHON*",
+    "PERL*",
+    "RUBY*",
+    "*JAVA_OPTIONS",
+    "JAVA_TOOL_OPTIONS",
+    "RUSTC*",
+    "CARGO_*",
+    "GIT_*",
+    "SSH_*",
+    "XDG_*",
+    "BASH*",
+    "ENV",
+    "IFS",
+    "CDPATH",
+    "SHELLOPTS",
+    "PS4",
+    "PROMPT_COMMAND",
+    "ZDOTDIR",
+    "EDITOR",
+    "VISUAL",
+    "*PAGER",
+    "BROWSER",
+    "TMP",
+    "TEMP",
+    "*_PROXY",
+    "SSL_CERT_*",
+    "OPENSSL_*",
+    "*_CA_BUNDLE",
+    "SUDO_*",
 ];
 
 /// Written as `kind value`, such as `set TOOL_CONFIG`.
@@ -22,6 +56,7 @@ const FORBIDDEN: [&str; 38] = [
 pub enum Power {
     Set(String),
     Unset(String),
+    See(String),
     Credential(String),
     Write(String),
     Read(String),
@@ -39,18 +74,26 @@ impl Power {
         let path = || {
             let relative = Path::new(value.strip_prefix("~/").unwrap_or(value));
             let allowed = |part| matches!(part, Component::Normal(name) if ![".git", ".paseka", ".ssh", "~"].iter().any(|banned| name.eq_ignore_ascii_case(banned)));
-            let fine = relative.components().next().is_some() && relative.components().all(allowed) && !value.contains(char::is_control);
+            let fine = relative.components().next().is_some()
+                && relative.components().all(allowed)
+                && !value.contains(char::is_control);
             if fine { Ok(value.to_owned()) } else { Err(format!("no adapter may have the path `{shown}`")) }
         };
         Ok(match (kind, value) {
             ("set", _) => Self::Set(variable(true)?),
             ("unset", _) => Self::Unset(variable(true)?),
+            ("see", _) if is_variable_name(value) => Self::See(value.into()),
             ("credential", _) => Self::Credential(variable(false)?),
             ("write", _) => Self::Write(path()?),
             ("read", _) => Self::Read(path()?),
             ("steps", "run") => Self::RunSteps,
             ("steps", "loopback") => Self::Loopback,
-            _ => return Err(format!("the power `{} {shown}` is unknown to this version of paseka", text::clip(kind, 40))),
+            _ => {
+                return Err(format!(
+                    "the power `{} {shown}` is unknown to this version of paseka",
+                    text::clip(kind, 40)
+                ));
+            }
         })
     }
 
@@ -60,7 +103,7 @@ impl Power {
 
     /// Whether this power is about the variable, so that the adapter may know if it is set.
     pub fn names(&self, variable: &str) -> bool {
-        matches!(self, Self::Set(pattern) | Self::Unset(pattern) | Self::Credential(pattern) if covers(pattern, variable))
+        matches!(self, Self::Set(pattern) | Self::Unset(pattern) | Self::See(pattern) | Self::Credential(pattern) if covers(pattern, variable))
     }
 }
 
@@ -69,6 +112,7 @@ impl fmt::Display for Power {
         let (kind, value) = match self {
             Self::Set(name) => ("set", name.as_str()),
             Self::Unset(name) => ("unset", name.as_str()),
+            Self::See(name) => ("see", name.as_str()),
             Self::Credential(name) => ("credential", name.as_str()),
             Self::Write(path) => ("write", path.as_str()),
             Self::Read(path) => ("read", path.as_str()),
@@ -137,7 +181,11 @@ impl Confined {
             None => (workspace, declared),
         };
         let found = Self::below(base, path)?;
-        let covered = if declared.ends_with('/') { found.rest.starts_with(relative) } else { found.rest == Path::new(relative) };
+        let covered = if declared.ends_with('/') {
+            found.rest.starts_with(relative)
+        } else {
+            found.rest == Path::new(relative)
+        };
         covered.then_some(found)
     }
 
@@ -148,7 +196,9 @@ impl Confined {
     /// The path to use now. No part of it below the base may be a symbolic link.
     pub fn resolve(&self) -> Result<PathBuf, String> {
         self.rest.components().try_fold(self.base.clone(), |path, part| match path.join(part) {
-            link if link.is_symlink() => Err(format!("{} is a symbolic link, which an adapter may not follow", link.display())),
+            link if link.is_symlink() => {
+                Err(format!("{} is a symbolic link, which an adapter may not follow", link.display()))
+            }
             path => Ok(path),
         })
     }

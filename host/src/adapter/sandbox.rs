@@ -71,8 +71,9 @@ pub struct Fault(pub String);
 
 impl Fault {
     pub fn of(&self, adapter: &str) -> Problem {
-        Problem::new(format!("the adapter `{adapter}` failed: {}", self.0))
-            .hint("this is a fault of the adapter, not of the bee; report it to its author, or use another version")
+        Problem::new(format!("the adapter `{adapter}` failed: {}", self.0)).hint(
+            "this is a fault of the adapter, not of the bee; report it to its author, or use another version",
+        )
     }
 }
 
@@ -108,7 +109,11 @@ impl State {
 
     fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
         self.memory = self.memory.saturating_add(bytes);
-        wasmtime::ensure!(self.memory <= MEMORY_LIMIT, "it asked for more than {} MiB of memory", MEMORY_LIMIT >> 20);
+        wasmtime::ensure!(
+            self.memory <= MEMORY_LIMIT,
+            "it asked for more than {} MiB of memory",
+            MEMORY_LIMIT >> 20
+        );
         Ok(true)
     }
 }
@@ -168,7 +173,11 @@ impl Guest {
     }
 }
 
-fn limited<T>(store: &mut Store<State>, during: &str, call: impl FnOnce(&mut Store<State>) -> wasmtime::Result<T>) -> Result<T, Fault> {
+fn limited<T>(
+    store: &mut Store<State>,
+    during: &str,
+    call: impl FnOnce(&mut Store<State>) -> wasmtime::Result<T>,
+) -> Result<T, Fault> {
     let _ticking = Ticking::new(engine()?);
     store.set_epoch_deadline(CALL_TICKS);
     call(store).map_err(|error| {
@@ -176,7 +185,9 @@ fn limited<T>(store: &mut Store<State>, during: &str, call: impl FnOnce(&mut Sto
         let last_words = state.panic.take().or_else(|| state.wasi.as_ref()?.last_words());
         let cause = error.root_cause().to_string();
         let cause = match (error.downcast_ref::<Trap>(), last_words) {
-            (Some(Trap::Interrupt), _) => format!("it ran for more than {} s", TICK.as_millis() * u128::from(CALL_TICKS) / 1000),
+            (Some(Trap::Interrupt), _) => {
+                format!("it ran for more than {} s", TICK.as_millis() * u128::from(CALL_TICKS) / 1000)
+            }
             (Some(Trap::StackOverflow), _) => "it ran out of stack".into(),
             (Some(_), Some(words)) => words,
             _ if cause.contains("fuel") => format!("it returned more than {} MiB", RETURN_LIMIT >> 20),

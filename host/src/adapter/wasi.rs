@@ -22,7 +22,8 @@ pub struct Wasi {
 
 impl Wasi {
     fn new() -> Self {
-        let (stderr, not_random) = (MemoryOutputPipe::new(1 << 20), || Deterministic::new((1..=251).collect()));
+        let (stderr, not_random) =
+            (MemoryOutputPipe::new(1 << 20), || Deterministic::new((1..=251).collect()));
         let mut context = WasiCtx::builder();
         context.stderr(stderr.clone()).allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
         context.wall_clock(Stopped).secure_random(not_random()).insecure_random(not_random());
@@ -35,7 +36,8 @@ impl Wasi {
     /// The end of the guest's stderr, where other languages explain a trap.
     pub fn last_words(&self) -> Option<String> {
         let stderr = self.stderr.contents();
-        Some(text::one_line(text::tail(&String::from_utf8_lossy(&stderr), 1024), 2048)).filter(|words| !words.is_empty())
+        Some(text::one_line(text::tail(&String::from_utf8_lossy(&stderr), 1024), 2048))
+            .filter(|words| !words.is_empty())
     }
 }
 

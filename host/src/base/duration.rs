@@ -4,8 +4,16 @@ use std::time::Duration;
 
 use super::problem::Problem;
 
-const UNITS: [(&str, f64); 8] =
-    [("ns", 1e-9), ("us", 1e-6), ("µs", 1e-6), ("μs", 1e-6), ("ms", 1e-3), ("s", 1.0), ("m", 60.0), ("h", 3600.0)];
+const UNITS: [(&str, f64); 8] = [
+    ("ns", 1e-9),
+    ("us", 1e-6),
+    ("µs", 1e-6),
+    ("μs", 1e-6),
+    ("ms", 1e-3),
+    ("s", 1.0),
+    ("m", 60.0),
+    ("h", 3600.0),
+];
 
 /// Far beyond any run, and small enough to add to any instant.
 const LONGEST: Duration = Duration::from_secs(10 * 365 * 86_400);
@@ -39,12 +47,14 @@ fn parse_with(text: &str, more_units: &[(&str, f64)]) -> Result<Duration, Proble
     loop {
         let (number, after) = rest.split_at(rest.find(|c| !numeric(c)).unwrap_or(rest.len()));
         let (unit, after) = after.split_at(after.find(numeric).unwrap_or(after.len()));
-        let (_, scale) = UNITS.iter().chain(more_units).find(|(name, _)| *name == unit.trim()).ok_or_else(invalid)?;
+        let (_, scale) =
+            UNITS.iter().chain(more_units).find(|(name, _)| *name == unit.trim()).ok_or_else(invalid)?;
         seconds += number.parse::<f64>().map_err(|_| invalid())? * scale;
         rest = after;
         if rest.is_empty() {
             let duration = Duration::try_from_secs_f64(seconds).ok().filter(|duration| *duration <= LONGEST);
-            return duration.ok_or_else(|| Problem::new(format!("`{text}` is over ten years")).hint("give less"));
+            return duration
+                .ok_or_else(|| Problem::new(format!("`{text}` is over ten years")).hint("give less"));
         }
     }
 }
@@ -53,7 +63,8 @@ fn parse_with(text: &str, more_units: &[(&str, f64)]) -> Result<Duration, Proble
 pub fn format(duration: Duration) -> String {
     let ms = duration.as_millis();
     let parts = [(ms / 3_600_000, "h"), (ms / 60_000 % 60, "m"), (ms / 1000 % 60, "s"), (ms % 1000, "ms")];
-    let text: String = parts.iter().filter(|(count, _)| *count > 0).map(|(count, unit)| format!("{count}{unit}")).collect();
+    let text: String =
+        parts.iter().filter(|(count, _)| *count > 0).map(|(count, unit)| format!("{count}{unit}")).collect();
     if text.is_empty() { "0s".into() } else { text }
 }
 

@@ -83,6 +83,16 @@ impl Environ {
     }
 }
 
+/// The way from one absolute path to another.
+pub fn relative_to(path: &Path, base: &Path) -> PathBuf {
+    let shared = path.components().zip(base.components()).take_while(|(a, b)| a == b).count();
+    base.components()
+        .skip(shared)
+        .map(|_| std::path::Component::ParentDir)
+        .chain(path.components().skip(shared))
+        .collect()
+}
+
 /// The path that children search when `PATH` is not set.
 pub const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
@@ -98,7 +108,8 @@ fn is_executable(path: &Path) -> bool {
 
 /// The variables that any process needs. They pass `env_mode: strict`, and are never secrets.
 pub fn is_essential(name: &str) -> bool {
-    const NAMES: [&str; 10] = ["PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "TMPDIR", "TZ", "LANG", "PWD"];
+    const NAMES: [&str; 10] =
+        ["PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "TMPDIR", "TZ", "LANG", "PWD"];
     NAMES.contains(&name) || name.starts_with("LC_") || name.starts_with("PASEKA_")
 }
 

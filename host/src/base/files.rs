@@ -24,12 +24,16 @@ pub fn open_regular(path: &Path) -> io::Result<(File, fs::Metadata)> {
 /// Reads a regular file of at most `limit` bytes. A missing one gives `None`.
 pub fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>, Problem> {
     let (file, metadata) = match open_regular(path) {
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => return Ok(None),
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            return Ok(None);
+        }
         opened => opened.doing("read", path)?,
     };
     if metadata.len() > limit {
         let message = format!("the file has {} bytes; the limit is {} MiB", metadata.len(), limit >> 20);
-        return Err(Problem::new(message).at(&Place::file(path)).hint("check that it is the right file, or split it"));
+        return Err(Problem::new(message)
+            .at(&Place::file(path))
+            .hint("check that it is the right file, or split it"));
     }
     let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
     file.take(limit).read_to_end(&mut bytes).doing("read", path)?;
@@ -50,7 +54,9 @@ pub fn decode(bytes: &[u8], path: &Path) -> Result<String, Problem> {
         return Ok(text.into_owned());
     };
     let place = Place::new(path, text[..bad].matches('\n').count() + 1, 1);
-    Err(Problem::new("the text is neither UTF-8 nor UTF-16 with a byte order mark").at(&place).hint("save it as UTF-8"))
+    Err(Problem::new("the text is neither UTF-8 nor UTF-16 with a byte order mark")
+        .at(&place)
+        .hint("save it as UTF-8"))
 }
 
 /// Reads JSON that this program wrote. A missing or damaged file gives `None`.
@@ -97,8 +103,12 @@ pub fn create(path: &Path, bytes: &[u8]) -> Result<(), Problem> {
 /// Replaces a file, so that a reader sees all of the old content or all of the new.
 pub fn replace(path: &Path, bytes: &[u8], mode: u32) -> Result<(), Problem> {
     let draft = draft_path(path);
-    let written = private().mode(mode).create_new(true).open(&draft).and_then(|mut file| file.write_all(bytes));
-    written.and_then(|()| fs::rename(&draft, path)).inspect_err(|_| drop(fs::remove_file(&draft))).doing("write", path)
+    let written =
+        private().mode(mode).create_new(true).open(&draft).and_then(|mut file| file.write_all(bytes));
+    written
+        .and_then(|()| fs::rename(&draft, path))
+        .inspect_err(|_| drop(fs::remove_file(&draft)))
+        .doing("write", path)
 }
 
 /// A hidden name beside `path`, to write under before a rename.

@@ -78,7 +78,9 @@ impl Problem {
         match error.kind() {
             NotFound => problem.hint("check the path"),
             PermissionDenied | ReadOnlyFilesystem => problem.hint("check the owner and the permissions"),
-            StorageFull | QuotaExceeded => problem.hint("free some disk space; `paseka prune` removes old runs"),
+            StorageFull | QuotaExceeded => {
+                problem.hint("free some disk space; `paseka prune` removes old runs")
+            }
             _ => problem,
         }
     }
@@ -138,10 +140,6 @@ impl Error {
         }
         self
     }
-
-    pub(crate) fn map(self, change: impl FnMut(Problem) -> Problem) -> Self {
-        Self(self.0.into_iter().map(change).collect())
-    }
 }
 
 impl From<Problem> for Error {
@@ -180,11 +178,6 @@ impl Findings {
     /// The value, or `None` with the errors noted.
     pub fn take<T>(&mut self, result: Result<T, impl Into<Error>>) -> Option<T> {
         result.map_err(|error| self.errors.extend(error.into().0)).ok()
-    }
-
-    pub fn extend(&mut self, other: Findings) {
-        self.errors.extend(other.errors);
-        self.warnings.extend(other.warnings);
     }
 
     /// Fails if there are errors, and otherwise gives the warnings.

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 /// Replaces what could drive a terminal or reorder what it shows. Newlines and tabs stay.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let unsafe_char = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
     if !text.contains(unsafe_char) {
         return text.into();
@@ -19,7 +20,11 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 
 /// At most `limit` bytes of the start, with `…` if anything was cut.
 pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
-    if text.len() <= limit { text.into() } else { format!("{}…", &text[..text.floor_char_boundary(limit)]).into() }
+    if text.len() <= limit {
+        text.into()
+    } else {
+        format!("{}…", &text[..text.floor_char_boundary(limit)]).into()
+    }
 }
 
 /// At most `limit` bytes of the end.
@@ -49,7 +54,8 @@ pub fn name_of(value: &impl serde::Serialize) -> String {
 
 /// Compact JSON. The types of this crate always serialize, given UTF-8 paths.
 pub fn json(value: &impl serde::Serialize) -> String {
-    serde_json::to_string(value).unwrap_or_else(|error| serde_json::json!({"error": error.to_string()}).to_string())
+    serde_json::to_string(value)
+        .unwrap_or_else(|error| serde_json::json!({"error": error.to_string()}).to_string())
 }
 
 #[cfg(test)]
@@ -58,7 +64,10 @@ mod tests {
 
     #[test]
     fn control_characters_are_shown_and_not_obeyed() {
-        assert_eq!(printable("a\x1b]0;x\x07\r\n\tb\u{9b}\u{202e}"), "a\\u{1b}]0;x\\u{7}\n\tb\\u{9b}\\u{202e}");
+        assert_eq!(
+            printable("a\x1b]0;x\x07\r\n\tb\u{9b}\u{202e}"),
+            "a\\u{1b}]0;x\\u{7}\n\tb\\u{9b}\\u{202e}"
+        );
     }
 
     #[test]

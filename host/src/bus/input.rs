@@ -29,7 +29,11 @@ impl Invalid {
     }
 
     pub fn schema(path: &str, message: String) -> Self {
-        Self { ok: false, error: "schema_validation_failed", details: vec![Detail { path: path.into(), message }] }
+        Self {
+            ok: false,
+            error: "schema_validation_failed",
+            details: vec![Detail { path: path.into(), message }],
+        }
     }
 }
 
@@ -42,7 +46,9 @@ pub fn parse(json: &str, agent: Option<&str>, own_run: Option<(&str, &str)>) -> 
     }
     let mut details = Vec::new();
     let mut fault = |path: &str, message: String| details.push(Detail { path: path.into(), message });
-    let text = |pointer: &str| input.pointer(pointer).and_then(Value::as_str).map(str::trim).filter(|text| !text.is_empty());
+    let text = |pointer: &str| {
+        input.pointer(pointer).and_then(Value::as_str).map(str::trim).filter(|text| !text.is_empty())
+    };
 
     let trace_id = text("/traceId").unwrap_or_default();
     let own_id = own_run.filter(|(own_trace, _)| *own_trace == trace_id).map(|(_, own_id)| own_id);
@@ -67,9 +73,14 @@ pub fn parse(json: &str, agent: Option<&str>, own_run: Option<(&str, &str)>) -> 
 
 /// A kind becomes part of a subject. The kinds that the launcher acts on must have the fields that it reads.
 fn check_payload(payload: &Payload, fault: &mut impl FnMut(&str, String)) {
-    let is_token = |token: &str| !token.is_empty() && token.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    let is_token = |token: &str| {
+        !token.is_empty() && token.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+    };
     if payload.kind.len() > 200 || !payload.kind.split('.').all(is_token) {
-        return fault("payload.kind", "it must be words of letters, digits, `-` and `_`, joined by dots".into());
+        return fault(
+            "payload.kind",
+            "it must be words of letters, digits, `-` and `_`, joined by dots".into(),
+        );
     }
     let required: &[&str] = match payload.kind.as_str() {
         "task.ready" => &["taskId"],
@@ -84,9 +95,19 @@ fn check_payload(payload: &Payload, fault: &mut impl FnMut(&str, String)) {
         fault(&format!("payload.{field}"), format!("`{}` needs it, as text", payload.kind));
     }
     match payload.kind.as_str() {
-        "task.ready" if payload.read::<Task>().is_err() => fault("payload", "title, body, bee, sector and intent must be text".into()),
-        "task.plan" if !payload.read::<TaskPlan>().is_ok_and(|plan| plan.tasks.iter().all(|task| !task.task_id.trim().is_empty())) => {
-            fault("payload.tasks", "it must be a list of tasks, each with a `taskId`, text fields, and `dependsOn` as a list".into());
+        "task.ready" if payload.read::<Task>().is_err() => {
+            fault("payload", "title, body, bee, sector and intent must be text".into())
+        }
+        "task.plan"
+            if !payload
+                .read::<TaskPlan>()
+                .is_ok_and(|plan| plan.tasks.iter().all(|task| !task.task_id.trim().is_empty())) =>
+        {
+            fault(
+                "payload.tasks",
+                "it must be a list of tasks, each with a `taskId`, text fields, and `dependsOn` as a list"
+                    .into(),
+            );
         }
         _ => {}
     }

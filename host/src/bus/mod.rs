@@ -30,17 +30,30 @@ pub struct Names {
 impl Names {
     pub fn of(colony: &Colony) -> Result<Self, Problem> {
         let slug = colony.slug().replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
-        let Some(prefix) = colony.config.manifest.nats.subject_prefix.as_ref().and_then(|prefix| prefix.non_blank()) else {
+        let Some(prefix) =
+            colony.config.manifest.nats.subject_prefix.as_ref().and_then(|prefix| prefix.non_blank())
+        else {
             return Ok(Self { prefix: format!("paseka.{slug}"), slug });
         };
-        if prefix.value.split('.').any(|token| token.is_empty() || token.contains(|c: char| c.is_whitespace() || "*>".contains(c))) {
-            return Err(Problem::new("`subject_prefix` is not a NATS subject").at(&prefix.at).hint("write words joined by dots, with no space, `*` or `>`"));
+        if prefix
+            .value
+            .split('.')
+            .any(|token| token.is_empty() || token.contains(|c: char| c.is_whitespace() || "*>".contains(c)))
+        {
+            return Err(Problem::new("`subject_prefix` is not a NATS subject")
+                .at(&prefix.at)
+                .hint("write words joined by dots, with no space, `*` or `>`"));
         }
         Ok(Self { prefix: prefix.value, slug })
     }
 
     pub fn subject(&self, event: &Event) -> String {
         format!("{}.events.{}.{}", self.prefix, text::name_of(&event.r#type), event.payload.kind)
+    }
+
+    /// The subject of one kind, whatever its type.
+    pub fn of_kind(&self, kind: &str) -> String {
+        format!("{}.events.*.{kind}", self.prefix)
     }
 
     /// The name of one of the colony's streams or buckets.
@@ -62,15 +75,26 @@ impl Bus {
     pub async fn connect(colony: &Colony, address: &str) -> Result<Self, Problem> {
         crate::base::tls::install();
         let (names, shown) = (Names::of(colony)?, without_login(address));
-        let unreachable = |error: &dyn std::fmt::Display| Problem::new(format!("cannot use the bus at {shown}: {error}")).hint("start one with `nats-server -js`");
-        let servers: Vec<ServerAddr> = address.split(',').map(|server| server.trim().parse()).collect::<Result<_, _>>().map_err(|_| unreachable(&"it is not a NATS URL"))?;
+        let unreachable = |error: &dyn std::fmt::Display| {
+            Problem::new(format!("cannot use the bus at {shown}: {error}"))
+                .hint("start one with `nats-server -js`")
+        };
+        let servers: Vec<ServerAddr> = address
+            .split(',')
+            .map(|server| server.trim().parse())
+            .collect::<Result<_, _>>()
+            .map_err(|_| unreachable(&"it is not a NATS URL"))?;
         let options = match servers.first().map(|server| (server.username(), server.password())) {
-            Some((Some(user), Some(password))) => ConnectOptions::with_user_and_password(user.into(), password.into()),
+            Some((Some(user), Some(password))) => {
+                ConnectOptions::with_user_and_password(user.into(), password.into())
+            }
             Some((Some(token), None)) => ConnectOptions::with_token(token.into()),
             _ => ConnectOptions::new(),
         };
         let connecting = options.name("paseka").connection_timeout(CONNECT_LIMIT).connect(servers);
-        let client = tokio::time::timeout(REQUEST_LIMIT, connecting).await.map_err(|_| unreachable(&"it does not answer"))?;
+        let client = tokio::time::timeout(REQUEST_LIMIT, connecting)
+            .await
+            .map_err(|_| unreachable(&"it does not answer"))?;
         let mut context = jetstream::new(client.map_err(|error| unreachable(&error))?);
         context.set_timeout(REQUEST_LIMIT);
         let config = stream::Config {
@@ -89,14 +113,23 @@ impl Bus {
             return Ok(());
         }
         let outbox = self.outbox.clone();
-        let _turn = tokio::task::spawn_blocking(move || outbox.turn()).await.map_err(|error| Problem::new(error.to_string()))??;
+        let _turn = tokio::task::spawn_blocking(move || outbox.turn())
+            .await
+            .map_err(|error| Problem::new(error.to_string()))??;
         for path in self.outbox.waiting() {
             let line = files::read(&path, u64::MAX)?.unwrap_or_default();
             if let Ok(event) = serde_json::from_slice::<Event>(&line) {
                 let mut headers = HeaderMap::new();
                 headers.insert(header::NATS_MESSAGE_ID, event.id.as_str());
-                let stored = async { self.context.publish_with_headers(self.names.subject(&event), headers, line.into()).await?.await };
-                stored.await.map_err(|error| Problem::new(format!("the bus did not take an event: {error}")))?;
+                let stored = async {
+                    self.context
+                        .publish_with_headers(self.names.subject(&event), headers, line.into())
+                        .await?
+                        .await
+                };
+                stored
+                    .await
+                    .map_err(|error| Problem::new(format!("the bus did not take an event: {error}")))?;
             }
             let _ = std::fs::remove_file(path);
         }
@@ -106,7 +139,9 @@ impl Bus {
 
 /// Publishes the colony's waiting events now, if there are any.
 pub fn forward(colony: &Colony) -> Result<(), Problem> {
-    let Some(address) = colony.bus_address().filter(|_| !colony.store.outbox().waiting().is_empty()) else { return Ok(()) };
+    let Some(address) = colony.bus_address().filter(|_| !colony.store.outbox().waiting().is_empty()) else {
+        return Ok(());
+    };
     let sent = crate::base::block_on(async { Bus::connect(colony, &address).await?.drain().await });
     sent.and_then(|sent| sent).map_err(|problem| problem.hint("nothing is lost: the events are recorded, and go out with the next command or reactor that reaches the bus"))
 }
@@ -114,7 +149,10 @@ pub fn forward(colony: &Colony) -> Result<(), Problem> {
 /// An address as it may be shown.
 pub fn without_login(address: &str) -> String {
     let host = |server: &str| match server.rsplit_once('@') {
-        Some((login, host)) => format!("{}{host}", login.split_once("://").map_or(String::new(), |(scheme, _)| format!("{scheme}://"))),
+        Some((login, host)) => format!(
+            "{}{host}",
+            login.split_once("://").map_or(String::new(), |(scheme, _)| format!("{scheme}://"))
+        ),
         None => server.into(),
     };
     address.split(',').map(host).collect::<Vec<_>>().join(",")

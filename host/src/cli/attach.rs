@@ -74,24 +74,33 @@ pub fn relay(chat: BufReader<UnixStream>, detachable: bool) -> Left {
     let mut hooks = Vec::new();
     let mut on = |signals: &[i32]| {
         let (reader, writer) = UnixStream::pair()?;
-        signals.iter().try_for_each(|&signal| pipe::register(signal, writer.try_clone()?).map(|hook| hooks.push(hook)))?;
+        signals.iter().try_for_each(|&signal| {
+            pipe::register(signal, writer.try_clone()?).map(|hook| hooks.push(hook))
+        })?;
         io::Result::Ok(reader)
     };
-    let left = on(&[SIGWINCH]).and_then(|resized| pass(chat, detachable, resized, &on(&[SIGTERM, SIGHUP, SIGINT, SIGQUIT])?));
+    let left = on(&[SIGWINCH])
+        .and_then(|resized| pass(chat, detachable, resized, &on(&[SIGTERM, SIGHUP, SIGINT, SIGQUIT])?));
     for hook in hooks {
         unregister(hook);
     }
     left.unwrap_or(Left::Interrupted)
 }
 
-fn pass(chat: BufReader<UnixStream>, detachable: bool, mut resized: UnixStream, ended: &UnixStream) -> io::Result<Left> {
+fn pass(
+    chat: BufReader<UnixStream>,
+    detachable: bool,
+    mut resized: UnixStream,
+    ended: &UnixStream,
+) -> io::Result<Left> {
     let mut raw = Raw::enter()?;
     raw.show(chat.buffer())?;
     let (mut chat, mut buffer, mut unsent) = (chat.into_inner(), vec![0; 32 << 10], Vec::new());
     // A long paste must not keep this loop from taking the agent's echo of it.
     chat.set_nonblocking(true)?;
     loop {
-        let mut fds = Vec::from([chat.as_fd(), resized.as_fd(), ended.as_fd(), stdin()].map(|fd| (fd, PollFlags::IN)));
+        let mut fds =
+            Vec::from([chat.as_fd(), resized.as_fd(), ended.as_fd(), stdin()].map(|fd| (fd, PollFlags::IN)));
         fds.extend((!unsent.is_empty()).then(|| (chat.as_fd(), PollFlags::OUT)));
         let ready = poll(&fds, None);
         if ready[0] {
@@ -109,8 +118,14 @@ fn pass(chat: BufReader<UnixStream>, detachable: bool, mut resized: UnixStream, 
         }
         let mut detach = None;
         if ready[3] {
-            let Ok(read @ 1..) = rustix::io::read(stdin(), &mut buffer[..]) else { return Ok(Left::Interrupted) };
-            detach = DETACH.iter().filter(|_| detachable).filter_map(|key| memmem::find(&buffer[..read], key)).min();
+            let Ok(read @ 1..) = rustix::io::read(stdin(), &mut buffer[..]) else {
+                return Ok(Left::Interrupted);
+            };
+            detach = DETACH
+                .iter()
+                .filter(|_| detachable)
+                .filter_map(|key| memmem::find(&buffer[..read], key))
+                .min();
             unsent.extend(terminal::keys(&buffer[..detach.unwrap_or(read)]));
         }
         if !unsent.is_empty() {

@@ -28,14 +28,18 @@ pub enum Command {
         flags: RunFlags,
     },
     /// Run a bee unattended
-    #[command(after_help = "Examples:\n  paseka bee run builder -b 'Fix the login' --timeout 20m\n  git diff | paseka bee run guard --body-file - --json")]
+    #[command(
+        after_help = "Examples:\n  paseka bee run builder -b 'Fix the login' --timeout 20m\n  git diff | paseka bee run guard --body-file - --json"
+    )]
     Run {
         role: String,
         #[command(flatten)]
         flags: RunFlags,
     },
     /// Chat with a bee on this terminal
-    #[command(after_help = "Examples:\n  paseka bee chat scout where is the login handled\n  paseka bee chat scout --detach")]
+    #[command(
+        after_help = "Examples:\n  paseka bee chat scout where is the login handled\n  paseka bee chat scout --detach"
+    )]
     Chat(chat::Args),
 }
 
@@ -61,9 +65,23 @@ fn list(global: &Global) -> Result<u8> {
         output::json(&bees);
     } else {
         let row = |bee: &crate::doctor::BeeRow| {
-            let mode = if bee.plan { "plan" } else if bee.yolo { "yolo" } else { "-" };
-            let workspace = [if bee.worktree { "worktree" } else { "root" }].into_iter().chain(bee.sector.as_deref()).collect::<Vec<_>>().join("/");
-            let model = if bee.errors.is_empty() { bee.model.clone().unwrap_or("-".into()) } else { "(does not load)".into() };
+            let mode = if bee.plan {
+                "plan"
+            } else if bee.yolo {
+                "yolo"
+            } else {
+                "-"
+            };
+            let workspace = [if bee.worktree { "worktree" } else { "root" }]
+                .into_iter()
+                .chain(bee.sector.as_deref())
+                .collect::<Vec<_>>()
+                .join("/");
+            let model = if bee.errors.is_empty() {
+                bee.model.clone().unwrap_or("-".into())
+            } else {
+                "(does not load)".into()
+            };
             [bee.role.clone(), bee.adapter.clone(), model, mode.into(), workspace]
         };
         output::table(["BEE", "ADAPTER", "MODEL", "MODE", "WORKSPACE"], bees.iter().map(row));
@@ -81,16 +99,28 @@ fn show_plan(plan: &LaunchPlan, json: bool) {
         prompt: &'a str,
         system_prompt: &'a str,
     }
-    let (view, prompt, system_prompt) = (plan.view(), plan.secrets.hide(&plan.request.prompt), plan.secrets.hide(&plan.request.system_prompt));
+    let (view, prompt, system_prompt) = (
+        plan.view(),
+        plan.secrets.hide(&plan.request.prompt),
+        plan.secrets.hide(&plan.request.system_prompt),
+    );
     if json {
         return output::json(&WithPrompts { view, prompt: &prompt, system_prompt: &system_prompt });
     }
     let mut rows = launch_rows(&view);
-    let changes = view.env.iter().filter(|(name, _)| !name.starts_with("PASEKA_") && !["PWD", "PATH"].contains(&name.as_str()));
-    rows.extend(changes.map(|(name, value)| ["env".into(), value.as_ref().map_or(format!("{name} is removed"), |value| format!("{name}={value}"))]));
+    let changes = view
+        .env
+        .iter()
+        .filter(|(name, _)| !name.starts_with("PASEKA_") && !["PWD", "PATH"].contains(&name.as_str()));
+    rows.extend(changes.map(|(name, value)| {
+        ["env".into(), value.as_ref().map_or(format!("{name} is removed"), |value| format!("{name}={value}"))]
+    }));
     rows.extend(view.params.timeout.map(|limit| ["timeout".into(), limit]));
     output::table([""; 2], rows);
-    for (title, body) in [("system prompt", &system_prompt), ("prompt", &prompt)].into_iter().filter(|(_, body)| !body.is_empty()) {
+    for (title, body) in [("system prompt", &system_prompt), ("prompt", &prompt)]
+        .into_iter()
+        .filter(|(_, body)| !body.is_empty())
+    {
         output::line(format!("\n{}", paint(DIM, format!("{title}:"))));
         output::plain(body.trim_end());
     }
@@ -102,14 +132,23 @@ pub fn launch_rows(view: &PlanView) -> Vec<[String; 2]> {
     let adapter = &view.adapter;
     let pin = if adapter.source.pinned { "pinned" } else { "not pinned" };
     let rows = [
-        ("adapter", format!("{} {} ({}, {pin})", adapter.id, adapter.version, output::near(&adapter.source.source))),
+        (
+            "adapter",
+            format!("{} {} ({}, {pin})", adapter.id, adapter.version, output::near(&adapter.source.source)),
+        ),
         ("sha256", adapter.sha256.clone()),
         ("form", format!("{}, {}", text::name_of(&view.form), text::name_of(&view.mode))),
         ("dir", view.dir.display().to_string()),
-        ("command", text::shell_line(&view.argv.iter().map(|word| text::clip(word, 200)).collect::<Vec<_>>())),
+        (
+            "command",
+            text::shell_line(&view.argv.iter().map(|word| text::clip(word, 200)).collect::<Vec<_>>()),
+        ),
         ("stdin", text::name_of(&view.stdin)),
     ];
     let files = view.files.iter().map(|file| ("file", file.clone()));
-    let steps = view.steps.iter().map(|step| (step.when, format!("{}: {} (within {})", step.name, step.action, step.timeout)));
+    let steps = view
+        .steps
+        .iter()
+        .map(|step| (step.when, format!("{}: {} (within {})", step.name, step.action, step.timeout)));
     rows.into_iter().chain(files).chain(steps).map(|(label, value)| [label.into(), value]).collect()
 }

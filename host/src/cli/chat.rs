@@ -48,8 +48,10 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
         return Err(Problem::new("both words and `--body` were given").hint("give one of them").into());
     }
     args.detach.or_else(|| {
-        let (colony, words) = (global.colony()?, Some(args.words.join(" ")).filter(|words| !words.trim().is_empty()));
-        let request = args.task.apply(args.setting.apply(Request { chat: true, words, ..Request::bee(&args.role) }))?;
+        let (colony, words) =
+            (global.colony()?, Some(args.words.join(" ")).filter(|words| !words.trim().is_empty()));
+        let request =
+            args.task.apply(args.setting.apply(Request { chat: true, words, ..Request::bee(&args.role) }))?;
         args.detach.hold(&colony, colony.plan(request)?, global.json, |_| Ok(()))
     })
 }
@@ -63,26 +65,45 @@ impl Detach {
         let mut args: Vec<_> = std::env::args_os().skip(1).collect();
         args.insert(args.iter().position(|arg| arg == "--").unwrap_or(args.len()), BACKGROUND_FLAG.into());
         let spawn = || {
-            let mut child = Command::new(std::env::current_exe()?).args(args).stdout(Stdio::piped()).spawn()?;
+            let mut child =
+                Command::new(std::env::current_exe()?).args(args).stdout(Stdio::piped()).spawn()?;
             // It prints one line once the chat has started, or else fails as this command would have.
             let mut line = String::new();
             child.stdout.take().map(|stdout| BufReader::new(stdout).read_line(&mut line)).transpose()?;
             output::raw(line.as_bytes());
             let refused = line.is_empty() || line.contains(r#""type":"refused""#);
-            std::io::Result::Ok(if refused { child.wait()?.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(super::FAILED) } else { 0 })
+            std::io::Result::Ok(if refused {
+                child.wait()?.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(super::FAILED)
+            } else {
+                0
+            })
         };
-        Ok(spawn().map_err(|error| Problem::new(format!("cannot start the chat in the background: {error}")))?)
+        Ok(spawn()
+            .map_err(|error| Problem::new(format!("cannot start the chat in the background: {error}")))?)
     }
 
     /// Holds a chat to its end. `started` is called once it has a session.
-    pub fn hold(&self, colony: &Colony, plan: LaunchPlan, json: bool, started: impl FnOnce(&Session) -> Result<()>) -> Result<u8> {
+    pub fn hold(
+        &self,
+        colony: &Colony,
+        plan: LaunchPlan,
+        json: bool,
+        started: impl FnOnce(&Session) -> Result<()>,
+    ) -> Result<u8> {
         let (bus, mut progress) = (plan.bus, Progress::new("", false));
-        let terminal = if self.in_background { None } else { Some(attach::size("use `--detach`, or `paseka bee run`")?) };
+        let terminal = if self.in_background {
+            None
+        } else {
+            Some(attach::size("use `--detach`, or `paseka bee run`")?)
+        };
         plan.standing_warnings().iter().for_each(|warning| progress.warn(&warning.to_string()));
         if self.in_background {
             let _ = rustix::process::setsid();
         }
-        let ends = terminal.map(|_| UnixStream::pair()).transpose().map_err(|error| Problem::new(format!("cannot open a socket: {error}")))?;
+        let ends = terminal
+            .map(|_| UnixStream::pair())
+            .transpose()
+            .map_err(|error| Problem::new(format!("cannot open a socket: {error}")))?;
         let ((ours, theirs), slot) = (ends.unzip(), supervise::cancel_on_signals()?);
         let session = plan.start_on(terminal.unwrap_or(Size::default()), theirs)?;
         let session = slot.get_or_init(|| session);
@@ -98,8 +119,14 @@ impl Detach {
             None => announce(session, json),
         }
         let mut outcome = session.wait();
-        outcome.warnings.extend(bus.then(|| crate::bus::forward(colony).err()).flatten().map(|problem| problem.to_string()));
-        if json { output::json_line(&outcome) } else { progress.finish(&outcome) }
+        outcome.warnings.extend(
+            bus.then(|| crate::bus::forward(colony).err()).flatten().map(|problem| problem.to_string()),
+        );
+        if json {
+            output::json_line(&outcome)
+        } else {
+            progress.finish(&outcome)
+        }
         Ok(progress::chat_exit_code(&outcome))
     }
 }
@@ -113,9 +140,20 @@ fn announce(session: &Session, json: bool) {
         run_dir: &'a std::path::Path,
     }
     let agent_id = session.agent_id();
-    output::note(paint(DIM, format!("The chat runs in the background. Join it with: paseka session attach {agent_id}")));
-    if json { output::json_line(&Detached { agent_id, run_dir: session.run_dir() }) } else { output::plain(agent_id) }
+    output::note(paint(
+        DIM,
+        format!("The chat runs in the background. Join it with: paseka session attach {agent_id}"),
+    ));
+    if json {
+        output::json_line(&Detached { agent_id, run_dir: session.run_dir() })
+    } else {
+        output::plain(agent_id)
+    }
     if let Ok(null) = File::options().read(true).write(true).open("/dev/null") {
-        let _ = (rustix::stdio::dup2_stdin(&null), rustix::stdio::dup2_stdout(&null), rustix::stdio::dup2_stderr(&null));
+        let _ = (
+            rustix::stdio::dup2_stdin(&null),
+            rustix::stdio::dup2_stdout(&null),
+            rustix::stdio::dup2_stderr(&null),
+        );
     }
 }

@@ -11,11 +11,11 @@ use super::output;
 use crate::Colony;
 use crate::base::environ::Environ;
 use crate::base::problem::{Problem, Result};
-use crate::base::{files, id, text};
+use crate::base::{id, text};
 use crate::bus::input::{self, Invalid};
 use crate::event::{Event, EventType};
 use crate::record::RunDir;
-use crate::record::events::{Log, SIZE_LIMIT};
+use crate::record::events::SIZE_LIMIT;
 use crate::run::control::{self, Call};
 
 const EXAMPLE: &str = r#"Example:
@@ -79,14 +79,26 @@ struct Accepted<'a> {
 
 impl<'a> Accepted<'a> {
     fn new(event: &'a Event) -> Self {
-        Self { ok: true, trace_id: &event.trace_id, r#type: event.r#type, kind: &event.payload.kind, subject: None, event_log_path: None, deferred: false }
+        Self {
+            ok: true,
+            trace_id: &event.trace_id,
+            r#type: event.r#type,
+            kind: &event.payload.kind,
+            subject: None,
+            event_log_path: None,
+            deferred: false,
+        }
     }
 }
 
 pub fn run(command: Command, global: &Global) -> Result<u8> {
     let sent = match command {
-        Command::Flush { trace, agent, discard } => return flush(&global.colony_as_it_is()?, &trace, &agent, discard),
-        Command::Validate(input) => read(&input, &Environ::capture()?).map(|event| output::json_line(&Accepted::new(&event))),
+        Command::Flush { trace, agent, discard } => {
+            return flush(&global.colony_as_it_is()?, &trace, &agent, discard);
+        }
+        Command::Validate(input) => {
+            read(&input, &Environ::capture()?).map(|event| output::json_line(&Accepted::new(&event)))
+        }
         Command::Emit { input, defer, no_bus } => {
             let colony = own_colony(global)?;
             match read(&input, &colony.environ) {
@@ -101,37 +113,57 @@ pub fn run(command: Command, global: &Global) -> Result<u8> {
 /// An agent may have left the colony's folder, so its run's colony is the fallback.
 fn own_colony(global: &Global) -> Result<Colony> {
     match Environ::capture()?.get("PASEKA_COLONY_ROOT") {
-        Some(root) if global.start() == Path::new(".") && !global.has_colony()? => Ok(Colony::examine(Path::new(root), &global.settings()?)?.0),
+        Some(root) if global.start() == Path::new(".") && !global.has_colony()? => {
+            Ok(Colony::examine(Path::new(root), &global.settings()?)?.0)
+        }
         _ => global.colony_as_it_is(),
     }
 }
 
 fn read(input: &Input, environ: &Environ) -> Result<Event, Invalid> {
-    let json = read_input(Path::new("-"), SIZE_LIMIT).map_err(|problem| Invalid::json(problem.to_string()))?;
+    let json =
+        read_input(Path::new("-"), SIZE_LIMIT).map_err(|problem| Invalid::json(problem.to_string()))?;
     let own_run = environ.get("PASEKA_TRACE_ID").zip(environ.get("PASEKA_AGENT_ID"));
-    input::parse(&json, input.agent.as_deref(), own_run)
+    let mut event = input::parse(&json, input.agent.as_deref(), own_run)?;
+    // A verdict or a proposal is about the task of the run that sends it, unless it says otherwise.
+    let about_a_task = matches!(event.r#type, EventType::Verification | EventType::Mutation)
+        && own_run == Some((&event.trace_id, &event.agent_id));
+    if let Some(task_id) =
+        environ.get("PASEKA_TASK_ID").filter(|_| about_a_task && event.payload.text("taskId").is_none())
+    {
+        event.payload.fields.insert("taskId".into(), task_id.into());
+    }
+    Ok(event)
 }
 
 fn emit(colony: &Colony, event: Event, defer: bool, no_bus: bool) -> Result<Result<(), Invalid>> {
     let run = colony.store.run(&event.trace_id, &event.agent_id);
     if defer && crate::event::is_control(&event.payload.kind) {
-        return Ok(Err(Invalid::schema("payload.kind", format!("`{}` cannot be deferred", event.payload.kind))));
+        return Ok(Err(Invalid::schema(
+            "payload.kind",
+            format!("`{}` cannot be deferred", event.payload.kind),
+        )));
     }
     if defer && !run.0.is_dir() {
-        return Ok(Err(Invalid::schema("agentId", format!("`--defer` needs a run, and there is no {}", run.0.display()))));
+        return Ok(Err(Invalid::schema(
+            "agentId",
+            format!("`--defer` needs a run, and there is no {}", run.0.display()),
+        )));
     }
     let event = masked(colony, event)?;
-    colony.store.prepare().and_then(|()| files::private_dir(&run.0))?;
     let (on_bus, mut reply) = (!no_bus && colony.bus_address().is_some(), Accepted::new(&event));
-    let log = Log { run: run.clone(), outbox: on_bus.then(|| colony.store.outbox()) };
+    let log = colony.store.log(&event.trace_id, &event.agent_id, on_bus)?;
     if defer {
         log.defer(event.clone())?;
         reply.deferred = true;
     } else {
         log.publish(event.clone())?;
         reply.event_log_path = Some(run.file(RunDir::EVENTS));
-        let forwarded = on_bus.then(|| crate::bus::forward(colony).inspect_err(|problem| output::warnings([problem])));
-        reply.subject = forwarded.and_then(Result::ok).and_then(|()| Some(crate::bus::Names::of(colony).ok()?.subject(&event)));
+        let forwarded =
+            on_bus.then(|| crate::bus::forward(colony).inspect_err(|problem| output::warnings([problem])));
+        reply.subject = forwarded
+            .and_then(Result::ok)
+            .and_then(|()| Some(crate::bus::Names::of(colony).ok()?.subject(&event)));
     }
     output::json_line(&reply);
     Ok(Ok(()))
@@ -140,9 +172,13 @@ fn emit(colony: &Colony, event: Event, defer: bool, no_bus: bool) -> Result<Resu
 /// Only a run's launcher knows its secrets, so it is asked to mask them.
 fn masked(colony: &Colony, event: Event) -> Result<Event, Problem> {
     let senders = colony.environ.get("PASEKA_AGENT_ID").into_iter().chain([event.agent_id.as_str()]);
-    let Some(launcher) = senders.into_iter().find_map(|agent_id| colony.store.live(agent_id)) else { return Ok(event) };
+    let Some(launcher) = senders.into_iter().find_map(|agent_id| colony.store.live(agent_id)) else {
+        return Ok(event);
+    };
     match control::call(&launcher, &Call::Hide(text::json(&event.payload))) {
-        Ok((payload, _)) => serde_json::from_str(&payload).map(|payload| Event { payload, ..event }).map_err(|_| Problem::new("the event holds a secret")),
+        Ok((payload, _)) => serde_json::from_str(&payload)
+            .map(|payload| Event { payload, ..event })
+            .map_err(|_| Problem::new("the event holds a secret")),
         // An agent's own sandbox may forbid sockets. The launcher masks the file when the run ends.
         Err(problem) => {
             tracing::debug!("the event is not masked yet: {problem}");
@@ -155,10 +191,15 @@ fn flush(colony: &Colony, trace_id: &str, agent_id: &str, discard: bool) -> Resu
     id::check_name("trace id", trace_id).and_then(|()| id::check_name("agent id", agent_id))?;
     let (run, on_bus) = (colony.store.run(trace_id, agent_id), colony.bus_address().is_some());
     if !run.0.is_dir() {
-        return Err(Problem::new(format!("there is no run {}", run.0.display())).hint("`paseka session list` shows ids and traces").into());
+        return Err(Problem::new(format!("there is no run {}", run.0.display()))
+            .hint("`paseka session list` shows ids and traces")
+            .into());
     }
-    let count = Log { run, outbox: on_bus.then(|| colony.store.outbox()) }.flush(discard)?;
+    let count = colony.store.log(trace_id, agent_id, on_bus)?.flush(discard)?;
     output::warnings(on_bus.then(|| crate::bus::forward(colony).err()).flatten().iter());
-    output::raw(format!("{{\"ok\":true,\"{}\":{count}}}\n", if discard { "discarded" } else { "published" }).as_bytes());
+    output::raw(
+        format!("{{\"ok\":true,\"{}\":{count}}}\n", if discard { "discarded" } else { "published" })
+            .as_bytes(),
+    );
     Ok(0)
 }

@@ -9,7 +9,9 @@ use crate::Request;
 use crate::base::problem::Result;
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  paseka exec ADAPTER -b 'Fix the failing test' --timeout 10m --json\n  paseka exec ADAPTER --body-file task.md --diff --out run")]
+#[command(
+    after_help = "Examples:\n  paseka exec ADAPTER -b 'Fix the failing test' --timeout 10m --json\n  paseka exec ADAPTER --body-file task.md --diff --out run"
+)]
 pub struct Args {
     /// An id from `paseka adapter list`
     adapter: String,
@@ -21,6 +23,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, global: &Global) -> Result<u8> {
-    let (folder, request) = (global.standalone()?, Request { out: args.out, ..Request::adapter(args.adapter) });
+    let (folder, request) =
+        (global.standalone()?, Request { out: args.out, ..Request::adapter(args.adapter) });
     supervise::run(&folder, folder.plan(args.flags.apply(request)?)?, global.json)
 }

@@ -74,8 +74,14 @@ impl Global {
             LogLevel::Trace => Level::TRACE,
         };
         // Only this crate's log: a library's may print a URL or a header with a credential in it.
-        let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
-        tracing_subscriber::registry().with(lines).with(Targets::new().with_target(env!("CARGO_CRATE_NAME"), level)).init();
+        let lines = tracing_subscriber::fmt::layer()
+            .with_writer(std::io::stderr)
+            .with_target(false)
+            .log_internal_errors(false);
+        tracing_subscriber::registry()
+            .with(lines)
+            .with(Targets::new().with_target(env!("CARGO_CRATE_NAME"), level))
+            .init();
     }
 
     pub fn start(&self) -> &Path {
@@ -84,16 +90,28 @@ impl Global {
 
     pub fn settings(&self) -> Result<Settings> {
         let mut settings = match (&self.profile, self.no_profile) {
-            (Some(_), true) => return Err(crate::Problem::new("`--profile` cannot be used with `--no-profile`").hint("give one of them").into()),
+            (Some(_), true) => {
+                return Err(crate::Problem::new("`--profile` cannot be used with `--no-profile`")
+                    .hint("give one of them")
+                    .into());
+            }
             (Some(name), _) => Settings::new().profile(name),
             (_, true) => Settings::new().no_profile(),
             _ => Settings::new(),
         };
-        settings = self.provider_bin.iter().fold(settings, |settings, (id, path)| settings.provider_bin(id, path));
-        settings = self.provider_config.iter().fold(settings, |settings, (id, path)| settings.provider_config(id, path));
-        settings = self.adapter_file.iter().fold(settings, |settings, (id, path)| settings.adapter_file(id, path));
+        settings =
+            self.provider_bin.iter().fold(settings, |settings, (id, path)| settings.provider_bin(id, path));
+        settings = self
+            .provider_config
+            .iter()
+            .fold(settings, |settings, (id, path)| settings.provider_config(id, path));
+        settings =
+            self.adapter_file.iter().fold(settings, |settings, (id, path)| settings.adapter_file(id, path));
         settings.providers.legacy = self.legacy.clone();
-        settings.runner = Some(Runner { binary: std::env::current_exe().doing("find", Path::new("the paseka binary"))?, is_self: true });
+        settings.runner = Some(Runner {
+            binary: std::env::current_exe().doing("find", Path::new("the paseka binary"))?,
+            is_self: true,
+        });
         Ok(settings)
     }
 
@@ -111,6 +129,11 @@ impl Global {
 
     pub fn standalone(&self) -> Result<Colony> {
         Colony::standalone(self.start(), &self.settings()?).inspect(|folder| folder.store.sweep())
+    }
+
+    /// The colony, or outside one the place where `paseka exec` keeps its runs.
+    pub fn records(&self) -> Result<Colony> {
+        if self.has_colony()? { self.colony_as_it_is() } else { self.standalone() }
     }
 
     pub fn has_colony(&self) -> Result<bool> {

@@ -78,7 +78,9 @@ enum Command {
     /// Serve the Console, a web page for this colony
     Console(console::Args),
     /// Print a completion script for a shell
-    #[command(after_help = "Example:\n  paseka completions bash > ~/.local/share/bash-completion/completions/paseka")]
+    #[command(
+        after_help = "Example:\n  paseka completions bash > ~/.local/share/bash-completion/completions/paseka"
+    )]
     Completions { shell: clap_complete::Shell },
     /// Print a JSON Schema for editors
     Schema(schema::Args),

@@ -63,9 +63,12 @@ pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [
     let cells = |row: [String; N]| row.map(|cell| text::printable(&cell).replace(['\n', '\t'], " "));
     let titled = header.iter().any(|title| !title.is_empty());
     let rows: Vec<_> = titled.then(|| header.map(String::from)).into_iter().chain(rows).map(cells).collect();
-    let widths: [usize; N] = std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(60));
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(60)
+    });
     for (index, row) in rows.iter().enumerate() {
-        let padded: Vec<String> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        let padded: Vec<String> =
+            row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
         line(paint(if titled && index == 0 { DIM } else { PLAIN }, padded.join("  ").trim_end()));
     }
 }
@@ -73,10 +76,14 @@ pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [
 /// Text with the current folder left out of the paths in it, which makes them short and still right.
 #[allow(clippy::disallowed_methods)]
 pub fn near(text: &str) -> String {
-    let here = std::env::current_dir().ok().filter(|here| here.parent().is_some()).map(|here| format!("{}/", here.display()));
+    let here = std::env::current_dir()
+        .ok()
+        .filter(|here| here.parent().is_some())
+        .map(|here| format!("{}/", here.display()));
     let Some(here) = here else { return text.into() };
     let words = text.split_inclusive(&here).map(|part| {
-        let before = part.strip_suffix(&here).filter(|before| before.is_empty() || before.ends_with([' ', '\n']));
+        let before =
+            part.strip_suffix(&here).filter(|before| before.is_empty() || before.ends_with([' ', '\n']));
         before.unwrap_or(part)
     });
     words.collect()
@@ -96,24 +103,35 @@ pub fn warnings<'a>(problems: impl IntoIterator<Item = &'a Problem>) {
 
 /// An error with the line that it is about.
 pub fn error_text(problem: &Problem) -> String {
-    let (message, file) = (near(&text::printable(&problem.message)), problem.place.as_ref().map(|place| text::printable(&path(&place.file)).into_owned()));
+    let (message, file) = (
+        near(&text::printable(&problem.message)),
+        problem.place.as_ref().map(|place| text::printable(&path(&place.file)).into_owned()),
+    );
     let source = problem.place.as_ref().and_then(|place| {
         let text = files::read_text(&place.file).ok()??;
-        Some(text::clip(text.lines().nth(place.line.checked_sub(1)?)?, 400).replace(|c: char| c.is_control() && c != '\t', "\u{fffd}"))
+        Some(
+            text::clip(text.lines().nth(place.line.checked_sub(1)?)?, 400)
+                .replace(|c: char| c.is_control() && c != '\t', "\u{fffd}"),
+        )
     });
     let mut report = Group::with_title(Level::ERROR.primary_title(message));
     match (&problem.place, &file, &source) {
         (Some(place), Some(file), Some(source)) => {
-            let start = source.char_indices().nth(place.column.saturating_sub(1)).map_or(source.len(), |(at, _)| at);
+            let start =
+                source.char_indices().nth(place.column.saturating_sub(1)).map_or(source.len(), |(at, _)| at);
             let length = source[start..].find([':', ' ']).unwrap_or(source.len() - start);
             let span = AnnotationKind::Primary.span(start..start + length);
-            report = report.element(Snippet::source(source).line_start(place.line).path(file).annotation(span));
+            report =
+                report.element(Snippet::source(source).line_start(place.line).path(file).annotation(span));
         }
-        (Some(place), Some(file), None) if place.line > 0 => report = report.element(Origin::path(file).line(place.line).char_column(place.column)),
+        (Some(place), Some(file), None) if place.line > 0 => {
+            report = report.element(Origin::path(file).line(place.line).char_column(place.column))
+        }
         (_, Some(file), _) => report = report.element(Origin::path(file)),
         _ => {}
     }
-    let hint = problem.hint.as_ref().map(|hint| Level::HELP.with_name("hint").message(near(&text::printable(hint))));
+    let hint =
+        problem.hint.as_ref().map(|hint| Level::HELP.with_name("hint").message(near(&text::printable(hint))));
     Renderer::styled().render(&[report.elements(hint)])
 }
 

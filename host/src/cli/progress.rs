@@ -26,7 +26,8 @@ impl Progress {
     /// `live` draws a spinner with the elapsed time.
     pub fn new(label: &str, live: bool) -> Self {
         let spinner = live.then(|| {
-            let style = ProgressStyle::with_template("{spinner} {prefix} {elapsed} {wide_msg}").unwrap_or_else(|_| ProgressStyle::default_spinner());
+            let style = ProgressStyle::with_template("{spinner} {prefix} {elapsed} {wide_msg}")
+                .unwrap_or_else(|_| ProgressStyle::default_spinner());
             let spinner = ProgressBar::new_spinner().with_style(style).with_prefix(text::one_line(label, 60));
             spinner.enable_steady_tick(Duration::from_millis(120));
             spinner
@@ -47,7 +48,8 @@ impl Progress {
         match message {
             Message::Text { content } => {
                 self.open_line += content;
-                self.shown = text::tail(&[&self.shown, text::tail(content, SHOWN_LIMIT)].concat(), SHOWN_LIMIT).into();
+                self.shown =
+                    text::tail(&[&self.shown, text::tail(content, SHOWN_LIMIT)].concat(), SHOWN_LIMIT).into();
                 match self.open_line.rfind('\n') {
                     Some(end) => {
                         let rest = self.open_line.split_off(end + 1);
@@ -62,10 +64,16 @@ impl Progress {
             Message::Thinking { .. } => self.doing("thinking"),
             Message::ToolUse { tool, input, .. } => {
                 self.end_line();
-                self.print(&format!("{} {}", paint(BOLD, format!("> {}", text::one_line(tool, 60))), paint(DIM, text::one_line(input, 100))));
+                self.print(&format!(
+                    "{} {}",
+                    paint(BOLD, format!("> {}", text::one_line(tool, 60))),
+                    paint(DIM, text::one_line(input, 100))
+                ));
                 self.doing(tool);
             }
-            Message::ToolResult { output, is_error: true, .. } => self.print(&paint(DIM, format!("  failed: {}", text::one_line(output, 160)))),
+            Message::ToolResult { output, is_error: true, .. } => {
+                self.print(&paint(DIM, format!("  failed: {}", text::one_line(output, 160))))
+            }
             Message::ToolResult { .. } => self.doing(""),
             Message::Error { content } => {
                 self.end_line();
@@ -88,7 +96,8 @@ impl Progress {
     pub fn finish(mut self, outcome: &Outcome) {
         self.end_line();
         self.spinner.take().inspect(ProgressBar::finish_and_clear);
-        let seen = (self.is_data || std::io::stdout().is_terminal()) && self.shown.trim_end().ends_with(text::tail(&outcome.summary, 4096));
+        let seen = (self.is_data || std::io::stdout().is_terminal())
+            && self.shown.trim_end().ends_with(text::tail(&outcome.summary, 4096));
         if !outcome.summary.is_empty() && !seen {
             output::plain(&outcome.summary);
         }
@@ -98,10 +107,18 @@ impl Progress {
             Status::Failed | Status::Aborted => BAD,
             _ => WARN,
         };
-        let reason = outcome.reason.map(|reason| text::name_of(&reason)).filter(|reason| *reason != text::name_of(&outcome.status));
+        let reason = outcome
+            .reason
+            .map(|reason| text::name_of(&reason))
+            .filter(|reason| *reason != text::name_of(&outcome.status));
         let took = duration::rounded(Duration::from_millis(outcome.duration_ms));
-        self.print(&format!("{}{} after {took}", paint(style, text::name_of(&outcome.status)), reason.map(|reason| format!(" ({reason})")).unwrap_or_default()));
-        let changed: Vec<String> = outcome.config_changed.iter().map(|path| path.display().to_string()).collect();
+        self.print(&format!(
+            "{}{} after {took}",
+            paint(style, text::name_of(&outcome.status)),
+            reason.map(|reason| format!(" ({reason})")).unwrap_or_default()
+        ));
+        let changed: Vec<String> =
+            outcome.config_changed.iter().map(|path| path.display().to_string()).collect();
         let rows = [
             ("error", outcome.error.clone()),
             ("hint", outcome.hint.clone()),
@@ -114,7 +131,11 @@ impl Progress {
             ("changed", (!changed.is_empty()).then(|| changed.join(", "))),
         ];
         for (label, value) in rows.into_iter().filter_map(|(label, value)| Some((label, value?))) {
-            self.print(&format!("  {} {}", paint(DIM, format!("{label:7}")), paint(PLAIN, value).replace('\n', "\n          ")));
+            self.print(&format!(
+                "  {} {}",
+                paint(DIM, format!("{label:7}")),
+                paint(PLAIN, value).replace('\n', "\n          ")
+            ));
         }
     }
 
@@ -140,7 +161,8 @@ impl Progress {
 
 pub fn usage(usage: &Usage) -> Option<String> {
     let Usage { input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost_usd_ticks } = *usage;
-    let cost = if cost_usd_ticks == 0 { String::new() } else { format!(", ${:.4}", cost_usd_ticks as f64 / 1e10) };
+    let cost =
+        if cost_usd_ticks == 0 { String::new() } else { format!(", ${:.4}", cost_usd_ticks as f64 / 1e10) };
     (*usage != Usage::default()).then(|| format!("{input_tokens} in, {output_tokens} out, {cache_read_tokens} cache read, {cache_write_tokens} cache write{cost}"))
 }
 

@@ -1,2 +1,48 @@
-#[derive(clap::Args)] pub struct Args {}
-pub fn run(_: &Args, _: &super::global::Global) -> crate::base::problem::Result<u8> { Ok(2) }
+//! `paseka run`.
+
+use std::time::Duration;
+
+use super::global::Global;
+use super::output;
+use super::supervise::told_to_end;
+use crate::base::problem::{Problem, Result};
+use crate::base::{block_on, duration};
+use crate::colony::machine::BUS_VARIABLE;
+use crate::reactor::{self, Options};
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  nats-server -js &\n  PASEKA_NATS_URL=nats://127.0.0.1:4222 paseka run")]
+pub struct Args {
+    /// How many runs this reactor has at once
+    #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..))]
+    concurrency: u8,
+    /// How long a reactor may be silent before its events go to another
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = ack_wait)]
+    ack_wait: Duration,
+}
+
+fn ack_wait(text: &str) -> Result<Duration, String> {
+    let wait = duration::parse(text).map_err(|problem| problem.to_string())?;
+    if wait < Duration::from_secs(1) { Err("give at least 1s".into()) } else { Ok(wait) }
+}
+
+pub fn run(args: &Args, global: &Global) -> Result<u8> {
+    let colony = global.colony()?;
+    let address = colony.bus_address().ok_or_else(|| {
+        Problem::new("the reactor needs a NATS server, and no address is configured")
+            .hint(format!("start one with `nats-server -js`, then set {BUS_VARIABLE}=nats://127.0.0.1:4222, or `nats.url` in the machine's config.yaml"))
+    })?;
+    output::warnings(&colony.warnings);
+    let (colony, options) =
+        (colony.freeze()?, Options { concurrency: args.concurrency.into(), ack_wait: args.ack_wait });
+    block_on(async {
+        let ((end, ending), told) = (tokio::sync::watch::channel(false), told_to_end()?);
+        tokio::spawn(async move {
+            told.await;
+            end.send_replace(true);
+            end.closed().await;
+        });
+        reactor::run(colony, &address, &options, ending).await
+    })??;
+    Ok(0)
+}

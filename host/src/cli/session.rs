@@ -15,7 +15,7 @@ use super::progress::{self, Progress};
 use super::supervise;
 use crate::base::problem::{Problem, Result};
 use crate::base::{duration, text};
-use crate::record::documents::State;
+use crate::record::documents::{Meta, State};
 use crate::record::live::Entry;
 use crate::record::{Filter, RunDir, Summary, Tail};
 use crate::run::control::{self, Call};
@@ -93,63 +93,108 @@ pub fn run(command: Command, global: &Global) -> Result<u8> {
         Command::Attach { id } => Found::new(id, global)?.attach(),
         Command::Say { id, text } => {
             control::call(&Found::new(id, global)?.live()?, &Call::Say(text))?;
-            if global.json { output::json_line(&serde_json::json!({"delivered": true})) } else { output::note("delivered") }
+            if global.json {
+                output::json_line(&serde_json::json!({"delivered": true}))
+            } else {
+                output::note("delivered")
+            }
             Ok(0)
         }
         Command::Resume { id, task, unattended, detach } => {
             let found = Found::new(id, global)?;
             if detach.detach && !found.is_chat {
-                return Err(Problem::new("`--detach` is for chats, and this session is a run").hint("leave it out").into());
+                return Err(Problem::new("`--detach` is for chats, and this session is a run")
+                    .hint("leave it out")
+                    .into());
             }
             detach.or_else(|| {
                 let colony = if found.colony.standalone { found.colony } else { global.colony()? };
                 let plan = colony.plan(task.apply(unattended.apply(Request::resume(found.id)))?)?;
-                if found.is_chat { detach.hold(&colony, plan, global.json, |_| Ok(())) } else { supervise::run(&colony, plan, global.json) }
+                if found.is_chat {
+                    detach.hold(&colony, plan, global.json, |_| Ok(()))
+                } else {
+                    supervise::run(&colony, plan, global.json)
+                }
             })
         }
     }
 }
 
-/// A colony's sessions, or outside one those of `paseka exec`.
 fn list(args: ListArgs, global: &Global) -> Result<u8> {
-    let colony = if global.has_colony()? { global.colony_as_it_is()? } else { global.standalone()? };
+    let colony = global.records()?;
     let (now, ListArgs { bee, trace, state, since, limit }) = (Timestamp::now(), args);
     let since = since.and_then(|since| now.checked_sub(since).ok());
-    let sessions = colony.store.list(&Filter { bee, trace, state, since, limit: Some(limit).filter(|limit| *limit > 0) });
+    let sessions = colony.store.list(&Filter {
+        bee,
+        trace,
+        state,
+        since,
+        limit: Some(limit).filter(|limit| *limit > 0),
+    });
     if global.json {
         output::json(&sessions);
         return Ok(0);
     }
     let row = |run: &Summary| {
         let took = run.finished_at.unwrap_or(now).duration_since(run.started_at).unsigned_abs();
-        let state = [Some(text::name_of(&run.state)), run.reason.map(|reason| format!("({})", text::name_of(&reason)))];
-        let (kind, started) = (if run.interactive { "chat" } else { "run" }, run.started_at.strftime("%Y-%m-%d %H:%M:%SZ").to_string());
+        let state = [
+            Some(text::name_of(&run.state)),
+            run.reason.map(|reason| format!("({})", text::name_of(&reason))),
+        ];
+        let (kind, started) = (
+            if run.interactive { "chat" } else { "run" },
+            run.started_at.strftime("%Y-%m-%d %H:%M:%SZ").to_string(),
+        );
         let state = state.into_iter().flatten().collect::<Vec<_>>().join(" ");
-        [run.agent_id.clone(), run.bee.clone(), run.adapter.clone(), kind.into(), state, started, duration::rounded(took), run.trace_id.clone()]
+        [
+            run.agent_id.clone(),
+            run.bee.clone(),
+            run.adapter.clone(),
+            kind.into(),
+            state,
+            started,
+            duration::rounded(took),
+            run.trace_id.clone(),
+        ]
     };
-    output::table(["ID", "BEE", "ADAPTER", "KIND", "STATE", "STARTED", "TOOK", "TRACE"], sessions.iter().map(row));
+    output::table(
+        ["ID", "BEE", "ADAPTER", "KIND", "STATE", "STARTED", "TOOK", "TRACE"],
+        sessions.iter().map(row),
+    );
     if sessions.len() == limit && limit > 0 {
         output::note(paint(DIM, format!("These are the newest {limit}; `--limit 0` lists all.")));
     }
     Ok(0)
 }
 
+/// Looks in the colony, and then among the runs of `paseka exec`.
+pub fn find(id: &str, global: &Global) -> Result<(Colony, RunDir, Meta)> {
+    let look = |colony: Colony| colony.store.find(id).map(|(run, meta)| (colony, run, meta));
+    let unknown = || {
+        Problem::new(format!("there is no session `{id}`"))
+            .hint("`paseka session list` shows them; name its colony with `-C DIR`")
+    };
+    Ok(look(global.records()?).or_else(|| global.standalone().ok().and_then(look)).ok_or_else(unknown)?)
+}
+
 impl Found {
     fn new(id: String, global: &Global) -> Result<Self> {
-        let look = |colony: Colony| colony.store.find(&id).map(|(run, meta)| Self { colony, run, id: id.clone(), is_chat: meta.interactive });
-        let own = global.has_colony()?.then(|| global.colony_as_it_is()).transpose()?.and_then(look);
-        let unknown = || Problem::new(format!("there is no session `{id}`")).hint("`paseka session list` shows them; name its colony with `-C DIR`");
-        Ok(own.or_else(|| global.standalone().ok().and_then(look)).ok_or_else(unknown)?)
+        find(&id, global).map(|(colony, run, meta)| Self { colony, run, id, is_chat: meta.interactive })
     }
 
     fn live(&self) -> Result<Entry, Problem> {
-        let ended = || Problem::new(format!("the session {} has ended", self.id)).hint(format!("`paseka session resume {}` continues it", self.id));
+        let ended = || {
+            Problem::new(format!("the session {} has ended", self.id))
+                .hint(format!("`paseka session resume {}` continues it", self.id))
+        };
         self.colony.store.live(&self.id).ok_or_else(ended)
     }
 
     fn outcome(&self) -> Result<Outcome, Problem> {
         self.colony.store.sweep();
-        self.run.outcome().ok_or_else(|| Problem::new(format!("the session {} has no result, and no launcher on this machine", self.id)))
+        self.run.outcome().ok_or_else(|| {
+            Problem::new(format!("the session {} has no result, and no launcher on this machine", self.id))
+        })
     }
 
     fn show(&self, json: bool) -> Result<u8> {
@@ -184,11 +229,16 @@ impl Found {
     }
 
     fn follow(&self, json: bool) -> Result<u8> {
-        let (mut tail, mut progress) = (Tail::new(self.run.file(RunDir::MESSAGES), 0), Progress::transcript());
+        let (mut tail, mut progress) =
+            (Tail::new(self.run.file(RunDir::MESSAGES), 0), Progress::transcript());
         loop {
             let ended = self.live().is_err();
             while let Some(line) = tail.next_line() {
-                if json { output::raw(line) } else { serde_json::from_slice(line).iter().for_each(|message| progress.show(message)) }
+                if json {
+                    output::raw(line)
+                } else {
+                    serde_json::from_slice(line).iter().for_each(|message| progress.show(message))
+                }
             }
             if ended {
                 break;
@@ -196,18 +246,28 @@ impl Found {
             std::thread::sleep(POLL);
         }
         let outcome = self.outcome()?;
-        if json { output::json_line(&outcome) } else { progress.finish(&outcome) }
+        if json {
+            output::json_line(&outcome)
+        } else {
+            progress.finish(&outcome)
+        }
         Ok(progress::exit_code(&outcome))
     }
 
     /// Returns once the session's processes are gone. Stopping one that has ended is no error.
     fn stop(&self, json: bool) -> Result<u8> {
         if let Ok(entry) = self.live() {
-            control::call(&entry, &Call::Stop).map(drop).or_else(|problem| if self.live().is_ok() { Err(problem) } else { Ok(()) })?;
+            control::call(&entry, &Call::Stop)
+                .map(drop)
+                .or_else(|problem| if self.live().is_ok() { Err(problem) } else { Ok(()) })?;
         }
         self.await_end()?;
         let outcome = self.outcome()?;
-        if json { output::json_line(&outcome) } else { output::plain(format!("{} {}", self.id, text::name_of(&outcome.status))) }
+        if json {
+            output::json_line(&outcome)
+        } else {
+            output::plain(format!("{} {}", self.id, text::name_of(&outcome.status)))
+        }
         Ok(0)
     }
 
@@ -215,7 +275,8 @@ impl Found {
         let deadline = Instant::now() + STOP_LIMIT;
         while self.live().is_ok() {
             if Instant::now() > deadline {
-                return Err(Problem::new(format!("the session {} is still closing", self.id)).hint("`paseka session stop` once more ends its `post_exec` too"));
+                return Err(Problem::new(format!("the session {} is still closing", self.id))
+                    .hint("`paseka session stop` once more ends its `post_exec` too"));
             }
             std::thread::sleep(POLL);
         }
@@ -233,7 +294,10 @@ impl Found {
                 Ok(progress::chat_exit_code(&outcome))
             }
             left => {
-                output::note(paint(DIM, format!("Detached. The chat goes on: paseka session attach {}", self.id)));
+                output::note(paint(
+                    DIM,
+                    format!("Detached. The chat goes on: paseka session attach {}", self.id),
+                ));
                 Ok(if left == Left::Detached { 0 } else { super::CANCELLED })
             }
         }

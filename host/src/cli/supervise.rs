@@ -17,13 +17,19 @@ pub type Cancelled = Arc<OnceLock<Session>>;
 
 /// Makes SIGINT, SIGTERM and SIGHUP cancel the session. Before there is one, and after it, they just end the command.
 pub fn cancel_on_signals() -> Result<Cancelled> {
-    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP]).map_err(|error| Problem::new(format!("cannot handle signals: {error}")))?;
+    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])
+        .map_err(|error| Problem::new(format!("cannot handle signals: {error}")))?;
     let session = Cancelled::default();
     let watched = session.clone();
     std::thread::spawn(move || {
         for _ in signals.forever() {
             // A start that is under way gets a moment, so that its run is recorded as cancelled and not as lost.
-            let started = (0..100).find_map(|_| watched.get().or_else(|| { std::thread::sleep(Duration::from_millis(10)); None }));
+            let started = (0..100).find_map(|_| {
+                watched.get().or_else(|| {
+                    std::thread::sleep(Duration::from_millis(10));
+                    None
+                })
+            });
             match started.filter(|session| session.try_wait().is_none()) {
                 Some(session) => session.cancel(),
                 None => {
@@ -58,7 +64,28 @@ pub fn run(colony: &Colony, plan: LaunchPlan, json: bool) -> Result<u8> {
         session.messages().for_each(|message| progress.show(&message));
     }
     let mut outcome = session.wait();
-    outcome.warnings.extend(bus.then(|| crate::bus::forward(colony).err()).flatten().map(|problem| problem.to_string()));
-    if json { output::json_line(&outcome) } else { progress.finish(&outcome) }
+    outcome
+        .warnings
+        .extend(bus.then(|| crate::bus::forward(colony).err()).flatten().map(|problem| problem.to_string()));
+    if json {
+        output::json_line(&outcome)
+    } else {
+        progress.finish(&outcome)
+    }
     Ok(progress::exit_code(&outcome))
+}
+
+/// For the commands that serve: resolves on SIGINT, SIGTERM or SIGHUP. It needs a runtime.
+pub fn told_to_end() -> Result<impl Future<Output = ()>, Problem> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let on = |kind| signal(kind).map_err(|error| Problem::new(format!("cannot handle signals: {error}")));
+    let (mut interrupt, mut terminate, mut hangup) =
+        (on(SignalKind::interrupt())?, on(SignalKind::terminate())?, on(SignalKind::hangup())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hangup.recv() => {}
+        }
+    })
 }

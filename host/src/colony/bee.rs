@@ -163,7 +163,8 @@ impl Bee {
 
     pub(super) fn load(path: &Path, name: &str, findings: &mut Findings) -> Option<Self> {
         let mut bee = Self { name: name.into(), path: path.into(), ..yaml::load(path, findings)? };
-        let overlay: Overlay = yaml::load_named(path.parent()?, &format!("{name}{OVERLAY}"), findings).unwrap_or_default();
+        let overlay: Overlay =
+            yaml::load_named(path.parent()?, &format!("{name}{OVERLAY}"), findings).unwrap_or_default();
         let first = |keys: [Option<Declared<String>>; 2]| keys.iter().flatten().find_map(Declared::non_blank);
         bee.prompt_template = first([overlay.prompt_template, bee.prompt_template]);
         bee.system_template = first([overlay.system_template, bee.system_template]);
@@ -197,15 +198,25 @@ impl Bee {
 
     /// What each declared proposal kind says about `worktree`. Publishing both kinds says nothing.
     fn workspace_demands(&self) -> Vec<Declared<bool>> {
-        let both = [Proposal::Isolated, Proposal::Root].iter().all(|proposal| self.publishes(EventType::Mutation, proposal.kind()));
+        let both = [Proposal::Isolated, Proposal::Root]
+            .iter()
+            .all(|proposal| self.publishes(EventType::Mutation, proposal.kind()));
         let published = self.publishes.iter().filter(|_| !both).cloned();
-        let patterns = published.chain(self.subscribes.iter().map(|subscription| subscription.with(subscription.value.pattern())));
-        patterns.filter_map(|pattern| Some(pattern.with(pattern.value.proposal()? == Proposal::Isolated))).collect()
+        let patterns = published.chain(
+            self.subscribes.iter().map(|subscription| subscription.with(subscription.value.pattern())),
+        );
+        patterns
+            .filter_map(|pattern| Some(pattern.with(pattern.value.proposal()? == Proposal::Isolated)))
+            .collect()
     }
 
     fn check_commands(&self, findings: &mut Findings) {
-        for words in [&self.command, &self.post_exec].into_iter().flatten().filter(|words| words.value.0.is_empty()) {
-            findings.errors.push(Problem::new("the command is empty").at(&words.at).hint("name a program, or remove the key"));
+        for words in
+            [&self.command, &self.post_exec].into_iter().flatten().filter(|words| words.value.0.is_empty())
+        {
+            findings.errors.push(
+                Problem::new("the command is empty").at(&words.at).hint("name a program, or remove the key"),
+            );
         }
         if let Some(checks) = &self.checks {
             let hint = "a completed run has not passed them; run them in `post_exec` or in a guard bee";
@@ -216,27 +227,50 @@ impl Bee {
         }
         let mut keys = self.params.mapped_keys();
         keys.extend(self.params.env.values().next().map(|variable| ("env", &variable.at)));
-        keys.extend(self.params.env_mode.as_ref().filter(|mode| mode.value == EnvMode::Strict).map(|mode| ("env_mode", &mode.at)));
+        keys.extend(
+            self.params
+                .env_mode
+                .as_ref()
+                .filter(|mode| mode.value == EnvMode::Strict)
+                .map(|mode| ("env_mode", &mode.at)),
+        );
         keys.sort_by_key(|(key, _)| *key);
         if let Some((_, at)) = keys.first() {
             let names: Vec<String> = keys.iter().map(|(key, _)| format!("`{key}`")).collect();
             let hint = "remove them or `command`; such a bee takes `env` and `env_mode` from `defaults.params` or a profile";
-            findings.errors.push(Problem::new(format!("`command` cannot be combined with the params {}", names.join(", "))).at(at).hint(hint));
+            findings.errors.push(
+                Problem::new(format!("`command` cannot be combined with the params {}", names.join(", ")))
+                    .at(at)
+                    .hint(hint),
+            );
         }
         if let Some(yolo) = &self.params.yolo {
-            findings.warnings.push(Problem::new("`yolo` does nothing beside `command`").at(&yolo.at).hint("put the agent's own flag in the command"));
+            findings.warnings.push(
+                Problem::new("`yolo` does nothing beside `command`")
+                    .at(&yolo.at)
+                    .hint("put the agent's own flag in the command"),
+            );
         }
     }
 
     fn check_events(&self, findings: &mut Findings) {
-        for required in self.completion_contract.required.iter().filter(|required| required.value.kind_one_of.is_empty()) {
-            findings.errors.push(Problem::new("`kind_one_of` is empty").at(&required.at).hint("list at least one kind"));
+        for required in
+            self.completion_contract.required.iter().filter(|required| required.value.kind_one_of.is_empty())
+        {
+            findings
+                .errors
+                .push(Problem::new("`kind_one_of` is empty").at(&required.at).hint("list at least one kind"));
         }
         let Some(worktree) = &self.worktree else { return };
         if let Some(demand) = self.workspace_demands().iter().find(|demand| demand.value != worktree.value) {
             let kind = if demand.value { Proposal::Isolated } else { Proposal::Root }.kind();
-            let message = format!("`worktree: {}` contradicts `{kind}` on line {}", worktree.value, demand.at.line);
-            findings.errors.push(Problem::new(message).at(&worktree.at).hint(format!("set `worktree: {}`, or change the kind", demand.value)));
+            let message =
+                format!("`worktree: {}` contradicts `{kind}` on line {}", worktree.value, demand.at.line);
+            findings.errors.push(
+                Problem::new(message)
+                    .at(&worktree.at)
+                    .hint(format!("set `worktree: {}`, or change the kind", demand.value)),
+            );
         }
     }
 }

@@ -26,7 +26,8 @@ pub fn split(line: &str) -> Result<Vec<String>, Problem> {
         }
     }
     if let Some(open) = quote {
-        return Err(Problem::new(format!("the command has a {open} that is never closed")).hint("close it, or write the command as a list"));
+        return Err(Problem::new(format!("the command has a {open} that is never closed"))
+            .hint("close it, or write the command as a list"));
     }
     words.retain(|word| !word.is_empty());
     Ok(words)
@@ -51,7 +52,9 @@ impl<'de> Deserialize<'de> for Words {
                 let mut words = Vec::new();
                 while let Some(word) = items.next_element::<String>()? {
                     match word.trim() {
-                        "" => return Err(raise(Problem::new("the list has an empty word").hint("remove it"))),
+                        "" => {
+                            return Err(raise(Problem::new("the list has an empty word").hint("remove it")));
+                        }
                         word => words.push(word.into()),
                     }
                 }

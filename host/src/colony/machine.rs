@@ -64,10 +64,16 @@ pub struct AdapterFile {
 impl Home {
     pub(super) fn load(dir: PathBuf, root: &Path, environ: &Environ, findings: &mut Findings) -> Self {
         let file: HomeFile = yaml::load_named(&dir, "config", findings).unwrap_or_default();
-        let elsewhere = |owner: &Declared<String>| environ.expand(&owner.value, &dir).canonicalize().ok().as_deref() != Some(root);
+        let elsewhere = |owner: &Declared<String>| {
+            environ.expand(&owner.value, &dir).canonicalize().ok().as_deref() != Some(root)
+        };
         if let Some(owner) = file.colony_root.as_ref().and_then(Declared::non_blank).filter(elsewhere) {
             let message = format!("this machine home was made for {}, and is used here too", owner.value);
-            findings.warnings.push(Problem::new(message).at(&owner.at).hint("remove `colony_root` if that is right, or give this colony another `slug`"));
+            findings.warnings.push(
+                Problem::new(message)
+                    .at(&owner.at)
+                    .hint("remove `colony_root` if that is right, or give this colony another `slug`"),
+            );
         }
         Self { dir: Some(dir), file }
     }

@@ -84,10 +84,15 @@ pub struct Subjects {
 impl Manifest {
     pub(super) fn load(dir: &Path, findings: &mut Findings) -> Self {
         let mut manifest: Self = yaml::load_named(dir, "colony", findings).unwrap_or_default();
-        let checked = |slug: &Declared<String>| findings.take(id::check_name("slug", &slug.value).map_err(|problem| problem.at(&slug.at))).is_some();
+        let checked = |slug: &Declared<String>| {
+            findings
+                .take(id::check_name("slug", &slug.value).map_err(|problem| problem.at(&slug.at)))
+                .is_some()
+        };
         manifest.slug = manifest.slug.and_then(|slug| slug.non_blank()).filter(checked);
         if let Some(profile) = &manifest.profile {
-            let hint = "choose one with `--profile`, PASEKA_PROFILE, or `profile:` in the machine's config.yaml";
+            let hint =
+                "choose one with `--profile`, PASEKA_PROFILE, or `profile:` in the machine's config.yaml";
             findings.errors.push(Problem::new("a colony cannot choose a profile").at(&profile.at).hint(hint));
         }
         manifest
@@ -95,7 +100,13 @@ impl Manifest {
 
     pub fn not_acted_on(&self) -> Vec<Problem> {
         let Defaults { delivery, skills, skills_delivery, .. } = &self.defaults;
-        not_acted_on([("closing", &self.closing), ("merge", &self.merge), ("delivery", delivery), ("skills", skills), ("skills_delivery", skills_delivery)])
+        not_acted_on([
+            ("closing", &self.closing),
+            ("merge", &self.merge),
+            ("delivery", delivery),
+            ("skills", skills),
+            ("skills_delivery", skills_delivery),
+        ])
     }
 
     /// A sector's path below the workspace's base.
@@ -106,7 +117,9 @@ impl Manifest {
         };
         let sector = self.sectors.get(name).ok_or_else(unknown)?;
         let path = relative(sector.value.path.trim()).ok_or_else(|| {
-            Problem::new(format!("the path of the sector `{name}` leaves the colony")).at(&sector.at).hint("give a path relative to the root, with no `..`")
+            Problem::new(format!("the path of the sector `{name}` leaves the colony"))
+                .at(&sector.at)
+                .hint("give a path relative to the root, with no `..`")
         });
         path.map(|path| sector.with(path))
     }
@@ -123,9 +136,15 @@ pub fn relative(path: &str) -> Option<PathBuf> {
 }
 
 /// A warning for each of the keys that is there. They belong to parts of Paseka that this product leaves out.
-pub(super) fn not_acted_on<'a>(keys: impl IntoIterator<Item = (&'a str, &'a Option<Declared<Ignored>>)>) -> Vec<Problem> {
+pub(super) fn not_acted_on<'a>(
+    keys: impl IntoIterator<Item = (&'a str, &'a Option<Declared<Ignored>>)>,
+) -> Vec<Problem> {
     let warning = |(name, key): (&str, &Option<Declared<Ignored>>)| {
-        Some(Problem::new(format!("`{name}` is not acted on")).at(&key.as_ref()?.at).hint("it loads for compatibility; remove it if nothing else reads it"))
+        Some(
+            Problem::new(format!("`{name}` is not acted on"))
+                .at(&key.as_ref()?.at)
+                .hint("it loads for compatibility; remove it if nothing else reads it"),
+        )
     };
     keys.into_iter().filter_map(warning).collect()
 }

@@ -2,6 +2,7 @@
 
 pub mod bee;
 pub mod command;
+pub mod frozen;
 pub mod invite_rules;
 pub mod machine;
 pub mod manifest;
@@ -14,12 +15,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use self::bee::Bee;
+use self::frozen::Frozen;
 use self::machine::{AdapterFile, Home};
 use self::manifest::Manifest;
 use self::profile::{Choice, Profile};
 use crate::base::environ::Environ;
-use crate::base::id;
 use crate::base::problem::{Findings, Problem};
+use crate::base::{files, id};
 use crate::process::Runner;
 use crate::yaml;
 
@@ -33,16 +35,25 @@ pub struct Config {
     pub manifest: Manifest,
     pub home: Home,
     pub profile: Option<Profile>,
+    /// Stands in for the disk, once a long-lived process has read everything.
+    pub frozen: Option<Arc<Frozen>>,
     slug: Arc<OnceLock<String>>,
 }
 
 impl Config {
-    pub fn load(root: PathBuf, choice: &Choice, environ: &Environ, runner: &Runner, findings: &mut Findings) -> Self {
+    pub fn load(
+        root: PathBuf,
+        choice: &Choice,
+        environ: &Environ,
+        runner: &Runner,
+        findings: &mut Findings,
+    ) -> Self {
         let manifest = Manifest::load(&root.join(DIR), findings);
         let mut config = Self { root, manifest, ..Self::default() };
         // Deriving a slug runs git, so it waits until there is a home to look in.
         if let Some(homes) = environ.config_dir().filter(|homes| homes.is_dir()) {
-            config.home = Home::load(homes.join(config.slug(environ, runner)), &config.root, environ, findings);
+            config.home =
+                Home::load(homes.join(config.slug(environ, runner)), &config.root, environ, findings);
         }
         config.profile = Profile::select(choice, environ, &config, findings);
         config
@@ -64,6 +75,9 @@ impl Config {
 
     /// The roles, sorted.
     pub fn roles(&self) -> Vec<String> {
+        if let Some(frozen) = &self.frozen {
+            return frozen.bees.keys().cloned().collect();
+        }
         let mut roles = yaml::stems(&self.dir().join("bees"));
         roles.retain(|role| !role.ends_with(bee::OVERLAY));
         roles
@@ -72,8 +86,14 @@ impl Config {
     /// Reads one bee. With errors in `findings`, what it gives is incomplete.
     pub fn bee(&self, role: &str, findings: &mut Findings) -> Option<Bee> {
         findings.take(id::check_name("role", role))?;
+        if let Some(frozen) = &self.frozen {
+            return findings.take(
+                frozen.bees.get(role).cloned().ok_or_else(|| Problem::unknown("bee", role, self.roles())),
+            );
+        }
         let dir = self.dir().join("bees");
-        let Some(path) = findings.take(yaml::find(&dir, role))?.filter(|_| !role.ends_with(bee::OVERLAY)) else {
+        let Some(path) = findings.take(yaml::find(&dir, role))?.filter(|_| !role.ends_with(bee::OVERLAY))
+        else {
             let mut problem = Problem::unknown("bee", role, self.roles());
             problem.message += &format!(": there is no {}", dir.join(format!("{role}.yaml")).display());
             findings.errors.push(problem);
@@ -84,13 +104,37 @@ impl Config {
 
     /// The machine's file for an adapter, then the machine profile's. `names` is its id and aliases.
     pub fn adapter_files(&self, names: &[&str], findings: &mut Findings) -> [Option<AdapterFile>; 2] {
-        let dirs = [self.home.dir.as_deref(), self.profile.as_ref().and_then(|profile| profile.machine_dir.as_deref())];
-        dirs.map(|dir: Option<&Path>| names.iter().find_map(|name| yaml::load_named(&dir?.join("adapters"), name, findings)))
+        if let Some(files) = self.frozen.as_ref().and_then(|frozen| frozen.adapter_files.get(*names.first()?))
+        {
+            return files.clone();
+        }
+        let dirs = [
+            self.home.dir.as_deref(),
+            self.profile.as_ref().and_then(|profile| profile.machine_dir.as_deref()),
+        ];
+        dirs.map(|dir: Option<&Path>| {
+            names.iter().find_map(|name| yaml::load_named(&dir?.join("adapters"), name, findings))
+        })
+    }
+
+    /// A template or an MCP config.
+    pub fn read_text(&self, path: &Path) -> Result<Option<String>, Problem> {
+        self.frozen
+            .as_ref()
+            .map_or_else(|| files::read_text(path), |frozen| frozen.texts.get(path).cloned().transpose())
+    }
+
+    /// The names in a folder of templates, sorted.
+    pub fn names(&self, dir: &Path) -> Vec<String> {
+        let Some(frozen) = &self.frozen else { return files::names(dir) };
+        let inside = frozen.texts.keys().filter(|path| path.parent() == Some(dir));
+        inside.filter_map(|path| path.file_name()?.to_str()).map(String::from).collect()
     }
 
     /// The address of the bus, if one is configured.
     pub fn bus_address(&self, environ: &Environ) -> Option<String> {
-        let of_profile = self.profile.as_ref().and_then(|profile| profile.machine.as_ref()?.nats.url.as_deref());
+        let of_profile =
+            self.profile.as_ref().and_then(|profile| profile.machine.as_ref()?.nats.url.as_deref());
         let addresses = [environ.get(machine::BUS_VARIABLE), of_profile, self.home.file.nats.url.as_deref()];
         addresses.into_iter().flatten().map(str::trim).find(|address| !address.is_empty()).map(String::from)
     }

@@ -93,7 +93,9 @@ impl From<ParamsFile> for Params {
             ("provider", at(&file.provider), "fold it into `model`, as `provider/id`"),
             ("output_format", at(&file.output_format), "remove it: the runtime owns the output format"),
         ];
-        let deprecation = |(key, at, hint): (&str, Option<&Place>, &str)| Some(Problem::new(format!("`{key}` is deprecated")).at(at?).hint(hint));
+        let deprecation = |(key, at, hint): (&str, Option<&Place>, &str)| {
+            Some(Problem::new(format!("`{key}` is deprecated")).at(at?).hint(hint))
+        };
         let deprecations = legacy.into_iter().filter_map(deprecation).collect();
         let text = |key: Option<Declared<String>>| key?.non_blank();
         // The first that is false, or else the first: true only if all that are declared are true.
@@ -105,7 +107,13 @@ impl From<ParamsFile> for Params {
             plan: file.plan,
             reasoning: text(file.reasoning).or(text(file.thinking)),
             binary: text(file.binary),
-            env: file.env.into_iter().map(|(name, Declared { value, at })| (name, Declared { value: value.unwrap_or_default(), at })).collect(),
+            env: file
+                .env
+                .into_iter()
+                .map(|(name, Declared { value, at })| {
+                    (name, Declared { value: value.unwrap_or_default(), at })
+                })
+                .collect(),
             env_mode: file.env_mode,
             timeout: file.timeout,
             options: file.options,

@@ -62,7 +62,9 @@ impl ProfileFile {
 
     pub fn not_acted_on(&self) -> Vec<Problem> {
         let own = self.bees.values().map(|own| ("skills", &own.value.skills));
-        not_acted_on([("skills", &self.skills), ("skills_delivery", &self.skills_delivery)].into_iter().chain(own))
+        not_acted_on(
+            [("skills", &self.skills), ("skills_delivery", &self.skills_delivery)].into_iter().chain(own),
+        )
     }
 }
 
@@ -78,27 +80,49 @@ pub struct Profile {
 }
 
 impl Profile {
-    pub(super) fn select(choice: &Choice, environ: &Environ, config: &Config, findings: &mut Findings) -> Option<Self> {
+    pub(super) fn select(
+        choice: &Choice,
+        environ: &Environ,
+        config: &Config,
+        findings: &mut Findings,
+    ) -> Option<Self> {
         let sticky = config.home.file.profile.as_ref().and_then(Declared::non_blank);
         let (name, chosen_by, at) = match (choice, environ.get(VARIABLE), &sticky) {
             (Choice::Named(name), ..) => (name.trim(), "--profile".into(), None),
             (Choice::Unsaid, Some(name), _) => (name.trim(), VARIABLE.into(), None),
-            (Choice::Unsaid, None, Some(sticky)) => (sticky.value.as_str(), sticky.at.to_string(), Some(&sticky.at)),
+            (Choice::Unsaid, None, Some(sticky)) => {
+                (sticky.value.as_str(), sticky.at.to_string(), Some(&sticky.at))
+            }
             _ => return None,
         };
         findings.take(id::check_name("profile", name).map_err(|problem| problem.at_some(at)))?;
         let committed_path = findings.take(yaml::find(&config.dir().join("profiles"), name))?;
-        let machine_dir = config.home.dir.as_ref().map(|home| home.join("profiles").join(name)).filter(|dir| is_machine_profile(dir));
+        let machine_dir = config
+            .home
+            .dir
+            .as_ref()
+            .map(|home| home.join("profiles").join(name))
+            .filter(|dir| is_machine_profile(dir));
         if committed_path.is_none() && machine_dir.is_none() {
             let list = |names: Vec<String>| if names.is_empty() { "none".into() } else { names.join(", ") };
             let [committed, machine] = available(config).map(list);
-            let problem = Problem::new(format!("unknown profile `{name}`, chosen by {chosen_by}")).at_some(at);
-            findings.errors.push(problem.hint(format!("committed profiles: {committed}; machine profiles: {machine}; `--no-profile` uses none")));
+            let problem =
+                Problem::new(format!("unknown profile `{name}`, chosen by {chosen_by}")).at_some(at);
+            findings.errors.push(problem.hint(format!(
+                "committed profiles: {committed}; machine profiles: {machine}; `--no-profile` uses none"
+            )));
             return None;
         }
-        let committed: Option<ProfileFile> = committed_path.as_ref().and_then(|path| yaml::load(path, findings));
-        if let Some(path) = committed_path.filter(|_| committed.as_ref().is_some_and(|file| file.nats.url.is_some())) {
-            findings.errors.push(Problem::new("a committed profile cannot set `nats`").at(&Place::file(path)).hint("move it to the machine profile's config.yaml"));
+        let committed: Option<ProfileFile> =
+            committed_path.as_ref().and_then(|path| yaml::load(path, findings));
+        if let Some(path) =
+            committed_path.filter(|_| committed.as_ref().is_some_and(|file| file.nats.url.is_some()))
+        {
+            findings.errors.push(
+                Problem::new("a committed profile cannot set `nats`")
+                    .at(&Place::file(path))
+                    .hint("move it to the machine profile's config.yaml"),
+            );
         }
         let machine = machine_dir.as_ref().and_then(|dir| yaml::load_named(dir, "config", findings));
         let profile = Self { name: name.into(), chosen_by, committed, machine, machine_dir };
@@ -113,7 +137,12 @@ impl Profile {
     fn check_roles(&self, config: &Config, findings: &mut Findings) {
         let mut named = self.files().flat_map(|file| &file.bees).peekable();
         let stems = if named.peek().is_some() { config.roles() } else { return };
-        let declared = |role: &str| stems.iter().filter_map(|stem| config.bee(stem, &mut Findings::default())).any(|bee| bee.role() == role);
+        let declared = |role: &str| {
+            stems
+                .iter()
+                .filter_map(|stem| config.bee(stem, &mut Findings::default()))
+                .any(|bee| bee.role() == role)
+        };
         for (role, own) in named.filter(|(role, _)| stems.binary_search(role).is_err() && !declared(role)) {
             findings.errors.push(Problem::unknown("bee", role, &stems).at(&own.at));
         }

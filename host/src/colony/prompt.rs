@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use gtmpl_ng::{Context, ErrorContext, ExecError, Limits, ParseError, Template, TemplateError, Value};
 
+use super::Config;
 use super::bee::Bee;
 use super::manifest::relative;
-use crate::base::files;
 use crate::base::problem::{Place, Problem};
 use crate::yaml::Declared;
 
@@ -70,7 +70,10 @@ impl Variables {
             ("SuppressPRBody", Value::Bool(false)),
             ("AnalysisOf", blank()),
             ("RetainedEvidence", empty()),
-            ("TrailInventory", Value::Object(inventory.into_iter().map(|(name, value)| (name.into(), value)).collect())),
+            (
+                "TrailInventory",
+                Value::Object(inventory.into_iter().map(|(name, value)| (name.into(), value)).collect()),
+            ),
         ];
         let texts = texts.into_iter().map(|(name, text)| (name, Value::String(text.clone())));
         texts.chain(others).map(|(name, value)| (name.into(), value)).collect()
@@ -78,30 +81,45 @@ impl Variables {
 }
 
 /// A colony's `prompts/` folder.
-pub struct Prompts {
+pub struct Prompts<'a> {
+    config: &'a Config,
     pub dir: PathBuf,
 }
 
-impl Prompts {
+impl<'a> Prompts<'a> {
+    pub fn of(config: &'a Config) -> Self {
+        Self { config, dir: config.dir().join("prompts") }
+    }
+
     pub fn render_file(&self, name: &Declared<String>, variables: &Variables) -> Result<String, Problem> {
         let fail = |message: String, hint: &str| Problem::new(message).at(&name.at).hint(hint);
         let below = relative(&name.value).filter(|_| !name.value.contains(".."));
-        let path = self.dir.join(below.ok_or_else(|| fail(format!("the template `{}` would leave prompts/", name.value), "give a relative path with no `..`"))?);
-        let missing = || fail(format!("the template {} does not exist", path.display()), "create it, or correct the name");
-        self.render(&files::read_text(&path)?.ok_or_else(missing)?, &path, variables)
+        let path = self.dir.join(below.ok_or_else(|| {
+            fail(
+                format!("the template `{}` would leave prompts/", name.value),
+                "give a relative path with no `..`",
+            )
+        })?);
+        let missing = || {
+            fail(format!("the template {} does not exist", path.display()), "create it, or correct the name")
+        };
+        self.render(&self.config.read_text(&path)?.ok_or_else(missing)?, &path, variables)
     }
 
     /// `path` names the text in errors.
     pub fn render(&self, text: &str, path: &Path, variables: &Variables) -> Result<String, Problem> {
         let (mut template, mut paths) = (Template::with_name(MAIN), BTreeMap::new());
         template.limits = Limits::default().with_deadline(RENDER_LIMIT);
-        let (mut queue, mut sources) = (vec![(MAIN.to_owned(), path.to_owned(), text.to_owned())], Vec::new());
+        let (mut queue, mut sources) =
+            (vec![(MAIN.to_owned(), path.to_owned(), text.to_owned())], Vec::new());
         paths.insert(MAIN.to_owned(), path.to_owned());
         while let Some((name, path, text)) = queue.pop() {
             for called in called_names(&text) {
                 let partial = self.partial(called);
                 if paths.insert(called.to_owned(), partial.clone()).is_none() {
-                    queue.extend(files::read_text(&partial)?.map(|text| (called.to_owned(), partial, text)));
+                    queue.extend(
+                        self.config.read_text(&partial)?.map(|text| (called.to_owned(), partial, text)),
+                    );
                 }
             }
             sources.push((name, path, text));
@@ -121,7 +139,7 @@ impl Prompts {
     pub fn check_partials(&self) -> Vec<Problem> {
         let check = |name: String| {
             let path = self.partial(&name);
-            let text = files::read_text(&path)?.unwrap_or_default();
+            let text = self.config.read_text(&path)?.unwrap_or_default();
             Template::default().add_template(name, text).map_err(|error| syntax_problem(&error, &path))
         };
         self.partials().into_iter().filter_map(|name| check(name).err()).collect()
@@ -130,27 +148,41 @@ impl Prompts {
     /// The bee's intents, and the one that `asked` stands for.
     pub fn intent(&self, bee: &Bee, asked: &str) -> (Vec<String>, String) {
         let normal = |intent: &str| intent.trim().to_lowercase();
-        let mut known: Vec<String> = bee.intents.iter().map(|intent| normal(intent)).filter(|intent| !intent.is_empty()).collect();
+        let mut known: Vec<String> =
+            bee.intents.iter().map(|intent| normal(intent)).filter(|intent| !intent.is_empty()).collect();
         if known.is_empty() {
             let prefix = format!("{}-intent-", bee.role());
-            known = self.partials().iter().filter_map(|name| name.strip_prefix(&prefix)).map(normal).collect();
+            known =
+                self.partials().iter().filter_map(|name| name.strip_prefix(&prefix)).map(normal).collect();
             known.sort();
         }
         let wanted = [asked, bee.default_intent.as_deref().unwrap_or_default(), "general"].map(normal);
-        let intent = wanted.into_iter().find(|intent| known.contains(intent)).or_else(|| known.first().cloned());
+        let intent =
+            wanted.into_iter().find(|intent| known.contains(intent)).or_else(|| known.first().cloned());
         (known, intent.unwrap_or_default())
     }
 
     fn partials(&self) -> Vec<String> {
-        let names = files::names(&self.dir.join("_partials"));
-        names.iter().filter(|name| !name.starts_with('.')).filter_map(|name| name.strip_suffix(".md")).map(String::from).collect()
+        let names = self.config.names(&self.dir.join("_partials"));
+        names
+            .iter()
+            .filter(|name| !name.starts_with('.'))
+            .filter_map(|name| name.strip_suffix(".md"))
+            .map(String::from)
+            .collect()
     }
 
     fn partial(&self, name: &str) -> PathBuf {
         self.dir.join("_partials").join(format!("{name}.md"))
     }
 
-    fn render_problem(&self, error: &ExecError, main: &Path, paths: &BTreeMap<String, PathBuf>, variables: &[String]) -> Problem {
+    fn render_problem(
+        &self,
+        error: &ExecError,
+        main: &Path,
+        paths: &BTreeMap<String, PathBuf>,
+        variables: &[String],
+    ) -> Problem {
         let (message, context) = match error.as_structured() {
             Some(error) => (error.message.clone(), Some(&error.context)),
             None => (error.to_string(), None),
@@ -159,20 +191,29 @@ impl Prompts {
         // The engine's words for an unknown field print every variable, the task included.
         let problem = match (between("no field `", "`"), between("template ", " not defined")) {
             (Some(field), _) => Problem::unknown("template variable", field, variables),
-            (_, Some(name)) => Problem::new(format!("the partial `{name}` does not exist")).hint(format!("create {}", self.partial(name).display())),
-            _ if message.contains("nesting depth") => Problem::new(format!("the template {message}")).hint("look for a partial that includes itself"),
-            _ => Problem::new(format!("cannot render the template: {}", crate::base::text::clip(&message, 200))).hint(SYNTAX),
+            (_, Some(name)) => Problem::new(format!("the partial `{name}` does not exist"))
+                .hint(format!("create {}", self.partial(name).display())),
+            _ if message.contains("nesting depth") => Problem::new(format!("the template {message}"))
+                .hint("look for a partial that includes itself"),
+            _ => Problem::new(format!(
+                "cannot render the template: {}",
+                crate::base::text::clip(&message, 200)
+            ))
+            .hint(SYNTAX),
         };
         let path = context.and_then(|context| paths.get(&context.name)).filter(|path| path.exists());
         problem.at(&place(path.map_or(main, PathBuf::as_path), context))
     }
 }
 
-const SYNTAX: &str = "templates have the syntax of Go's text/template; write {{\"{{\"}} for two literal braces";
+const SYNTAX: &str =
+    "templates have the syntax of Go's text/template; write {{\"{{\"}} for two literal braces";
 
 fn syntax_problem(error: &TemplateError, path: &Path) -> Problem {
     let (message, context) = match error {
-        TemplateError::ParseError(ParseError::WithContext(context, message)) => (message.clone(), Some(context)),
+        TemplateError::ParseError(ParseError::WithContext(context, message)) => {
+            (message.clone(), Some(context))
+        }
         other => (other.to_string(), None),
     };
     Problem::new(format!("invalid template: {message}")).at(&place(path, context)).hint(SYNTAX)
@@ -185,6 +226,7 @@ fn place(path: &Path, context: Option<&ErrorContext>) -> Place {
 /// The names after the word `template`. Finding too many is harmless, since only those files are parsed.
 fn called_names(text: &str) -> impl Iterator<Item = &str> {
     let after_keyword = text.match_indices("template").map(|(at, keyword)| &text[at + keyword.len()..]);
-    let names = after_keyword.filter_map(|rest| rest.trim_start().strip_prefix(['"', '`'])?.split(['"', '`']).next());
+    let names =
+        after_keyword.filter_map(|rest| rest.trim_start().strip_prefix(['"', '`'])?.split(['"', '`']).next());
     names.filter(|name| crate::base::id::check_name("partial", name).is_ok())
 }

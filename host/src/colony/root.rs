@@ -12,7 +12,8 @@ use crate::process::{Runner, git};
 /// The nearest colony at or above `start`. Inside a colony's worktree it is the colony that owns it.
 pub fn find(start: &Path) -> Result<Option<PathBuf>, Problem> {
     let start = start.canonicalize().doing("open", start)?;
-    let is_root = |dir: &&Path| ["colony.yaml", "colony.yml"].iter().any(|name| dir.join(DIR).join(name).exists());
+    let is_root =
+        |dir: &&Path| ["colony.yaml", "colony.yml"].iter().any(|name| dir.join(DIR).join(name).exists());
     let mut owners = start.ancestors().filter(|dir| start.starts_with(dir.join(DIR).join("worktrees")));
     let root = owners.find(is_root).or_else(|| start.ancestors().find(is_root));
     root.map(|root| files::utf8(root).map(PathBuf::from)).transpose()
@@ -21,8 +22,11 @@ pub fn find(start: &Path) -> Result<Option<PathBuf>, Problem> {
 /// As [`find`], when there must be one.
 pub fn require(start: &Path) -> Result<PathBuf, Problem> {
     find(start)?.ok_or_else(|| {
-        Problem::new(format!("there is no colony here: no {DIR}/colony.yaml in {} or above it", start.display()))
-            .hint("run `paseka init`, or name the colony with `-C DIR`; `paseka exec` needs none")
+        Problem::new(format!(
+            "there is no colony here: no {DIR}/colony.yaml in {} or above it",
+            start.display()
+        ))
+        .hint("run `paseka init`, or name the colony with `-C DIR`; `paseka exec` needs none")
     })
 }
 
@@ -40,10 +44,13 @@ fn slug_from(origin: Option<&str>, root: &Path) -> String {
             None => url.split_once(':').map_or(url, |(_, path)| path),
         };
         let path = path.trim_end_matches('/');
-        let segments: Vec<&str> = path.strip_suffix(".git").unwrap_or(path).split('/').filter(|part| !part.is_empty()).collect();
+        let segments: Vec<&str> =
+            path.strip_suffix(".git").unwrap_or(path).split('/').filter(|part| !part.is_empty()).collect();
         segments[segments.len().saturating_sub(2)..].join("-")
     });
-    let name = name.unwrap_or_else(|| root.file_name().unwrap_or_default().to_string_lossy().into_owned()).to_lowercase();
+    let name = name
+        .unwrap_or_else(|| root.file_name().unwrap_or_default().to_string_lossy().into_owned())
+        .to_lowercase();
     let words = name.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').filter(|word| !word.is_empty());
     match words.collect::<Vec<_>>().join("-").trim_matches('-') {
         "" => "colony".into(),

@@ -42,10 +42,15 @@ pub struct ChosenProfile {
 /// `findings` is what opening the colony found.
 pub fn check(colony: &Colony, mut findings: Findings, with_probes: bool) -> Report {
     let config = &colony.config;
-    let of_profiles = config.profile.iter().flat_map(|profile| profile.files()).flat_map(|file| file.not_acted_on());
-    findings.warnings.extend(config.manifest.not_acted_on().into_iter().chain(config.home.not_acted_on()).chain(of_profiles));
+    let of_profiles =
+        config.profile.iter().flat_map(|profile| profile.files()).flat_map(|file| file.not_acted_on());
+    findings.warnings.extend(
+        config.manifest.not_acted_on().into_iter().chain(config.home.not_acted_on()).chain(of_profiles),
+    );
     findings.errors.extend(colony.prompts().check_partials());
-    findings.errors.extend(colony.catalog.lock.pins.iter().filter_map(|pin| colony.catalog.load_pin(pin).err()));
+    findings
+        .errors
+        .extend(colony.catalog.lock.pins.iter().filter_map(|pin| colony.catalog.load_pin(pin).err()));
 
     let (mut agents, mut probed) = (Vec::new(), HashSet::new());
     let mut proposals = Proposals::default();
@@ -53,7 +58,14 @@ pub fn check(colony: &Colony, mut findings: Findings, with_probes: bool) -> Repo
         let Some(plan) = colony.resolve(Request::bee(role), &mut findings) else { continue };
         findings.warnings.extend(advice(colony, &plan));
         proposals.note(&plan);
-        if with_probes && probed.insert((plan.adapter.id().to_owned(), plan.provider.binary.get().cloned(), plan.prefix.clone(), plan.form == Form::Params)) {
+        if with_probes
+            && probed.insert((
+                plan.adapter.id().to_owned(),
+                plan.provider.binary.get().cloned(),
+                plan.prefix.clone(),
+                plan.form == Form::Params,
+            ))
+        {
             agents.extend(probe(&plan).inspect(|agent| agent.judge(&plan, &mut findings)));
         }
     }
@@ -67,7 +79,10 @@ pub fn check(colony: &Colony, mut findings: Findings, with_probes: bool) -> Repo
         ok: findings.errors.is_empty(),
         root: config.root.clone(),
         home: config.home.dir.clone().filter(|dir| dir.is_dir()),
-        profile: config.profile.as_ref().map(|profile| ChosenProfile { name: profile.name.clone(), chosen_by: profile.chosen_by.clone() }),
+        profile: config.profile.as_ref().map(|profile| ChosenProfile {
+            name: profile.name.clone(),
+            chosen_by: profile.chosen_by.clone(),
+        }),
         committed_profiles,
         machine_profiles,
         bees: roster(colony),
@@ -82,29 +97,70 @@ pub fn advice(colony: &Colony, plan: &LaunchPlan) -> Vec<Problem> {
     let (bee, about) = (&plan.bee, plan.adapter.about());
     let file = crate::Place::file(&bee.path);
     let placed = |problem: Problem| if problem.place.is_some() { problem } else { problem.at(&file) };
-    let own = plan.standing_warnings().into_iter().filter(|warning| !plan.warnings.contains(warning)).map(placed);
-    let mut advice: Vec<Problem> = own.chain(plan.assumptions.iter().cloned()).chain(bee.not_acted_on()).collect();
+    let own =
+        plan.standing_warnings().into_iter().filter(|warning| !plan.warnings.contains(warning)).map(placed);
+    let mut advice: Vec<Problem> =
+        own.chain(plan.assumptions.iter().cloned()).chain(bee.not_acted_on()).collect();
 
-    if plan.form == Form::Params && about.maps(crate::adapter::Param::Yolo) && plan.merged.yolo.declared().is_none() && !plan.merged.plan.is_on() {
+    if plan.form == Form::Params
+        && about.maps(crate::adapter::Param::Yolo)
+        && plan.merged.yolo.declared().is_none()
+        && !plan.merged.plan.is_on()
+    {
         let message = "no layer declares `yolo`, so it is off: what the agent asks permission for is refused";
-        advice.push(Problem::new(message).at(&file).hint("write `yolo: false` if that is meant, or `yolo: true`"));
+        advice.push(
+            Problem::new(message).at(&file).hint("write `yolo: false` if that is meant, or `yolo: true`"),
+        );
     }
     let key = plan.launch.credential.as_ref().filter(|_| plan.provider.api_key_env.get().is_none());
-    if let Some(name) = key.filter(|name| plan.environ.get(name).or(plan.base_env.get(name).as_deref()).is_none()) {
+    if let Some(name) =
+        key.filter(|name| plan.environ.get(name).or(plan.base_env.get(name).as_deref()).is_none())
+    {
         let hint = "export it or set `api_key_env`, unless the agent has a login of its own";
         advice.push(Problem::new(format!("the credential {name} of `{}` is not set", about.id)).hint(hint));
     }
-    if let Some(required) = bee.completion_contract.required.first().filter(|_| !plan.launch.can_emit_events) {
-        let message = format!("the completion contract is out of reach: with these params `{}` may not run `paseka event emit`", about.id);
-        advice.push(Problem::new(message).at(&required.at).hint("set `yolo: true` and no `plan`, or choose another adapter"));
+    if let Some(required) = bee.completion_contract.required.first().filter(|_| !plan.launch.can_emit_events)
+    {
+        let message = format!(
+            "the completion contract is out of reach: with these params `{}` may not run `paseka event emit`",
+            about.id
+        );
+        advice.push(
+            Problem::new(message)
+                .at(&required.at)
+                .hint("set `yolo: true` and no `plan`, or choose another adapter"),
+        );
     }
-    let general = colony.config.profile.iter().flat_map(|profile| profile.files()).filter_map(|file| file.adapter.as_ref()).last();
+    let general = colony
+        .config
+        .profile
+        .iter()
+        .flat_map(|profile| profile.files())
+        .filter_map(|file| file.adapter.as_ref())
+        .last();
     if let Some(general) = general.filter(|general| bee.command.is_some() && general.value != about.id) {
-        advice.push(Problem::new(format!("the profile's `adapter` passes over `{}`, which has its own `command`", bee.name)).at(&general.at));
+        advice.push(
+            Problem::new(format!(
+                "the profile's `adapter` passes over `{}`, which has its own `command`",
+                bee.name
+            ))
+            .at(&general.at),
+        );
     }
-    let subscribed = bee.subscribes.iter().map(|subscription| subscription.with(subscription.value.pattern()));
-    for pattern in bee.publishes.iter().cloned().chain(subscribed).filter(|pattern| pattern.value.kind.as_deref() == Some(BARE_PROPOSAL)) {
-        advice.push(Problem::new(format!("`{BARE_PROPOSAL}` is deprecated")).at(&pattern.at).hint(format!("use `{}`", Proposal::Isolated.kind())));
+    let subscribed =
+        bee.subscribes.iter().map(|subscription| subscription.with(subscription.value.pattern()));
+    for pattern in bee
+        .publishes
+        .iter()
+        .cloned()
+        .chain(subscribed)
+        .filter(|pattern| pattern.value.kind.as_deref() == Some(BARE_PROPOSAL))
+    {
+        advice.push(
+            Problem::new(format!("`{BARE_PROPOSAL}` is deprecated"))
+                .at(&pattern.at)
+                .hint(format!("use `{}`", Proposal::Isolated.kind())),
+        );
     }
     advice
 }
@@ -120,16 +176,27 @@ struct Proposals {
 impl Proposals {
     fn note(&mut self, plan: &LaunchPlan) {
         let bee = &plan.bee;
-        self.made.extend(bee.publishes.iter().filter_map(|pattern| Some((pattern.value.proposal()?, pattern.at.clone()))));
+        self.made.extend(
+            bee.publishes.iter().filter_map(|pattern| Some((pattern.value.proposal()?, pattern.at.clone()))),
+        );
         self.any_subscriber |= !bee.subscribes.is_empty();
         for proposal in [Proposal::Isolated, Proposal::Root] {
-            self.reviewed[proposal as usize] |= bee.subscribes.iter().any(|subscription| subscription.value.pattern().matches(EventType::Mutation, proposal.kind()));
+            self.reviewed[proposal as usize] |= bee.subscribes.iter().any(|subscription| {
+                subscription.value.pattern().matches(EventType::Mutation, proposal.kind())
+            });
         }
     }
 
     /// A colony with no subscriptions is run by hand, and needs no reviewer.
     fn unanswered(&self) -> impl Iterator<Item = Problem> {
-        let unanswered = self.made.iter().filter(|(proposal, _)| self.any_subscriber && !self.reviewed[*proposal as usize]);
-        unanswered.map(|(proposal, at)| Problem::new(format!("no bee subscribes to `{}`", proposal.kind())).at(at).hint("add a guard bee, or review its changes yourself"))
+        let unanswered = self
+            .made
+            .iter()
+            .filter(|(proposal, _)| self.any_subscriber && !self.reviewed[*proposal as usize]);
+        unanswered.map(|(proposal, at)| {
+            Problem::new(format!("no bee subscribes to `{}`", proposal.kind()))
+                .at(at)
+                .hint("add a guard bee, or review its changes yourself")
+        })
     }
 }

@@ -26,10 +26,21 @@ pub struct Probed {
 /// `None` if there is no agent to ask: the bee has its own command, or the executable is missing.
 pub fn probe(plan: &LaunchPlan) -> Option<Probed> {
     let executable = executable(plan, &plan.base_env).ok().filter(|_| plan.form == Form::Params)?;
-    let answer = Probe { executable: &executable, prefix: &plan.prefix, environ: &plan.environ }.ask(&plan.runner, &plan.credentials, &plan.secrets);
+    let answer = Probe { executable: &executable, prefix: &plan.prefix, environ: &plan.environ }.ask(
+        &plan.runner,
+        &plan.credentials,
+        &plan.secrets,
+    );
     let about = plan.adapter.about();
     let (min_version, tested_version) = (about.min_version, about.tested_version);
-    Some(Probed { adapter: about.id.clone(), executable, version: answer.clone().ok(), min_version, tested_version, error: answer.err() })
+    Some(Probed {
+        adapter: about.id.clone(),
+        executable,
+        version: answer.clone().ok(),
+        min_version,
+        tested_version,
+        error: answer.err(),
+    })
 }
 
 impl Probed {

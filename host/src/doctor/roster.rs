@@ -27,14 +27,17 @@ pub fn roster(colony: &Colony) -> Vec<BeeRow> {
 
 fn row(colony: &Colony, role: String) -> BeeRow {
     let mut findings = Findings::default();
-    let Some(bee) = colony.config.bee(&role, &mut findings) else { return BeeRow { role, errors: findings.errors, ..BeeRow::default() } };
+    let Some(bee) = colony.config.bee(&role, &mut findings) else {
+        return BeeRow { role, errors: findings.errors, ..BeeRow::default() };
+    };
     let mut merged = Merged::new(&layers::stack(&colony.config, &bee), &Overrides::default());
     if bee.command.is_some() {
         merged = merged.for_command(&mut findings);
     }
     let chosen = layers::adapter(&colony.config, &bee, builtin::default_id());
     let named = chosen.get().map_or("", |name| name.trim());
-    let known = findings.take(colony.catalog.require(named).map_err(|problem| problem.at_some(chosen.place())));
+    let known =
+        findings.take(colony.catalog.require(named).map_err(|problem| problem.at_some(chosen.place())));
     BeeRow {
         role,
         adapter: known.unwrap_or(named).into(),

@@ -28,7 +28,8 @@ fn expand(text: &str, escapes: bool, mut lookup: impl FnMut(&str) -> Option<Stri
 /// The name after a dollar, and what follows it.
 fn reference(text: &str) -> Option<(&str, &str)> {
     let (braced, text) = text.strip_prefix('{').map_or((false, text), |inner| (true, inner));
-    let (name, after) = text.split_at(text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len()));
+    let (name, after) =
+        text.split_at(text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len()));
     let after = if braced { after.strip_prefix('}')? } else { after };
     crate::base::environ::is_variable_name(name).then_some((name, after))
 }

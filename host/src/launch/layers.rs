@@ -43,7 +43,9 @@ pub struct AliasStep {
 }
 
 fn profiles(config: &Config) -> impl Iterator<Item = (Layer, &ProfileFile)> {
-    let sides = config.profile.iter().flat_map(|profile| [(Layer::Profile, &profile.committed), (Layer::MachineProfile, &profile.machine)]);
+    let sides = config.profile.iter().flat_map(|profile| {
+        [(Layer::Profile, &profile.committed), (Layer::MachineProfile, &profile.machine)]
+    });
     sides.filter_map(|(layer, file)| Some((layer, file.as_ref()?)))
 }
 
@@ -71,13 +73,21 @@ pub fn stack<'a>(config: &'a Config, bee: &'a Bee) -> Vec<(Layer, &'a Params)> {
 impl Merged {
     pub fn new(stack: &[(Layer, &Params)], overrides: &Overrides) -> Self {
         let off = || Field::defaulting(Some(false));
-        let mut merged = Self { yolo: off(), plan: off(), env_mode: Field::defaulting(Some(EnvMode::Inherit)), ..Self::default() };
+        let mut merged = Self {
+            yolo: off(),
+            plan: off(),
+            env_mode: Field::defaulting(Some(EnvMode::Inherit)),
+            ..Self::default()
+        };
         stack.iter().for_each(|(layer, params)| merged.add(*layer, params));
         let flag = |name| Origin::via(Layer::Cli, name);
         overrides.model.iter().for_each(|model| merged.model.push(model.trim().into(), flag("--model")));
         overrides.yolo.into_iter().for_each(|yolo| merged.yolo.push(yolo, flag("--yolo")));
         overrides.plan.into_iter().for_each(|plan| merged.plan.push(plan, flag("--plan")));
-        overrides.timeout_ms.into_iter().for_each(|ms| merged.timeout.push(Duration::from_millis(ms), flag("--timeout")));
+        overrides
+            .timeout_ms
+            .into_iter()
+            .for_each(|ms| merged.timeout.push(Duration::from_millis(ms), flag("--timeout")));
         merged
     }
 
@@ -89,32 +99,51 @@ impl Merged {
         self.reasoning.declare(layer, params.reasoning.as_ref());
         self.binary.declare(layer, params.binary.as_ref());
         self.env_mode.declare(layer, params.env_mode.as_ref());
-        self.timeout.declare(layer, params.timeout.as_ref().map(|timeout| timeout.with(timeout.value.0)).as_ref());
+        self.timeout
+            .declare(layer, params.timeout.as_ref().map(|timeout| timeout.with(timeout.value.0)).as_ref());
         for (merged, declared) in [(&mut self.env, &params.env), (&mut self.options, &params.options)] {
-            declared.iter().for_each(|(name, value)| merged.entry(name.clone()).or_default().declare(layer, Some(value)));
+            declared.iter().for_each(|(name, value)| {
+                merged.entry(name.clone()).or_default().declare(layer, Some(value))
+            });
         }
     }
 
     /// What reaches a bee that has its own `command`: only the environment and the time limit.
     pub fn for_command(self, findings: &mut Findings) -> Self {
         let hint = "put the agent's own flag in the command";
-        let flags = [self.model.winner().map(|model| &model.origin), self.plan.winner().filter(|plan| plan.value).map(|plan| &plan.origin)];
+        let flags = [
+            self.model.winner().map(|model| &model.origin),
+            self.plan.winner().filter(|plan| plan.value).map(|plan| &plan.origin),
+        ];
         for flag in flags.into_iter().flatten().filter(|origin| origin.layer == Layer::Cli) {
-            findings.errors.push(Problem::new(format!("{flag} cannot be combined with a bee's own `command`")).hint(hint));
+            findings.errors.push(
+                Problem::new(format!("{flag} cannot be combined with a bee's own `command`")).hint(hint),
+            );
         }
         if self.yolo.winner().is_some_and(|yolo| yolo.origin.layer == Layer::Cli) {
             findings.warnings.push(Problem::new("--yolo does nothing beside `command`").hint(hint));
         }
         if let Some(at) = self.plan.place().filter(|_| self.plan.is_on()) {
-            findings.warnings.push(Problem::new("`plan` does not reach a bee with its own `command`, which can still write").at(at).hint(hint));
+            findings.warnings.push(
+                Problem::new("`plan` does not reach a bee with its own `command`, which can still write")
+                    .at(at)
+                    .hint(hint),
+            );
         }
-        Self { env: self.env, env_mode: self.env_mode, timeout: self.timeout, ..Self::new(&[], &Overrides::default()) }
+        Self {
+            env: self.env,
+            env_mode: self.env_mode,
+            timeout: self.timeout,
+            ..Self::new(&[], &Overrides::default())
+        }
     }
 
     /// Looks the model up once, after all merging, and then folds a legacy `provider` in.
     pub fn resolve_model(&self, aliases: &BTreeMap<String, Field<String>>, findings: &mut Findings) -> Model {
         let name = self.model.winner().filter(|name| !name.value.is_empty());
-        let alias = name.and_then(|name| Some(AliasStep { name: name.value.clone(), target: aliases.get(&name.value)?.winner()?.clone() }));
+        let alias = name.and_then(|name| {
+            Some(AliasStep { name: name.value.clone(), target: aliases.get(&name.value)?.winner()?.clone() })
+        });
         let mut id = alias.as_ref().map(|alias| &alias.target).or(name).map(|id| id.value.clone());
         if let Some(provider) = self.provider.winner() {
             // The two are one pair, so a higher layer's model replaces both.
@@ -134,18 +163,30 @@ impl Merged {
 
 /// The alias table: colony, machine, profile, machine profile.
 pub fn aliases(config: &Config, findings: &mut Findings) -> BTreeMap<String, Field<String>> {
-    let base = [(Layer::Colony, &config.manifest.model_aliases), (Layer::Machine, &config.home.file.model_aliases)];
+    let base =
+        [(Layer::Colony, &config.manifest.model_aliases), (Layer::Machine, &config.home.file.model_aliases)];
     let mut table = BTreeMap::<String, Field<String>>::new();
-    for (layer, aliases) in base.into_iter().chain(profiles(config).map(|(layer, file)| (layer, &file.model_aliases))) {
+    for (layer, aliases) in
+        base.into_iter().chain(profiles(config).map(|(layer, file)| (layer, &file.model_aliases)))
+    {
         for (name, target) in aliases {
             match target.non_blank() {
                 Some(target) => table.entry(name.trim().into()).or_default().declare(layer, Some(&target)),
-                None => findings.errors.push(Problem::new(format!("the alias `{name}` is empty")).at(&target.at).hint("give it a model id")),
+                None => findings.errors.push(
+                    Problem::new(format!("the alias `{name}` is empty"))
+                        .at(&target.at)
+                        .hint("give it a model id"),
+                ),
             }
         }
     }
-    for (name, target) in table.iter().filter_map(|(name, field)| Some((name, field.winner()?))).filter(|(_, target)| table.contains_key(&target.value)) {
-        let problem = Problem::new(format!("the alias `{name}` points at the alias `{}`", target.value)).at_some(target.origin.at.as_ref());
+    for (name, target) in table
+        .iter()
+        .filter_map(|(name, field)| Some((name, field.winner()?)))
+        .filter(|(_, target)| table.contains_key(&target.value))
+    {
+        let problem = Problem::new(format!("the alias `{name}` points at the alias `{}`", target.value))
+            .at_some(target.origin.at.as_ref());
         findings.errors.push(problem.hint("aliases are resolved once; give it a model id"));
     }
     table
@@ -182,7 +223,8 @@ mod tests {
     }
 
     fn values(merged: &Merged) -> impl PartialEq + std::fmt::Debug + use<> {
-        let env: Vec<_> = merged.env.iter().map(|(name, field)| (name.clone(), field.get().cloned())).collect();
+        let env: Vec<_> =
+            merged.env.iter().map(|(name, field)| (name.clone(), field.get().cloned())).collect();
         (merged.model.get().cloned(), merged.yolo.is_on(), merged.plan.is_on(), env)
     }
 

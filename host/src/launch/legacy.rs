@@ -33,12 +33,19 @@ impl Flags {
                 (self.claude_config.as_deref(), Layer::Cli, "--claude-config"),
             ],
         };
-        all.into_iter().filter_map(|(value, layer, name)| Some(Sourced { value: value?.into(), origin: Origin::via(layer, name) })).collect()
+        all.into_iter()
+            .filter_map(|(value, layer, name)| {
+                Some(Sourced { value: value?.into(), origin: Origin::via(layer, name) })
+            })
+            .collect()
     }
 
     pub fn deprecations(&self, environ: &Environ) -> Vec<Problem> {
         let warnings = |setting: Setting| {
-            let warn = move |used: Sourced<String>| Problem::new(format!("{} is deprecated", used.origin)).hint(format!("use `{} {ID}=PATH`", setting.flag()));
+            let warn = move |used: Sourced<String>| {
+                Problem::new(format!("{} is deprecated", used.origin))
+                    .hint(format!("use `{} {ID}=PATH`", setting.flag()))
+            };
             self.values(ID, setting, environ).into_iter().map(warn)
         };
         warnings(Setting::Binary).chain(warnings(Setting::Config)).collect()

@@ -110,7 +110,8 @@ impl LaunchPlan {
 
     /// The command line, executable first, with secrets masked.
     pub fn argv(&self) -> Vec<String> {
-        let environment = self.environment().map_or_else(|_| self.base_env.clone(), |(environment, _)| environment);
+        let environment =
+            self.environment().map_or_else(|_| self.base_env.clone(), |(environment, _)| environment);
         self.real_argv(&environment).iter().map(|word| self.secrets.hide(word).into_owned()).collect()
     }
 
@@ -127,7 +128,10 @@ impl LaunchPlan {
     pub(crate) fn standing_warnings(&self) -> Vec<Problem> {
         let of_adapter = self.launch.warnings.iter().map(Problem::new);
         let of_environment = self.environment().map(|(_, warnings)| warnings).unwrap_or_default();
-        let hide = |problem: Problem| Problem { message: self.secrets.hide(&problem.message).into_owned(), ..problem };
+        let hide = |problem: Problem| Problem {
+            message: self.secrets.hide(&problem.message).into_owned(),
+            ..problem
+        };
         self.warnings.iter().cloned().chain(of_adapter).chain(of_environment).map(hide).collect()
     }
 
@@ -138,12 +142,21 @@ impl LaunchPlan {
     /// The agent's whole environment, and warnings about it.
     pub(crate) fn environment(&self) -> Result<(Environment, Vec<Problem>), Problem> {
         let mut environment = self.base_env.clone();
-        let has_key = environment.credential(&self.environ, &self.provider.api_key_env, self.launch.credential.as_deref());
+        let has_key = environment.credential(
+            &self.environ,
+            &self.provider.api_key_env,
+            self.launch.credential.as_deref(),
+        );
         let mut warnings = environment.apply(&self.launch.env, &self.secrets)?;
         if let Some(name) = self.provider.api_key_env.get().filter(|_| !has_key) {
             // Someone may have written the key itself where its variable's name belongs.
-            let shown = if name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_')) { name } else { "a variable" };
-            let problem = Problem::new(format!("`api_key_env` names {shown}, which is not set")).hint("export it, unless the agent has a login of its own");
+            let shown = if name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_')) {
+                name
+            } else {
+                "a variable"
+            };
+            let problem = Problem::new(format!("`api_key_env` names {shown}, which is not set"))
+                .hint("export it, unless the agent has a login of its own");
             warnings.push(problem.at_some(self.provider.api_key_env.place()));
         }
         Ok((environment, warnings))
@@ -152,8 +165,23 @@ impl LaunchPlan {
     /// The command line with nothing masked.
     pub(crate) fn real_argv(&self, environment: &Environment) -> Vec<String> {
         match &self.command {
-            Some(words) => command_line(words, &self.request, &self.record, self.adapter.about().has(Feature::JoinedPrompt), environment, &self.secrets),
-            None => self.provider.binary.get().into_iter().chain(&self.prefix).chain(&self.launch.args).cloned().collect(),
+            Some(words) => command_line(
+                words,
+                &self.request,
+                &self.record,
+                self.adapter.about().has(Feature::JoinedPrompt),
+                environment,
+                &self.secrets,
+            ),
+            None => self
+                .provider
+                .binary
+                .get()
+                .into_iter()
+                .chain(&self.prefix)
+                .chain(&self.launch.args)
+                .cloned()
+                .collect(),
         }
     }
 
@@ -170,10 +198,20 @@ impl LaunchPlan {
 }
 
 /// A bee's own command with its variables filled in, then the extra arguments as they are.
-pub fn command_line(words: &[String], request: &contract::Request, record: &RequestFile, joined: bool, environment: &Environment, secrets: &Secrets) -> Vec<String> {
+pub fn command_line(
+    words: &[String],
+    request: &contract::Request,
+    record: &RequestFile,
+    joined: bool,
+    environment: &Environment,
+    secrets: &Secrets,
+) -> Vec<String> {
     let parts = [request.system_prompt.as_str(), &request.prompt];
     let lookup = |name: &str| match name {
-        "PROMPT" if joined => Some(secrets.expand(&parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n"), false)),
+        "PROMPT" if joined => Some(secrets.expand(
+            &parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n"),
+            false,
+        )),
         "PROMPT" => Some(secrets.expand(&request.prompt, false)),
         "SYSTEM_PROMPT" => Some(secrets.expand(&request.system_prompt, false)),
         "SYSTEM_FILE" => Some(request.system_file.display().to_string()),
@@ -193,7 +231,9 @@ fn common_variable(name: &str, request: &contract::Request, record: &RequestFile
         "AGENT_ID" => record.agent_id.clone(),
         "TASK_ID" => record.task_id.clone(),
         // Each of these has a value in only one of the two commands, or is retired.
-        "SYSTEM_PROMPT" | "SYSTEM_FILE" | "RESULT" | "META" | super::legacy::RETIRED_VARIABLE => String::new(),
+        "SYSTEM_PROMPT" | "SYSTEM_FILE" | "RESULT" | "META" | super::legacy::RETIRED_VARIABLE => {
+            String::new()
+        }
         _ => return None,
     })
 }

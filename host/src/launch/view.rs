@@ -113,17 +113,27 @@ pub struct Attribution {
 
 impl Attribution {
     fn of<T>(field: &Field<T>, show: impl Fn(&T) -> Shown) -> Self {
-        let mut all = field.0.iter().rev().map(|one| Sourced { value: show(&one.value), origin: one.origin.clone() });
-        Self { winner: all.next().unwrap_or(Sourced { value: Shown::Unset, origin: Origin::DEFAULT }), overrode: all.collect(), alias: None }
+        let mut all =
+            field.0.iter().rev().map(|one| Sourced { value: show(&one.value), origin: one.origin.clone() });
+        Self {
+            winner: all.next().unwrap_or(Sourced { value: Shown::Unset, origin: Origin::DEFAULT }),
+            overrode: all.collect(),
+            alias: None,
+        }
     }
 }
 
 impl LaunchPlan {
     pub(crate) fn view(&self) -> PlanView {
         let hide = |text: &str| self.secrets.hide(text).into_owned();
-        let changes = self.environment().map_or_else(|_| self.base_env.changes.clone(), |(environment, _)| environment.changes);
-        let env: BTreeMap<_, _> = changes.into_iter().map(|(name, value)| (name, value.as_deref().map(hide))).collect();
-        let redacted = |value: &Option<String>| value.as_ref().is_some_and(|value| value.contains(HIDDEN) || value.contains("[secret:"));
+        let changes = self
+            .environment()
+            .map_or_else(|_| self.base_env.changes.clone(), |(environment, _)| environment.changes);
+        let env: BTreeMap<_, _> =
+            changes.into_iter().map(|(name, value)| (name, value.as_deref().map(hide))).collect();
+        let redacted = |value: &Option<String>| {
+            value.as_ref().is_some_and(|value| value.contains(HIDDEN) || value.contains("[secret:"))
+        };
         let before = self.launch.before.iter().map(|step| self.step(step, "before"));
         let about = self.adapter.about();
         PlanView {
@@ -152,12 +162,26 @@ impl LaunchPlan {
                 plan: self.merged.plan.is_on(),
                 reasoning: self.merged.reasoning.get().cloned(),
                 binary: self.provider.binary.get().cloned(),
-                env: self.merged.env.iter().map(|(name, field)| (name.clone(), env_value(field.get().map_or("", String::as_str)))).collect(),
+                env: self
+                    .merged
+                    .env
+                    .iter()
+                    .map(|(name, field)| (name.clone(), env_value(field.get().map_or("", String::as_str))))
+                    .collect(),
                 env_mode: self.merged.env_mode.get().copied().unwrap_or_default(),
                 timeout: self.request.timeout.map(duration::format),
-                options: self.request.options.iter().map(|(name, value)| (name.clone(), hide(value))).collect(),
+                options: self
+                    .request
+                    .options
+                    .iter()
+                    .map(|(name, value)| (name.clone(), hide(value)))
+                    .collect(),
             },
-            redacted_env: env.iter().filter(|(_, value)| redacted(value)).map(|(name, _)| name.clone()).collect(),
+            redacted_env: env
+                .iter()
+                .filter(|(_, value)| redacted(value))
+                .map(|(name, _)| name.clone())
+                .collect(),
             env,
             files: self.launch.files.iter().map(|(path, _)| path.display()).collect(),
             steps: before.chain(self.launch.beside.iter().map(|step| self.step(step, "beside"))).collect(),
@@ -170,14 +194,17 @@ impl LaunchPlan {
     pub(crate) fn attribution(&self) -> Vec<(String, Attribution)> {
         let (merged, provider) = (&self.merged, &self.provider);
         let text = |value: &String| Shown::Text(self.secrets.hide(value).into_owned());
-        let words = |words: &Vec<String>| Shown::Words(words.iter().map(|word| self.secrets.hide(word).into_owned()).collect());
+        let words = |words: &Vec<String>| {
+            Shown::Words(words.iter().map(|word| self.secrets.hide(word).into_owned()).collect())
+        };
         let switch = |on: &bool| Shown::Bool(*on);
         let of_bee = |key: &Option<crate::yaml::Declared<crate::colony::command::Words>>| {
             let mut field = Field::default();
             field.declare(Layer::Bee, key.as_ref().map(|key| key.with(key.value.0.clone())).as_ref());
             Attribution::of(&field, words)
         };
-        let mut model = Attribution { alias: self.model.alias.clone(), ..Attribution::of(&merged.model, text) };
+        let mut model =
+            Attribution { alias: self.model.alias.clone(), ..Attribution::of(&merged.model, text) };
         model.winner.value = self.model.id.as_ref().map_or(Shown::Unset, text);
         let mut api_key_env = Field::defaulting(self.launch.credential.clone());
         api_key_env.0.extend(provider.api_key_env.0.iter().cloned());
@@ -202,29 +229,53 @@ impl LaunchPlan {
             ("extra_args", of_bee(&self.bee.extra_args)),
             ("post_exec", of_bee(&self.bee.post_exec)),
         ];
-        let named = always.into_iter().chain(if_set.into_iter().filter(|(_, field)| field.winner.value != Shown::Unset));
-        let env = merged.env.iter().map(|(name, field)| (format!("env.{name}"), Attribution::of(field, |value| Shown::Text(env_value(value)))));
-        let options = merged.options.iter().map(|(name, field)| (format!("options.{name}"), Attribution::of(field, text)));
+        let named = always
+            .into_iter()
+            .chain(if_set.into_iter().filter(|(_, field)| field.winner.value != Shown::Unset));
+        let env = merged.env.iter().map(|(name, field)| {
+            (format!("env.{name}"), Attribution::of(field, |value| Shown::Text(env_value(value))))
+        });
+        let options = merged
+            .options
+            .iter()
+            .map(|(name, field)| (format!("options.{name}"), Attribution::of(field, text)));
         named.map(|(name, field)| (name.into(), field)).chain(env).chain(options).collect()
     }
 
     fn step(&self, step: &Step<Confined>, when: &'static str) -> StepView {
-        let line = |args: &[String]| text::shell_line(&self.provider.binary.get().into_iter().chain(&self.prefix).chain(args).collect::<Vec<_>>());
+        let line = |args: &[String]| {
+            text::shell_line(
+                &self.provider.binary.get().into_iter().chain(&self.prefix).chain(args).collect::<Vec<_>>(),
+            )
+        };
         let action = match &step.task {
             Task::Run(command) => format!("run {}", line(&command.args)),
             Task::Serve(command) => format!("serve {}", line(&command.args)),
-            Task::Http(http) => format!("{} http://127.0.0.1:{}{}", http.method, self.request.loopback.as_ref().map_or(0, |loopback| loopback.port), http.path),
+            Task::Http(http) => format!(
+                "{} http://127.0.0.1:{}{}",
+                http.method,
+                self.request.loopback.as_ref().map_or(0, |loopback| loopback.port),
+                http.path
+            ),
             Task::ReadFile(path) => format!("read {}", path.display()),
             Task::ListDir(path) => format!("list {}", path.display()),
             Task::Unknown(reason) => reason.clone(),
         };
-        StepView { name: step.name.clone(), when, action: self.secrets.hide(&action).into_owned(), timeout: duration::format(step.timeout) }
+        StepView {
+            name: step.name.clone(),
+            when,
+            action: self.secrets.hide(&action).into_owned(),
+            timeout: duration::format(step.timeout),
+        }
     }
 }
 
 /// A value that is just one reference shows where it comes from. Any other may be a secret itself.
 fn env_value(declared: &str) -> String {
-    let name = declared.strip_prefix("${").and_then(|name| name.strip_suffix('}')).or_else(|| declared.strip_prefix('$'));
+    let name = declared
+        .strip_prefix("${")
+        .and_then(|name| name.strip_suffix('}'))
+        .or_else(|| declared.strip_prefix('$'));
     if name.is_some_and(crate::base::environ::is_variable_name) { declared.into() } else { HIDDEN.into() }
 }
 
@@ -236,6 +287,9 @@ impl Serialize for LaunchPlan {
 
 impl fmt::Debug for LaunchPlan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("LaunchPlan").field("argv", &self.argv()).field("dir", &self.dir()).finish_non_exhaustive()
+        f.debug_struct("LaunchPlan")
+            .field("argv", &self.argv())
+            .field("dir", &self.dir())
+            .finish_non_exhaustive()
     }
 }

@@ -44,7 +44,9 @@ impl Finished {
     /// Its stdout after exit code 0, or else what went wrong.
     pub fn output(&self) -> Result<String, String> {
         let how = match &self.cut_short {
-            None if self.exit.code == Some(0) => return Ok(String::from_utf8_lossy(&self.stdout).into_owned()),
+            None if self.exit.code == Some(0) => {
+                return Ok(String::from_utf8_lossy(&self.stdout).into_owned());
+            }
             None => self.exit.to_string(),
             Some(reason) => reason.clone(),
         };
@@ -67,12 +69,19 @@ impl Runner {
     }
 
     /// Runs this program's own hidden subcommand on `input`, and gives its stdout as a file.
-    pub fn run_self(&self, command: &str, input: &[u8], limit: Duration) -> Result<(Finished, File), Problem> {
+    pub fn run_self(
+        &self,
+        command: &str,
+        input: &[u8],
+        limit: Duration,
+    ) -> Result<(Finished, File), Problem> {
         let scratch = || tempfile::tempfile().doing("create", Path::new("a temporary file"));
         let (mut stdin, mut stdout) = (scratch()?, scratch()?);
         stdin.write_all(input).and_then(|()| stdin.rewind()).doing("write", Path::new("a temporary file"))?;
-        let program = Program { path: self.image(), args: vec![command.into()], dir: "/".into(), ..Program::default() };
-        let finished = self.run_with(&program, limit, &AtomicBool::new(false), Some(&stdin), Some(&stdout))?;
+        let program =
+            Program { path: self.image(), args: vec![command.into()], dir: "/".into(), ..Program::default() };
+        let finished =
+            self.run_with(&program, limit, &AtomicBool::new(false), Some(&stdin), Some(&stdout))?;
         stdout.rewind().doing("read", Path::new("a temporary file"))?;
         Ok((finished, stdout))
     }
@@ -94,7 +103,8 @@ impl Runner {
             io::Result::Ok(vec![(out, true), (err, false)])
         };
         let mut pipes = start().doing("start", &program.path)?;
-        let (mut finished, deadline, mut exited, mut gone) = (Finished::default(), Instant::now() + limit, false, false);
+        let (mut finished, deadline, mut exited, mut gone) =
+            (Finished::default(), Instant::now() + limit, false, false);
         let mut buffer = vec![0; 64 << 10];
         loop {
             let mut fds: Vec<_> = pipes.iter().map(|(pipe, _)| (pipe.as_fd(), PollFlags::IN)).collect();
@@ -113,19 +123,28 @@ impl Runner {
                 read > 0
             });
             let overdue = !gone && child.deadline().is_some_and(|deadline| Instant::now() > deadline);
-            let events = if ready.next() == Some(true) { child.events() } else { Vec::from_iter(overdue.then(|| child.abandon())) };
+            let events = if ready.next() == Some(true) {
+                child.events()
+            } else {
+                Vec::from_iter(overdue.then(|| child.abandon()))
+            };
             for event in events {
                 match event {
                     Event::Started(_) => {}
-                    Event::NotStarted(reason) => finished.cut_short = Some(format!("cannot start {}: {reason}", program.path.display())),
+                    Event::NotStarted(reason) => {
+                        finished.cut_short =
+                            Some(format!("cannot start {}: {reason}", program.path.display()))
+                    }
                     Event::Exited(exit) => (finished.exit, exited) = (exit, true),
                     Event::Gone { .. } => gone = true,
                 }
             }
             if !exited && finished.cut_short.is_none() {
                 finished.timed_out = Instant::now() > deadline;
-                let late = finished.timed_out.then(|| format!("it did not end within {}", duration::format(limit)));
-                finished.cut_short = late.or_else(|| unwanted.load(Ordering::Relaxed).then(|| "it was stopped".into()));
+                let late =
+                    finished.timed_out.then(|| format!("it did not end within {}", duration::format(limit)));
+                finished.cut_short =
+                    late.or_else(|| unwanted.load(Ordering::Relaxed).then(|| "it was stopped".into()));
             }
             if !gone && (exited || finished.cut_short.is_some()) {
                 child.stop();

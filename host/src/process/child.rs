@@ -21,7 +21,9 @@ pub enum Event {
     NotStarted(String),
     Exited(Exit),
     /// The last event. `clean` says that no process of the tree is left.
-    Gone { clean: bool },
+    Gone {
+        clean: bool,
+    },
 }
 
 /// A keeper. Dropping it ends its tree and waits for that.
@@ -41,8 +43,16 @@ impl Child {
             let (socket, theirs) = UnixStream::pair()?;
             let mut command = Command::new(runner.image());
             command.arg0("paseka").arg(keeper::COMMAND).env_clear().current_dir("/");
-            let keeper = command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-            io::Result::Ok(Self { keeper, socket, unread: Vec::new(), agent: None, stop_sent: None, gone: false })
+            let keeper =
+                command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+            io::Result::Ok(Self {
+                keeper,
+                socket,
+                unread: Vec::new(),
+                agent: None,
+                stop_sent: None,
+                gone: false,
+            })
         };
         spawn().map_err(|error| {
             Problem::new(format!("cannot start the keeper {}: {error}", runner.binary.display()))
@@ -84,7 +94,9 @@ impl Child {
                     self.agent = i32::try_from(pid).ok().and_then(Pid::from_raw);
                     events.push(Event::Started(pid));
                 }
-                Ok(Report::NotStarted(reason)) => events.extend([Event::NotStarted(reason), Event::Gone { clean: true }]),
+                Ok(Report::NotStarted(reason)) => {
+                    events.extend([Event::NotStarted(reason), Event::Gone { clean: true }])
+                }
                 Ok(Report::Exited(exit)) => events.push(Event::Exited(exit)),
                 Ok(Report::Clean) => events.push(Event::Gone { clean: true }),
                 Err(_) => events.push(self.abandon()),

@@ -12,12 +12,19 @@ const REPOSITORY_VARIABLES: [&str; 6] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"];
 
 pub fn program(environ: &Environ, dir: &Path, args: &[&str]) -> Result<Program, Problem> {
-    let missing = || Problem::new("git is not on PATH, and worktrees and patches need it").hint("install git");
+    let missing =
+        || Problem::new("git is not on PATH, and worktrees and patches need it").hint("install git");
     let mut env = environ.variables.clone();
     env.retain(|name, _| !REPOSITORY_VARIABLES.iter().any(|banned| name == OsStr::new(banned)));
     env.insert("GIT_TERMINAL_PROMPT".into(), "0".into());
     let args = args.iter().map(|&arg| arg.into()).collect();
-    Ok(Program { path: environ.which("git", dir).ok_or_else(missing)?, args, env, dir: dir.into(), ..Program::default() })
+    Ok(Program {
+        path: environ.which("git", dir).ok_or_else(missing)?,
+        args,
+        env,
+        dir: dir.into(),
+        ..Program::default()
+    })
 }
 
 /// The top folder of the repository that holds `dir`, found without running git.

@@ -20,7 +20,9 @@ use crate::base::text;
 pub const COMMAND: &str = "__keeper";
 
 pub fn main() -> ExitCode {
-    let Ok(socket) = io::stdin().as_fd().try_clone_to_owned().map(UnixStream::from) else { return ExitCode::FAILURE };
+    let Ok(socket) = io::stdin().as_fd().try_clone_to_owned().map(UnixStream::from) else {
+        return ExitCode::FAILURE;
+    };
     match keep(&socket) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -95,9 +97,14 @@ fn reap(socket: &UnixStream, agent: Pid, terminal: bool) -> bool {
     loop {
         match rustix::process::wait(options) {
             // There is no shell on its terminal to bring it back after Ctrl-Z.
-            Ok(Some((pid, status))) if status.stopped() => drop(rustix::process::kill_process_group(pid, Signal::CONT)),
+            Ok(Some((pid, status))) if status.stopped() => {
+                drop(rustix::process::kill_process_group(pid, Signal::CONT))
+            }
             Ok(Some((pid, status))) if pid == agent => {
-                report(socket, &Report::Exited(Exit { code: status.exit_status(), signal: status.terminating_signal() }));
+                report(
+                    socket,
+                    &Report::Exited(Exit { code: status.exit_status(), signal: status.terminating_signal() }),
+                );
             }
             Ok(Some(_)) | Err(Errno::INTR) => {}
             Ok(None) => return false,

@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 
-pub use bounded::{Finished, Runner};
+pub use bounded::Runner;
 pub use child::{Child, Event};
 pub use wire::Exit;
 

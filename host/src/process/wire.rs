@@ -7,7 +7,10 @@ use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::net::UnixStream;
 
-use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
+use rustix::net::{
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage,
+    SendFlags,
+};
 use serde::{Deserialize, Serialize};
 
 use super::Program;
@@ -57,7 +60,11 @@ pub fn send(mut socket: &UnixStream, program: &Program, stdio: [BorrowedFd<'_>; 
             frame.extend(item);
         }
     };
-    put([&program.path, &program.dir].into_iter().chain(&program.litter).map(|path| path.as_os_str().as_bytes()).collect());
+    put([&program.path, &program.dir]
+        .into_iter()
+        .chain(&program.litter)
+        .map(|path| path.as_os_str().as_bytes())
+        .collect());
     put(program.args.iter().map(String::as_bytes).collect());
     put(program.env.iter().flat_map(|(name, value)| [name.as_bytes(), value.as_bytes()]).collect());
     socket.write_all(&frame)
@@ -82,7 +89,8 @@ pub fn receive(socket: &UnixStream, rest: &mut impl Read) -> io::Result<(Program
     let mut paths = list(rest)?.into_iter().map(Into::into);
     let (path, dir) = paths.next().zip(paths.next()).ok_or_else(mismatch)?;
     let args = list(rest)?.iter().map(|arg| arg.to_string_lossy().into_owned()).collect();
-    let env = list(rest)?.as_chunks::<2>().0.iter().map(|[name, value]| (name.clone(), value.clone())).collect();
+    let env =
+        list(rest)?.as_chunks::<2>().0.iter().map(|[name, value]| (name.clone(), value.clone())).collect();
     Ok((Program { path, args, env, dir, terminal: byte == [1], litter: paths.collect() }, stdio))
 }
 

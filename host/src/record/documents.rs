@@ -102,6 +102,10 @@ pub struct RequestFile {
     pub profile: String,
     pub launch_form: String,
     #[serde(skip_serializing_if = "is_default")]
+    pub raw: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub steerable: bool,
+    #[serde(skip_serializing_if = "is_default")]
     pub overrides: Overrides,
 }
 

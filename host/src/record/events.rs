@@ -27,6 +27,15 @@ impl Log {
         self.append(RunDir::EVENTS, vec![event])
     }
 
+    /// Publishes an event unless one with its id is there, and says whether it did.
+    pub fn publish_once(&self, event: Event) -> Result<bool, Problem> {
+        let _turn = files::lock_dir(&self.run.0)?;
+        if self.published().iter().any(|known| known.id == event.id) {
+            return Ok(false);
+        }
+        self.append(RunDir::EVENTS, vec![event]).map(|()| true)
+    }
+
     /// Holds an event until the run completes.
     pub fn defer(&self, event: Event) -> Result<(), Problem> {
         let _turn = files::lock_dir(&self.run.0)?;
@@ -69,7 +78,8 @@ impl Log {
         let mut separator = if present.last().is_some_and(|last| *last != b'\n') { "\n" } else { "" };
         for (seq, event) in (memchr::memchr_iter(b'\n', &present).count() as u64 + 1..).zip(events) {
             let line = text::json(&Event { seq, ..event });
-            file.write_all([std::mem::take(&mut separator), &line, "\n"].concat().as_bytes()).doing("write", &path)?;
+            file.write_all([std::mem::take(&mut separator), &line, "\n"].concat().as_bytes())
+                .doing("write", &path)?;
             self.outbox.iter().filter(|_| name == RunDir::EVENTS).try_for_each(|outbox| outbox.put(&line))?;
         }
         Ok(())

@@ -88,11 +88,20 @@ impl Store {
             if file.try_lock_shared().is_err() || !file.metadata().is_ok_and(|entry| entry.nlink() > 0) {
                 continue;
             }
-            let plain = |entry: &Entry| [&entry.trace_id, &entry.agent_id].iter().all(|name| id::check_name("id", name).is_ok());
+            let plain = |entry: &Entry| {
+                [&entry.trace_id, &entry.agent_id].iter().all(|name| id::check_name("id", name).is_ok())
+            };
             let entry = files::read_json::<Entry>(&path).filter(plain);
             // A keeper removes the private folder, unless the launcher died between two of them.
-            let is_private = |dir: &&Path| dir.file_name() == path.file_name() && dir.join(SOCKET).metadata().is_ok_and(|file| file.file_type().is_socket());
-            let _ = entry.as_ref().and_then(|entry| entry.socket.parent()).filter(is_private).map(fs::remove_dir_all);
+            let is_private = |dir: &&Path| {
+                dir.file_name() == path.file_name()
+                    && dir.join(SOCKET).metadata().is_ok_and(|file| file.file_type().is_socket())
+            };
+            let _ = entry
+                .as_ref()
+                .and_then(|entry| entry.socket.parent())
+                .filter(is_private)
+                .map(fs::remove_dir_all);
             match entry.map_or(Ok(()), |entry| mark_lost(&self.run(&entry.trace_id, &entry.agent_id))) {
                 Ok(()) => drop(fs::remove_file(&path)),
                 Err(problem) => tracing::debug!("a lost run is not marked yet: {problem}"),
@@ -102,10 +111,15 @@ impl Store {
 }
 
 fn mark_lost(run: &RunDir) -> Result<(), Problem> {
-    let Some(meta) = run.meta().filter(|_| run.status().is_none_or(|status| status.finished_at == NEVER)) else { return Ok(()) };
+    let Some(meta) = run.meta().filter(|_| run.status().is_none_or(|status| status.finished_at == NEVER))
+    else {
+        return Ok(());
+    };
     let outcome = run.outcome().unwrap_or_else(|| {
-        let mut lost = Outcome { provider_session_id: meta.provider_session_id.clone(), ..Outcome::default() };
-        let problem = Problem::new("the launcher died before the run ended").hint("messages.ndjson and stdout.log show how far it got");
+        let mut lost =
+            Outcome { provider_session_id: meta.provider_session_id.clone(), ..Outcome::default() };
+        let problem = Problem::new("the launcher died before the run ended")
+            .hint("messages.ndjson and stdout.log show how far it got");
         lost.fail(Some(Reason::LauncherDied), problem);
         lost
     });

@@ -142,10 +142,21 @@ impl RunDir {
 
     /// Writes `result.json` and then `status.json`, so that a final state always has a result.
     pub fn write_outcome(&self, meta: &Meta, outcome: &Outcome, stderr: &str) -> Result<(), Problem> {
-        let (state, finished_at, exit_code) = (outcome.status.into(), Timestamp::now(), outcome.exit_code.unwrap_or(-1));
-        let kinds = [("stdout", Self::STDOUT), ("stderr", Self::STDERR), ("result", Self::SUMMARY), ("diff", Self::PATCH)];
-        let artifacts = kinds.into_iter().map(|(kind, name)| Artifact { kind: kind.into(), path: self.file(name) });
-        let usage = TotalUsage { counts: outcome.usage, duration_ms: outcome.duration_ms, source: meta.adapter.clone() };
+        let (state, finished_at, exit_code) =
+            (outcome.status.into(), Timestamp::now(), outcome.exit_code.unwrap_or(-1));
+        let kinds = [
+            ("stdout", Self::STDOUT),
+            ("stderr", Self::STDERR),
+            ("result", Self::SUMMARY),
+            ("diff", Self::PATCH),
+        ];
+        let artifacts =
+            kinds.into_iter().map(|(kind, name)| Artifact { kind: kind.into(), path: self.file(name) });
+        let usage = TotalUsage {
+            counts: outcome.usage,
+            duration_ms: outcome.duration_ms,
+            source: meta.adapter.clone(),
+        };
         let result = ResultFile {
             protocol_version: PROTOCOL.into(),
             trace_id: meta.trace_id.clone(),
@@ -154,7 +165,12 @@ impl RunDir {
             reason: outcome.reason,
             summary: outcome.summary.clone(),
             artifacts: artifacts.filter(|artifact| artifact.path.exists()).collect(),
-            diagnostics: Diagnostics { exit_code, error: outcome.error.clone(), hint: outcome.hint.clone(), stderr: stderr.into() },
+            diagnostics: Diagnostics {
+                exit_code,
+                error: outcome.error.clone(),
+                hint: outcome.hint.clone(),
+                stderr: stderr.into(),
+            },
             usage: Some(usage).filter(|usage| usage.counts != Usage::default()),
             usage_by_model: outcome.usage_by_model.clone(),
             provider_session_id: outcome.provider_session_id.clone(),
@@ -168,17 +184,36 @@ impl RunDir {
         };
         files::replace_json(&self.file(Self::RESULT), &result)?;
         let (reason, error) = (outcome.reason, outcome.error.clone());
-        let status = StatusFile { state, reason, exit_code: Some(exit_code), finished_at, error, ..StatusFile::default() };
+        let status = StatusFile {
+            state,
+            reason,
+            exit_code: Some(exit_code),
+            finished_at,
+            error,
+            ..StatusFile::default()
+        };
         self.write_status(meta, status, result.usage)
     }
 
     /// Adds a line to a chat's transcript.
     pub fn transcribe(&self, role: Speaker, content: &str) -> Result<(), Problem> {
-        let (path, line) = (self.file(Self::TRANSCRIPT), text::json(&TranscriptLine { at: Timestamp::now(), role, content }));
-        files::private().append(true).open(&path).and_then(|mut file| file.write_all((line + "\n").as_bytes())).doing("write", &path)
+        let (path, line) = (
+            self.file(Self::TRANSCRIPT),
+            text::json(&TranscriptLine { at: Timestamp::now(), role, content }),
+        );
+        files::private()
+            .append(true)
+            .open(&path)
+            .and_then(|mut file| file.write_all((line + "\n").as_bytes()))
+            .doing("write", &path)
     }
 
-    fn write_status(&self, meta: &Meta, status: StatusFile, usage: Option<TotalUsage>) -> Result<(), Problem> {
+    fn write_status(
+        &self,
+        meta: &Meta,
+        status: StatusFile,
+        usage: Option<TotalUsage>,
+    ) -> Result<(), Problem> {
         let status = StatusFile { protocol_version: PROTOCOL.into(), started_at: meta.started_at, ..status };
         if meta.interactive {
             let session = SessionFile {
@@ -191,7 +226,11 @@ impl RunDir {
                 workspace: &meta.workspace,
                 colony_root: self.request().unwrap_or_default().colony_root,
                 pid: status.pid,
-                state: if status.finished_at == NEVER { "active".into() } else { text::name_of(&status.state) },
+                state: if status.finished_at == NEVER {
+                    "active".into()
+                } else {
+                    text::name_of(&status.state)
+                },
                 usage,
                 provider_session_id: meta.provider_session_id.as_deref(),
                 resumed_from: meta.resumed_from.as_deref(),

@@ -14,16 +14,25 @@ pub fn executable(plan: &LaunchPlan, environment: &Environment) -> Result<PathBu
     let word = plan.real_argv(environment).into_iter().next().unwrap_or_default();
     let (found, at, hint) = match &plan.command {
         None => {
-            let hint = format!("install the agent, or say where it is with `--provider-bin {}=PATH` or `binary`", plan.adapter.id());
+            let hint = format!(
+                "install the agent, or say where it is with `--provider-bin {}=PATH` or `binary`",
+                plan.adapter.id()
+            );
             (plan.environ.which(&word, &plan.site.workspace), plan.provider.binary.place(), hint)
         }
         Some(_) => {
             let at = plan.bee.command.as_ref().map(|command| &command.at);
-            (locate(plan, environment, &word), at, "check the path, and that the file is executable (`chmod +x`); no shell is involved".into())
+            (
+                locate(plan, environment, &word),
+                at,
+                "check the path, and that the file is executable (`chmod +x`); no shell is involved".into(),
+            )
         }
     };
     let place = if word.contains('/') { "is not an executable file" } else { "is not on PATH" };
-    found.ok_or_else(|| Problem::new(format!("the executable `{}` {place}", plan.secrets.hide(&word))).at_some(at).hint(hint))
+    found.ok_or_else(|| {
+        Problem::new(format!("the executable `{}` {place}", plan.secrets.hide(&word))).at_some(at).hint(hint)
+    })
 }
 
 /// Finds the program of a colony's own command, as the command's own shell would.
@@ -37,18 +46,26 @@ pub fn locate(plan: &LaunchPlan, environment: &Environment, word: &str) -> Optio
     // Until the worktree exists, the root's copy of the file stands in for it.
     let path: PathBuf = plan.site.workspace.join(word).components().collect();
     let in_root = plan.site.worktree.as_ref().filter(|tree| !tree.path.exists()).and_then(|tree| {
-        Some(crate::process::git::top_level(plan.site.colony_root.as_deref()?)?.join(path.strip_prefix(&tree.path).ok()?))
+        Some(
+            crate::process::git::top_level(plan.site.colony_root.as_deref()?)?
+                .join(path.strip_prefix(&tree.path).ok()?),
+        )
     });
     plan.environ.which(in_root.as_ref().unwrap_or(&path).to_str()?, Path::new("/")).map(|_| path)
 }
 
 /// Holds an agent's version to the colony's range and the adapter's minimum. It may give a warning instead.
-pub fn check_version(plan: &LaunchPlan, executable: &Path, answer: &Result<Version, String>) -> Result<Option<Problem>, Problem> {
+pub fn check_version(
+    plan: &LaunchPlan,
+    executable: &Path,
+    answer: &Result<Version, String>,
+) -> Result<Option<Problem>, Problem> {
     let (about, range, path) = (plan.adapter.about(), plan.agent_versions.as_ref(), executable.display());
     let version = match answer {
         Ok(version) => *version,
         Err(reason) => {
-            let problem = Problem::new(format!("cannot find out the version of {path}: {reason}")).hint("check that `--version` works");
+            let problem = Problem::new(format!("cannot find out the version of {path}: {reason}"))
+                .hint("check that `--version` works");
             return range.map_or(Ok(Some(problem.clone())), |range| Err(problem.at(&range.at)));
         }
     };
@@ -57,7 +74,11 @@ pub fn check_version(plan: &LaunchPlan, executable: &Path, answer: &Result<Versi
         return Err(Problem::new(message).at(&range.at).hint("install a version in that range, or widen it"));
     }
     match about.min_version.filter(|least| version < *least) {
-        Some(least) => Err(Problem::new(format!("{path} is version {version}, and the adapter `{}` needs {least} or later", about.id)).hint("upgrade the agent")),
+        Some(least) => Err(Problem::new(format!(
+            "{path} is version {version}, and the adapter `{}` needs {least} or later",
+            about.id
+        ))
+        .hint("upgrade the agent")),
         None => Ok(None),
     }
 }

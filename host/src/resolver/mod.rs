@@ -16,13 +16,16 @@ use std::sync::Arc;
 pub use executable::{check_version, executable, locate};
 pub use prompts::BODY_LIMIT;
 pub use settings::Settings;
-pub use variables::NO_BUS_VARIABLE;
+pub use variables::TOKEN_VARIABLE;
+
+use self::variables::NO_BUS_VARIABLE;
 
 use crate::adapter::lock::Lock;
 use crate::adapter::{Catalog, Loader};
 use crate::base::environ::Environ;
 use crate::base::files;
 use crate::base::problem::{Doing, Findings, Problem, Result};
+use crate::colony::frozen::Frozen;
 use crate::colony::prompt::Prompts;
 use crate::colony::{Config, profile, root};
 use crate::launch::origin::Field;
@@ -66,11 +69,20 @@ impl Colony {
         let root = path.as_ref().canonicalize().doing("open", path.as_ref())?;
         files::utf8(&root)?;
         if let profile::Choice::Named(name) = &settings.profile {
-            return Err(Problem::new(format!("the profile `{name}` needs a colony")).hint("use `paseka bee run`, or leave `--profile` out").into());
+            return Err(Problem::new(format!("the profile `{name}` needs a colony"))
+                .hint("use `paseka bee run`, or leave `--profile` out")
+                .into());
         }
         let store = Store { dir: environ.state_dir().unwrap_or_else(|| environ.runtime_dir()).join("runs") };
         let mut findings = Findings::default();
-        let colony = Self::assemble(Config::bare(root), Lock::default(), store, (environ, runner), settings, &mut findings);
+        let colony = Self::assemble(
+            Config::bare(root),
+            Lock::default(),
+            store,
+            (environ, runner),
+            settings,
+            &mut findings,
+        );
         findings.into_result().map(|warnings| Self { warnings, standalone: true, ..colony })
     }
 
@@ -89,49 +101,96 @@ impl Colony {
         let mut findings = Findings { warnings: self.warnings.clone(), ..Findings::default() };
         let plan = self.resolve(request, &mut findings);
         let warnings = findings.into_result()?;
-        plan.map(|plan| LaunchPlan { warnings, ..plan }).ok_or_else(|| Problem::new("the launch cannot be resolved").into())
+        plan.map(|plan| LaunchPlan { warnings, ..plan })
+            .ok_or_else(|| Problem::new("the launch cannot be resolved").into())
     }
 
     /// Opens as much of a colony as can be read, with all that is wrong in it.
     pub(crate) fn examine(path: &Path, settings: &Settings) -> Result<(Self, Findings)> {
-        let ((environ, runner), root, mut findings) = (settings.host()?, root::require(path)?, Findings::default());
+        let ((environ, runner), root, mut findings) =
+            (settings.host()?, root::require(path)?, Findings::default());
         let config = Config::load(root, &settings.profile, &environ, &runner, &mut findings);
-        let lock = findings.take(Lock::load(&config.dir(), environ.cache_dir().as_deref())).unwrap_or_default();
+        let lock =
+            findings.take(Lock::load(&config.dir(), environ.cache_dir().as_deref())).unwrap_or_default();
         let store = Store { dir: config.dir().join("runs") };
         let colony = Self::assemble(config, lock, store, (environ, runner), settings, &mut findings);
         Ok((colony, findings))
     }
 
-    fn assemble(config: Config, lock: Lock, store: Store, (environ, runner): (Environ, Runner), settings: &Settings, findings: &mut Findings) -> Self {
+    fn assemble(
+        config: Config,
+        lock: Lock,
+        store: Store,
+        (environ, runner): (Environ, Runner),
+        settings: &Settings,
+        findings: &mut Findings,
+    ) -> Self {
         let policy = &config.manifest.adapters;
-        let pins_required = policy.require_pins.as_ref().filter(|required| required.value).map(|required| required.at.clone());
-        let files: Vec<(String, PathBuf)> = settings.adapter_files.iter().map(|(id, path)| (id.clone(), environ.cwd.join(path))).collect();
+        let pins_required = policy
+            .require_pins
+            .as_ref()
+            .filter(|required| required.value)
+            .map(|required| required.at.clone());
+        let files: Vec<(String, PathBuf)> =
+            settings.adapter_files.iter().map(|(id, path)| (id.clone(), environ.cwd.join(path))).collect();
         let catalog = Catalog::new(Loader::new(&environ, &runner), lock, &files, pins_required);
         for (setting, id, _) in &settings.providers.given {
-            let in_flag = |problem: Problem| Problem { message: format!("{} in {}", problem.message, setting.flag()), ..problem };
+            let in_flag = |problem: Problem| Problem {
+                message: format!("{} in {}", problem.message, setting.flag()),
+                ..problem
+            };
             findings.take(catalog.require(id).map_err(in_flag));
         }
         let of_profiles = config.profile.iter().flat_map(|profile| profile.files());
-        let named = of_profiles.flat_map(|file| file.bees.values().map(|own| &own.value.adapter).chain([&file.adapter])).flatten();
-        for (id, at) in named.map(|id| (&id.value, &id.at)).chain(policy.agent_versions.iter().map(|(id, range)| (id, &range.at))) {
+        let named = of_profiles
+            .flat_map(|file| file.bees.values().map(|own| &own.value.adapter).chain([&file.adapter]))
+            .flatten();
+        for (id, at) in named
+            .map(|id| (&id.value, &id.at))
+            .chain(policy.agent_versions.iter().map(|(id, range)| (id, &range.at)))
+        {
             findings.take(catalog.require(id.trim()).map_err(|problem| problem.at(at)));
         }
         findings.warnings.extend(settings.providers.legacy.deprecations(&environ));
         let (aliases, flags) = (layers::aliases(&config, findings), settings.providers.clone());
-        Self { config, catalog, store, environ: Arc::new(environ), runner, flags, aliases, warnings: Vec::new(), standalone: false }
+        Self {
+            config,
+            catalog,
+            store,
+            environ: Arc::new(environ),
+            runner,
+            flags,
+            aliases,
+            warnings: Vec::new(),
+            standalone: false,
+        }
     }
 
     pub(crate) fn slug(&self) -> &str {
         self.config.slug(&self.environ, &self.runner)
     }
 
-    pub(crate) fn prompts(&self) -> Prompts {
-        Prompts { dir: self.config.dir().join("prompts") }
+    pub(crate) fn prompts(&self) -> Prompts<'_> {
+        Prompts::of(&self.config)
+    }
+
+    /// Reads the bees, their templates and their pinned adapters now, and keeps to them from then on.
+    pub(crate) fn freeze(mut self) -> Result<Self> {
+        let mut findings = Findings::default();
+        let names: Vec<Vec<&str>> = self.catalog.ids().into_iter().map(|id| self.catalog.names(id)).collect();
+        self.config.frozen = Some(Arc::new(Frozen::read(&self.config, &names, &self.environ, &mut findings)));
+        for role in self.bees() {
+            let plan = self.resolve(Request::bee(role), &mut findings);
+            plan.into_iter().for_each(|plan| self.catalog.hold(plan.adapter));
+        }
+        findings.into_result().map(|_| self)
     }
 
     /// The address of the bus, unless there is none or a run that started this process opted out.
     pub(crate) fn bus_address(&self) -> Option<String> {
-        self.config.bus_address(&self.environ).filter(|_| !self.standalone && self.environ.get(NO_BUS_VARIABLE).is_none())
+        self.config
+            .bus_address(&self.environ)
+            .filter(|_| !self.standalone && self.environ.get(NO_BUS_VARIABLE).is_none())
     }
 }
 

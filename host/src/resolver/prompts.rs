@@ -27,11 +27,22 @@ pub struct Rendered {
 }
 
 impl Colony {
-    pub(super) fn render(&self, bee: &Bee, agent: &Descriptor, request: &Request, placed: &Placed, findings: &mut Findings) -> Option<Rendered> {
+    pub(super) fn render(
+        &self,
+        bee: &Bee,
+        agent: &Descriptor,
+        request: &Request,
+        placed: &Placed,
+        findings: &mut Findings,
+    ) -> Option<Rendered> {
         let given = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
-        let (body, inline, optional) = (given(&request.body), given(&request.prompt), agent.has(Feature::OptionalPrompt));
+        let (body, inline, optional) =
+            (given(&request.body), given(&request.prompt), agent.has(Feature::OptionalPrompt));
         if body.as_ref().is_some_and(|body| body.len() > BODY_LIMIT) {
-            findings.errors.push(Problem::new("the task is over 32 MiB").hint("put the text in a file, and name the file in the task"));
+            findings.errors.push(
+                Problem::new("the task is over 32 MiB")
+                    .hint("put the text in a file, and name the file in the task"),
+            );
             return None;
         }
         let silent = body.is_none() && inline.is_none() && request.words.is_none();
@@ -41,7 +52,8 @@ impl Colony {
         let default = |key: &Option<Declared<String>>| key.as_ref().and_then(Declared::non_blank);
         let defaults = &self.config.manifest.defaults;
         let system = bee.system_template.clone().or_else(|| default(&defaults.system_template));
-        let template = bee.prompt_template.clone().or_else(|| default(&defaults.prompt_template).filter(|_| !optional));
+        let template =
+            bee.prompt_template.clone().or_else(|| default(&defaults.prompt_template).filter(|_| !optional));
         // A chat with nothing to say opens empty, unless its system prompt expects the template's opening.
         let template = template.filter(|_| !(request.chat && silent && system.is_none()));
 
@@ -49,7 +61,10 @@ impl Colony {
         let (known, intent) = if self.standalone { Default::default() } else { prompts.intent(bee, asked) };
         if !asked.is_empty() && asked.to_lowercase() != intent {
             let problem = Problem::unknown("intent", asked, &known);
-            findings.warnings.push(Problem { message: format!("{}, so `.Intent` is \"{intent}\"", problem.message), ..problem });
+            findings.warnings.push(Problem {
+                message: format!("{}, so `.Intent` is \"{intent}\"", problem.message),
+                ..problem
+            });
         }
         let path = |path: &Path| path.display().to_string();
         let variables = Variables {
@@ -79,7 +94,14 @@ impl Colony {
             (_, _, Some(template)) => prompts.render_file(&template, &variables),
             _ => Ok(variables.task.clone()),
         });
-        let system = findings.take(system.map_or(Ok(String::new()), |system| prompts.render_file(&system, &variables)));
-        Some(Rendered { prompt: prompt?, system: system?, intent: variables.intent, insights: variables.insights, lacks_task })
+        let system = findings
+            .take(system.map_or(Ok(String::new()), |system| prompts.render_file(&system, &variables)));
+        Some(Rendered {
+            prompt: prompt?,
+            system: system?,
+            intent: variables.intent,
+            insights: variables.insights,
+            lacks_task,
+        })
     }
 }

@@ -20,9 +20,19 @@ use crate::secret::Secrets;
 /// Tells a run's own `paseka event emit` to leave the bus alone.
 pub const NO_BUS_VARIABLE: &str = "PASEKA_NO_BUS";
 
+/// Holds `HOST=TOKEN` pairs for OCI registries. No agent needs it.
+pub const TOKEN_VARIABLE: &str = "PASEKA_REGISTRY_TOKEN";
+
 impl Colony {
     /// Sets `PASEKA_*` and `PWD`. One with no value is removed, since it would be an outer run's.
-    pub(super) fn announce(&self, environment: &mut Environment, site: &Site, record: &RequestFile, no_bus: bool, secrets: &mut Secrets) {
+    pub(super) fn announce(
+        &self,
+        environment: &mut Environment,
+        site: &Site,
+        record: &RequestFile,
+        no_bus: bool,
+        secrets: &mut Secrets,
+    ) {
         let path = |path: &Path| path.display().to_string();
         let address = self.bus_address().filter(|_| !no_bus).unwrap_or_default();
         if let Some((login, _)) = address.rsplit_once('@') {
@@ -40,8 +50,16 @@ impl Colony {
             ("PASEKA_RESULT_FILE", path(&record.result_path)),
             ("PASEKA_PROMPT_FILE", path(&site.run.file(RunDir::PROMPT))),
             ("PASEKA_SYSTEM_FILE", path(&site.run.file(RunDir::SYSTEM))),
-            (NO_BUS_VARIABLE, if address.is_empty() && self.config.bus_address(&self.environ).is_some() { "1".into() } else { String::new() }),
+            (
+                NO_BUS_VARIABLE,
+                if address.is_empty() && self.config.bus_address(&self.environ).is_some() {
+                    "1".into()
+                } else {
+                    String::new()
+                },
+            ),
             (BUS_VARIABLE, address),
+            (TOKEN_VARIABLE, String::new()),
             ("PWD", path(&site.workspace)),
         ];
         for (name, value) in variables {
@@ -55,28 +73,52 @@ impl Colony {
     }
 
     /// The names of all credentials. Their values become secrets, whichever adapter they belong to.
-    pub(super) fn credentials(&self, agent: &Descriptor, provider: &Provider, environment: &Environment, secrets: &mut Secrets) -> BTreeSet<String> {
+    pub(super) fn credentials(
+        &self,
+        agent: &Descriptor,
+        provider: &Provider,
+        environment: &Environment,
+        secrets: &mut Secrets,
+    ) -> BTreeSet<String> {
         let named = provider.api_key_env.0.iter().map(|name| name.value.as_str());
         let names: Vec<&str> = named.chain(agent.credentials()).chain(self.catalog.credentials()).collect();
         for name in &names {
             let values = [self.environ.get(name).map(String::from), environment.get(name)];
-            values.iter().flatten().filter(|value| !value.is_empty()).for_each(|value| drop(secrets.add(name, value)));
+            values
+                .iter()
+                .flatten()
+                .filter(|value| !value.is_empty())
+                .for_each(|value| drop(secrets.add(name, value)));
         }
         names.into_iter().map(String::from).collect()
     }
 
     /// The bee's MCP servers, with each value replaced by a reference.
-    pub(super) fn mcp_servers(&self, bee: &Bee, secrets: &mut Secrets) -> Result<Option<Vec<mcp::Server>>, Problem> {
+    pub(super) fn mcp_servers(
+        &self,
+        bee: &Bee,
+        secrets: &mut Secrets,
+    ) -> Result<Option<Vec<mcp::Server>>, Problem> {
         let Some(path) = &bee.mcp_config else { return Ok(None) };
         let refer = |name: &str, value: &str| {
             let value = expand::word(value, |source| self.environ.get(source).map(String::from));
             // An agent may print the token of `Bearer TOKEN` by itself.
-            if let Some((_, token)) = value.split_once(' ').filter(|(scheme, _)| ["bearer", "basic", "token"].contains(&scheme.to_lowercase().as_str())) {
+            if let Some((_, token)) = value
+                .split_once(' ')
+                .filter(|(scheme, _)| ["bearer", "basic", "token"].contains(&scheme.to_lowercase().as_str()))
+            {
                 secrets.add(name, token);
             }
             secrets.add(name, &value)
         };
-        let servers = mcp::load(&self.environ.expand(&path.value, &self.config.root)).and_then(|entries| mcp::servers(&entries, refer));
-        servers.map(Some).map_err(|problem| if problem.place.is_some() { problem } else { problem.at(&path.at) })
+        let file = self.environ.expand(&path.value, &self.config.root);
+        let servers = self
+            .config
+            .read_text(&file)
+            .and_then(|text| mcp::parse(text, &file))
+            .and_then(|entries| mcp::servers(&entries, refer));
+        servers
+            .map(Some)
+            .map_err(|problem| if problem.place.is_some() { problem } else { problem.at(&path.at) })
     }
 }

@@ -49,7 +49,9 @@ impl Server {
         let listen = move || {
             for stream in listener.incoming().take_while(|_| !closed.load(Ordering::SeqCst)) {
                 let (shared, terminal) = (shared.clone(), terminal.clone());
-                let served = stream.and_then(|stream| thread::Builder::new().spawn(move || serve(stream, &shared, terminal.as_deref())));
+                let served = stream.and_then(|stream| {
+                    thread::Builder::new().spawn(move || serve(stream, &shared, terminal.as_deref()))
+                });
                 if served.is_err() {
                     // Out of descriptors or threads, and the same client is still waiting.
                     thread::sleep(Duration::from_millis(50));
@@ -81,7 +83,9 @@ fn serve(stream: UnixStream, shared: &Shared, terminal: Option<&Terminal>) -> io
             }
             answer(shared.supplement(&text).map(|()| String::new()))
         }
-        (Ok(Call::Attach(size)), Some(terminal)) => answer(Ok(String::new())).and_then(|()| terminal.attach(stream, reader, size)),
+        (Ok(Call::Attach(size)), Some(terminal)) => {
+            answer(Ok(String::new())).and_then(|()| terminal.attach(stream, reader, size))
+        }
         (Ok(Call::Attach(_)), None) => answer(Err("it is not a chat; use `paseka session follow`".into())),
         (Err(_), _) => answer(Err("the launcher does not know this call, or it is over 8 MiB".into())),
     }
@@ -96,9 +100,17 @@ pub fn call(entry: &Entry, call: &Call) -> Result<(String, BufReader<UnixStream>
         let (mut reader, mut line) = (BufReader::new(stream), String::new());
         reader.read_line(&mut line)?;
         reader.get_ref().set_read_timeout(None)?;
-        io::Result::Ok((serde_json::from_str(&line).unwrap_or(Answer::Err("the run ended first".into())), reader))
+        io::Result::Ok((
+            serde_json::from_str(&line).unwrap_or(Answer::Err("the run ended first".into())),
+            reader,
+        ))
     };
-    let unreachable = |error| Problem::new(format!("cannot reach the session {}: {error}", entry.agent_id)).hint("only the user who started it can, on the same machine");
+    let unreachable = |error| {
+        Problem::new(format!("cannot reach the session {}: {error}", entry.agent_id))
+            .hint("only the user who started it can, on the same machine")
+    };
     let (answer, reader) = exchange().map_err(unreachable)?;
-    answer.map(|answer| (answer, reader)).map_err(|reason| Problem::new(format!("the session {} refuses: {reason}", entry.agent_id)))
+    answer
+        .map(|answer| (answer, reader))
+        .map_err(|reason| Problem::new(format!("the session {} refuses: {reason}", entry.agent_id)))
 }

@@ -45,7 +45,10 @@ impl AdapterFiles {
         for (confined, content) in &plan.launch.files {
             let path = confined.resolve().map_err(Problem::new)?;
             if path.exists() {
-                recorder.warn(&format!("the adapter's own {} is not written, because that file exists", path.display()));
+                recorder.warn(&format!(
+                    "the adapter's own {} is not written, because that file exists",
+                    path.display()
+                ));
                 continue;
             }
             let missing: Vec<&Path> = path.ancestors().skip(1).take_while(|dir| !dir.exists()).collect();

@@ -34,7 +34,8 @@ impl Framer {
 
     /// Cuts a line that is too long to wait for, outside any character or secret.
     pub fn force(&mut self, secrets: &Secrets) -> Vec<u8> {
-        let tail = self.pending.iter().rev().take(4).position(|byte| byte & 0xC0 == 0xC0).map_or(0, |back| back + 1);
+        let tail =
+            self.pending.iter().rev().take(4).position(|byte| byte & 0xC0 == 0xC0).map_or(0, |back| back + 1);
         let whole = self.pending.len() - tail;
         self.take(whole - secrets.open_end(&self.pending[..whole]))
     }
@@ -59,7 +60,8 @@ mod tests {
 
     fn batches(bytes: &[u8], step: usize, secrets: &Secrets) -> Vec<Vec<u8>> {
         let mut framer = Framer::default();
-        let mut batches: Vec<_> = bytes.chunks(step).filter_map(|chunk| framer.push(chunk, secrets)).collect();
+        let mut batches: Vec<_> =
+            bytes.chunks(step).filter_map(|chunk| framer.push(chunk, secrets)).collect();
         batches.push(framer.finish());
         batches
     }

@@ -41,10 +41,16 @@ pub enum Got {
 impl Pipes {
     /// The launcher's ends, and the agent's.
     pub fn open() -> io::Result<(Self, [OwnedFd; 3])> {
-        let ((stdin_end, stdin), (stdout, stdout_end), (stderr, stderr_end)) = (io::pipe()?, io::pipe()?, io::pipe()?);
-        [stdin.as_fd(), stdout.as_fd(), stderr.as_fd()].into_iter().try_for_each(|fd| rustix::io::ioctl_fionbio(fd, true))?;
+        let ((stdin_end, stdin), (stdout, stdout_end), (stderr, stderr_end)) =
+            (io::pipe()?, io::pipe()?, io::pipe()?);
+        [stdin.as_fd(), stdout.as_fd(), stderr.as_fd()]
+            .into_iter()
+            .try_for_each(|fd| rustix::io::ioctl_fionbio(fd, true))?;
         let outputs = [stdout, stderr].map(|pipe| Some((pipe, Framer::default())));
-        Ok((Self { stdin: Some(stdin), outputs, buffer: vec![0; 64 << 10], ..Self::default() }, [stdin_end.into(), stdout_end.into(), stderr_end.into()]))
+        Ok((
+            Self { stdin: Some(stdin), outputs, buffer: vec![0; 64 << 10], ..Self::default() },
+            [stdin_end.into(), stdout_end.into(), stderr_end.into()],
+        ))
     }
 
     /// Queues bytes for stdin, and says whether there was room.
@@ -66,7 +72,9 @@ impl Pipes {
         while let Some(pipe) = self.stdin.as_mut().filter(|_| !self.queue.is_empty()) {
             match pipe.write(self.queue.as_slices().0) {
                 Ok(written) => drop(self.queue.drain(..written)),
-                Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => return Ok(()),
+                Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
+                    return Ok(());
+                }
                 Err(error) => {
                     self.drop_stdin();
                     return Err(error);
@@ -96,7 +104,9 @@ impl Pipes {
         let Some((pipe, framer)) = &mut self.outputs[stream as usize] else { return Got::Nothing };
         let bytes = match pipe.read(&mut self.buffer) {
             Ok(read @ 1..) => &self.buffer[..read],
-            Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => return Got::Nothing,
+            Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
+                return Got::Nothing;
+            }
             _ => return self.close(stream),
         };
         match (stream, framer.line_length_with(bytes)) {
@@ -105,7 +115,9 @@ impl Pipes {
                 self.outputs[stream as usize] = None;
                 Got::Overflow(start)
             }
-            (Stream::Stderr, length) if length > STDERR_PIECE => Got::Lines(framer.push(bytes, secrets).unwrap_or_else(|| framer.force(secrets))),
+            (Stream::Stderr, length) if length > STDERR_PIECE => {
+                Got::Lines(framer.push(bytes, secrets).unwrap_or_else(|| framer.force(secrets)))
+            }
             _ => framer.push(bytes, secrets).map_or(Got::Part, Got::Lines),
         }
     }

@@ -46,25 +46,52 @@ impl Recorder {
         let open = |name| files::private().append(true).open(run.file(name)).doing("write", &run.file(name));
         let (messages, stdout, _) = (open(RunDir::MESSAGES)?, open(RunDir::STDOUT)?, open(RunDir::STDERR)?);
         let (warnings, failure, unwritten, stderr_tail, fragments, tools) = Default::default();
-        Ok(Self { run, meta, secrets, warnings, failure, tool_used: false, session_seen: false, shared, messages, stdout, unwritten, stderr_tail, fragments, thinking: false, tools })
+        Ok(Self {
+            run,
+            meta,
+            secrets,
+            warnings,
+            failure,
+            tool_used: false,
+            session_seen: false,
+            shared,
+            messages,
+            stdout,
+            unwritten,
+            stderr_tail,
+            fragments,
+            thinking: false,
+            tools,
+        })
     }
 
     /// Logs whole lines of the agent's output, and gives them as the adapter may see them.
     pub fn output(&mut self, stream: Stream, bytes: Vec<u8>) -> String {
         let (text, raw) = match String::from_utf8(bytes) {
             Ok(text) => (text, None),
-            Err(invalid) => (String::from_utf8_lossy(invalid.as_bytes()).into_owned(), Some(invalid.into_bytes())),
+            Err(invalid) => {
+                (String::from_utf8_lossy(invalid.as_bytes()).into_owned(), Some(invalid.into_bytes()))
+            }
         };
-        let masked = self.secrets.find(&text).is_some().then(|| (self.secrets.hide_lines(&text).into_owned(), self.secrets.refer_lines(&text).into_owned()));
+        let masked = self.secrets.find(&text).is_some().then(|| {
+            (self.secrets.hide_lines(&text).into_owned(), self.secrets.refer_lines(&text).into_owned())
+        });
         let shown = masked.as_ref().map_or(&text, |(hidden, _)| hidden);
         let logged = raw.as_deref().filter(|_| masked.is_none()).unwrap_or(shown.as_bytes());
         let (name, written) = match stream {
             Stream::Stdout => (RunDir::STDOUT, self.stdout.write_all(logged)),
             // Opened for each write, since a hundred sessions would otherwise hold a hundred idle descriptors.
-            Stream::Stderr => (RunDir::STDERR, files::private().append(true).open(self.run.file(RunDir::STDERR)).and_then(|mut log| log.write_all(logged))),
+            Stream::Stderr => (
+                RunDir::STDERR,
+                files::private()
+                    .append(true)
+                    .open(self.run.file(RunDir::STDERR))
+                    .and_then(|mut log| log.write_all(logged)),
+            ),
         };
         if stream == Stream::Stderr {
-            self.stderr_tail = text::tail(&[&self.stderr_tail, text::tail(shown, STDERR_TAIL)].concat(), STDERR_TAIL).into();
+            self.stderr_tail =
+                text::tail(&[&self.stderr_tail, text::tail(shown, STDERR_TAIL)].concat(), STDERR_TAIL).into();
         }
         if let Err(error) = written {
             self.fail(Err(Problem::io("write", &self.run.file(name), &error)));
@@ -98,8 +125,12 @@ impl Recorder {
                     *tool = name;
                 }
             }
-            Message::Status { status: text, .. } | Message::Error { content: text } => self.secrets.hide_in(text),
-            Message::Log { level, content } => [level, content].into_iter().for_each(|text| self.secrets.hide_in(text)),
+            Message::Status { status: text, .. } | Message::Error { content: text } => {
+                self.secrets.hide_in(text)
+            }
+            Message::Log { level, content } => {
+                [level, content].into_iter().for_each(|text| self.secrets.hide_in(text))
+            }
         }
         self.append(&message);
     }
@@ -118,7 +149,9 @@ impl Recorder {
         if !check::is_session_id(&id) || self.secrets.find(&id).is_some() {
             return self.warn("the agent's session id is malformed, so the session cannot be resumed");
         }
-        if !std::mem::replace(&mut self.session_seen, true) || self.meta.provider_session_id.as_ref() != Some(&id) {
+        if !std::mem::replace(&mut self.session_seen, true)
+            || self.meta.provider_session_id.as_ref() != Some(&id)
+        {
             self.meta.provider_session_id = Some(id.clone());
             self.save_meta();
             self.append(&Message::Status { status: "session".into(), session_id: Some(id) });
@@ -127,7 +160,13 @@ impl Recorder {
 
     pub fn remember(&mut self, key: String, mut value: String) {
         self.secrets.hide_in(&mut value);
-        let others: usize = self.meta.memo.iter().filter(|(known, _)| **known != key).map(|(key, value)| key.len() + value.len()).sum();
+        let others: usize = self
+            .meta
+            .memo
+            .iter()
+            .filter(|(known, _)| **known != key)
+            .map(|(key, value)| key.len() + value.len())
+            .sum();
         if others + key.len() + value.len() <= MEMO_LIMIT && self.meta.memo.get(&key) != Some(&value) {
             self.meta.memo.insert(key, value);
             self.save_meta();
@@ -172,7 +211,11 @@ impl Recorder {
 
     fn append_fragment(&mut self, content: String) {
         if !content.is_empty() {
-            self.append(&if self.thinking { Message::Thinking { content } } else { Message::Text { content } });
+            self.append(&if self.thinking {
+                Message::Thinking { content }
+            } else {
+                Message::Text { content }
+            });
         }
     }
 

@@ -6,10 +6,40 @@ use crate::outcome::Reason;
 
 /// Failures that a fresh session would only repeat.
 const NOT_THE_SESSION: [&str; 34] = [
-    "network", "connection", "econn", "enotfound", "etimedout", "fetch failed", "dns", "rate limit", "rate_limit", "too many requests",
-    "quota", "billing", "credit", "overloaded", "unavailable", "internal server", "bad gateway", "unauthorized", "forbidden", "authenticat",
-    "api key", "api_key", "log in", "login", "not configured", "missing config", "unknown model", "model not found", "invalid model",
-    "command not found", "unknown option", "upgrade", "timeout", "timed out",
+    "network",
+    "connection",
+    "econn",
+    "enotfound",
+    "etimedout",
+    "fetch failed",
+    "dns",
+    "rate limit",
+    "rate_limit",
+    "too many requests",
+    "quota",
+    "billing",
+    "credit",
+    "overloaded",
+    "unavailable",
+    "internal server",
+    "bad gateway",
+    "unauthorized",
+    "forbidden",
+    "authenticat",
+    "api key",
+    "api_key",
+    "log in",
+    "login",
+    "not configured",
+    "missing config",
+    "unknown model",
+    "model not found",
+    "invalid model",
+    "command not found",
+    "unknown option",
+    "upgrade",
+    "timeout",
+    "timed out",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,9 +61,14 @@ pub struct Circumstances {
 
 /// Never after a tool has run, since work would be done twice, nor while the old tree may be alive.
 pub fn decide(ended: &Ended, about: Circumstances) -> Option<Retry> {
-    let verdict = ended.verdict.as_ref().filter(|verdict| verdict.ending == Ending::Failed && ended.clean && !about.tool_used)?;
+    let verdict = ended
+        .verdict
+        .as_ref()
+        .filter(|verdict| verdict.ending == Ending::Failed && ended.clean && !about.tool_used)?;
     match ended.stop.as_ref().map(|stop| stop.reason) {
-        Some(Some(Reason::Handshake | Reason::FirstProgress)) => return verdict.relaunch.then_some(Retry::Relaunch),
+        Some(Some(Reason::Handshake | Reason::FirstProgress)) => {
+            return verdict.relaunch.then_some(Retry::Relaunch);
+        }
         // A resumed history may be the line that was too long.
         Some(None) if verdict.resume == ResumeVerdict::Rejected => {}
         Some(_) => return None,
@@ -41,13 +76,17 @@ pub fn decide(ended: &Ended, about: Circumstances) -> Option<Retry> {
     }
     let error = verdict.error.as_deref().unwrap_or_default().to_lowercase();
     let empty_history = ["must not be empty", "non-empty"].iter().any(|words| error.contains(words))
-        && ["messages.", "messages[", "message at position", "history"].iter().any(|place| error.contains(place));
+        && ["messages.", "messages[", "message at position", "history"]
+            .iter()
+            .any(|place| error.contains(place));
     let rejected = match verdict.resume {
         ResumeVerdict::Rejected | ResumeVerdict::Transient => true,
         ResumeVerdict::Unknown => !about.session_seen && !is_not_the_session(&error),
         ResumeVerdict::NotRejected => false,
     };
-    if about.resuming && (rejected || empty_history || error.contains("could not resolve authentication method")) {
+    if about.resuming
+        && (rejected || empty_history || error.contains("could not resolve authentication method"))
+    {
         return Some(Retry::FreshSession);
     }
     verdict.relaunch.then_some(Retry::Relaunch)
@@ -55,7 +94,8 @@ pub fn decide(ended: &Ended, about: Circumstances) -> Option<Retry> {
 
 fn is_not_the_session(error: &str) -> bool {
     let is_http_status = |word: &str| matches!(word.parse(), Ok(401 | 402 | 403 | 429 | 500..=599));
-    NOT_THE_SESSION.iter().any(|words| error.contains(words)) || error.split(|c: char| !c.is_alphanumeric() && c != '-' && c != '_').any(is_http_status)
+    NOT_THE_SESSION.iter().any(|words| error.contains(words))
+        || error.split(|c: char| !c.is_alphanumeric() && c != '-' && c != '_').any(is_http_status)
 }
 
 #[cfg(test)]
@@ -67,7 +107,15 @@ mod tests {
 
     fn failed(resume: ResumeVerdict, error: &str) -> Ended {
         let error = Some(error.into());
-        let verdict = Verdict { ending: Ending::Failed, text: String::new(), error, hint: None, resume, relaunch: false, forget_session: false };
+        let verdict = Verdict {
+            ending: Ending::Failed,
+            text: String::new(),
+            error,
+            hint: None,
+            resume,
+            relaunch: false,
+            forget_session: false,
+        };
         Ended { verdict: Some(verdict), clean: true, ..Ended::default() }
     }
 
@@ -84,7 +132,11 @@ mod tests {
             (ResumeVerdict::Unknown, "Rate limit reached", false),
         ];
         for (verdict, error, retried) in cases {
-            assert_eq!(decide(&failed(verdict, error), RESUMING), retried.then_some(Retry::FreshSession), "{error}");
+            assert_eq!(
+                decide(&failed(verdict, error), RESUMING),
+                retried.then_some(Retry::FreshSession),
+                "{error}"
+            );
         }
     }
 

@@ -60,7 +60,9 @@ impl Session {
 
     /// Gives the live turn a further instruction, and waits until the agent has taken it.
     pub fn supplement(&self, text: &str) -> Result<()> {
-        self.shared.supplement(text).map_err(|reason| Problem::new(format!("the text was not delivered: {reason}")).into())
+        self.shared
+            .supplement(text)
+            .map_err(|reason| Problem::new(format!("the text was not delivered: {reason}")).into())
     }
 }
 
@@ -87,7 +89,8 @@ impl Messages {
     /// Hands each stored line to `take`, with `None` whenever it is about to wait, until that finds something.
     pub(crate) fn find_line<T>(&mut self, mut take: impl FnMut(Option<&[u8]>) -> Option<T>) -> Option<T> {
         loop {
-            let (version, ended) = self.shared.wait_for(|progress| Some((progress.version, progress.outcome.is_some())));
+            let (version, ended) =
+                self.shared.wait_for(|progress| Some((progress.version, progress.outcome.is_some())));
             while let Some(line) = self.tail.next_line() {
                 if let Some(found) = take(Some(line)) {
                     return Some(found);
@@ -99,7 +102,9 @@ impl Messages {
             if ended {
                 return None;
             }
-            self.shared.wait_for(|progress| (progress.version != version || progress.outcome.is_some()).then_some(()));
+            self.shared.wait_for(|progress| {
+                (progress.version != version || progress.outcome.is_some()).then_some(())
+            });
         }
     }
 }

@@ -49,7 +49,16 @@ impl Shared {
         let ((sender, receiver), (ringer, bell)) = (mpsc::channel(), UnixStream::pair()?);
         ringer.set_nonblocking(true).and_then(|()| bell.set_nonblocking(true))?;
         let (cancelled, ready, progress, changed) = Default::default();
-        let shared = Self { notes: sender, bell: ringer, cancelled, ready, steerable, secrets: Mutex::new(secrets), progress, changed };
+        let shared = Self {
+            notes: sender,
+            bell: ringer,
+            cancelled,
+            ready,
+            steerable,
+            secrets: Mutex::new(secrets),
+            progress,
+            changed,
+        };
         Ok((shared, Inbox { notes: receiver, bell }))
     }
 

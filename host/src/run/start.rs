@@ -41,23 +41,42 @@ impl LaunchPlan {
         let executable = executable(&self, &self.environment()?.0)?;
         let keeper = Child::new(&self.runner)?;
         self.detect_version(&executable)?;
-        if self.site.run != self.site.store.run(&self.record.trace_id, &self.record.agent_id) && !files::names(&self.site.run.0).is_empty() {
-            return Err(Problem::new(format!("{} is not empty", self.site.run.0.display())).hint("give `--out` a new or empty folder").into());
+        if self.site.run != self.site.store.run(&self.record.trace_id, &self.record.agent_id)
+            && !files::names(&self.site.run.0).is_empty()
+        {
+            return Err(Problem::new(format!("{} is not empty", self.site.run.0.display()))
+                .hint("give `--out` a new or empty folder")
+                .into());
         }
+        // `prune` must not take the trace away between here and its entry in the index.
+        let joining = self.site.store.hold_off_pruning();
         let private = PrivateDir::create(&self)?;
         worktree::ensure(&self)?;
         let baseline = Baseline::take(&mut self)?;
 
-        let trouble = |error: std::io::Error| Problem::new(format!("cannot set the run up: {error}")).hint("check the limits on open files and processes");
+        let trouble = |error: std::io::Error| {
+            Problem::new(format!("cannot set the run up: {error}"))
+                .hint("check the limits on open files and processes")
+        };
         let terminal = self.is_chat().then(|| Terminal::open(size, owner)).transpose().map_err(trouble)?;
         let (shared, inbox) = Shared::new(self.secrets.clone(), self.request.steerable).map_err(trouble)?;
         let (shared, socket) = (Arc::new(shared), self.site.private.join(SOCKET));
-        let server = control::Server::start(&socket, shared.clone(), terminal.clone()).doing("listen on", &socket)?;
+        let server =
+            control::Server::start(&socket, shared.clone(), terminal.clone()).doing("listen on", &socket)?;
         let (live, recorder) = self.create_record(socket, shared.clone())?;
+        drop(joining);
         let config = self.site.colony_root.as_deref().map(ConfigWatch::new);
 
         let (agent_id, run) = (self.record.agent_id.clone(), self.site.run.clone());
-        let mut supervisor = Supervisor { plan: self, executable, shared: shared.clone(), recorder, terminal, keeper: Some(keeper), launched };
+        let mut supervisor = Supervisor {
+            plan: self,
+            executable,
+            shared: shared.clone(),
+            recorder,
+            terminal,
+            keeper: Some(keeper),
+            launched,
+        };
         let last_word = LastWord { shared: shared.clone(), outcome: None };
         let supervise = move || {
             let mut last_word = last_word;
@@ -65,17 +84,25 @@ impl LaunchPlan {
             last_word.outcome = Some(Closing { supervisor, baseline, config, live: &live }.close(outcome));
             drop((server, private, live));
         };
-        let thread = std::thread::Builder::new().name("paseka-session".into()).spawn(supervise).map_err(trouble)?;
+        let thread =
+            std::thread::Builder::new().name("paseka-session".into()).spawn(supervise).map_err(trouble)?;
         Ok(Session { agent_id, run, shared, thread: Some(thread) })
     }
 
     fn check_task(&self) -> Result<(), Problem> {
         if self.lacks_task {
-            return Err(Problem::new("there is no task").hint("give one with `-b TEXT`, `--body-file FILE` or `--prompt TEMPLATE`"));
+            return Err(Problem::new("there is no task")
+                .hint("give one with `-b TEXT`, `--body-file FILE` or `--prompt TEMPLATE`"));
         }
-        if self.command.is_none() && !self.is_chat() && !self.adapter.about().has(Feature::OptionalPrompt) && self.request.prompt.trim().is_empty() {
+        if self.command.is_none()
+            && !self.is_chat()
+            && !self.adapter.about().has(Feature::OptionalPrompt)
+            && self.request.prompt.trim().is_empty()
+        {
             let at = self.bee.prompt_template.as_ref().map(|template| &template.at);
-            return Err(Problem::new("the prompt renders as nothing").at_some(at).hint("have the template print `{{.Task}}`"));
+            return Err(Problem::new("the prompt renders as nothing")
+                .at_some(at)
+                .hint("have the template print `{{.Task}}`"));
         }
         Ok(())
     }
@@ -84,7 +111,10 @@ impl LaunchPlan {
     fn detect_version(&mut self, executable: &Path) -> Result<(), Problem> {
         let (about, range) = (self.adapter.about(), self.agent_versions.as_ref());
         if self.command.is_some() {
-            self.warnings.extend(range.map(|range| Problem::new("the agent's version is not checked, since the bee has its own `command`").at(&range.at)));
+            self.warnings.extend(range.map(|range| {
+                Problem::new("the agent's version is not checked, since the bee has its own `command`")
+                    .at(&range.at)
+            }));
             return Ok(());
         }
         // A range is checked afresh each time: a vendor can update what a launcher script runs.
@@ -106,11 +136,17 @@ impl LaunchPlan {
         let (store, run, record) = (&self.site.store, &self.site.run, &self.record);
         store.prepare()?;
         store.sweep();
-        let live = store.register(&Entry { trace_id: record.trace_id.clone(), agent_id: record.agent_id.clone(), socket })?;
+        let live = store.register(&Entry {
+            trace_id: record.trace_id.clone(),
+            agent_id: record.agent_id.clone(),
+            socket,
+        })?;
         let stored = store.run(&record.trace_id, &record.agent_id).0;
         files::private_dir(&store.dir.join(&record.trace_id))?;
         if stored == run.0 {
-            std::os::unix::fs::DirBuilderExt::mode(&mut std::fs::DirBuilder::new(), 0o700).create(&stored).doing("create", &stored)?;
+            std::os::unix::fs::DirBuilderExt::mode(&mut std::fs::DirBuilder::new(), 0o700)
+                .create(&stored)
+                .doing("create", &stored)?;
         } else {
             files::private_dir(&run.0)?;
             std::os::unix::fs::symlink(&run.0, &stored).doing("create", &stored)?;
@@ -143,15 +179,22 @@ impl LaunchPlan {
         let prompt = self.secrets.hide(&self.request.prompt);
         files::create(&run.file(RunDir::PROMPT), prompt.as_bytes())?;
         if !self.request.system_prompt.is_empty() {
-            files::create(&run.file(RunDir::SYSTEM), self.secrets.hide(&self.request.system_prompt).as_bytes())?;
+            files::create(
+                &run.file(RunDir::SYSTEM),
+                self.secrets.hide(&self.request.system_prompt).as_bytes(),
+            )?;
         }
         // Nothing looks at a run until its meta.json is there, so these need no rename.
-        for (name, json) in [(RunDir::REQUEST, files::pretty_json(record)), (RunDir::PLAN, files::pretty_json(self))] {
+        for (name, json) in
+            [(RunDir::REQUEST, files::pretty_json(record)), (RunDir::PLAN, files::pretty_json(self))]
+        {
             files::create(&run.file(name), &json.doing("write", &run.file(name))?)?;
         }
         if self.is_chat() {
             run.transcribe(Speaker::System, "session started")?;
-            Some(&prompt).filter(|prompt| !prompt.trim().is_empty()).map_or(Ok(()), |prompt| run.transcribe(Speaker::User, prompt))?;
+            Some(&prompt)
+                .filter(|prompt| !prompt.trim().is_empty())
+                .map_or(Ok(()), |prompt| run.transcribe(Speaker::User, prompt))?;
         }
         run.write_progress(&meta, None).and_then(|()| run.write_meta(&meta))?;
         let mut recorder = Recorder::create(run.clone(), meta, self.secrets.clone(), shared)?;
@@ -168,7 +211,10 @@ struct LastWord {
 
 impl Drop for LastWord {
     fn drop(&mut self) {
-        let lost = || Outcome { error: Some("the launcher failed while it supervised the run".into()), ..Outcome::default() };
+        let lost = || Outcome {
+            error: Some("the launcher failed while it supervised the run".into()),
+            ..Outcome::default()
+        };
         let outcome = self.outcome.take().unwrap_or_else(lost);
         self.shared.update(|progress| progress.outcome = Some(outcome));
     }

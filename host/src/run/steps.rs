@@ -44,31 +44,55 @@ impl Steps<'_> {
                 None => self.one(step, &mut servers),
             };
             let secrets = &self.plan.secrets;
-            let output = output.map(|text| secrets.refer_lines(&text).into_owned()).map_err(|reason| text::one_line(&secrets.hide(&reason), 500));
-            tracing::debug!("step {}: {}", text::printable(&step.name), output.as_ref().map_or_else(String::as_str, |_| "done"));
+            let output = output
+                .map(|text| secrets.refer_lines(&text).into_owned())
+                .map_err(|reason| text::one_line(&secrets.hide(&reason), 500));
+            tracing::debug!(
+                "step {}: {}",
+                text::printable(&step.name),
+                output.as_ref().map_or_else(String::as_str, |_| "done")
+            );
             results.push(StepResult { name: step.name.clone(), output });
         }
         results
     }
 
     fn one(&self, step: &Step<Confined>, servers: &mut Vec<Child>) -> Result<String, String> {
-        let limit = self.deadline.map_or(step.timeout, |deadline| step.timeout.min(deadline.saturating_duration_since(Instant::now())));
+        let limit = self.deadline.map_or(step.timeout, |deadline| {
+            step.timeout.min(deadline.saturating_duration_since(Instant::now()))
+        });
         match &step.task {
             Task::Run(command) => {
-                let finished = self.plan.runner.run_with(&self.program(command)?, limit, self.unwanted, None, None);
+                let finished =
+                    self.plan.runner.run_with(&self.program(command)?, limit, self.unwanted, None, None);
                 finished.map_err(|problem| problem.to_string())?.output()
             }
             Task::Serve(command) => {
                 let mut server = Child::new(&self.plan.runner).map_err(|problem| problem.to_string())?;
-                let null = File::options().read(true).write(true).open("/dev/null").map_err(|error| error.to_string())?;
-                server.start(&self.program(command)?, [null.as_fd(); 3]).map_err(|error| error.to_string())?;
+                let null = File::options()
+                    .read(true)
+                    .write(true)
+                    .open("/dev/null")
+                    .map_err(|error| error.to_string())?;
+                server
+                    .start(&self.program(command)?, [null.as_fd(); 3])
+                    .map_err(|error| error.to_string())?;
                 servers.push(server);
                 Ok(String::new())
             }
-            Task::Http(http) => self.http(http, self.plan.request.loopback.as_ref().ok_or("there is no free loopback port")?, limit, servers),
-            Task::ReadFile(path) => read_end(&path.resolve()?).map_err(|error| format!("cannot read {}: {error}", path.display())),
+            Task::Http(http) => self.http(
+                http,
+                self.plan.request.loopback.as_ref().ok_or("there is no free loopback port")?,
+                limit,
+                servers,
+            ),
+            Task::ReadFile(path) => {
+                read_end(&path.resolve()?).map_err(|error| format!("cannot read {}: {error}", path.display()))
+            }
             Task::ListDir(path) => {
-                let dir = Some(path.resolve()?).filter(|dir| dir.is_dir()).ok_or_else(|| format!("{} is not a folder", path.display()))?;
+                let dir = Some(path.resolve()?)
+                    .filter(|dir| dir.is_dir())
+                    .ok_or_else(|| format!("{} is not a folder", path.display()))?;
                 Ok(text::tail(&files::names(&dir).join("\n"), OUTPUT_LIMIT as usize).into())
             }
             Task::Unknown(reason) => Err(reason.clone()),
@@ -79,25 +103,44 @@ impl Steps<'_> {
         let mut environment = self.environment.clone();
         environment.apply(&command.env, &self.plan.secrets).map_err(|problem| problem.message)?;
         let args = self.plan.prefix.iter().chain(&command.args).cloned().collect();
-        Ok(Program { path: self.executable.clone(), args, env: environment.variables, dir: self.plan.site.workspace.clone(), ..Program::default() })
+        Ok(Program {
+            path: self.executable.clone(),
+            args,
+            env: environment.variables,
+            dir: self.plan.site.workspace.clone(),
+            ..Program::default()
+        })
     }
 
-    fn http(&self, http: &Http, loopback: &Loopback, limit: Duration, servers: &mut [Child]) -> Result<String, String> {
+    fn http(
+        &self,
+        http: &Http,
+        loopback: &Loopback,
+        limit: Duration,
+        servers: &mut [Child],
+    ) -> Result<String, String> {
         // The request must reach that port and nothing else: no proxy, no redirect, and so no TLS.
         crate::base::tls::install();
-        let client = reqwest::blocking::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).tls_certs_only([]);
+        let client = reqwest::blocking::Client::builder()
+            .no_proxy()
+            .redirect(reqwest::redirect::Policy::none())
+            .tls_certs_only([]);
         let (client, secrets) = (client.build().map_err(|error| error.to_string())?, &self.plan.secrets);
-        let method = reqwest::Method::from_bytes(http.method.as_bytes()).map_err(|error| error.to_string())?;
+        let method =
+            reqwest::Method::from_bytes(http.method.as_bytes()).map_err(|error| error.to_string())?;
         let deadline = Instant::now() + limit;
         loop {
             let left = deadline.saturating_duration_since(Instant::now());
-            let mut request = client.request(method.clone(), format!("http://127.0.0.1:{}{}", loopback.port, http.path));
+            let mut request =
+                client.request(method.clone(), format!("http://127.0.0.1:{}{}", loopback.port, http.path));
             request = request.timeout(if http.retry { left.min(TRY_LIMIT) } else { left });
             if let Some(user) = &http.user {
                 request = request.basic_auth(user, Some(secrets.expand(&loopback.password, false)));
             }
             if let Some(body) = &http.body {
-                request = request.header("content-type", "application/json").body(secrets.expand(&body.text, body.json));
+                request = request
+                    .header("content-type", "application/json")
+                    .body(secrets.expand(&body.text, body.json));
             }
             let failure = match request.send() {
                 Ok(response) if response.status().is_success() => {
@@ -125,7 +168,8 @@ impl Steps<'_> {
 
 /// Why a side server is no longer there, if it is not.
 fn ended(server: &mut Child) -> Option<String> {
-    let events = poll(&[(server.as_fd(), PollFlags::IN)], Some(Duration::ZERO))[0].then(|| server.events())?;
+    let events =
+        poll(&[(server.as_fd(), PollFlags::IN)], Some(Duration::ZERO))[0].then(|| server.events())?;
     events.into_iter().find_map(|event| match event {
         Event::Started(_) => None,
         Event::NotStarted(reason) => Some(reason),
@@ -140,6 +184,7 @@ fn read_end(path: &std::path::Path) -> std::io::Result<String> {
     let (skipped, mut bytes) = (metadata.len().saturating_sub(OUTPUT_LIMIT), Vec::new());
     file.seek(SeekFrom::Start(skipped))?;
     file.take(OUTPUT_LIMIT).read_to_end(&mut bytes)?;
-    let start = if skipped > 0 { memchr::memchr(b'\n', &bytes).map_or(bytes.len(), |end| end + 1) } else { 0 };
+    let start =
+        if skipped > 0 { memchr::memchr(b'\n', &bytes).map_or(bytes.len(), |end| end + 1) } else { 0 };
     Ok(String::from_utf8_lossy(&bytes[start..]).into_owned())
 }

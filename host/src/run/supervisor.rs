@@ -43,9 +43,14 @@ impl Supervisor {
     pub fn supervise(&mut self, inbox: Inbox) -> Outcome {
         let resume = self.plan.request.resume.clone();
         let first = self.attempt(&inbox);
-        let about = Circumstances { resuming: resume.is_some(), tool_used: self.recorder.tool_used, session_seen: self.recorder.session_seen };
+        let about = Circumstances {
+            resuming: resume.is_some(),
+            tool_used: self.recorder.tool_used,
+            session_seen: self.recorder.session_seen,
+        };
         let mut outcome = self.outcome(&first, &[]);
-        let retry = retry::decide(&first, about).filter(|_| !self.plan.is_chat() && !self.shared.is_cancelled());
+        let retry =
+            retry::decide(&first, about).filter(|_| !self.plan.is_chat() && !self.shared.is_cancelled());
         let verdict = first.verdict.as_ref().map(|verdict| verdict.resume).filter(|_| about.resuming);
         if let Some(retry) = retry {
             let why = text::one_line(outcome.error.as_deref().unwrap_or_default(), 300);
@@ -53,32 +58,49 @@ impl Supervisor {
                 Retry::Relaunch => format!("the agent is started once more, since its first start failed: {why}"),
                 Retry::FreshSession => format!("the session could not be resumed, so the agent starts a fresh one without its history: {why}"),
             });
-            let second = self.prepare(retry).map_or_else(|problem| refused(None, problem), |()| self.attempt(&inbox));
+            let second =
+                self.prepare(retry).map_or_else(|problem| refused(None, problem), |()| self.attempt(&inbox));
             let retried = self.outcome(&second, &first.usage);
-            let no_better = retry == Retry::FreshSession && retried.status == Status::Failed && !self.recorder.session_seen;
-            outcome = if no_better { Outcome { error: outcome.error, hint: outcome.hint, ..retried } } else { retried };
+            let no_better = retry == Retry::FreshSession
+                && retried.status == Status::Failed
+                && !self.recorder.session_seen;
+            outcome = if no_better {
+                Outcome { error: outcome.error, hint: outcome.hint, ..retried }
+            } else {
+                retried
+            };
         }
-        if retry.is_none() && verdict == Some(ResumeVerdict::Rejected) && outcome.provider_session_id == resume.map(|resume| resume.session_id) {
+        if retry.is_none()
+            && verdict == Some(ResumeVerdict::Rejected)
+            && outcome.provider_session_id == resume.map(|resume| resume.session_id)
+        {
             outcome.provider_session_id = None;
         }
         if self.recorder.meta.provider_session_id != outcome.provider_session_id {
             self.recorder.meta.provider_session_id.clone_from(&outcome.provider_session_id);
             self.recorder.save_meta();
         }
-        Outcome { resume_rejected: verdict == Some(ResumeVerdict::Rejected), resume_rejected_transient: verdict == Some(ResumeVerdict::Transient), ..outcome }
+        Outcome {
+            resume_rejected: verdict == Some(ResumeVerdict::Rejected),
+            resume_rejected_transient: verdict == Some(ResumeVerdict::Transient),
+            ..outcome
+        }
     }
 
     fn prepare(&mut self, retry: Retry) -> Result<(), Problem> {
         let request = &mut self.plan.request;
         if retry == Retry::FreshSession {
             let first = self.plan.resumed.as_ref().map_or("", |resumed| resumed.first_prompt.trim());
-            let history = request.continuity_notice.iter().map(|notice| format!("{notice}\n\nThe task of that session was:\n\n{first}\n\nAnd now:\n\n"));
+            let history = request.continuity_notice.iter().map(|notice| {
+                format!("{notice}\n\nThe task of that session was:\n\n{first}\n\nAnd now:\n\n")
+            });
             (request.prompt, request.resume) = (history.collect::<String>() + &request.prompt, None);
             self.recorder.meta.memo.clear();
         }
         request.steps.clear();
         self.recorder.session_seen = false;
-        self.recorder.meta.provider_session_id = request.resume.as_ref().map(|resume| resume.session_id.clone());
+        self.recorder.meta.provider_session_id =
+            request.resume.as_ref().map(|resume| resume.session_id.clone());
         self.recorder.save_meta();
         self.replan()
     }
@@ -89,7 +111,11 @@ impl Supervisor {
         lock(&self.shared.secrets).clone_from(&plan.secrets);
         self.recorder.secrets.clone_from(&plan.secrets);
         let launch = plan.adapter.plan(&plan.request, &plan.secrets)?;
-        launch.warnings.iter().filter(|warning| !plan.launch.warnings.contains(warning)).for_each(|warning| self.recorder.warn(warning));
+        launch
+            .warnings
+            .iter()
+            .filter(|warning| !plan.launch.warnings.contains(warning))
+            .for_each(|warning| self.recorder.warn(warning));
         plan.launch = launch;
         crate::base::files::replace_json(&plan.site.run.file(crate::record::RunDir::PLAN), plan)
     }
@@ -99,18 +125,34 @@ impl Supervisor {
         let plain = |problem| Stop { reason: None, problem };
         for round in 0.. {
             if self.shared.is_cancelled() {
-                return Err(Stop { reason: Some(Reason::Signal), problem: Problem::new("the run was cancelled") });
+                return Err(Stop {
+                    reason: Some(Reason::Signal),
+                    problem: Problem::new("the run was cancelled"),
+                });
             }
             if self.plan.launch.before.is_empty() {
                 break;
             }
-            if round == PLANNING_ROUNDS || self.plan.request.steps.len() + self.plan.launch.before.len() > MOST_STEPS {
-                let fault = Fault(format!("it asked for more than {PLANNING_ROUNDS} rounds of steps, or more than {MOST_STEPS} steps"));
-                return Err(Stop { reason: Some(Reason::AdapterFault), problem: fault.of(self.plan.adapter.id()) });
+            if round == PLANNING_ROUNDS
+                || self.plan.request.steps.len() + self.plan.launch.before.len() > MOST_STEPS
+            {
+                let fault = Fault(format!(
+                    "it asked for more than {PLANNING_ROUNDS} rounds of steps, or more than {MOST_STEPS} steps"
+                ));
+                return Err(Stop {
+                    reason: Some(Reason::AdapterFault),
+                    problem: fault.of(self.plan.adapter.id()),
+                });
             }
             let (environment, _) = self.plan.environment().map_err(plain)?;
             let deadline = self.plan.request.timeout.map(|limit| self.launched + limit);
-            let steps = Steps { plan: &self.plan, executable: &self.executable, environment: &environment, unwanted: &self.shared.cancelled, deadline };
+            let steps = Steps {
+                plan: &self.plan,
+                executable: &self.executable,
+                environment: &environment,
+                unwanted: &self.shared.cancelled,
+                deadline,
+            };
             let results = steps.perform(&self.plan.launch.before);
             self.plan.request.steps.extend(results);
             self.replan().map_err(plain)?;
@@ -142,24 +184,51 @@ impl Supervisor {
             terminal: self.terminal.is_some(),
             litter: files.files.iter().chain([&plan.site.private]).cloned().collect(),
         };
-        tracing::debug!("starting {}", text::printable(&text::shell_line(&plan.argv().iter().map(|word| text::clip(word, 120)).collect::<Vec<_>>())));
+        tracing::debug!(
+            "starting {}",
+            text::printable(&text::shell_line(
+                &plan.argv().iter().map(|word| text::clip(word, 120)).collect::<Vec<_>>()
+            ))
+        );
         let opened = match &self.terminal {
-            Some(terminal) => terminal.connect(&plan.site.run, plan.secrets.clone()).map(|stdio| (Pipes::default(), stdio)),
+            Some(terminal) => {
+                terminal.connect(&plan.site.run, plan.secrets.clone()).map(|stdio| (Pipes::default(), stdio))
+            }
             None => Pipes::open(),
         };
-        let (pipes, stdio) = opened.map_err(|error| Problem::new(format!("cannot open the agent's streams: {error}")))?;
+        let (pipes, stdio) =
+            opened.map_err(|error| Problem::new(format!("cannot open the agent's streams: {error}")))?;
         let structured = plan.launch.structured && !plan.is_chat();
-        let watch = Watch::new(&plan.bee.watchdog, &plan.launch.limits, structured, plan.request.timeout, self.launched, Instant::now());
-        let steps = Steps { plan, executable: &self.executable, environment: &environment, unwanted: &AtomicBool::new(false), deadline: None };
+        let watch = Watch::new(
+            &plan.bee.watchdog,
+            &plan.launch.limits,
+            structured,
+            plan.request.timeout,
+            self.launched,
+            Instant::now(),
+        );
+        let steps = Steps {
+            plan,
+            executable: &self.executable,
+            environment: &environment,
+            unwanted: &AtomicBool::new(false),
+            deadline: None,
+        };
         let child = self.keeper.take().map_or_else(|| Child::new(&plan.runner), Ok)?;
         self.recorder.flush();
-        Ok(attempt::run(Parts { steps: &steps, shared: &self.shared, inbox, watch, child, pipes }, &mut self.recorder, &program, stdio))
+        Ok(attempt::run(
+            Parts { steps: &steps, shared: &self.shared, inbox, watch, child, pipes },
+            &mut self.recorder,
+            &program,
+            stdio,
+        ))
     }
 
     /// `earlier` is the usage of the attempt before.
     fn outcome(&self, ended: &Ended, earlier: &[(String, Usage)]) -> Outcome {
         let hide = |text: &str, limit| text::clip(&self.plan.secrets.hide(text), limit).into_owned();
-        let rows: Vec<_> = earlier.iter().chain(&ended.usage).map(|(model, usage)| (hide(model, 200), *usage)).collect();
+        let rows: Vec<_> =
+            earlier.iter().chain(&ended.usage).map(|(model, usage)| (hide(model, 200), *usage)).collect();
         let mut outcome = Outcome {
             exit_code: ended.exit.code,
             cleanup_confirmed: ended.clean,
@@ -171,16 +240,27 @@ impl Supervisor {
         if let Some(verdict) = &ended.verdict {
             outcome.provider_session_id.take_if(|_| verdict.forget_session);
             outcome.summary = hide(verdict.text.trim(), usize::MAX);
-            let error = Problem { hint: verdict.hint.as_ref().map(|hint| hide(hint, 1024)), ..Problem::new(hide(verdict.error.as_deref().unwrap_or("the agent gave no reason"), ERROR_LIMIT)) };
+            let error = Problem {
+                hint: verdict.hint.as_ref().map(|hint| hide(hint, 1024)),
+                ..Problem::new(hide(
+                    verdict.error.as_deref().unwrap_or("the agent gave no reason"),
+                    ERROR_LIMIT,
+                ))
+            };
             match (self.plan.is_chat(), verdict.ending) {
-                (true, _) if ended.exit.code != Some(0) => outcome.fail(None, Problem::new(format!("the agent ended with {}", ended.exit))),
+                (true, _) if ended.exit.code != Some(0) => {
+                    outcome.fail(None, Problem::new(format!("the agent ended with {}", ended.exit)))
+                }
                 (true, _) | (_, Ending::Completed) => outcome.status = Status::Completed,
                 (_, Ending::Failed) => outcome.fail(None, error),
                 (_, Ending::Aborted) => outcome.fail(Some(Reason::Aborted), error),
             }
         }
         if let Some(stop) = &ended.stop {
-            outcome.fail(stop.reason, Problem { message: hide(&stop.problem.message, ERROR_LIMIT), ..stop.problem.clone() });
+            outcome.fail(
+                stop.reason,
+                Problem { message: hide(&stop.problem.message, ERROR_LIMIT), ..stop.problem.clone() },
+            );
         }
         outcome
     }

@@ -84,8 +84,18 @@ impl Terminal {
     pub(super) fn open(size: Size, owner: Option<UnixStream>) -> io::Result<Arc<Self>> {
         let ((pty, pts), size) = (pty_process::blocking::open().map_err(io::Error::other)?, size.sane());
         pty.resize(pty_process::Size::new(size.rows, size.columns)).map_err(io::Error::other)?;
-        let view = View { screen: vt100::Parser::new(cells(size.rows), cells(size.columns), 0), clients: Vec::new(), last_screen: String::new() };
-        let terminal = Arc::new(Self { pty, pts: Mutex::new(Some(pts)), view: Mutex::new(view), drained: Mutex::default(), connections: Mutex::new(Some(Vec::new())) });
+        let view = View {
+            screen: vt100::Parser::new(cells(size.rows), cells(size.columns), 0),
+            clients: Vec::new(),
+            last_screen: String::new(),
+        };
+        let terminal = Arc::new(Self {
+            pty,
+            pts: Mutex::new(Some(pts)),
+            view: Mutex::new(view),
+            drained: Mutex::default(),
+            connections: Mutex::new(Some(Vec::new())),
+        });
         if let Some(owner) = owner {
             terminal.admit(&owner, &mut lock(&terminal.view))?;
             let terminal = terminal.clone();
@@ -97,7 +107,8 @@ impl Terminal {
     /// Gives the agent's three streams, and starts passing its output to the clients and the log.
     pub(super) fn connect(self: &Arc<Self>, run: &RunDir, secrets: Secrets) -> io::Result<[OwnedFd; 3]> {
         let pts = lock(&self.pts).take().ok_or_else(|| io::Error::other("the terminal is in use"))?;
-        let (mut log, terminal, (done, drained)) = (files::private().append(true).open(run.file(RunDir::STDOUT))?, self.clone(), mpsc::channel());
+        let (mut log, terminal, (done, drained)) =
+            (files::private().append(true).open(run.file(RunDir::STDOUT))?, self.clone(), mpsc::channel());
         thread::Builder::new().spawn(move || {
             // A full disk must not freeze the chat.
             if copy_hidden(&secrets, &mut Output(&terminal), &mut log).is_err() {
@@ -111,12 +122,23 @@ impl Terminal {
     }
 
     /// Shows a client the screen as it is now, and serves it until it leaves.
-    pub(super) fn attach(&self, mut client: UnixStream, frames: BufReader<UnixStream>, size: Size) -> io::Result<()> {
+    pub(super) fn attach(
+        &self,
+        mut client: UnixStream,
+        frames: BufReader<UnixStream>,
+        size: Size,
+    ) -> io::Result<()> {
         client.set_write_timeout(Some(CLIENT_LIMIT))?;
         self.resize(size)?;
         let mut view = lock(&self.view);
         let screen = view.screen.screen();
-        client.write_all(&[if screen.alternate_screen() { ENTER_ALTERNATE } else { b"" }, screen.state_formatted().as_bytes()].concat())?;
+        client.write_all(
+            &[
+                if screen.alternate_screen() { ENTER_ALTERNATE } else { b"" },
+                screen.state_formatted().as_bytes(),
+            ]
+            .concat(),
+        )?;
         self.admit(&client, &mut view)?;
         drop(view);
         self.listen(frames)
@@ -125,13 +147,20 @@ impl Terminal {
     /// Lets the clients go, and gives the text that the agent last showed.
     pub(super) fn close(&self) -> String {
         let _ = lock(&self.drained).take().map(|drained| drained.recv_timeout(CLIENT_LIMIT));
-        lock(&self.connections).take().into_iter().flatten().for_each(|connection| drop(connection.shutdown(Shutdown::Both)));
+        lock(&self.connections)
+            .take()
+            .into_iter()
+            .flatten()
+            .for_each(|connection| drop(connection.shutdown(Shutdown::Both)));
         let view = lock(&self.view);
         [view.last_screen.trim(), view.screen.screen().contents().trim()].join("\n").trim().into()
     }
 
     fn admit(&self, client: &UnixStream, view: &mut View) -> io::Result<()> {
-        lock(&self.connections).as_mut().ok_or_else(|| io::Error::other("the chat has ended"))?.push(client.try_clone()?);
+        lock(&self.connections)
+            .as_mut()
+            .ok_or_else(|| io::Error::other("the chat has ended"))?
+            .push(client.try_clone()?);
         client.try_clone().map(|client| view.clients.push(client))
     }
 
@@ -143,7 +172,8 @@ impl Terminal {
             frames.read_exact(&mut bytes)?;
             match (head[0], bytes.as_slice()) {
                 (KEYS, keys) => (&self.pty).write_all(keys)?,
-                (RESIZE, &[a, b, c, d]) => self.resize(Size { rows: u16::from_le_bytes([a, b]), columns: u16::from_le_bytes([c, d]) })?,
+                (RESIZE, &[a, b, c, d]) => self
+                    .resize(Size { rows: u16::from_le_bytes([a, b]), columns: u16::from_le_bytes([c, d]) })?,
                 _ => {}
             }
         }
@@ -173,7 +203,9 @@ impl Read for Output<'_> {
             view.last_screen = view.screen.screen().contents();
         }
         view.screen.process(after);
-        view.clients.retain_mut(|client| client.write_all(bytes).inspect_err(|_| drop(client.shutdown(Shutdown::Both))).is_ok());
+        view.clients.retain_mut(|client| {
+            client.write_all(bytes).inspect_err(|_| drop(client.shutdown(Shutdown::Both))).is_ok()
+        });
         Ok(read)
     }
 }

@@ -42,7 +42,14 @@ pub struct Watch {
 
 impl Watch {
     /// The bee's limits win over the adapter's. The timeout counts from `launched`, the rest from `now`.
-    pub fn new(bee: &Watchdog, adapter: &Limits, structured: bool, timeout: Option<Duration>, launched: Instant, now: Instant) -> Self {
+    pub fn new(
+        bee: &Watchdog,
+        adapter: &Limits,
+        structured: bool,
+        timeout: Option<Duration>,
+        launched: Instant,
+        now: Instant,
+    ) -> Self {
         let limit = |own: Option<Limit>, default: Option<Duration>| own.map_or(default, |own| own.0);
         Self {
             timeout: timeout.map(|limit| Due { at: launched + limit, reason: Reason::Timeout, limit }),
@@ -51,7 +58,11 @@ impl Watch {
             tool: limit(bee.tool, adapter.tool.or(Some(TOOL))),
             first_progress: limit(bee.first_progress, adapter.first_progress),
             handshake_limit: bee.handshake.map(|limit| limit.0),
-            interrupt: bee.interrupt.map(|limit| limit.0).or(adapter.interrupt.map(|limit| limit.min(Duration::from_secs(30)))).unwrap_or(INTERRUPT),
+            interrupt: bee
+                .interrupt
+                .map(|limit| limit.0)
+                .or(adapter.interrupt.map(|limit| limit.min(Duration::from_secs(30))))
+                .unwrap_or(INTERRUPT),
             quiet_since: now,
             progressed: false,
             handshake: None,
@@ -83,13 +94,21 @@ impl Watch {
 
     /// The limit that runs out first.
     pub fn next(&self) -> Option<Due> {
-        let silence = |limit: Option<Duration>, reason| limit.map(|limit| Due { at: self.quiet_since + limit, reason, limit });
+        let silence = |limit: Option<Duration>, reason| {
+            limit.map(|limit| Due { at: self.quiet_since + limit, reason, limit })
+        };
         let watchdogs = match &self.handshake {
             Some((_, due)) => [Some(*due), None],
-            None if self.tools.is_empty() => [silence(self.first_progress.filter(|_| !self.progressed), Reason::FirstProgress), silence(self.idle, Reason::Idle)],
+            None if self.tools.is_empty() => [
+                silence(self.first_progress.filter(|_| !self.progressed), Reason::FirstProgress),
+                silence(self.idle, Reason::Idle),
+            ],
             None => [silence(self.tool, Reason::Tool), None],
         };
-        self.timeout.into_iter().chain(watchdogs.into_iter().flatten().filter(|_| self.structured)).min_by_key(|due| due.at)
+        self.timeout
+            .into_iter()
+            .chain(watchdogs.into_iter().flatten().filter(|_| self.structured))
+            .min_by_key(|due| due.at)
     }
 
     pub fn explain(&self, due: Due) -> Problem {
@@ -98,8 +117,12 @@ impl Watch {
         let (message, key) = match due.reason {
             Reason::Idle => (format!("the agent made no progress for {limit}"), "watchdog.idle"),
             Reason::Tool => (format!("a tool ran for {limit} with no result"), "watchdog.tool"),
-            Reason::FirstProgress => (format!("the agent showed no progress in its first {limit}"), "watchdog.first_progress"),
-            Reason::Handshake => (format!("the agent did not answer `{request}` within {limit}"), "watchdog.handshake"),
+            Reason::FirstProgress => {
+                (format!("the agent showed no progress in its first {limit}"), "watchdog.first_progress")
+            }
+            Reason::Handshake => {
+                (format!("the agent did not answer `{request}` within {limit}"), "watchdog.handshake")
+            }
             _ => (format!("the run reached its time limit of {limit}"), "timeout"),
         };
         Problem::new(message).hint(format!("if it needs longer, raise `{key}`"))
@@ -129,7 +152,11 @@ mod tests {
     #[test]
     fn plain_output_has_only_the_timeout() {
         let (start, day) = (Instant::now(), Duration::from_secs(86_400));
-        let next = |timeout| Watch::new(&Watchdog::default(), &Limits::default(), false, timeout, start, start).next().map(|due| due.reason);
+        let next = |timeout| {
+            Watch::new(&Watchdog::default(), &Limits::default(), false, timeout, start, start)
+                .next()
+                .map(|due| due.reason)
+        };
         assert_eq!([next(None), next(Some(day))], [None, Some(Reason::Timeout)]);
     }
 }

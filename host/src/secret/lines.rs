@@ -16,7 +16,8 @@ pub(super) fn mask<'a>(secrets: &Secrets, lines: &'a str, with: Mask) -> Cow<'a,
     // Text between JSON lines is masked in one piece, since a secret may span lines.
     let (mut masked, mut done, mut at) = (String::with_capacity(lines.len()), 0, 0);
     for line in lines.split_inclusive('\n') {
-        if is_json(line) && secrets.find(line).is_some() && !spans_lines(secrets, lines, at, at + line.len()) {
+        if is_json(line) && secrets.find(line).is_some() && !spans_lines(secrets, lines, at, at + line.len())
+        {
             masked.push_str(&secrets.replace(&lines[done..at], with));
             masked.push_str(&mask_json(secrets, line, with));
             done = at + line.len();
@@ -47,7 +48,9 @@ fn mask_json(secrets: &Secrets, line: &str, with: Mask) -> String {
         match secrets.replace(token, with) {
             Cow::Borrowed(clean) => masked.push_str(clean),
             Cow::Owned(number) if !token.starts_with('"') => masked.push_str(&text::json(&number)),
-            Cow::Owned(simple) if serde_json::from_str::<IgnoredAny>(&simple).is_ok() => masked.push_str(&simple),
+            Cow::Owned(simple) if serde_json::from_str::<IgnoredAny>(&simple).is_ok() => {
+                masked.push_str(&simple)
+            }
             // The match began inside an escape, or took a quote with it.
             Cow::Owned(broken) => {
                 let plain = serde_json::from_str(token).unwrap_or(broken);

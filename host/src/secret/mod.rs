@@ -126,7 +126,10 @@ impl Secrets {
         let window = bytes.len().saturating_sub(2 * matcher.automaton.max_pattern_len());
         let starts_a_secret = |start: &usize| {
             let end = &bytes[*start..];
-            matcher.spellings.iter().any(|(spelling, _)| spelling.len() > end.len() && spelling.as_bytes().starts_with(end))
+            matcher
+                .spellings
+                .iter()
+                .any(|(spelling, _)| spelling.len() > end.len() && spelling.as_bytes().starts_with(end))
         };
         let Some(start) = (window..bytes.len()).find(starts_a_secret) else { return 0 };
         // The cut must not fall inside a secret that is already whole.
@@ -150,10 +153,16 @@ impl Secrets {
     fn matcher(&self) -> Option<&Matcher> {
         let build = || {
             let all = self.all.iter().enumerate();
-            let spellings: Vec<_> = all.flat_map(|(index, secret)| spellings(secret).into_iter().map(move |text| (text, index))).collect();
+            let spellings: Vec<_> = all
+                .flat_map(|(index, secret)| spellings(secret).into_iter().map(move |text| (text, index)))
+                .collect();
             let patterns = spellings.iter().map(|(spelling, _)| spelling);
             let automaton = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(patterns);
-            Matcher { automaton: automaton.expect("variables and config files are far below the automaton's limits"), spellings }
+            Matcher {
+                automaton: automaton
+                    .expect("variables and config files are far below the automaton's limits"),
+                spellings,
+            }
         };
         self.matcher.get_or_init(|| (!self.all.is_empty()).then(build)).as_ref()
     }
@@ -164,13 +173,23 @@ impl Secrets {
 fn spellings(secret: &Secret) -> Vec<String> {
     let value = secret.value.as_str();
     let mut all = vec![secret.reference.clone()];
-    for plain in [value, value.trim()].into_iter().chain(value.lines().map(str::trim)).filter(|plain| plain.len() >= SHORTEST && !secret.exposed) {
+    for plain in [value, value.trim()]
+        .into_iter()
+        .chain(value.lines().map(str::trim))
+        .filter(|plain| plain.len() >= SHORTEST && !secret.exposed)
+    {
         let json = escaped(plain);
         let with_units = |wanted: fn(char) -> bool| -> String {
-            let spell = |c: char| c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect();
+            let spell =
+                |c: char| c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect();
             json.chars().map(|c| if wanted(c) { spell(c) } else { c.to_string() }).collect()
         };
-        let others = [with_units(|c| !c.is_ascii()), with_units(|c| "<>&".contains(c)), json.replace('/', "\\/"), escaped(&json)];
+        let others = [
+            with_units(|c| !c.is_ascii()),
+            with_units(|c| "<>&".contains(c)),
+            json.replace('/', "\\/"),
+            escaped(&json),
+        ];
         all.extend([plain.to_owned(), json].into_iter().chain(others));
     }
     all.sort();

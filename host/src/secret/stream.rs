@@ -13,7 +13,8 @@ pub struct Fragments {
 impl Fragments {
     /// What can be shown of the text so far.
     pub fn push(&mut self, secrets: &Secrets, fragment: String) -> String {
-        let mut text = if self.held.is_empty() { fragment } else { std::mem::take(&mut self.held) + &fragment };
+        let mut text =
+            if self.held.is_empty() { fragment } else { std::mem::take(&mut self.held) + &fragment };
         self.held = text.split_off(text.floor_char_boundary(text.len() - secrets.open_end(text.as_bytes())));
         secrets.hide_in(&mut text);
         text

@@ -31,7 +31,10 @@ fn a_secret_that_is_a_json_number_becomes_a_string() {
 #[test]
 fn a_match_inside_an_escape_does_not_break_the_line() {
     let masked = with("not-this-one").0.hide_lines(r#"{"a":"\not-this-one not-this-one"}"#).into_owned();
-    assert!(serde_json::from_str::<serde_json::Value>(&masked).is_ok() && !masked.contains("not-this-one"), "{masked}");
+    assert!(
+        serde_json::from_str::<serde_json::Value>(&masked).is_ok() && !masked.contains("not-this-one"),
+        "{masked}"
+    );
 }
 
 #[test]

@@ -132,10 +132,13 @@ impl<'a> Reader<'a> {
             Kind::Null => &[],
             _ => return Err(self.wrong("a map", "write `key: value` lines, with a space after the colon")),
         };
-        visitor.visit_map(Entries { parent: self, entries: entries.iter(), fields, value: None }).map_err(|mut fault| {
-            fault.echo |= fault.mark.is_none() && entries.iter().any(|entry| self.file.left_out.contains(&entry.mark));
-            fault
-        })
+        visitor.visit_map(Entries { parent: self, entries: entries.iter(), fields, value: None }).map_err(
+            |mut fault| {
+                fault.echo |= fault.mark.is_none()
+                    && entries.iter().any(|entry| self.file.left_out.contains(&entry.mark));
+                fault
+            },
+        )
     }
 }
 
@@ -175,7 +178,9 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
     whole_numbers!(deserialize_i32 i32 deserialize_u32 u32 deserialize_u64 u64);
 
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        visitor.visit_str(self.text().ok_or_else(|| self.wrong("text", "write one value, in quotes if it has symbols"))?)
+        visitor.visit_str(
+            self.text().ok_or_else(|| self.wrong("text", "write one value, in quotes if it has symbols"))?,
+        )
     }
 
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
@@ -209,16 +214,28 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
         self.map(None, visitor)
     }
 
-    fn deserialize_struct<V: Visitor<'de>>(self, _: &str, fields: &'static [&str], visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        fields: &'static [&str],
+        visitor: V,
+    ) -> Result<V::Value, Fault> {
         self.map(Some(fields), visitor)
     }
 
-    fn deserialize_enum<V: Visitor<'de>>(self, _: &str, variants: &'static [&str], visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &str,
+        variants: &'static [&str],
+        visitor: V,
+    ) -> Result<V::Value, Fault> {
         if let Kind::Map(entries) = &self.node.kind {
             let entries = Entries { parent: self, entries: entries.iter(), fields: None, value: None };
             return visitor.visit_enum(de::value::MapAccessDeserializer::new(entries));
         }
-        let text = self.text().ok_or_else(|| self.wrong("a word", &format!("choose from: {}", variants.join(", "))))?;
+        let text = self
+            .text()
+            .ok_or_else(|| self.wrong("a word", &format!("choose from: {}", variants.join(", "))))?;
         match variants.iter().find(|variant| variant.eq_ignore_ascii_case(text.trim())) {
             Some(variant) => visitor.visit_enum(variant.into_deserializer()),
             None => Err(Problem::unknown(&format!("`{}` value", self.key), text, variants).into()),
@@ -247,14 +264,18 @@ impl<'de> MapAccess<'de> for Entries<'_> {
     fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Fault> {
         let file = self.parent.file;
         // `x-` keys exist to hold anchors.
-        let skipped = |entry: &Entry| file.left_out.contains(&entry.mark) || (self.fields.is_some() && entry.key.starts_with("x-"));
+        let skipped = |entry: &Entry| {
+            file.left_out.contains(&entry.mark) || (self.fields.is_some() && entry.key.starts_with("x-"))
+        };
         let Some(entry) = self.entries.find(|entry| !skipped(entry)) else { return Ok(None) };
         self.value = Some(Reader { node: &entry.value, key: &entry.key, mark: entry.mark, file });
         let key = seed.deserialize(IntoDeserializer::<Fault>::into_deserializer(entry.key.as_str()));
         let Some(fields) = self.fields.filter(|fields| !fields.contains(&entry.key.as_str())) else {
             return key.map(Some).map_err(|fault| fault.or_at(entry.mark));
         };
-        let unknown = || Problem::unknown(if self.parent.key == "params" { "param" } else { "key" }, &entry.key, fields);
+        let unknown = || {
+            Problem::unknown(if self.parent.key == "params" { "param" } else { "key" }, &entry.key, fields)
+        };
         // A struct that denies unknown fields makes this an error; any other ignores the key.
         let key = key.map_err(|_| Fault::from(unknown()).or_at(entry.mark))?;
         let mut warnings = file.warnings.borrow_mut();
@@ -280,8 +301,12 @@ impl<'de> SeqAccess<'de> for Items<'_> {
     type Error = Fault;
 
     fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Fault> {
-        let Some(node) = self.items.find(|node| !self.parent.file.left_out.contains(&node.mark)) else { return Ok(None) };
-        seed.deserialize(Reader { node, mark: node.mark, ..self.parent }).map(Some).map_err(|fault| fault.or_at(node.mark))
+        let Some(node) = self.items.find(|node| !self.parent.file.left_out.contains(&node.mark)) else {
+            return Ok(None);
+        };
+        seed.deserialize(Reader { node, mark: node.mark, ..self.parent })
+            .map(Some)
+            .map_err(|fault| fault.or_at(node.mark))
     }
 }
 

@@ -53,7 +53,10 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Declared<T> {
                 let file: String = parts.next_element()?.ok_or_else(missing)?;
                 let line = parts.next_element()?.ok_or_else(missing)?;
                 let column = parts.next_element()?.ok_or_else(missing)?;
-                Ok(Declared { at: Place::new(file, line, column), value: parts.next_element()?.ok_or_else(missing)? })
+                Ok(Declared {
+                    at: Place::new(file, line, column),
+                    value: parts.next_element()?.ok_or_else(missing)?,
+                })
             }
         }
 

@@ -41,7 +41,10 @@ pub fn parse<T: DeserializeOwned>(text: &str, path: &Path, findings: &mut Findin
 
 /// `STEM.yaml` or `STEM.yml` in a folder, whichever exists.
 pub fn find(dir: &Path, stem: &str) -> Result<Option<PathBuf>, Problem> {
-    let mut found = ["yaml", "yml"].iter().map(|ending| dir.join(format!("{stem}.{ending}"))).filter(|path| path.exists());
+    let mut found = ["yaml", "yml"]
+        .iter()
+        .map(|ending| dir.join(format!("{stem}.{ending}")))
+        .filter(|path| path.exists());
     match (found.next(), found.next()) {
         (Some(_), Some(second)) => Err(Problem::new(format!("both {stem}.yaml and {stem}.yml exist"))
             .at(&Place::file(second))
@@ -59,7 +62,8 @@ pub fn load_named<T: DeserializeOwned>(dir: &Path, stem: &str, findings: &mut Fi
 pub fn stems(dir: &Path) -> Vec<String> {
     let stem = |name: &str| name.strip_suffix(".yaml").or(name.strip_suffix(".yml")).map(String::from);
     let names = files::names(dir);
-    let mut stems: Vec<String> = names.iter().filter(|name| !name.starts_with('.')).filter_map(|name| stem(name)).collect();
+    let mut stems: Vec<String> =
+        names.iter().filter(|name| !name.starts_with('.')).filter_map(|name| stem(name)).collect();
     stems.sort();
     stems.dedup();
     stems

@@ -38,7 +38,8 @@ fn a_number_keeps_its_spelling_and_its_place() {
 
 #[test]
 fn every_error_of_a_file_is_reported_and_the_rest_is_read() {
-    let (sample, findings) = read("on: maybe\nnmae: x\nparams:\n  yollo: true\n  timeout: 30\n  yolo: 'No'\n");
+    let (sample, findings) =
+        read("on: maybe\nnmae: x\nparams:\n  yollo: true\n  timeout: 30\n  yolo: 'No'\n");
     let lines: Vec<_> = findings.errors.iter().map(|error| error.place.as_ref().unwrap().line).collect();
     assert_eq!(lines, [1, 4, 5]);
     assert!(findings.warnings[0].to_string().contains("did you mean `name`?"));
@@ -66,7 +67,9 @@ fn bombs_are_refused() {
     let mut bomb = String::from("x-0: &a0 [x, x]\n");
     (1..30).for_each(|n| bomb += &format!("x-{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1));
     assert!(first_error(&bomb).contains("over 4 MiB"));
-    assert!(first_error(&format!("x-a: {}{}", "[".repeat(100), "]".repeat(100))).contains("nested more than 32"));
+    assert!(
+        first_error(&format!("x-a: {}{}", "[".repeat(100), "]".repeat(100))).contains("nested more than 32")
+    );
 }
 
 proptest! {

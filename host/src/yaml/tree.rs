@@ -52,7 +52,13 @@ pub fn parse(text: &str, path: &Path) -> Result<Rc<Node>, Problem> {
             (event, mark) => match (builder.node(event, mark, 0)?, &root.kind) {
                 (document, Kind::Null) => root = document,
                 (document, _) if matches!(document.kind, Kind::Null) => {}
-                _ => return Err(builder.problem(mark, "the file has a second document", "remove the `---` above it")),
+                _ => {
+                    return Err(builder.problem(
+                        mark,
+                        "the file has a second document",
+                        "remove the `---` above it",
+                    ));
+                }
             },
         }
     }
@@ -69,7 +75,9 @@ impl<'a> Builder<'a> {
     fn next(&mut self) -> Result<(Event<'a>, Mark), Problem> {
         match self.parser.next_event() {
             Some(Ok((event, span))) => Ok((event, (span.start.line(), span.start.col() + 1))),
-            Some(Err(error)) => Err(self.syntax((error.marker().line(), error.marker().col() + 1), error.info())),
+            Some(Err(error)) => {
+                Err(self.syntax((error.marker().line(), error.marker().col() + 1), error.info()))
+            }
             None => Ok((Event::StreamEnd, (0, 0))),
         }
     }
@@ -82,10 +90,15 @@ impl<'a> Builder<'a> {
         let (kind, anchor) = match event {
             Event::Alias(anchor) => {
                 let node = self.anchors.get(&anchor).cloned();
-                return node.ok_or_else(|| self.problem(mark, "an alias refers to itself", "write the value out"));
+                return node
+                    .ok_or_else(|| self.problem(mark, "an alias refers to itself", "write the value out"));
             }
             Event::Scalar(_, _, _, Some(tag)) if !tag.is_yaml_core_schema() => {
-                return Err(self.problem(mark, &format!("`{tag}` reads as a YAML tag"), "put the value in quotes"));
+                return Err(self.problem(
+                    mark,
+                    &format!("`{tag}` reads as a YAML tag"),
+                    "put the value in quotes",
+                ));
             }
             Event::Scalar(text, style, anchor, tag) => {
                 let quoted = style != ScalarStyle::Plain || tag.is_some_and(|tag| tag.suffix == "str");
@@ -104,10 +117,16 @@ impl<'a> Builder<'a> {
             Kind::Null => (NODE_SIZE, 0),
             Kind::Scalar { text, .. } => (NODE_SIZE + text.len(), 0),
             Kind::List(items) => items.iter().fold((NODE_SIZE, 0), |sum, item| add(sum, item)),
-            Kind::Map(entries) => entries.iter().fold((NODE_SIZE, 0), |sum, e| add((sum.0 + e.key.len(), sum.1), &e.value)),
+            Kind::Map(entries) => {
+                entries.iter().fold((NODE_SIZE, 0), |sum, e| add((sum.0 + e.key.len(), sum.1), &e.value))
+            }
         };
         if size > EXPANDED_LIMIT {
-            return Err(self.problem(mark, "with its aliases written out the file is over 4 MiB", "use fewer aliases"));
+            return Err(self.problem(
+                mark,
+                "with its aliases written out the file is over 4 MiB",
+                "use fewer aliases",
+            ));
         }
         if depth > DEPTH_LIMIT {
             return Err(self.problem(mark, &too_deep, "flatten it"));
@@ -142,10 +161,18 @@ impl<'a> Builder<'a> {
         let (mut entries, mut merged, mut seen) = (Vec::new(), Vec::new(), HashMap::new());
         for [key, value] in children.as_chunks::<2>().0 {
             let Kind::Scalar { text, quoted } = &key.kind else {
-                return Err(self.problem(key.mark, "a key must be text", "put a value that starts with `{` in quotes"));
+                return Err(self.problem(
+                    key.mark,
+                    "a key must be text",
+                    "put a value that starts with `{` in quotes",
+                ));
             };
             if text == "<<" && !quoted {
-                merged.extend(if let Kind::List(maps) = &value.kind { maps.as_slice() } else { std::slice::from_ref(value) });
+                merged.extend(if let Kind::List(maps) = &value.kind {
+                    maps.as_slice()
+                } else {
+                    std::slice::from_ref(value)
+                });
             } else if let Some(line) = seen.insert(text.as_str(), key.mark.0) {
                 let hint = format!("it is also on line {line}; keep one of the two");
                 return Err(self.problem(key.mark, &format!("duplicate key `{text}`"), &hint));
@@ -155,7 +182,11 @@ impl<'a> Builder<'a> {
         }
         for source in merged {
             let Kind::Map(inherited) = &source.kind else {
-                return Err(self.problem(source.mark, "`<<` can merge only maps", "point it at a map's anchor"));
+                return Err(self.problem(
+                    source.mark,
+                    "`<<` can merge only maps",
+                    "point it at a map's anchor",
+                ));
             };
             entries.extend(inherited.iter().filter(|entry| seen.insert(&entry.key, 0).is_none()).cloned());
         }
@@ -163,10 +194,13 @@ impl<'a> Builder<'a> {
     }
 
     fn syntax(&self, mark: Mark, info: &str) -> Problem {
-        let indented_by_tab = |line: &str| line.trim_start_matches(' ').starts_with('\t') && !line.trim().is_empty();
+        let indented_by_tab =
+            |line: &str| line.trim_start_matches(' ').starts_with('\t') && !line.trim().is_empty();
         let mut near = self.text.lines().enumerate().skip(mark.0.saturating_sub(1)).take(2);
         match near.find(|(_, line)| indented_by_tab(line)) {
-            Some((index, _)) => self.problem((index + 1, 1), "YAML does not allow tabs for indentation", "indent with spaces"),
+            Some((index, _)) => {
+                self.problem((index + 1, 1), "YAML does not allow tabs for indentation", "indent with spaces")
+            }
             None => {
                 let hint = "check the indentation, and put quotes around a value that has `: ` or starts with a symbol";
                 self.problem(mark, &format!("invalid YAML: {info}"), hint)

@@ -156,7 +156,9 @@ impl Given {
     /// The request, with fixed values for all that would differ from run to run.
     pub fn request(&self, agent: &Descriptor) -> Result<Request, Problem> {
         let workspace = Path::new("/colony");
-        let option = |(name, value): (&String, &String)| Ok((name.clone(), agent.option_value(name, value, &Environ::default(), workspace)?));
+        let option = |(name, value): (&String, &String)| {
+            Ok((name.clone(), agent.option_value(name, value, &Environ::default(), workspace)?))
+        };
         let servers = |entries| mcp::servers(entries, |key, _| format!("[secret:{key}]"));
         Ok(Request {
             adapter: agent.id.clone(),
@@ -176,7 +178,10 @@ impl Given {
             workspace: workspace.into(),
             run_dir: "/run".into(),
             private_dir: "/private".into(),
-            loopback: agent.powers.contains(&Power::Loopback).then(|| Loopback { port: 4096, password: "[secret:PASSWORD]".into() }),
+            loopback: agent
+                .powers
+                .contains(&Power::Loopback)
+                .then(|| Loopback { port: 4096, password: "[secret:PASSWORD]".into() }),
             steps: self.steps.iter().map(StepAnswer::result).collect(),
             variables: self.variables.clone(),
             run_id: "0123456789abcdef".into(),

@@ -12,12 +12,29 @@ use crate::adapter::{Adapter, Feature, Param};
 use crate::base::text;
 use crate::yaml::Declared;
 
-const PROMPTS: [&str; 6] =
-    ["--help me", "-x", "@file please", "/clear the cache", "two\nlines, \"quotes\", \\ and 'more' $HOME `id`", "naïve 蜂 🐝 {{.Task}}"];
+const PROMPTS: [&str; 6] = [
+    "--help me",
+    "-x",
+    "@file please",
+    "/clear the cache",
+    "two\nlines, \"quotes\", \\ and 'more' $HOME `id`",
+    "naïve 蜂 🐝 {{.Task}}",
+];
 
 const GARBAGE: [&str; 14] = [
-    "", "not json", "{", "[]", "null", "42", "{}", r#"{"type":null}"#, r#"{"type":"from-the-future","id":[1]}"#,
-    r#"{"type":"text","text":"\ud800"}"#, r#"{"type":["result"],"result":{},"usage":-1}"#, "\x1b[31mred\x1b[0m\r", "\u{fffd}\0é",
+    "",
+    "not json",
+    "{",
+    "[]",
+    "null",
+    "42",
+    "{}",
+    r#"{"type":null}"#,
+    r#"{"type":"from-the-future","id":[1]}"#,
+    r#"{"type":"text","text":"\ud800"}"#,
+    r#"{"type":["result"],"result":{},"usage":-1}"#,
+    "\x1b[31mred\x1b[0m\r",
+    "\u{fffd}\0é",
     r#"{"jsonrpc":"2.0","id":18446744073709551616,"method":7}"#,
 ];
 
@@ -57,10 +74,19 @@ impl Suite<'_> {
 
     /// One request for each thing that the adapter says it supports.
     fn requests(&self) -> Vec<Case> {
-        let resume = || Some(Resume { session_id: "00000000-0000-4000-8000-000000000000".into(), ..Resume::default() });
+        let resume = || {
+            Some(Resume { session_id: "00000000-0000-4000-8000-000000000000".into(), ..Resume::default() })
+        };
         let servers = r#"{"a": {"command": "server", "env": {"TOKEN": "x"}}, "b": {"url": "https://mcp.example", "headers": {"Key": "y"}}}"#;
-        let mut all = vec![self.case(|_| ()), self.case(|given| given.system_prompt = Some("Be brief.".into()))];
-        all.extend(self.adapter.about().params.iter().map(|param| self.case(|given| set(&mut given.params, *param, true))));
+        let mut all =
+            vec![self.case(|_| ()), self.case(|given| given.system_prompt = Some("Be brief.".into()))];
+        all.extend(
+            self.adapter
+                .about()
+                .params
+                .iter()
+                .map(|param| self.case(|given| set(&mut given.params, *param, true))),
+        );
         all.extend(self.adapter.about().features.iter().map(|feature| {
             self.case(|given| match feature {
                 Feature::Chat => given.chat = true,
@@ -78,7 +104,9 @@ impl Suite<'_> {
 
     fn powers(&self) -> Verdict {
         self.requests().iter().try_for_each(|case| self.play(case).map(drop))?;
-        self.play(&self.case(|_| ()))?.map(drop).map_err(|refusal| format!("it refuses the plainest request: {}", refusal.reason))
+        self.play(&self.case(|_| ()))?
+            .map(drop)
+            .map_err(|refusal| format!("it refuses the plainest request: {}", refusal.reason))
     }
 
     fn determinism(&self) -> Verdict {
@@ -96,19 +124,35 @@ impl Suite<'_> {
     /// A param that acts only later in a protocol shows in a case of the author's that sets it.
     fn params(&self) -> Verdict {
         let effect = |played: Result<Played, String>| {
-            let seen = |trace: Trace| (trace.launch.args.clone(), trace.launch.env.clone(), trace.launch.files.clone(), trace.launch.stdin.clone(), trace.sent);
+            let seen = |trace: Trace| {
+                (
+                    trace.launch.args.clone(),
+                    trace.launch.env.clone(),
+                    trace.launch.files.clone(),
+                    trace.launch.stdin.clone(),
+                    trace.sent,
+                )
+            };
             played.map(|played| played.ok().map(seen)).ok()
         };
         for &param in &self.adapter.about().params {
-            let probe = Declared { value: self.case(|given| set(&mut given.params, param, true)), ..Declared::default() };
+            let probe = Declared {
+                value: self.case(|given| set(&mut given.params, param, true)),
+                ..Declared::default()
+            };
             let shows = std::iter::once(&probe).chain(self.cases.iter().copied()).any(|case| {
                 let mut without = case.value.clone();
                 set(&mut without.given.params, param, false);
-                let play = |case_value| effect(drive::play(self.adapter, case_value, folder(case), usize::MAX));
-                without.given.params != case.value.given.params && play(&case.value).is_some_and(|with| with.is_some() && Some(with) != play(&without))
+                let play =
+                    |case_value| effect(drive::play(self.adapter, case_value, folder(case), usize::MAX));
+                without.given.params != case.value.given.params
+                    && play(&case.value).is_some_and(|with| with.is_some() && Some(with) != play(&without))
             });
             if !shows {
-                return Err(format!("`{}` changes neither the launch nor what is sent; map it, or do not declare it", text::name_of(&param)));
+                return Err(format!(
+                    "`{}` changes neither the launch nor what is sent; map it, or do not declare it",
+                    text::name_of(&param)
+                ));
             }
         }
         Ok(())
@@ -116,8 +160,10 @@ impl Suite<'_> {
 
     /// The host never sends both, so what can go wrong is an adapter that treats the two alike.
     fn plan_over_yolo(&self) -> Verdict {
-        let play = |yolo, plan| self.play(&self.case(|given| (given.params.yolo, given.params.plan) = (yolo, plan)));
-        let (neither, yolo, plan, both) = (play(false, false)?, play(true, false)?, play(false, true)?, play(true, true)?);
+        let play =
+            |yolo, plan| self.play(&self.case(|given| (given.params.yolo, given.params.plan) = (yolo, plan)));
+        let (neither, yolo, plan, both) =
+            (play(false, false)?, play(true, false)?, play(false, true)?, play(true, true)?);
         if both != plan || (self.adapter.about().maps(Param::Plan) && yolo != neither && plan == yolo) {
             return Err("with `plan` the launch is that of `yolo`".into());
         }
@@ -137,13 +183,20 @@ impl Suite<'_> {
             let shown = text::one_line(prompt, 40);
             let bare = launch.args.iter().position(|arg| arg == prompt).filter(|_| prompt.starts_with('-'));
             if bare.is_some_and(|at| !launch.args[..at].iter().any(|arg| arg == "--")) {
-                return Err(format!("the prompt `{shown}` would read as a flag; use stdin, `--` or `--flag=TEXT`"));
+                return Err(format!(
+                    "the prompt `{shown}` would read as a flag; use stdin, `--` or `--flag=TEXT`"
+                ));
             }
-            let has_prompt = |text: &str| text.contains(prompt) || text.contains(text::json(&prompt).trim_matches('"'));
+            let has_prompt =
+                |text: &str| text.contains(prompt) || text.contains(text::json(&prompt).trim_matches('"'));
             let delivered = match &launch.stdin {
                 Stdin::Open => true,
                 Stdin::Text(payload) if has_prompt(&payload.text) => true,
-                _ => launch.args.iter().chain(launch.files.iter().map(|(_, content)| &content.text)).any(|text| has_prompt(text)),
+                _ => launch
+                    .args
+                    .iter()
+                    .chain(launch.files.iter().map(|(_, content)| &content.text))
+                    .any(|text| has_prompt(text)),
             };
             if !delivered && case.given.command.is_none() {
                 return Err(format!("the prompt `{shown}` does not reach the agent whole"));
@@ -155,10 +208,13 @@ impl Suite<'_> {
     fn garbage(&self) -> Verdict {
         let deep = "[".repeat(100_000);
         let lines = GARBAGE.into_iter().chain([deep.as_str()]);
-        let noise: Vec<Turn> = lines.flat_map(|line| [Turn::Stdout(Value::from(line)), Turn::Stderr(line.into())]).collect();
+        let noise: Vec<Turn> =
+            lines.flat_map(|line| [Turn::Stdout(Value::from(line)), Turn::Stderr(line.into())]).collect();
         for (end, clean_exit) in [(Turn::Exit(0), true), (Turn::Exit(1), false), (Turn::Signal(9), false)] {
             let exchange = noise.iter().cloned().chain([end]).collect();
-            let Ok(trace) = self.play(&Case { exchange: Some(exchange), ..self.case(|_| ()) })? else { continue };
+            let Ok(trace) = self.play(&Case { exchange: Some(exchange), ..self.case(|_| ()) })? else {
+                continue;
+            };
             let completed = trace.verdict.is_some_and(|verdict| verdict.ending == Ending::Completed);
             if completed && (trace.launch.structured || !clean_exit) {
                 return Err("it reports success although the agent never ended well".into());
@@ -169,7 +225,8 @@ impl Suite<'_> {
 
     /// The host cuts only between lines, but anywhere between them.
     fn splits(&self) -> Verdict {
-        let noise = Case { exchange: Some(vec![Turn::Stdout(GARBAGE.join("\n").into())]), ..self.case(|_| ()) };
+        let noise =
+            Case { exchange: Some(vec![Turn::Stdout(GARBAGE.join("\n").into())]), ..self.case(|_| ()) };
         let noise = Declared { value: Case { name: "garbage".into(), ..noise }, ..Declared::default() };
         for case in self.cases.iter().copied().filter(|case| case.value.recording.is_some()).chain([&noise]) {
             let play = |batch| drive::play(self.adapter, &case.value, folder(case), batch);

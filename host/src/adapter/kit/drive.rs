@@ -79,7 +79,12 @@ struct Driver<'a> {
 }
 
 impl<'a> Driver<'a> {
-    fn new(adapter: &'a Adapter, request: &'a Request, launch: Checked, batch: usize) -> Result<Self, String> {
+    fn new(
+        adapter: &'a Adapter,
+        request: &'a Request,
+        launch: Checked,
+        batch: usize,
+    ) -> Result<Self, String> {
         // As in a real run, the session gets an instance that did not plan.
         let mut guest = adapter.instantiate().map_err(|fault| fault.0)?;
         let actions = guest.start(request).map_err(|fault| fault.0)?;
@@ -95,13 +100,30 @@ impl<'a> Driver<'a> {
         };
         let (tools, timers, steps) = Default::default();
         let [ready, settled, stdin_closed, exited] = [false; 4];
-        let mut driver =
-            Self { adapter, request, guest, batch, trace, seen: 0, tools, timers, steps, said: 0, delivered: 0, ready, settled, stdin_closed, exited };
+        let mut driver = Self {
+            adapter,
+            request,
+            guest,
+            batch,
+            trace,
+            seen: 0,
+            tools,
+            timers,
+            steps,
+            said: 0,
+            delivered: 0,
+            ready,
+            settled,
+            stdin_closed,
+            exited,
+        };
         driver.apply(actions).map(|()| driver)
     }
 
     fn replay(&mut self, recording: &Recording, folder: &Path) -> Result<(), String> {
-        for (file, input) in [(&recording.stdout, Input::Stdout as fn(String) -> Input), (&recording.stderr, Input::Stderr)] {
+        for (file, input) in
+            [(&recording.stdout, Input::Stdout as fn(String) -> Input), (&recording.stderr, Input::Stderr)]
+        {
             let Some(path) = file.as_ref().map(|file| folder.join(file)) else { continue };
             let bytes = files::read(&path, SIZE_LIMIT).map_err(|problem| problem.to_string())?;
             let bytes = bytes.ok_or_else(|| format!("the recording {} does not exist", path.display()))?;
@@ -115,9 +137,15 @@ impl<'a> Driver<'a> {
         let ensure = |holds: bool, failure: &str| if holds { Ok(()) } else { Err(failure.to_owned()) };
         match turn {
             Turn::Sent(expected) => {
-                let line = self.trace.sent[self.seen..].split_inclusive('\n').next().ok_or("nothing more was sent")?;
+                let line = self.trace.sent[self.seen..]
+                    .split_inclusive('\n')
+                    .next()
+                    .ok_or("nothing more was sent")?;
                 self.seen += line.len();
-                ensure(expect::holds(line, expected), &format!("expected {expected}, but it sent {}", text::clip(line.trim_end(), 2000)))
+                ensure(
+                    expect::holds(line, expected),
+                    &format!("expected {expected}, but it sent {}", text::clip(line.trim_end(), 2000)),
+                )
             }
             Turn::Stdout(Value::String(line)) => self.print(&format!("{line}\n"), Input::Stdout),
             Turn::Stdout(frame) => self.print(&format!("{frame}\n"), Input::Stdout),
@@ -134,10 +162,13 @@ impl<'a> Driver<'a> {
             }
             Turn::Step(answer) => {
                 let asked = self.steps.iter().position(|name| *name == answer.name);
-                self.steps.remove(asked.ok_or_else(|| format!("the step `{}` was not asked for", answer.name))?);
+                self.steps
+                    .remove(asked.ok_or_else(|| format!("the step `{}` was not asked for", answer.name))?);
                 self.feed(Input::Step(answer.result()))
             }
-            Turn::Check(state) => ensure(self.is(*state), &format!("the check `{}` does not hold", text::name_of(state))),
+            Turn::Check(state) => {
+                ensure(self.is(*state), &format!("the check `{}` does not hold", text::name_of(state)))
+            }
             Turn::Exit(code) => self.exit(Exit { code: Some(*code), signal: None }, false),
             Turn::Signal(signal) => self.exit(Exit { code: None, signal: Some(*signal) }, true),
         }
@@ -161,7 +192,11 @@ impl<'a> Driver<'a> {
     }
 
     fn exit(&mut self, exit: Exit, stopped: bool) -> Result<(), String> {
-        if std::mem::replace(&mut self.exited, true) { Ok(()) } else { self.feed(Input::Exit { exit, stopped }) }
+        if std::mem::replace(&mut self.exited, true) {
+            Ok(())
+        } else {
+            self.feed(Input::Exit { exit, stopped })
+        }
     }
 
     /// Steps that the case does not answer fail, as if their file were missing.
@@ -201,7 +236,11 @@ impl<'a> Driver<'a> {
                 Action::SupplementReady(ready) => self.ready = ready,
                 Action::SupplementDone(_, result) => self.delivered += u32::from(result.is_ok()),
                 Action::Step(step) => {
-                    let rules = Rules { agent: self.adapter.about(), request: self.request, secrets: &Secrets::default() };
+                    let rules = Rules {
+                        agent: self.adapter.about(),
+                        request: self.request,
+                        secrets: &Secrets::default(),
+                    };
                     self.steps.push_back(rules.step(step)?.name);
                 }
                 Action::Settle(_) => self.settled = true,
@@ -215,7 +254,9 @@ impl<'a> Driver<'a> {
     fn message(&mut self, mut message: Message) {
         match &mut message {
             Message::ToolUse { tool, call_id, .. } => drop(self.tools.insert(call_id.clone(), tool.clone())),
-            Message::ToolResult { tool, call_id, .. } if tool.is_empty() => *tool = self.tools.remove(call_id).unwrap_or_default(),
+            Message::ToolResult { tool, call_id, .. } if tool.is_empty() => {
+                *tool = self.tools.remove(call_id).unwrap_or_default()
+            }
             _ => {}
         }
         super::fold(&mut self.trace.messages, message);

@@ -42,7 +42,10 @@ pub fn load_cases(paths: &[PathBuf]) -> Result<Vec<Declared<Case>>> {
     let (mut findings, mut cases) = (Findings::default(), Vec::new());
     for path in paths {
         if !path.exists() {
-            findings.errors.push(Problem::new(format!("there are no cases at {}", path.display())).hint("name a YAML file or a folder of them"));
+            findings.errors.push(
+                Problem::new(format!("there are no cases at {}", path.display()))
+                    .hint("name a YAML file or a folder of them"),
+            );
         } else if path.is_dir() {
             for stem in yaml::stems(path) {
                 cases.extend(yaml::load_named::<Vec<_>>(path, &stem, &mut findings).unwrap_or_default());
@@ -56,7 +59,8 @@ pub fn load_cases(paths: &[PathBuf]) -> Result<Vec<Declared<Case>>> {
 
 /// Runs the suite on every id of a component, and then the cases.
 pub fn run(component: &Arc<Component>, source: &str, cases: &[Declared<Case>]) -> Result<Vec<Check>> {
-    let adapter = |id: &str| Adapter::new(component.clone(), id, Source { source: source.into(), pinned: false });
+    let adapter =
+        |id: &str| Adapter::new(component.clone(), id, Source { source: source.into(), pinned: false });
     let id_of = |case: &Case| case.adapter.clone().unwrap_or_else(|| component.agents[0].id.clone());
     let mut checks = Vec::new();
     for agent in &component.agents {
@@ -66,10 +70,17 @@ pub fn run(component: &Arc<Component>, source: &str, cases: &[Declared<Case>]) -
     for case in cases {
         let adapter = adapter(&id_of(&case.value)).map_err(|problem| problem.at(&case.at))?;
         let (failures, sent) = match drive::play(&adapter, &case.value, folder(case), usize::MAX) {
-            Ok(played) => (expect::compare(&adapter, &case.value, &played), played.map(|trace| trace.sent_lines()).unwrap_or_default()),
+            Ok(played) => (
+                expect::compare(&adapter, &case.value, &played),
+                played.map(|trace| trace.sent_lines()).unwrap_or_default(),
+            ),
             Err(failure) => (vec![failure], Vec::new()),
         };
-        checks.push(Check { place: Some(case.at.clone()), sent, ..Check::new(&adapter, &case.value.name, failures) });
+        checks.push(Check {
+            place: Some(case.at.clone()),
+            sent,
+            ..Check::new(&adapter, &case.value.name, failures)
+        });
     }
     Ok(checks)
 }

@@ -31,7 +31,11 @@ pub fn descriptor(agent: wit::Agent) -> Result<Descriptor, String> {
             wit::Arity::Optional => Arity::Optional,
         },
     };
-    let mut powers = agent.powers.iter().map(|power| Power::new(&power.key, &power.value)).collect::<Result<Vec<_>, _>>()?;
+    let mut powers = agent
+        .powers
+        .iter()
+        .map(|power| Power::new(&power.key, &power.value))
+        .collect::<Result<Vec<_>, _>>()?;
     powers.sort();
     powers.dedup();
     let descriptor = Descriptor {
@@ -42,6 +46,7 @@ pub fn descriptor(agent: wit::Agent) -> Result<Descriptor, String> {
         binary: agent.binary,
         min_version: agent.min_version.map(TryInto::try_into).transpose()?,
         tested_version: agent.tested_version.map(TryInto::try_into).transpose()?,
+        tested_with: agent.extra.into_iter().find(|pair| pair.key == "tested-with").map(|pair| pair.value),
         params: agent.params.iter().filter_map(|name| known(name)).collect(),
         options: agent.options.into_iter().map(option).collect(),
         features: agent.features.iter().filter_map(|name| known(name)).collect(),
@@ -57,7 +62,12 @@ pub fn launch(launch: wit::Launch) -> Result<Launch, String> {
         found.map(|(_, ms)| Duration::from_millis(*ms).min(LONGEST_LIMIT))
     };
     Ok(Launch {
-        limits: Limits { idle: limit("idle"), tool: limit("tool"), first_progress: limit("first_progress"), interrupt: limit("interrupt") },
+        limits: Limits {
+            idle: limit("idle"),
+            tool: limit("tool"),
+            first_progress: limit("first_progress"),
+            interrupt: limit("interrupt"),
+        },
         args: launch.args,
         env: variables(launch.env)?,
         credential: launch.credential,
@@ -128,7 +138,9 @@ fn message(message: wit::Message) -> Option<Message> {
     Some(match message {
         wit::Message::Text(content) => Message::Text { content },
         wit::Message::Thinking(content) => Message::Thinking { content },
-        wit::Message::ToolUse(wit::ToolUse { call_id, tool, input }) => Message::ToolUse { tool, call_id, input },
+        wit::Message::ToolUse(wit::ToolUse { call_id, tool, input }) => {
+            Message::ToolUse { tool, call_id, input }
+        }
         wit::Message::ToolResult(wit::ToolResult { call_id, tool, output, is_error }) => {
             Message::ToolResult { tool, call_id, output, is_error }
         }
@@ -151,7 +163,8 @@ fn usage(row: wit::Usage) -> (String, Usage) {
 }
 
 fn step(step: wit::Step) -> Result<Step, String> {
-    let command = |command: wit::CommandStep| variables(command.env).map(|env| Command { args: command.args, env });
+    let command =
+        |command: wit::CommandStep| variables(command.env).map(|env| Command { args: command.args, env });
     let task = match step.task {
         wit::Task::Run(run) => Task::Run(command(run)?),
         wit::Task::Serve(serve) => Task::Serve(command(serve)?),
@@ -191,5 +204,8 @@ fn known<T: DeserializeOwned>(name: &str) -> Option<T> {
 }
 
 fn too_new(extension: &wit::Pair) -> String {
-    format!("it needs the extension `{}`, which this version of paseka does not have", clip(&extension.key, 60))
+    format!(
+        "it needs the extension `{}`, which this version of paseka does not have",
+        clip(&extension.key, 60)
+    )
 }

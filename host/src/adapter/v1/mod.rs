@@ -51,7 +51,11 @@ impl Exports {
         agents.into_iter().map(inbound::descriptor).collect::<Result<_, _>>().map_err(wasmtime::Error::msg)
     }
 
-    pub fn plan(&self, store: &mut Store<State>, request: &Request) -> wasmtime::Result<Result<Launch, Refusal>> {
+    pub fn plan(
+        &self,
+        store: &mut Store<State>,
+        request: &Request,
+    ) -> wasmtime::Result<Result<Launch, Refusal>> {
         match self.0.paseka_adapter_guest().call_plan(store, &outbound::request(request))? {
             Ok(launch) => inbound::launch(launch).map(Ok).map_err(wasmtime::Error::msg),
             Err(refusal) => Ok(Err(Refusal { reason: refusal.reason, hint: refusal.hint })),

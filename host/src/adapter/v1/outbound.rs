@@ -30,7 +30,8 @@ pub fn request(request: &Request) -> wit::Request {
         ("root", on(request.root)),
         ("wrapped", on(request.wrapped)),
     ];
-    let system_prompt = || wit::SystemPrompt { text: request.system_prompt.clone(), path: path(&request.system_file) };
+    let system_prompt =
+        || wit::SystemPrompt { text: request.system_prompt.clone(), path: path(&request.system_file) };
     wit::Request {
         adapter: request.adapter.clone(),
         mode: match request.mode {
@@ -44,11 +45,17 @@ pub fn request(request: &Request) -> wit::Request {
         options: pairs(request.options.clone()),
         extra_args: request.extra_args.clone(),
         mcp_servers: request.mcp_servers.clone().map(|servers| servers.into_iter().map(server).collect()),
-        resume: request.resume.clone().map(|resume| wit::Resume { session_id: resume.session_id, memo: pairs(resume.memo) }),
+        resume: request
+            .resume
+            .clone()
+            .map(|resume| wit::Resume { session_id: resume.session_id, memo: pairs(resume.memo) }),
         workspace: path(&request.workspace),
         run_dir: path(&request.run_dir),
         private_dir: path(&request.private_dir),
-        loopback: request.loopback.clone().map(|loopback| wit::Loopback { port: loopback.port, password: loopback.password }),
+        loopback: request
+            .loopback
+            .clone()
+            .map(|loopback| wit::Loopback { port: loopback.port, password: loopback.password }),
         steps: request.steps.iter().cloned().map(step_result).collect(),
         variables: request.variables.clone(),
         facts: present(facts),
@@ -65,7 +72,9 @@ pub fn input(input: Input) -> wit::Input {
         Input::Cancel(reason) => wit::Input::Cancel(reason),
         Input::Supplement { id, text } => wit::Input::Supplement(wit::Supplement { id, text }),
         Input::Step(result) => wit::Input::Step(step_result(result)),
-        Input::Exit { exit, stopped } => wit::Input::Exit(wit::Exit { code: exit.code, signal: exit.signal, stopped }),
+        Input::Exit { exit, stopped } => {
+            wit::Input::Exit(wit::Exit { code: exit.code, signal: exit.signal, stopped })
+        }
     }
 }
 

@@ -1,15 +1,114 @@
+//! `paseka adapter`.
+
+mod build;
+mod from_run;
+mod list;
+mod new;
+mod pin;
+mod test;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::Subcommand;
+
 use super::global::Global;
+use crate::Colony;
+use crate::adapter::Component;
 use crate::base::problem::Result;
-#[derive(clap::Subcommand)]
-pub enum Command { Test { file: std::path::PathBuf, #[arg(long)] cases: Vec<std::path::PathBuf> }, Inspect { file: std::path::PathBuf } }
-pub fn run(c: Command, g: &Global) -> Result<u8> {
-    let col = g.standalone()?;
-    match c {
-    Command::Inspect{file} => { let (c,_) = col.catalog.load_file(&file, "x")?; super::output::json(&serde_json::json!({"sha256": c.sha256, "agents": c.agents})); Ok(0) }
-    Command::Test{file, cases} => { let (c,_) = col.catalog.load_file(&file, "x")?;
-    let checks = crate::adapter::kit::run(&c, "x", &crate::adapter::kit::load_cases(&cases)?)?;
-    if g.json { println!("{}", serde_json::json!({"checks": checks})); return Ok(0); }
-    for c in checks.iter().filter(|c| !c.passed) { println!("FAIL {} {}: {}", c.adapter, c.name, c.failures.join("\n")); }
-    let failed = checks.iter().filter(|c| !c.passed).count();
-    println!("{} passed, {failed} failed", checks.len() - failed); Ok(u8::from(failed>0)) } }
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List the adapters, with what each can do and how far it is tested
+    List,
+    /// Show an adapter's executable, params, options and powers
+    Inspect {
+        /// An id, or a .wasm file
+        #[arg(value_name = "ID|FILE")]
+        name: String,
+    },
+    /// Pin an adapter from a file, an https URL or an OCI registry
+    #[command(
+        after_help = "Examples:\n  paseka adapter add ./mytool.wasm\n  paseka adapter add oci://registry.example/team/mytool:1.2.0"
+    )]
+    Add(pin::AddArgs),
+    /// Freeze a built-in, so that upgrading paseka does not change how this colony launches
+    Pin {
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<String>,
+    },
+    /// Move a pin, and show what that changes
+    #[command(
+        after_help = "Example:\n  paseka adapter update mytool --to oci://registry.example/team/mytool:1.3.0 --dry-run"
+    )]
+    Update(pin::UpdateArgs),
+    /// Remove a pin
+    Remove { id: String },
+    /// Fetch what the lock names and this machine lacks
+    Sync,
+    /// Check every pin against its bytes, for CI
+    Verify,
+    /// Write the crate of a new adapter
+    #[command(
+        after_help = "Example:\n  paseka adapter new mytool && cd mytool && paseka adapter build && paseka adapter test"
+    )]
+    New {
+        /// Its id, and the name of its folder
+        name: String,
+    },
+    /// Build an adapter's crate, and print the component's path
+    Build {
+        /// The crate's folder. The default is the current one
+        dir: Option<PathBuf>,
+    },
+    /// Run the conformance suite and an adapter's own cases
+    Test(test::Args),
+    /// Push a component to an OCI registry
+    Publish {
+        #[arg(value_name = "FILE.wasm")]
+        file: PathBuf,
+        #[arg(value_name = "HOST/NAME:TAG")]
+        reference: String,
+    },
+}
+
+pub fn run(command: Command, global: &Global) -> Result<u8> {
+    match command {
+        Command::List => list::list(&surroundings(global)?, global.json),
+        Command::Inspect { name } => list::inspect(&surroundings(global)?, &name, global.json),
+        Command::Add(args) => pin::add(&args, global),
+        Command::Pin { ids } => pin::freeze(&ids, global),
+        Command::Update(args) => pin::update(&args, global),
+        Command::Remove { id } => pin::remove(&id, global),
+        Command::Sync => pin::sync(global),
+        Command::Verify => pin::verify(global),
+        Command::New { name } => new::run(&name, global),
+        Command::Build { dir } => build::run(&global.start().join(dir.unwrap_or_default()), global),
+        Command::Test(args) => test::run(args, global),
+        Command::Publish { file, reference } => pin::publish(&file, &reference, global),
+    }
+}
+
+/// The colony with its pins, or where there is none just the built-ins.
+fn surroundings(global: &Global) -> Result<Colony> {
+    if global.has_colony()? { pinning(global) } else { global.standalone() }
+}
+
+/// A colony whose lock can be read. Its other files may well name an adapter that is not added yet.
+fn pinning(global: &Global) -> Result<Colony> {
+    let colony = global.colony_as_it_is()?;
+    crate::adapter::lock::Lock::load(&colony.config.dir(), None).map(|_| colony)
+}
+
+/// The component of an id or in a file, and the id if one was named.
+fn component(colony: &Colony, name: &str) -> Result<(Arc<Component>, Option<crate::adapter::Adapter>)> {
+    if name.contains(['/', '.']) {
+        return Ok((colony.catalog.load_file(Path::new(name), &file_name(Path::new(name)))?.0, None));
+    }
+    let adapter = colony.catalog.inspect(name)?;
+    Ok((adapter.component.clone(), Some(adapter)))
+}
+
+fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }

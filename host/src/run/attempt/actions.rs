@@ -61,9 +61,15 @@ impl Attempt<'_, '_> {
                 watch.progress(now);
                 self.recorder.tool_used |= call_id.inspect(|call_id| watch.tool_started(call_id)).is_some();
             }
-            Action::Handshake(awaited) => watch.handshake(awaited.map(|(request, limit)| (text::one_line(&request, 80), limit)), now),
+            Action::Handshake(awaited) => {
+                watch.handshake(awaited.map(|(request, limit)| (text::one_line(&request, 80), limit)), now)
+            }
             Action::Write(payload) => {
-                if !self.parts.pipes.write(self.recorder.secrets.expand(&payload.text, payload.json).as_bytes()) {
+                if !self
+                    .parts
+                    .pipes
+                    .write(self.recorder.secrets.expand(&payload.text, payload.json).as_bytes())
+                {
                     return Err("it wrote more than 256 MiB that the agent has not read".into());
                 }
             }
@@ -80,7 +86,10 @@ impl Attempt<'_, '_> {
             Action::Usage(rows) => self.ended.usage = rows.into_iter().take(MOST_MODELS).collect(),
             Action::Warning(warning) => self.recorder.warn(&warning),
             Action::SupplementReady(ready) => {
-                self.parts.shared.ready.store(ready && self.parts.shared.steerable && !self.is_decided(), Ordering::SeqCst);
+                self.parts
+                    .shared
+                    .ready
+                    .store(ready && self.parts.shared.steerable && !self.is_decided(), Ordering::SeqCst);
             }
             Action::SupplementDone(id, result) => {
                 let result = result.map_err(|reason| self.recorder.secrets.hide(&reason).into_owned());
@@ -104,20 +113,30 @@ impl Attempt<'_, '_> {
 
     fn start_step(&mut self, step: Step) -> Result<(), String> {
         let (steps, shared) = (self.parts.steps, self.parts.shared);
-        let step = Rules { agent: steps.plan.adapter.about(), request: &steps.plan.request, secrets: &steps.plan.secrets }.step(step)?;
+        let step = Rules {
+            agent: steps.plan.adapter.about(),
+            request: &steps.plan.request,
+            secrets: &steps.plan.secrets,
+        }
+        .step(step)?;
         self.steps_started += 1;
         if self.steps_started + steps.plan.request.steps.len() + steps.plan.launch.beside.len() > MOST_STEPS {
             return Err(format!("it asked for more than {MOST_STEPS} steps"));
         }
         self.steps_running += 1;
-        self.scope.spawn(move || steps.perform(&[step]).into_iter().for_each(|result| shared.send(Note::Step(result))));
+        self.scope.spawn(move || {
+            steps.perform(&[step]).into_iter().for_each(|result| shared.send(Note::Step(result)))
+        });
         Ok(())
     }
 
     pub(super) fn start_side_steps(&self) {
         let (steps, shared) = (self.parts.steps, self.parts.shared);
         let perform = move || {
-            let failed = steps.perform(&steps.plan.launch.beside).into_iter().find_map(|result| Some((result.output.err()?, result.name)));
+            let failed = steps
+                .perform(&steps.plan.launch.beside)
+                .into_iter()
+                .find_map(|result| Some((result.output.err()?, result.name)));
             if let Some((reason, name)) = failed {
                 shared.send(Note::Warning(format!("the step `{name}` failed: {reason}")));
             }

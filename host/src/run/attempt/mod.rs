@@ -86,7 +86,22 @@ pub fn run(parts: Parts<'_>, recorder: &mut Recorder, program: &Program, stdio: 
         let [signalled, cancel_seen, settled, gone] = [false; 4];
         let [steps_started, steps_running] = [0; 2];
         let mut attempt = Attempt {
-            parts, recorder, scope, guest, ended, timers, supplements, last_supplement: 0, steps_started, steps_running, stop_at, signalled, cancel_seen, settled, exited, gone,
+            parts,
+            recorder,
+            scope,
+            guest,
+            ended,
+            timers,
+            supplements,
+            last_supplement: 0,
+            steps_started,
+            steps_running,
+            stop_at,
+            signalled,
+            cancel_seen,
+            settled,
+            exited,
+            gone,
         };
         attempt.begin(program, stdio);
         while !attempt.gone {
@@ -100,7 +115,11 @@ impl Attempt<'_, '_> {
     fn begin(&mut self, program: &Program, stdio: [OwnedFd; 3]) {
         let plan = self.parts.steps.plan;
         if let Err(error) = self.parts.child.start(program, stdio.each_ref().map(AsFd::as_fd)) {
-            self.fail(None, Problem::new(format!("the keeper did not take the launch: {error}")).hint("check that the `paseka` binary is of this version"));
+            self.fail(
+                None,
+                Problem::new(format!("the keeper did not take the launch: {error}"))
+                    .hint("check that the `paseka` binary is of this version"),
+            );
         }
         drop(stdio);
         if let Stdin::Text(prompt) = &plan.launch.stdin {
@@ -109,7 +128,8 @@ impl Attempt<'_, '_> {
         if plan.launch.stdin != Stdin::Open {
             self.parts.pipes.close_stdin();
         }
-        let started = plan.adapter.instantiate().and_then(|mut guest| Ok((guest.start(&plan.request)?, guest)));
+        let started =
+            plan.adapter.instantiate().and_then(|mut guest| Ok((guest.start(&plan.request)?, guest)));
         match started {
             Ok((actions, guest)) => {
                 self.guest = Some(guest);
@@ -132,13 +152,22 @@ impl Attempt<'_, '_> {
         let limit = watch.next().filter(|_| !self.is_decided()).map(|due| due.at);
         let stop = if self.signalled { child.deadline() } else { self.stop_at };
         let wake = self.timers.values().copied().chain(limit).chain(stop).min();
-        let sources = [pipes.output_fd(Stream::Stdout), pipes.output_fd(Stream::Stderr), Some(child.as_fd()), Some(inbox.as_fd())];
+        let sources = [
+            pipes.output_fd(Stream::Stdout),
+            pipes.output_fd(Stream::Stderr),
+            Some(child.as_fd()),
+            Some(inbox.as_fd()),
+        ];
         let readable = sources.iter().flatten().map(|fd| (*fd, PollFlags::IN));
         let fds: Vec<_> = readable.chain(pipes.stdin_fd().map(|fd| (fd, PollFlags::OUT))).collect();
-        let mut ready = poll(&fds, wake.map(|wake| wake.saturating_duration_since(Instant::now()))).into_iter();
-        let [stdout, stderr, keeper, inbox] = sources.map(|source| source.is_some() && ready.next() == Some(true));
+        let mut ready =
+            poll(&fds, wake.map(|wake| wake.saturating_duration_since(Instant::now()))).into_iter();
+        let [stdout, stderr, keeper, inbox] =
+            sources.map(|source| source.is_some() && ready.next() == Some(true));
 
-        for (stream, _) in [(Stream::Stdout, stdout), (Stream::Stderr, stderr)].into_iter().filter(|(_, ready)| *ready) {
+        for (stream, _) in
+            [(Stream::Stdout, stdout), (Stream::Stderr, stderr)].into_iter().filter(|(_, ready)| *ready)
+        {
             self.read(stream);
         }
         if keeper {
@@ -173,7 +202,11 @@ impl Attempt<'_, '_> {
                 self.recorder.output(stream, start);
                 self.feed(Input::Overflow);
                 if !self.settled {
-                    self.fail(None, Problem::new("the agent printed a line of more than 32 MiB").hint("stdout.log has its start"));
+                    self.fail(
+                        None,
+                        Problem::new("the agent printed a line of more than 32 MiB")
+                            .hint("stdout.log has its start"),
+                    );
                 }
             }
         }
@@ -197,7 +230,11 @@ impl Attempt<'_, '_> {
             }
             Event::Gone { clean } => {
                 if self.exited.is_none() {
-                    self.fail(None, Problem::new("the run's keeper died or stopped answering").hint("look for processes that the agent left running"));
+                    self.fail(
+                        None,
+                        Problem::new("the run's keeper died or stopped answering")
+                            .hint("look for processes that the agent left running"),
+                    );
                 }
                 (self.ended.clean, self.gone) = (clean, true);
             }
@@ -212,12 +249,20 @@ impl Attempt<'_, '_> {
                     self.steps_running -= 1;
                     self.feed(Input::Step(result));
                 }
-                Note::Supplement(_, reply) if !self.parts.shared.is_ready() || self.is_decided() => drop(reply.send(Err("there is no live turn to take it".into()))),
+                Note::Supplement(_, reply) if !self.parts.shared.is_ready() || self.is_decided() => {
+                    drop(reply.send(Err("there is no live turn to take it".into())))
+                }
                 Note::Supplement(text, reply) => {
                     self.last_supplement += 1;
                     self.supplements.insert(self.last_supplement, reply);
-                    self.recorder.message(Message::Log { level: "info".into(), content: format!("supplement: {text}") });
-                    self.feed(Input::Supplement { id: self.last_supplement, text: self.recorder.secrets.refer(&text).into_owned() });
+                    self.recorder.message(Message::Log {
+                        level: "info".into(),
+                        content: format!("supplement: {text}"),
+                    });
+                    self.feed(Input::Supplement {
+                        id: self.last_supplement,
+                        text: self.recorder.secrets.refer(&text).into_owned(),
+                    });
                 }
             }
         }

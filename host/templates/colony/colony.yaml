@@ -1,0 +1,11 @@
+# yaml-language-server: $schema=schemas/colony.json
+slug: "@SLUG@"
+
+defaults:
+  params:
+    # An unattended run should always end. A bee can set its own limit.
+    timeout: 1h
+
+# Names for model ids, so that a profile can move every bee to another model at once.
+# model_aliases:
+#   high: vendor/model
