@@ -47,9 +47,9 @@
     steps: [await-server, send-prompt]
     outcome: {session_id: ses_1}
 
-- name: a resume without a line opens no port
-  given: {chat: true, prompt: "", resume: {session_id: ses_1}}
-  expect: {argv: [opencode, --session, ses_1], steps: []}
+- name: a resume without a line opens no port, and keeps its last model
+  given: {chat: true, prompt: "", params: {model: openai/m}, resume: {session_id: ses_1}}
+  expect: {argv: [opencode, --model, openai/m, --session, ses_1], steps: [], warnings: ["`model` is not applied"]}
 
 - name: a chat's own command names the session
   given: {chat: true, command: [opencode, -s, ses_9]}

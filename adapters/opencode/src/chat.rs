@@ -48,6 +48,11 @@ pub fn version_1(request: &Request, model: Option<&str>, launch: &mut Launch) {
             add_prompt(&request.prompt, launch);
         }
     }
+    if model.is_some() && request.resume.is_some() && launch.beside.is_empty() {
+        launch.warn(
+            "`model` is not applied: with no prompt to send, the chat keeps the model that it last used",
+        );
+    }
     if request.reasoning.is_some() && launch.beside.is_empty() {
         launch.warn("`reasoning` is not applied: in a chat it can only be sent with the first prompt");
     }
