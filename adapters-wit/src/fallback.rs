@@ -1,6 +1,24 @@
 //! Reading a bee's own command, which may or may not speak the adapter's protocol.
 
-use crate::{End, Outcome, Output, Session, TextSession};
+use crate::{End, Outcome, Output, Request, Session, TextSession};
+
+/// Picks the reader for an agent with several output formats, of which `protocol` reads `own`.
+///
+/// `format` is the one that the launch asks for. With none, a [`Fallback`] finds out from the output.
+/// A chat always gets `protocol`, which may have a session id to report.
+pub fn session_for_format<S: Session + 'static>(
+    request: &Request,
+    format: Option<&str>,
+    own: &str,
+    protocol: S,
+    is_event: fn(&str) -> bool,
+) -> Box<dyn Session> {
+    match format {
+        _ if request.chat || format == Some(own) => Box::new(protocol),
+        Some(_) => Box::new(TextSession::default()),
+        None => Box::new(Fallback::new(protocol, is_event)),
+    }
+}
 
 /// Reads plain text until a line of the protocol appears, and the protocol from then on.
 pub struct Fallback<S> {

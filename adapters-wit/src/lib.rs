@@ -37,6 +37,7 @@ mod session;
 mod step;
 mod text;
 mod usage;
+mod uuid;
 
 #[doc(hidden)]
 #[allow(missing_docs, clippy::too_many_arguments)]
@@ -53,12 +54,13 @@ pub mod bindings {
 use bindings::paseka::adapter::types as wire;
 
 pub use agent::{Feature, OptionKind, Param};
-pub use fallback::Fallback;
+pub use fallback::{Fallback, session_for_format};
 pub use output::Output;
 pub use request::Request;
 pub use session::{End, Session};
 pub use text::{TextSession, strip_ansi};
 pub use usage::{Tally, usd_ticks};
+pub use uuid::{uuid_v4, uuid_v7};
 pub use wire::{
     Action, Agent, Change, Escape, Exit, Launch, Loopback, McpServer, Message, Mode, Outcome, Pair, Payload,
     Refusal, Resume, ResumeVerdict, Status, Stdin, Step, SystemPrompt, Task, Usage,

@@ -1,7 +1,7 @@
 //! What an adapter knows about a launch.
 
 use crate::wire::{self, StepResult};
-use crate::{Loopback, McpServer, Mode, Pair, Resume, SystemPrompt, lookup};
+use crate::{Loopback, McpServer, Mode, Pair, Resume, SystemPrompt, lookup, uuid_v4};
 
 /// All that an adapter knows about a launch. Paths are absolute.
 ///
@@ -89,6 +89,16 @@ impl Request {
     /// The agent's id for the session to continue.
     pub fn resume_id(&self) -> Option<&str> {
         self.resume.as_ref().map(|resume| resume.session_id.as_str())
+    }
+
+    /// The session's id, for an agent that lets its launcher choose one: the id to resume, or a new
+    /// UUID. A bee's own command has an id only if it gives one to any of `flags`.
+    pub fn chosen_session_id(&self, flags: &[&str]) -> Option<String> {
+        if self.command.is_some() {
+            let named = flags.iter().find_map(|flag| self.command_flag(flag));
+            return named.filter(|id| !id.starts_with('-')).map(String::from);
+        }
+        Some(self.resume_id().map_or_else(|| uuid_v4(self.seed), String::from))
     }
 
     /// What an earlier run of this session stored with [`Output::remember`](crate::Output::remember).

@@ -25,6 +25,9 @@ pub fn describe(vendor: &Vendor) -> Agent {
         .option("mode", OptionKind::Text, "The id of the session mode to switch to");
     agent.binary = vendor.binary.map(Into::into);
     agent.min_version = vendor.min_version.map(Into::into);
+    if vendor.id == "acp" {
+        agent = agent.tested_with("opencode 1.19.5, gemini 0.72.0");
+    }
     if let Some((name, kind, about)) = vendor.option {
         agent = agent.option(name, kind, about);
     }

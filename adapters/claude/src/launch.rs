@@ -70,21 +70,7 @@ pub fn has_emit_rule(request: &Request) -> bool {
 
 /// A chat prints nothing that can be read, so its session id is chosen here.
 pub fn chat_id(request: &Request) -> Option<String> {
-    if !request.chat {
-        return None;
-    }
-    if request.command.is_some() {
-        let named =
-            ["--session-id", "--resume", "-r"].into_iter().find_map(|flag| request.command_flag(flag));
-        return named.filter(|id| !id.starts_with('-')).map(String::from);
-    }
-    Some(request.resume_id().map_or_else(|| uuid(request.seed), String::from))
-}
-
-fn uuid(seed: u128) -> String {
-    let [a, b, c, d, e] = [(96, 32), (80, 16), (64, 12), (48, 14), (0, 48)]
-        .map(|(shift, bits)| (seed >> shift) as u64 & ((1 << bits) - 1));
-    format!("{a:08x}-{b:04x}-4{c:03x}-{:04x}-{e:012x}", d | 0x8000)
+    request.chosen_session_id(&["--session-id", "--resume", "-r"]).filter(|_| request.chat)
 }
 
 fn check_steering(request: &Request) -> Result<(), Refusal> {

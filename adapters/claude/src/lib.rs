@@ -11,7 +11,7 @@ mod session;
 mod vendor;
 mod verdict;
 
-use paseka_adapter::{Adapter, Agent, Fallback, Launch, Refusal, Request, Session, TextSession};
+use paseka_adapter::{Adapter, Agent, Launch, Refusal, Request, Session, session_for_format};
 
 use crate::session::Stream;
 use crate::vendor::Vendor;
@@ -28,13 +28,8 @@ impl Adapter for Family {
     }
 
     fn session(request: &Request) -> Box<dyn Session> {
-        let stream = Stream::new(request);
-        match launch::output_format(request) {
-            _ if request.chat => Box::new(stream),
-            Some(launch::STREAM_JSON) => Box::new(stream),
-            Some(_) => Box::new(TextSession::default()),
-            None => Box::new(Fallback::new(stream, event::is_event)),
-        }
+        let format = launch::output_format(request);
+        session_for_format(request, format, launch::STREAM_JSON, Stream::new(request), event::is_event)
     }
 }
 

@@ -66,8 +66,7 @@ impl Vendor {
                 .tested_version("2.1.358")
                 .features(&[Feature::Steer])
                 .reserved("--bg --background")
-                // An adapter learns whether a variable is set only if one of its powers names it.
-                .may_unset(SANDBOX),
+                .may_see(SANDBOX),
             Self::CodeBuddy => with_claude_flags(agent).header("codebuddy (stream-json)").reserved("-y"),
             Self::Qwen => agent
                 .header("qwen -p (stream-json)")

@@ -1,6 +1,6 @@
 //! The command line.
 
-use paseka_adapter::{Launch, McpServer, Pair, Payload, Refusal, Request};
+use paseka_adapter::{Launch, McpServer, Pair, Payload, Refusal, Request, uuid_v4};
 use serde_json::{Value, json};
 
 pub const JSON: &str = "json";
@@ -32,7 +32,7 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
     launch.opt("--model", request.model.as_deref()).opt("--reasoning-effort", request.reasoning.as_deref());
     match request.resume_id() {
         Some(id) => launch.arg(format!("--resume={id}")),
-        None => launch.args(["--session-id", &uuid(request.seed)]),
+        None => launch.args(["--session-id", &uuid_v4(request.seed)]),
     };
     if let Some(servers) = &request.mcp_servers {
         add_mcp_servers(request, servers, &mut launch);
@@ -70,18 +70,7 @@ pub fn usage_file(request: &Request) -> Option<String> {
 
 /// Copilot names its session only in its last line, which a killed run lacks. So the id is chosen here.
 pub fn session_id(request: &Request) -> Option<String> {
-    if request.command.is_some() {
-        let named =
-            ["--session-id", "--resume", "-r"].into_iter().find_map(|flag| request.command_flag(flag));
-        return named.filter(|id| !id.starts_with('-')).map(String::from);
-    }
-    Some(request.resume_id().map_or_else(|| uuid(request.seed), String::from))
-}
-
-fn uuid(seed: u128) -> String {
-    let [a, b, c, d, e] = [(96, 32), (80, 16), (64, 12), (48, 14), (0, 48)]
-        .map(|(shift, bits)| (seed >> shift) as u64 & ((1 << bits) - 1));
-    format!("{a:08x}-{b:04x}-4{c:03x}-{:04x}-{e:012x}", d | 0x8000)
+    request.chosen_session_id(&["--session-id", "--resume", "-r"])
 }
 
 fn check_plan(request: &Request) -> Result<(), Refusal> {

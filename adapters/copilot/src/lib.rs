@@ -4,9 +4,7 @@ mod event;
 mod launch;
 mod session;
 
-use paseka_adapter::{
-    Adapter, Agent, Fallback, Feature, Launch, Param, Refusal, Request, Session, TextSession,
-};
+use paseka_adapter::{Adapter, Agent, Feature, Launch, Param, Refusal, Request, Session, session_for_format};
 
 use crate::session::Stream;
 
@@ -37,13 +35,8 @@ impl Adapter for Copilot {
     }
 
     fn session(request: &Request) -> Box<dyn Session> {
-        let stream = Stream::new(request);
-        match launch::output_format(request) {
-            _ if request.chat => Box::new(stream),
-            Some(launch::JSON) => Box::new(stream),
-            Some(_) => Box::new(TextSession::default()),
-            None => Box::new(Fallback::new(stream, event::is_event)),
-        }
+        let format = launch::output_format(request);
+        session_for_format(request, format, launch::JSON, Stream::new(request), event::is_event)
     }
 }
 

@@ -5,7 +5,7 @@ mod launch;
 mod session;
 
 use paseka_adapter::{
-    Adapter, Agent, Fallback, Feature, Launch, OptionKind, Param, Refusal, Request, Session, TextSession,
+    Adapter, Agent, Feature, Launch, OptionKind, Param, Refusal, Request, Session, session_for_format,
 };
 
 use crate::session::Stream;
@@ -34,13 +34,8 @@ impl Adapter for Cursor {
     }
 
     fn session(request: &Request) -> Box<dyn Session> {
-        let stream = Stream::new(request);
-        match launch::output_format(request) {
-            _ if request.chat => Box::new(stream),
-            Some(launch::STREAM_JSON) => Box::new(stream),
-            Some(_) => Box::new(TextSession::default()),
-            None => Box::new(Fallback::new(stream, event::is_event)),
-        }
+        let format = launch::output_format(request);
+        session_for_format(request, format, launch::STREAM_JSON, Stream::new(request), event::is_event)
     }
 }
 

@@ -69,22 +69,9 @@ pub fn output_format(request: &Request) -> Option<&str> {
 
 /// A chat prints nothing that can be read, so its session id is chosen here.
 pub fn chat_id(request: &Request) -> Option<String> {
-    if !request.chat {
-        return None;
-    }
-    if request.command.is_some() {
-        let named =
-            ["--session-id", "--resume", "-r"].into_iter().find_map(|flag| request.command_flag(flag));
-        // `--resume` also takes `latest` or a position in a list.
-        return named.filter(|id| id.len() == 36).map(String::from);
-    }
-    Some(request.resume_id().map_or_else(|| uuid(request.seed), String::from))
-}
-
-fn uuid(seed: u128) -> String {
-    let [a, b, c, d, e] = [(96, 32), (80, 16), (64, 12), (48, 14), (0, 48)]
-        .map(|(shift, bits)| (seed >> shift) as u64 & ((1 << bits) - 1));
-    format!("{a:08x}-{b:04x}-4{c:03x}-{:04x}-{e:012x}", d | 0x8000)
+    // In a command, `--resume` also takes `latest` or a position in a list.
+    let is_id = |id: &String| request.command.is_none() || id.len() == 36;
+    request.chosen_session_id(&["--session-id", "--resume", "-r"]).filter(|id| request.chat && is_id(id))
 }
 
 fn chat(request: &Request, launch: &mut Launch) {

@@ -1,6 +1,6 @@
 //! The params of the commands that open a session, and the ids that all commands need.
 
-use paseka_adapter::{McpServer, Output, Request};
+use paseka_adapter::{McpServer, Output, Request, uuid_v7};
 use paseka_jsonrpc::object;
 use serde_json::{Map, Value, json};
 
@@ -20,15 +20,7 @@ impl CommandIds {
 
     pub fn next(&mut self) -> String {
         self.random = self.random.wrapping_add(1);
-        let (time, random) = (self.now_ms, self.random);
-        format!(
-            "{:08x}-{:04x}-7{:03x}-{:04x}-{:012x}",
-            (time >> 16) & 0xffff_ffff,
-            time & 0xffff,
-            (random >> 64) & 0xfff,
-            0x8000 | ((random >> 48) & 0x3fff),
-            random & 0xffff_ffff_ffff,
-        )
+        uuid_v7(self.now_ms, self.random)
     }
 }
 
