@@ -4,6 +4,7 @@ mod approval;
 mod item;
 mod launch;
 mod mcp;
+mod provider;
 mod session;
 mod thread;
 mod turn;
@@ -51,7 +52,8 @@ impl Adapter for Codex {
                  --dangerously-bypass-approvals-and-sandbox --full-auto --approve-for-me -C= --cd= \
                  --worktree --remote= --cloud --json --no-daemon",
             )
-            .credential(launch::KEY_VARIABLE)
+            .credential(provider::KEY_VARIABLE)
+            .may_see(provider::URL_VARIABLE)
             .may_set("CODEX_HOME")
             .may_run_steps();
         vec![codex]
