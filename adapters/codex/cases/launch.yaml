@@ -56,6 +56,10 @@
   given: {config_file: /etc/codex/ci.toml}
   expect: {warnings: [is not used]}
 
+- name: a key that the app-server would ignore is pointed out
+  given: {variables: [CODEX_API_KEY]}
+  expect: {warnings: [base_url]}
+
 - name: base_url defines a provider that reads the key
   given: {variables: [CODEX_API_KEY], options: {base_url: "https://llm.example/v1"}}
   expect:

@@ -4,8 +4,10 @@ use paseka_adapter::{Launch, Refusal, Request, Step, json};
 use paseka_jsonrpc::{require_prompt, serves};
 use serde_json::{Value, json};
 
+use crate::mcp;
 use crate::thread::{is_fast, sandbox};
-use crate::{mcp, provider};
+
+pub const KEY_VARIABLE: &str = "CODEX_API_KEY";
 
 /// Healthy turns have been silent for 39 s before their first item.
 const FIRST_PROGRESS_MS: u64 = 60_000;
@@ -45,7 +47,7 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
         }
         params_as_flags(request, servers, &mut launch);
     }
-    set_provider(request, &mut launch);
+    set_provider(request, serves, &mut launch);
     add_extra_args(request, &mut launch);
     if request.chat {
         launch.positional(&request.prompt);
@@ -90,10 +92,19 @@ fn params_as_flags(request: &Request, servers: Option<Value>, launch: &mut Launc
     }
 }
 
-fn set_provider(request: &Request, launch: &mut Launch) {
+/// Only `codex exec` reads the key's variable by itself. A provider that names it works everywhere,
+/// but replaces the user's own, so it is never the default.
+fn set_provider(request: &Request, serves: bool, launch: &mut Launch) {
     if let Some(url) = request.option("base_url") {
-        set(launch, &format!("model_providers.{}", provider::NAME), &provider::definition(url));
-        set(launch, "model_provider", &json!(provider::NAME));
+        let provider =
+            json!({"name": "paseka", "base_url": url, "env_key": KEY_VARIABLE, "wire_api": "responses"});
+        set(launch, "model_providers.paseka", &provider);
+        set(launch, "model_provider", &json!("paseka"));
+    } else if serves && request.has_variable(KEY_VARIABLE) {
+        launch.warn(
+            "codex app-server ignores CODEX_API_KEY unless a provider names it; to use the key, set the \
+             option `base_url`, such as https://api.openai.com/v1",
+        );
     }
 }
 

@@ -4,7 +4,6 @@ mod approval;
 mod item;
 mod launch;
 mod mcp;
-mod provider;
 mod session;
 mod thread;
 mod turn;
@@ -52,8 +51,7 @@ impl Adapter for Codex {
                  --dangerously-bypass-approvals-and-sandbox --full-auto --approve-for-me -C= --cd= \
                  --worktree --remote= --cloud --json --no-daemon",
             )
-            .credential(provider::KEY_VARIABLE)
-            .may_see(provider::URL_VARIABLE)
+            .credential(launch::KEY_VARIABLE)
             .may_set("CODEX_HOME")
             .may_run_steps();
         vec![codex]

@@ -5,9 +5,9 @@ use paseka_jsonrpc::{Incoming, Peer, RpcError, client_info, conclude, excerpt, t
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::approval;
 use crate::thread::{self, Identified, Opened};
 use crate::turn::{Event, Turn, describe};
-use crate::{approval, provider};
 
 const HANDSHAKE_MS: u32 = 30_000;
 /// Opening a thread loads its history and the model catalog.
@@ -15,7 +15,7 @@ const THREAD_MS: u32 = 60_000;
 /// Codex flushes the thread to disk and stops its MCP servers before it leaves.
 const EXIT_MS: u32 = 10_000;
 
-const LOGIN_HINT: &str = "run `codex login`, or set CODEX_API_KEY to a valid key";
+const LOGIN_HINT: &str = "run `codex login`, or set CODEX_API_KEY and the option `base_url`";
 const HINTS: &[(&str, &str)] = &[
     ("unauthorized", LOGIN_HINT),
     ("not logged in", LOGIN_HINT),
@@ -23,7 +23,6 @@ const HINTS: &[(&str, &str)] = &[
         "missing environment variable",
         "set that variable; under `env_mode: strict`, list it in the bee's `env`",
     ),
-    ("provider “paseka”", "this thread began with CODEX_API_KEY: set that, and the option `base_url`"),
     ("context window", "start a new session: this one no longer fits the model"),
     ("waiting for network", "check the network, and the provider's base URL"),
     ("failed to load configuration", "correct codex's config.toml, or the `-c` in extra_args"),
@@ -32,8 +31,6 @@ const HINTS: &[(&str, &str)] = &[
 
 enum Call {
     Initialize,
-    ReadAccount,
-    ReadConfig,
     OpenThread,
     NameThread,
     StartTurn,
@@ -76,23 +73,8 @@ impl AppServer {
             (Call::NameThread, Err(error)) => out.log("warn", format!("the thread was not named: {error}")),
             (Call::Initialize, Ok(_)) => {
                 self.peer.notify("initialized", json!({}), out);
-                if provider::has_spare_key(&self.request) {
-                    self.peer.handshake(Call::ReadAccount, "account/read", json!({}), HANDSHAKE_MS, out);
-                } else {
-                    self.open_thread(None, out);
-                }
-            }
-            (Call::ReadAccount, reply) => {
-                if provider::lacks_login(reply.as_deref().ok(), out) {
-                    let params = json!({"cwd": self.request.workspace});
-                    self.peer.handshake(Call::ReadConfig, "config/read", params, HANDSHAKE_MS, out);
-                } else {
-                    self.open_thread(None, out);
-                }
-            }
-            (Call::ReadConfig, reply) => {
-                let url = provider::endpoint(&self.request, reply.as_deref().ok(), out);
-                self.open_thread(url.as_deref(), out);
+                let (method, params) = thread::open(&self.request);
+                self.peer.handshake(Call::OpenThread, method, params, THREAD_MS, out);
             }
             (Call::Initialize, Err(error)) => self.end(failed("initialize", error), out),
             (Call::OpenThread, Ok(result)) => self.start_turn(json::parse(&result).unwrap_or_default(), out),
@@ -111,11 +93,6 @@ impl AppServer {
             }
             (Call::StartTurn, Err(error)) => self.end(failed("turn/start", error), out),
         }
-    }
-
-    fn open_thread(&mut self, key_url: Option<&str>, out: &mut Output) {
-        let (method, params) = thread::open(&self.request, key_url);
-        self.peer.handshake(Call::OpenThread, method, params, THREAD_MS, out);
     }
 
     fn start_turn(&mut self, opened: Opened, out: &mut Output) {

@@ -5,7 +5,7 @@ use paseka_jsonrpc::RpcError;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{mcp, provider};
+use crate::mcp;
 
 /// Always named, so that a resumed thread does not keep the rights of an earlier run.
 pub fn sandbox(request: &Request) -> &str {
@@ -21,10 +21,10 @@ pub fn is_fast(request: &Request) -> bool {
     matches!(request.option("service_tier"), Some("priority" | "fast"))
 }
 
-/// The method that opens the thread, and its params. With `key_url`, the thread calls that with the key.
+/// The method that opens the thread, and its params.
 ///
 /// They name no `cwd`. Codex then uses its own, and has no reason to record the folder as trusted.
-pub fn open(request: &Request, key_url: Option<&str>) -> (&'static str, Value) {
+pub fn open(request: &Request) -> (&'static str, Value) {
     let mut config = json!({});
     if let Some(servers) = mcp::table(request, true, &mut Vec::new()) {
         config["mcp_servers"] = servers;
@@ -35,11 +35,7 @@ pub fn open(request: &Request, key_url: Option<&str>) -> (&'static str, Value) {
     if is_fast(request) {
         config["features.fast_mode"] = json!(true);
     }
-    if let Some(url) = key_url {
-        config[format!("model_providers.{}", provider::NAME)] = provider::definition(url);
-    }
     let mut params = json!({
-        "modelProvider": key_url.map(|_| provider::NAME),
         "model": request.model,
         "serviceTier": request.option("service_tier"),
         "developerInstructions": request.system_prompt.as_ref().map(|system| &system.text),
