@@ -1,1 +1,30 @@
+//! Black-box tests of the binary and the library, with the real components.
+//!
+//! `real::` needs outside programs: run it with `cargo xtask real`. `reference::` needs a copy of the
+//! Go implementation's colony, in the folder that `PASEKA_REFERENCE_COLONIES` names.
 
+#![allow(clippy::disallowed_methods)]
+
+mod support;
+
+mod adapters;
+mod bad_input;
+mod chat;
+mod compatibility;
+mod console;
+mod daily_use;
+mod doctor;
+mod environment;
+mod events;
+mod files;
+mod launch;
+mod layers;
+mod library;
+mod pinning;
+mod real;
+mod reference;
+mod sandbox;
+mod sessions;
+mod source;
+mod streams;
+mod supervision;

@@ -133,6 +133,11 @@ impl<'a> Trace<'a> {
         if let Some(tree) = &self.worktree {
             self.git().run(&["worktree", "remove", "--", files::utf8(tree)?])?;
         }
+        // Git still lists a worktree whose folder was deleted by hand, and holds on to its branch.
+        if self.worktree.is_none() && !self.branches.is_empty() {
+            let gone = self.colony.config.dir().join("worktrees").join(self.id);
+            let _ = self.git().run(&["worktree", "remove", "--", files::utf8(&gone)?]);
+        }
         // A branch that someone has checked out elsewhere just stays.
         self.present_branches()
             .for_each(|branch| drop(self.git().run(&["branch", "--delete", "--", branch])));

@@ -1,6 +1,7 @@
 //! Developer tasks: `cargo xtask TASK`.
 
 mod adapters;
+mod agents_table;
 mod bench;
 mod dist;
 mod fuzz;

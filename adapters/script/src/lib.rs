@@ -6,9 +6,11 @@ struct Script;
 
 impl Adapter for Script {
     fn describe() -> Vec<Agent> {
-        let script = Agent::new("script", env!("CARGO_PKG_VERSION"))
-            .header("the bee's command")
-            .features(&[Feature::NeedsCommand, Feature::OptionalPrompt, Feature::Raw]);
+        let script = Agent::new("script", env!("CARGO_PKG_VERSION")).header("the bee's command").features(&[
+            Feature::NeedsCommand,
+            Feature::OptionalPrompt,
+            Feature::Raw,
+        ]);
         vec![script]
     }
 

@@ -6,9 +6,10 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::base::problem::{Place, Problem};
-use crate::secret::Secrets;
 
-/// A server as an adapter sees it: the values of `env` and `headers` are secret references.
+const SHAPE: &str =
+    r#"write {"mcpServers": {"NAME": {"command", "args", "env"} or {"type", "url", "headers"}}}"#;
+
 #[derive(Clone, Debug, Default)]
 pub struct Server {
     pub name: String,
@@ -19,24 +20,31 @@ pub struct Server {
     pub headers: Vec<(String, String)>,
 }
 
-impl Server {
-    /// With any known secret in its command or its URL replaced too.
-    pub fn referring(self, secrets: &Secrets) -> Self {
-        let command = self.command.iter().map(|word| secrets.refer(word).into_owned()).collect();
-        Self { command, url: secrets.refer(&self.url).into_owned(), ..self }
-    }
-}
-
 /// A server as the user wrote it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Entry {
     r#type: Option<String>,
     command: Option<String>,
-    args: Vec<String>,
-    env: BTreeMap<String, String>,
+    args: Vec<Scalar>,
+    env: BTreeMap<String, Scalar>,
     url: Option<String>,
-    headers: BTreeMap<String, String>,
+    headers: BTreeMap<String, Scalar>,
+    disabled: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+enum Scalar {
+    Text(String),
+    Number(serde_json::Number),
+    Bool(bool),
+}
+
+impl Scalar {
+    fn text(&self) -> String {
+        if let Self::Text(text) = self { text.clone() } else { crate::base::text::json(self) }
+    }
 }
 
 #[derive(Deserialize)]
@@ -45,36 +53,32 @@ struct File {
     mcp_servers: BTreeMap<String, Entry>,
 }
 
-const SHAPE: &str =
-    r#"write {"mcpServers": {"NAME": {"command", "args", "env"} or {"type", "url", "headers"}}}"#;
-
 /// `text` is what the file at `path` holds, if it exists.
 pub fn parse(text: Option<String>, path: &Path) -> Result<BTreeMap<String, Entry>, Problem> {
     let missing = || {
         Problem::new(format!("the MCP config {} does not exist", path.display()))
             .hint("create it, or remove `mcp_config`")
     };
-    let text = text.ok_or_else(missing)?;
-    // Neither the parser's message nor its line is shown, since both may quote a secret.
-    let file: File = serde_json::from_str(&text).map_err(|error| {
-        let fault = if error.is_data() {
-            "an unknown or missing key, or a value of the wrong type"
-        } else {
-            "invalid JSON"
+    // The file's line is not shown, nor a message that quotes a value, since either may hold a secret.
+    let file: File = serde_json::from_str(&text.ok_or_else(missing)?).map_err(|error| {
+        let message = match error.to_string() {
+            message
+                if !error.is_data()
+                    || message.starts_with("unknown field")
+                    || message.starts_with("missing field") =>
+            {
+                message
+            }
+            _ => format!("a value has the wrong type at line {} column {}", error.line(), error.column()),
         };
-        Problem::new(format!("{fault} at line {}, column {}", error.line(), error.column()))
-            .at(&Place::file(path))
-            .hint(SHAPE)
+        Problem::new(message).at(&Place::file(path)).hint(SHAPE)
     })?;
     Ok(file.mcp_servers)
 }
 
-/// Checks the entries. `refer` is given each secret's name and value, and returns its reference.
-pub fn servers(
-    entries: &BTreeMap<String, Entry>,
-    mut refer: impl FnMut(&str, &str) -> String,
-) -> Result<Vec<Server>, Problem> {
-    let mut server = |name: &String, entry: &Entry| {
+/// The servers that are not disabled, with their values as they were written.
+pub fn servers(entries: &BTreeMap<String, Entry>) -> Result<Vec<Server>, Problem> {
+    let server = |(name, entry): (&String, &Entry)| {
         let transport = match (entry.r#type.as_deref(), &entry.command, &entry.url) {
             (None | Some("stdio"), Some(_), None) => "stdio",
             (None | Some("http" | "streamable-http"), None, Some(_)) => "http",
@@ -86,17 +90,17 @@ pub fn servers(
                 .hint(SHAPE));
             }
         };
-        let mut hidden = |values: &BTreeMap<String, String>| {
-            values.iter().map(|(key, value)| (key.clone(), refer(key, value))).collect()
+        let pairs = |values: &BTreeMap<String, Scalar>| {
+            values.iter().map(|(key, value)| (key.clone(), value.text())).collect()
         };
         Ok(Server {
             name: name.clone(),
             transport: transport.into(),
-            command: entry.command.iter().chain(&entry.args).cloned().collect(),
-            env: hidden(&entry.env),
+            command: entry.command.iter().cloned().chain(entry.args.iter().map(Scalar::text)).collect(),
+            env: pairs(&entry.env),
             url: entry.url.clone().unwrap_or_default(),
-            headers: hidden(&entry.headers),
+            headers: pairs(&entry.headers),
         })
     };
-    entries.iter().map(|(name, entry)| server(name, entry)).collect()
+    entries.iter().filter(|(_, entry)| !entry.disabled).map(server).collect()
 }

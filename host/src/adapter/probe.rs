@@ -6,14 +6,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{Version, sha256};
-use crate::base::environ::Environ;
+use crate::base::environ::{Environ, is_sensitive};
 use crate::base::{files, text};
 use crate::process::{Program, Runner};
 use crate::secret::Secrets;
 
 const LIMIT: Duration = Duration::from_secs(10);
-/// A variable with one of these in its name is withheld, whichever adapter it belongs to.
-const SENSITIVE: [&str; 7] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIAL", "AUTH"];
 
 /// An executable, asked through its launch prefix so that a wrapper answers for what it wraps.
 pub struct Probe<'a> {
@@ -38,8 +36,8 @@ impl Probe<'_> {
         let mut env = self.environ.variables.clone();
         env.retain(|name, value| {
             let name = name.to_string_lossy();
-            let sensitive = SENSITIVE.iter().any(|word| name.to_ascii_uppercase().contains(word));
-            !sensitive
+
+            !is_sensitive(&name)
                 && !withheld.contains(name.as_ref())
                 && secrets.find(&value.to_string_lossy()).is_none()
         });

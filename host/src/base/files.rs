@@ -54,9 +54,12 @@ pub fn decode(bytes: &[u8], path: &Path) -> Result<String, Problem> {
         return Ok(text.into_owned());
     };
     let place = Place::new(path, text[..bad].matches('\n').count() + 1, 1);
-    Err(Problem::new("the text is neither UTF-8 nor UTF-16 with a byte order mark")
-        .at(&place)
-        .hint("save it as UTF-8"))
+    let fault = if malformed {
+        "is neither UTF-8 nor UTF-16 with a byte order mark"
+    } else {
+        "has a NUL, so it is binary, or UTF-16 with no byte order mark"
+    };
+    Err(Problem::new(format!("the text {fault}")).at(&place).hint("save it as UTF-8"))
 }
 
 /// Reads JSON that this program wrote. A missing or damaged file gives `None`.

@@ -144,11 +144,21 @@ fn emit(colony: &Colony, event: Event, defer: bool, no_bus: bool) -> Result<Resu
             format!("`{}` cannot be deferred", event.payload.kind),
         )));
     }
-    if defer && !run.0.is_dir() {
+    // A sender that is no run has a folder too, with only its events.
+    if defer && (!run.0.is_dir() || (run.meta().is_none() && run.file(RunDir::EVENTS).exists())) {
         return Ok(Err(Invalid::schema(
             "agentId",
             format!("`--defer` needs a run, and there is no {}", run.0.display()),
         )));
+    }
+    let own = colony.environ.get("PASEKA_TRACE_ID").zip(colony.environ.get("PASEKA_AGENT_ID"));
+    if let Some((_, own_id)) =
+        own.filter(|(trace_id, own_id)| *trace_id == event.trace_id && *own_id != event.agent_id)
+    {
+        let problem = Problem::new(format!(
+            "`agentId` is not this run's, {own_id}, so the event does not count for its contract"
+        ));
+        output::warnings([&problem.hint("leave `agentId` out")]);
     }
     let event = masked(colony, event)?;
     let (on_bus, mut reply) = (!no_bus && colony.bus_address().is_some(), Accepted::new(&event));

@@ -99,7 +99,19 @@ pub fn main() -> ExitCode {
         Some(compile::COMMAND) => return compile::main(),
         _ => {}
     }
-    let Cli { command, global } = Cli::parse();
+    let Cli { command, global } = Cli::try_parse().unwrap_or_else(|error| {
+        if error.use_stderr() && std::env::args_os().take_while(|arg| arg != "--").any(|arg| arg == "--json")
+        {
+            let message = error.render().to_string();
+            output::refusal_line(
+                &crate::Problem::new(
+                    message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: "),
+                )
+                .into(),
+            );
+        }
+        error.exit()
+    });
     global.set_up_output();
     ExitCode::from(dispatch(command, &global).unwrap_or_else(|error| {
         output::refusal(&error, global.json);

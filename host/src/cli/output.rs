@@ -137,14 +137,18 @@ pub fn error_text(problem: &Problem) -> String {
 
 /// Says why a command was refused. With `--json` that is also the last line of stdout.
 pub fn refusal(error: &Error, as_json: bool) {
+    error.problems().iter().for_each(|problem| note(error_text(problem)));
+    if as_json {
+        refusal_line(error);
+    }
+}
+
+pub fn refusal_line(error: &Error) {
     #[derive(Serialize)]
     #[serde(tag = "type", rename = "refused")]
     struct Refused<'a> {
         error: String,
         problems: &'a [Problem],
     }
-    error.problems().iter().for_each(|problem| note(error_text(problem)));
-    if as_json {
-        json_line(&Refused { error: error.to_string(), problems: error.problems() });
-    }
+    json_line(&Refused { error: error.to_string(), problems: error.problems() });
 }

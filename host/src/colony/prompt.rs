@@ -13,6 +13,7 @@ use crate::base::problem::{Place, Problem};
 use crate::yaml::Declared;
 
 const RENDER_LIMIT: Duration = Duration::from_secs(5);
+const PARENTHESES_LIMIT: usize = 16;
 /// The name of the template that is rendered, which no partial's stem can be.
 const MAIN: &str = "/main";
 
@@ -126,7 +127,7 @@ impl<'a> Prompts<'a> {
         }
         // The main template goes last, so that its `define` wins over a partial.
         for (name, path, text) in sources.into_iter().rev() {
-            template.add_template(name, text).map_err(|error| syntax_problem(&error, &path))?;
+            add(&mut template, name, text, &path)?;
         }
         let fields = variables.fields();
         let mut names: Vec<String> = fields.keys().cloned().collect();
@@ -140,7 +141,7 @@ impl<'a> Prompts<'a> {
         let check = |name: String| {
             let path = self.partial(&name);
             let text = self.config.read_text(&path)?.unwrap_or_default();
-            Template::default().add_template(name, text).map_err(|error| syntax_problem(&error, &path))
+            add(&mut Template::default(), name, text, &path)
         };
         self.partials().into_iter().filter_map(|name| check(name).err()).collect()
     }
@@ -208,6 +209,41 @@ impl<'a> Prompts<'a> {
 
 const SYNTAX: &str =
     "templates have the syntax of Go's text/template; write {{\"{{\"}} for two literal braces";
+
+fn add(template: &mut Template, name: String, text: String, path: &Path) -> Result<(), Problem> {
+    if let Some(at) = too_deep(&text) {
+        let place = Place::new(path, text[..at].matches('\n').count() + 1, 1);
+        return Err(Problem::new(format!(
+            "an action has more than {PARENTHESES_LIMIT} levels of parentheses"
+        ))
+        .at(&place)
+        .hint("use variables"));
+    }
+    template.add_template(name, text).map_err(|error| syntax_problem(&error, path))
+}
+
+/// Where an action's parentheses pass the limit. The engine's parser would overflow its stack on them.
+fn too_deep(text: &str) -> Option<usize> {
+    let (bytes, mut at, mut closer, mut depth) = (text.as_bytes(), 0, Some("{{"), 0_usize);
+    // `closer` ends the text, string or comment that is being skipped. Without one, this is an action.
+    while let Some(rest) = bytes.get(at..).filter(|rest| !rest.is_empty()) {
+        at += 1;
+        match (closer, rest) {
+            (Some("\"" | "'"), [b'\\', ..]) => at += 1,
+            (Some(end), _) if rest.starts_with(end.as_bytes()) => (closer, at) = (None, at + end.len() - 1),
+            (None, [b'}', b'}', ..]) => (closer, depth) = (Some("{{"), 0),
+            (None, [b'/', b'*', ..]) => closer = Some("*/"),
+            (None, [b'"', ..]) => closer = Some("\""),
+            (None, [b'\'', ..]) => closer = Some("'"),
+            (None, [b'`', ..]) => closer = Some("`"),
+            (None, [b')', ..]) => depth = depth.saturating_sub(1),
+            (None, [b'(', ..]) if depth == PARENTHESES_LIMIT => return Some(at),
+            (None, [b'(', ..]) => depth += 1,
+            _ => {}
+        }
+    }
+    None
+}
 
 fn syntax_problem(error: &TemplateError, path: &Path) -> Problem {
     let (message, context) = match error {

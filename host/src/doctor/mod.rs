@@ -52,6 +52,15 @@ pub fn check(colony: &Colony, mut findings: Findings, with_probes: bool) -> Repo
         .errors
         .extend(colony.catalog.lock.pins.iter().filter_map(|pin| colony.catalog.load_pin(pin).err()));
 
+    let [committed_profiles, machine_profiles] = profile::available(config);
+    for name in
+        committed_profiles.iter().chain(&machine_profiles).filter(|name| *name != colony.profile_name())
+    {
+        let errors = findings.take(colony.examine_profile(name)).map(|found| found.errors);
+        findings.errors.extend(errors.into_iter().flatten());
+    }
+    check_machine_files(colony, &mut findings);
+
     let (mut agents, mut probed) = (Vec::new(), HashSet::new());
     let mut proposals = Proposals::default();
     for role in colony.bees() {
@@ -74,7 +83,6 @@ pub fn check(colony: &Colony, mut findings: Findings, with_probes: bool) -> Repo
         let mut seen = HashSet::new();
         problems.retain(|problem| seen.insert(problem.clone()));
     }
-    let [committed_profiles, machine_profiles] = profile::available(config);
     Report {
         ok: findings.errors.is_empty(),
         root: config.root.clone(),
@@ -88,6 +96,23 @@ pub fn check(colony: &Colony, mut findings: Findings, with_probes: bool) -> Repo
         bees: roster(colony),
         agents,
         findings,
+    }
+}
+
+/// Reads the adapter files that no bee uses too, and warns of those that name no adapter.
+fn check_machine_files(colony: &Colony, findings: &mut Findings) {
+    let config = &colony.config;
+    let of_profile = config.profile.iter().filter_map(|profile| profile.machine_dir.as_ref());
+    for dir in config.home.dir.iter().chain(of_profile).map(|dir| dir.join("adapters")) {
+        for stem in crate::yaml::stems(&dir) {
+            config.adapter_files(&[&stem], findings);
+            let unknown = colony
+                .catalog
+                .require(&stem)
+                .err()
+                .map(|problem| problem.at(&crate::Place::file(dir.join(format!("{stem}.yaml")))));
+            findings.warnings.extend(unknown);
+        }
     }
 }
 

@@ -59,7 +59,7 @@ impl Environment {
                             .hint("export it, or write `$$` for a dollar"),
                     ),
                 }
-                found.unwrap_or_default()
+                Some(found.unwrap_or_default())
             });
             environment.set_hidden(name, &value);
             environment.declared.insert(name.clone());
@@ -176,7 +176,7 @@ impl Environment {
 }
 
 /// Paths and locale settings. Masking `$HOME` would mangle every path in the agent's output.
-fn is_public(name: &str) -> bool {
+pub fn is_public(name: &str) -> bool {
     is_variable_name(name)
         && ((is_essential(name) && !name.starts_with("PASEKA_")) || name.starts_with("XDG_"))
 }

@@ -6,8 +6,8 @@ pub fn word(text: &str, lookup: impl FnMut(&str) -> Option<String>) -> String {
 }
 
 /// For a value of `env`, where `$$` is a dollar.
-pub fn value(text: &str, mut lookup: impl FnMut(&str) -> String) -> String {
-    expand(text, true, |name| Some(lookup(name)))
+pub fn value(text: &str, lookup: impl FnMut(&str) -> Option<String>) -> String {
+    expand(text, true, lookup)
 }
 
 fn expand(text: &str, escapes: bool, mut lookup: impl FnMut(&str) -> Option<String>) -> String {
@@ -48,7 +48,7 @@ mod tests {
 
     #[test]
     fn a_value_has_an_escape() {
-        assert_eq!(value("a-$A/bin $$A $$$A 5$", |_| "x".into()), "a-x/bin $A $x 5$");
+        assert_eq!(value("a-$A/bin $$A $$$A 5$", |_| Some("x".into())), "a-x/bin $A $x 5$");
     }
 
     proptest! {
@@ -61,7 +61,7 @@ mod tests {
 
         #[test]
         fn doubling_every_dollar_makes_any_value_literal(text in "[$A{}é ]{0,12}") {
-            prop_assert_eq!(value(&text.replace('$', "$$"), |_| "wrong".into()), text);
+            prop_assert_eq!(value(&text.replace('$', "$$"), |_| Some("wrong".into())), text);
         }
     }
 }

@@ -93,8 +93,8 @@ pub struct LaunchPlan {
     pub(crate) diff: bool,
     /// Events also go to the outbox of the bus.
     pub(crate) bus: bool,
-    /// No task was given, so this plan can be shown but not started.
-    pub(crate) lacks_task: bool,
+    /// Why this plan can be shown but not started.
+    pub(crate) unstartable: Option<Problem>,
     pub(crate) warnings: Vec<Problem>,
     /// Warnings that stop holding once the launch starts.
     pub(crate) assumptions: Vec<Problem>,

@@ -98,7 +98,7 @@ fn reap(socket: &UnixStream, agent: Pid, terminal: bool) -> bool {
         match rustix::process::wait(options) {
             // There is no shell on its terminal to bring it back after Ctrl-Z.
             Ok(Some((pid, status))) if status.stopped() => {
-                drop(rustix::process::kill_process_group(pid, Signal::CONT))
+                let _ = rustix::process::kill_process_group(pid, Signal::CONT);
             }
             Ok(Some((pid, status))) if pid == agent => {
                 report(

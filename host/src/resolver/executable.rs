@@ -29,10 +29,29 @@ pub fn executable(plan: &LaunchPlan, environment: &Environment) -> Result<PathBu
             )
         }
     };
-    let place = if word.contains('/') { "is not an executable file" } else { "is not on PATH" };
-    found.ok_or_else(|| {
-        Problem::new(format!("the executable `{}` {place}", plan.secrets.hide(&word))).at_some(at).hint(hint)
-    })
+    let (shown, exists) = (plan.secrets.hide(&word), plan.site.workspace.join(&word).exists());
+    let fault = if !word.contains('/') {
+        "is not on PATH"
+    } else if exists {
+        "is not an executable file"
+    } else {
+        "does not exist"
+    };
+    found.ok_or_else(|| Problem::new(format!("the executable `{shown}` {fault}")).at_some(at).hint(hint))
+}
+
+/// The files that a launch names and that are not there now.
+pub(super) fn missing(plan: &LaunchPlan, environment: &Environment) -> Vec<Problem> {
+    let after = plan
+        .post_exec(environment, "")
+        .and_then(|words| words.into_iter().next())
+        .filter(|word| locate(plan, environment, word).is_none());
+    let after = after.map(|word| {
+        Problem::new(format!("`{}` is not an executable file or on PATH", plan.secrets.hide(&word)))
+            .at_some(plan.bee.post_exec.as_ref().map(|words| &words.at))
+            .hint("check the path; no shell is involved")
+    });
+    executable(plan, environment).err().into_iter().chain(after).collect()
 }
 
 /// Finds the program of a colony's own command, as the command's own shell would.

@@ -108,6 +108,14 @@ impl Fit<'_> {
                 .warnings
                 .push(Problem::new(format!("{} has no effect: the bee has its own `command`", flag.origin)));
         }
+        if let Some(config) =
+            self.provider.config.declared().filter(|config| !std::path::Path::new(&config.value).exists())
+        {
+            findings.warnings.push(Problem::new(format!(
+                "the config file {}, from {}, does not exist",
+                config.value, config.origin
+            )));
+        }
         if request.chat && request.overrides.timeout_ms.is_some() {
             findings.warnings.push(Problem::new("--timeout has no effect on a chat"));
         }

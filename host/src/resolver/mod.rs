@@ -1,12 +1,15 @@
 //! The one resolver. It gathers what a launch needs from disk and hands it to `launch` to merge.
 
+mod draft;
 mod executable;
 mod fit;
+mod mcp;
 mod plan;
 mod prompts;
 mod resume;
 mod settings;
 mod site;
+mod subject;
 mod variables;
 
 use std::collections::BTreeMap;
@@ -29,7 +32,7 @@ use crate::colony::frozen::Frozen;
 use crate::colony::prompt::Prompts;
 use crate::colony::{Config, profile, root};
 use crate::launch::origin::Field;
-use crate::launch::{LaunchPlan, Request, layers, providers};
+use crate::launch::{LaunchPlan, Request, Target, layers};
 use crate::process::Runner;
 use crate::record::Store;
 
@@ -44,7 +47,7 @@ pub struct Colony {
     pub(crate) store: Store,
     pub(crate) environ: Arc<Environ>,
     pub(crate) runner: Runner,
-    pub(crate) flags: providers::Flags,
+    settings: Settings,
     pub(crate) aliases: BTreeMap<String, Field<String>>,
     pub(crate) warnings: Vec<Problem>,
     /// It is only a folder to work in.
@@ -98,6 +101,15 @@ impl Colony {
 
     /// Resolves a request. This starts nothing and writes nothing in the colony.
     pub fn plan(&self, request: Request) -> Result<LaunchPlan> {
+        // A resumed run keeps its profile unless the caller chose one: that profile may be what made it read-only.
+        if let (Target::Resume(agent_id), profile::Choice::Unsaid) = (&request.target, &self.settings.profile)
+            && let Some((_, meta)) = self
+                .store
+                .find(agent_id)
+                .filter(|(_, meta)| !["", self.profile_name()].contains(&meta.profile.as_str()))
+        {
+            return Self::open_with(self.root(), &self.settings.clone().profile(meta.profile))?.plan(request);
+        }
         let mut findings = Findings { warnings: self.warnings.clone(), ..Findings::default() };
         let plan = self.resolve(request, &mut findings);
         let warnings = findings.into_result()?;
@@ -152,18 +164,28 @@ impl Colony {
             findings.take(catalog.require(id.trim()).map_err(|problem| problem.at(at)));
         }
         findings.warnings.extend(settings.providers.legacy.deprecations(&environ));
-        let (aliases, flags) = (layers::aliases(&config, findings), settings.providers.clone());
+        let (aliases, settings) = (layers::aliases(&config, findings), settings.clone());
         Self {
             config,
             catalog,
             store,
             environ: Arc::new(environ),
             runner,
-            flags,
+            settings,
             aliases,
             warnings: Vec::new(),
             standalone: false,
         }
+    }
+
+    /// Empty if there is none.
+    pub(crate) fn profile_name(&self) -> &str {
+        self.config.profile.as_ref().map_or("", |profile| &profile.name)
+    }
+
+    /// What opening the colony under another profile finds.
+    pub(crate) fn examine_profile(&self, name: &str) -> Result<Findings> {
+        Self::examine(self.root(), &self.settings.clone().profile(name)).map(|(_, findings)| findings)
     }
 
     pub(crate) fn slug(&self) -> &str {

@@ -23,7 +23,8 @@ pub struct Rendered {
     pub system: String,
     pub intent: String,
     pub insights: Vec<String>,
-    pub lacks_task: bool,
+    /// Why there is nothing to start an agent with.
+    pub unstartable: Option<Problem>,
 }
 
 impl Colony {
@@ -88,6 +89,7 @@ impl Colony {
             interactive: request.chat,
             is_last_work_task: request.last_task,
         };
+        let template_at = template.as_ref().filter(|_| inline.is_none()).map(|template| template.at.clone());
         let prompt = findings.take(match (&request.words, inline, template) {
             (Some(words), ..) => Ok(words.clone()),
             (_, Some(inline), _) => prompts.render(&inline, Path::new("--prompt"), &variables),
@@ -96,12 +98,27 @@ impl Colony {
         });
         let system = findings
             .take(system.map_or(Ok(String::new()), |system| prompts.render_file(&system, &variables)));
+        let (prompt, system) = prompt.zip(system)?;
+        if prompt.trim().is_empty() && !optional && !request.chat && bee.command.is_none() {
+            findings.errors.push(
+                Problem::new("the prompt renders as nothing")
+                    .at_some(template_at.as_ref())
+                    .hint("have the template print `{{.Task}}`"),
+            );
+        }
+        let no_task = match request.body {
+            Some(_) => {
+                Problem::new("the task is empty").hint("check the text, or the file that it comes from")
+            }
+            None => Problem::new("there is no task")
+                .hint("give one with `-b TEXT`, `--body-file FILE` or `--prompt TEMPLATE`"),
+        };
         Some(Rendered {
-            prompt: prompt?,
-            system: system?,
+            prompt,
+            system,
             intent: variables.intent,
             insights: variables.insights,
-            lacks_task,
+            unstartable: lacks_task.then_some(no_task),
         })
     }
 }

@@ -43,8 +43,7 @@ impl Colony {
         let chosen = earlier
             .and_then(|meta| meta.branch.as_deref())
             .or_else(|| trace.newest("worktree.branch", "branch"));
-        let unfit = |c: char| c.is_whitespace() || "~^:?*[@{".contains(c);
-        let branch = chosen.map_or_else(|| format!("paseka/{}", trace_id.replace(unfit, "-")), String::from);
+        let branch = chosen.map_or_else(|| default_branch(&trace_id), String::from);
 
         let mut worktree = Field::defaulting(Some(false));
         worktree.declare(Layer::Bee, bee.worktree().as_ref());
@@ -70,7 +69,7 @@ impl Colony {
             None => {
                 let tree = worktree.is_on().then_some(tree);
                 let (workspace, sector_path) =
-                    findings.take(self.workspace(tree.as_ref(), &worktree, &sector))?;
+                    findings.take(self.workspace(tree.as_ref(), &worktree, &sector)).unwrap_or_default();
                 (workspace, sector_path, tree)
             }
         };
@@ -124,4 +123,13 @@ impl Colony {
         }
         Ok((base.join(&path.value).components().collect(), path.value))
     }
+}
+
+/// `paseka/<trace>`, with a dash for whatever git does not allow in a branch's name.
+fn default_branch(trace_id: &str) -> String {
+    let mut name = trace_id.replace(|c: char| c.is_whitespace() || "~^:?*[@{".contains(c), "-");
+    if let Some(dot) = name.rfind('.').filter(|dot| matches!(&name[dot + 1..], "" | "lock")) {
+        name.replace_range(dot..=dot, "-");
+    }
+    format!("paseka/{name}")
 }

@@ -5,14 +5,12 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use super::Colony;
-use crate::adapter::{Descriptor, mcp};
+use crate::adapter::Descriptor;
 use crate::base::environ::search;
-use crate::base::problem::Problem;
-use crate::colony::bee::Bee;
 use crate::colony::machine::BUS_VARIABLE;
+use crate::launch::Site;
 use crate::launch::environment::Environment;
 use crate::launch::providers::Provider;
-use crate::launch::{Site, expand};
 use crate::record::RunDir;
 use crate::record::documents::RequestFile;
 use crate::secret::Secrets;
@@ -91,34 +89,5 @@ impl Colony {
                 .for_each(|value| drop(secrets.add(name, value)));
         }
         names.into_iter().map(String::from).collect()
-    }
-
-    /// The bee's MCP servers, with each value replaced by a reference.
-    pub(super) fn mcp_servers(
-        &self,
-        bee: &Bee,
-        secrets: &mut Secrets,
-    ) -> Result<Option<Vec<mcp::Server>>, Problem> {
-        let Some(path) = &bee.mcp_config else { return Ok(None) };
-        let refer = |name: &str, value: &str| {
-            let value = expand::word(value, |source| self.environ.get(source).map(String::from));
-            // An agent may print the token of `Bearer TOKEN` by itself.
-            if let Some((_, token)) = value
-                .split_once(' ')
-                .filter(|(scheme, _)| ["bearer", "basic", "token"].contains(&scheme.to_lowercase().as_str()))
-            {
-                secrets.add(name, token);
-            }
-            secrets.add(name, &value)
-        };
-        let file = self.environ.expand(&path.value, &self.config.root);
-        let servers = self
-            .config
-            .read_text(&file)
-            .and_then(|text| mcp::parse(text, &file))
-            .and_then(|entries| mcp::servers(&entries, refer));
-        servers
-            .map(Some)
-            .map_err(|problem| if problem.place.is_some() { problem } else { problem.at(&path.at) })
     }
 }

@@ -37,7 +37,7 @@ impl LaunchPlan {
     /// For a chat, `size` is that of its terminal, and `owner` a client that sees it from the first byte.
     pub(crate) fn start_on(mut self, size: Size, owner: Option<UnixStream>) -> Result<Session> {
         let launched = Instant::now();
-        self.check_task()?;
+        self.unstartable.take().map_or(Ok(()), Err)?;
         let executable = executable(&self, &self.environment()?.0)?;
         let keeper = Child::new(&self.runner)?;
         self.detect_version(&executable)?;
@@ -87,24 +87,6 @@ impl LaunchPlan {
         let thread =
             std::thread::Builder::new().name("paseka-session".into()).spawn(supervise).map_err(trouble)?;
         Ok(Session { agent_id, run, shared, thread: Some(thread) })
-    }
-
-    fn check_task(&self) -> Result<(), Problem> {
-        if self.lacks_task {
-            return Err(Problem::new("there is no task")
-                .hint("give one with `-b TEXT`, `--body-file FILE` or `--prompt TEMPLATE`"));
-        }
-        if self.command.is_none()
-            && !self.is_chat()
-            && !self.adapter.about().has(Feature::OptionalPrompt)
-            && self.request.prompt.trim().is_empty()
-        {
-            let at = self.bee.prompt_template.as_ref().map(|template| &template.at);
-            return Err(Problem::new("the prompt renders as nothing")
-                .at_some(at)
-                .hint("have the template print `{{.Task}}`"));
-        }
-        Ok(())
     }
 
     /// Finds the agent's version out where the adapter or the colony needs it, and holds it to their limits.

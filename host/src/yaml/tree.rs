@@ -194,6 +194,19 @@ impl<'a> Builder<'a> {
     }
 
     fn syntax(&self, mark: Mark, info: &str) -> Problem {
+        if let Some((index, _)) = self
+            .text
+            .lines()
+            .enumerate()
+            .take(mark.0)
+            .find(|(_, line)| line.contains(":\u{a0}") || line.starts_with('\u{a0}'))
+        {
+            return self.problem(
+                (index + 1, 1),
+                "the line has a no-break space where YAML needs a space",
+                "retype it",
+            );
+        }
         let indented_by_tab =
             |line: &str| line.trim_start_matches(' ').starts_with('\t') && !line.trim().is_empty();
         let mut near = self.text.lines().enumerate().skip(mark.0.saturating_sub(1)).take(2);

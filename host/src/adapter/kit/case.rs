@@ -159,7 +159,14 @@ impl Given {
         let option = |(name, value): (&String, &String)| {
             Ok((name.clone(), agent.option_value(name, value, &Environ::default(), workspace)?))
         };
-        let servers = |entries| mcp::servers(entries, |key, _| format!("[secret:{key}]"));
+        let mut mcp_servers = self.mcp.as_ref().map(mcp::servers).transpose()?;
+        for (key, value) in mcp_servers
+            .iter_mut()
+            .flatten()
+            .flat_map(|server| server.env.iter_mut().chain(&mut server.headers))
+        {
+            *value = format!("[secret:{key}]");
+        }
         Ok(Request {
             adapter: agent.id.clone(),
             mode: if self.chat { Mode::Interactive } else { Mode::Afk },
@@ -173,7 +180,7 @@ impl Given {
             plan: self.params.plan,
             options: self.options.iter().map(option).collect::<Result<_, Problem>>()?,
             extra_args: reserved::filter_args(&self.extra_args, &agent.reserved).0,
-            mcp_servers: self.mcp.as_ref().map(servers).transpose()?,
+            mcp_servers,
             resume: self.resume.clone(),
             workspace: workspace.into(),
             run_dir: "/run".into(),

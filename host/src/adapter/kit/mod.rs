@@ -11,6 +11,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use self::case::Case;
+use super::contract::Ending;
 use super::{Adapter, Component, Source};
 use crate::base::problem::{Findings, Place, Problem, Result};
 use crate::message::Message;
@@ -25,6 +26,9 @@ pub struct Check {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub place: Option<Place>,
     pub failures: Vec<String>,
+    /// How a case with a recording or an exchange ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ending: Option<Ending>,
     /// The lines that a case's session wrote to the agent.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sent: Vec<String>,
@@ -33,7 +37,15 @@ pub struct Check {
 impl Check {
     fn new(adapter: &Adapter, name: &str, failures: Vec<String>) -> Self {
         let (adapter, name) = (adapter.id().into(), name.into());
-        Self { adapter, name, passed: failures.is_empty(), place: None, failures, sent: Vec::new() }
+        Self {
+            adapter,
+            name,
+            passed: failures.is_empty(),
+            place: None,
+            failures,
+            ending: None,
+            sent: Vec::new(),
+        }
     }
 }
 
@@ -69,16 +81,21 @@ pub fn run(component: &Arc<Component>, source: &str, cases: &[Declared<Case>]) -
     }
     for case in cases {
         let adapter = adapter(&id_of(&case.value)).map_err(|problem| problem.at(&case.at))?;
-        let (failures, sent) = match drive::play(&adapter, &case.value, folder(case), usize::MAX) {
-            Ok(played) => (
-                expect::compare(&adapter, &case.value, &played),
-                played.map(|trace| trace.sent_lines()).unwrap_or_default(),
-            ),
-            Err(failure) => (vec![failure], Vec::new()),
-        };
+        let played = drive::play(&adapter, &case.value, folder(case), usize::MAX);
+        let failures = played.as_ref().map_or_else(
+            |failure| vec![failure.clone()],
+            |played| expect::compare(&adapter, &case.value, played),
+        );
+        let trace = played.ok().and_then(Result::ok);
+        let has_output = case.value.recording.is_some() || case.value.exchange.is_some();
         checks.push(Check {
             place: Some(case.at.clone()),
-            sent,
+            ending: trace
+                .as_ref()
+                .and_then(|trace| trace.verdict.as_ref())
+                .map(|verdict| verdict.ending)
+                .filter(|_| has_output),
+            sent: trace.map(|trace| trace.sent_lines()).unwrap_or_default(),
             ..Check::new(&adapter, &case.value.name, failures)
         });
     }

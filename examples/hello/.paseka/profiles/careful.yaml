@@ -1,0 +1,3 @@
+params:
+  plan: true
+  timeout: 10m

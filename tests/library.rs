@@ -1,0 +1,85 @@
+//! The public API, in this process.
+
+use paseka::{Message, Reason, Request, Settings, Status};
+
+use crate::support::*;
+
+fn open(colony: &Colony) -> paseka::Colony {
+    let agent = colony.outside("bin/claude").display().to_string();
+    paseka::Colony::open_with(
+        &colony.root,
+        &Settings::new().no_profile().paseka_binary(binary()).provider_bin("claude", agent),
+    )
+    .unwrap()
+}
+
+/// The stand-in sees this process's environment, so it is given the scratch home here.
+fn with_agent(code: &str) -> Colony {
+    let colony = Colony::with_agent(code, "");
+    let env = format!(
+        "defaults: {{params: {{env: {{HOME: '{}', PASEKA_TEST_MARK: '{}'}}}}}}",
+        colony.home.display(),
+        colony.home.parent().unwrap().display()
+    );
+    colony.manifest(&env)
+}
+
+#[test]
+fn a_session_gives_its_messages_to_any_reader_and_one_outcome() {
+    let colony = with_agent("init; say hi; tool; result answer");
+    let session = open(&colony).plan(Request::bee("b").body("task")).unwrap().start().unwrap();
+    let outcome = session.wait();
+    assert_eq!(
+        (outcome.status, outcome.summary.as_str(), outcome.usage.input_tokens),
+        (Status::Completed, "answer", 7)
+    );
+    session.cancel();
+    assert_eq!(session.wait(), outcome);
+    let messages: Vec<Message> = session.messages().collect();
+    assert!(messages.iter().any(|message| matches!(message, Message::ToolUse { tool, input, .. } if tool == "Bash" && input == r#"{"command":"make"}"#)));
+    assert!(!session.supplement_ready() && session.supplement("late").is_err());
+}
+
+#[test]
+fn ending_one_session_leaves_the_others_untouched() {
+    let colony = with_agent("init; (sleep 600 &); say ready; while [ ! -e go ]; do sleep 0.05; done; result");
+    let opened = open(&colony);
+    let [cancelled, dropped, kept] =
+        [(); 3].map(|()| opened.plan(Request::bee("b").body("task")).unwrap().start().unwrap());
+    for session in [&cancelled, &dropped, &kept] {
+        assert!(session.messages().any(|message| matches!(message, Message::Text { .. })));
+    }
+    cancelled.cancel();
+    assert_eq!(cancelled.wait().reason, Some(Reason::Signal));
+    drop(dropped);
+    assert_eq!(kept.try_wait(), None);
+    colony.write("go", "");
+    assert_eq!(kept.wait().status, Status::Completed);
+    colony.assert_nothing_left();
+}
+
+#[test]
+fn a_caller_sets_the_thread_name_and_the_continuity_notice() {
+    let colony = with_agent("case \"$*\" in *--resume*) echo 'No conversation found' >&2; exit 1;; esac; init; result \"$(head -1)\"").bee("o", "adapter: opencodev1");
+    let opened = open(&colony);
+    assert!(
+        opened.plan(Request::bee("o").thread_name("My title")).unwrap().argv().contains(&"My title".into())
+    );
+    let first = opened.plan(Request::bee("b").body("task")).unwrap().start().unwrap().wait();
+    let again = |notice: &str| {
+        opened
+            .plan(Request::resume(&first.agent_id).body("more").continuity_notice(notice))
+            .unwrap()
+            .start()
+            .unwrap()
+            .wait()
+            .summary
+    };
+    assert_eq!([again("All is lost."), again("")], ["All is lost.", "more"]);
+}
+
+#[test]
+fn a_refusal_has_its_place() {
+    let error = open(&Colony::with_agent("", "params: {yollo: true}")).plan(Request::bee("b")).unwrap_err();
+    assert_eq!(error.problems()[0].place.as_ref().map(|place| place.line), Some(2));
+}

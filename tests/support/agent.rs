@@ -1,0 +1,29 @@
+//! Stand-ins for agents, for faults that a real one does not have on request.
+
+use super::Colony;
+
+/// Shell functions that print the lines of a Claude-style stream. Cursor's has the same shape.
+const STREAM: &str = r#"
+init() { printf '{"type":"system","subtype":"init","session_id":"%s"}\n' "${1:-s-1}"; }
+say() { printf '{"type":"assistant","message":{"content":[{"type":"text","text":"%s"}]}}\n' "$1"; }
+tool() { printf '{"type":"assistant","message":{"content":[{"type":"tool_use","id":"c1","name":"Bash","input":{"command":"make"}}]}}\n'; }
+result() { printf '{"type":"result","subtype":"success","is_error":false,"result":"%s","usage":{"input_tokens":7,"output_tokens":3}}\n' "${1:-done}"; }
+printf '%s\n' "$@" > "$HOME/argv"
+"#;
+
+impl Colony {
+    /// An agent on `PATH` that runs shell code, with the functions `init`, `say`, `tool` and `result`.
+    pub fn stand_in(self, name: &str, code: &str) -> Self {
+        self.program(name, &format!("{STREAM}{code}"))
+    }
+
+    /// The bee `b`, on the real claude adapter and a stand-in for its agent.
+    pub fn with_agent(code: &str, more_keys: &str) -> Self {
+        Self::new().bee("b", &format!("adapter: claude\n{more_keys}")).stand_in("claude", code)
+    }
+
+    /// The arguments of the stand-in's last start.
+    pub fn argv(&self) -> String {
+        self.read(self.home.join("argv")).lines().collect::<Vec<_>>().join(" ")
+    }
+}
