@@ -115,6 +115,8 @@ fn a_mistake_in_a_template_shows_its_line() {
     check(with("{{if .Task}}"), "bee run b -b x", &["invalid template", "t.md"]);
     check(with("{{template \"none\" .}}"), "bee run b -b x", &["the partial `none` does not exist"]);
     check(with("{{template \"p\" .}}"), "bee run b -b x", &["includes itself"]);
+    check(with(&format!("{{{{{}1}}}}", "(".repeat(5000))), "bee run b -b x", &["16 levels of parentheses"]);
+    check(with("{{if false}}{{.Task}}{{end}}"), "bee run b -b x", &["renders as nothing"]);
 }
 
 #[test]

@@ -141,12 +141,13 @@ fn an_invite_is_accepted_with_a_chat_or_rejected() {
     colony.run("invite reject no").ok();
     colony.run("invite accept no --detach").refused(&["already rejected"]);
     assert_eq!(colony.run("invite list --json").json().as_array().unwrap().len(), 1);
+    assert_eq!(Terminal::open(&colony, "invite accept yes --provider-bin cursor=false", &[]).exit_code(), 1);
     let mut terminal = Terminal::open(&colony, "invite accept yes", &[]);
     terminal.shows("ready").types("quit 0\r");
     assert_eq!(terminal.exit_code(), 0);
     has_all(&colony.argv(), &["Talk"]);
     has_fields(
         &colony.run("invite list --all --json").json()[1],
-        json!({"status": "accepted", "sessionId": colony.sessions("--trace t")[0]["agentId"]}),
+        json!({"status": "accepted", "sessionId": colony.sessions("--trace t")[1]["agentId"]}),
     );
 }

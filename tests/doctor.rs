@@ -106,3 +106,15 @@ fn every_schema_is_printed() {
         );
     }
 }
+
+#[test]
+fn doctor_reads_the_profiles_and_machine_files_that_are_not_in_use() {
+    let colony = Colony::new()
+        .file(".paseka/profiles/p.yaml", "params: {modle: m}")
+        .machine("adapters/claud.yaml", "")
+        .script("s", "", "post_exec: none");
+    has_all(
+        &colony.run("doctor").exits(1).stdout,
+        &["unknown param `modle`", "unknown adapter `claud`", "`none` is not an executable"],
+    );
+}

@@ -138,3 +138,20 @@ fn post_exec_has_a_time_limit_and_never_changes_the_status() {
     has_all(&outcome["warnings"].to_string(), &["post_exec failed: it did not end within 200ms"]);
     colony.assert_nothing_left();
 }
+
+#[test]
+fn secrets_in_an_mcp_servers_arguments_and_url_are_masked_and_still_delivered() {
+    let servers = r#"{"mcpServers": {"a": {"command": "a", "args": ["--token", "in-arguments", "${MINE}"], "env": {"PORT": 80}},
+        "b": {"url": "https://mcp.invalid/?key=in-the-address"}, "c": {"command": "left-out", "disabled": true}}}"#;
+    let colony = Colony::new()
+        .bee("b", "adapter: opencodev1\nmcp_config: mcp.json")
+        .file("mcp.json", servers)
+        .env("MINE", "by-reference");
+    let colony = colony.stand_in("opencode", "echo \"$OPENCODE_CONFIG_CONTENT\" | tee $HOME/config");
+    colony.outcome("b");
+    let (secrets, delivered) =
+        (["in-arguments", "by-reference", "in-the-address"], colony.read(colony.home.join("config")));
+    secrets.iter().for_each(|secret| colony.assert_nowhere(".paseka/runs", secret));
+    has_all(&delivered, &secrets);
+    assert!(!delivered.contains("left-out"));
+}

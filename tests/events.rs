@@ -152,3 +152,14 @@ fn a_traces_events_reach_the_next_prompt() {
 fn the_reactor_says_how_to_get_a_server() {
     Colony::new().run("run").refused(&["nats-server -js", "PASEKA_NATS_URL"]);
 }
+
+#[test]
+fn a_kill_cancels_a_traces_runs_with_no_bus() {
+    let colony = Colony::new().script("s", "sleep 600", "");
+    let run = colony.spawn("bee run s --trace t", &[]);
+    colony.running();
+    colony
+        .pipe(r#"{"traceId":"t","type":"SIGNAL","payload":{"kind":"system.kill"}}"#, "event emit --stdin")
+        .ok();
+    run.wait().exits(130);
+}

@@ -71,7 +71,7 @@ fn a_damaged_or_newer_lock_gets_a_clear_message() {
     let cases = [
         (format!("<<<<<<< HEAD\n{lock}=======\n>>>>>>> other\n"), "merge conflict"),
         (lock.replace("version: 1\n", "version: 2\nmore: 1\n"), "upgrade paseka"),
-        (String::new(), "`version` is missing"),
+        (String::new(), "restore it from git"),
     ];
     for (text, cause) in cases {
         colony.write(LOCK, &text);

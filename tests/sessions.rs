@@ -115,3 +115,16 @@ fn a_resume_that_cannot_work_says_why() {
     std::fs::remove_file(colony.root.join(".paseka/bees/b.yaml")).unwrap();
     resume(&colony, &first, "").refused(&["bee_gone"]);
 }
+
+#[test]
+fn a_resume_keeps_the_profile_that_made_its_run_read_only() {
+    let colony = Colony::with_agent(RESUMABLE, "params: {yolo: true}")
+        .file(".paseka/profiles/careful.yaml", "params: {plan: true}");
+    let first = colony.outcome("b --profile careful");
+    for (flags, mode) in
+        [("", "--permission-mode plan"), ("--no-profile", "--permission-mode bypassPermissions")]
+    {
+        resume(&colony, &first, flags).ok();
+        has_all(&colony.argv(), &[mode]);
+    }
+}

@@ -114,6 +114,8 @@ pub enum Proposal {
     Root,
 }
 
+/// The kind that cancels a trace.
+pub const KILL: &str = "system.kill";
 /// The old name of the isolated kind.
 pub const BARE_PROPOSAL: &str = "code.proposal";
 
@@ -138,6 +140,5 @@ fn canonical(kind: &str) -> &str {
 
 /// Whether a kind steers the runtime. Such an event is never deferred, and never runs a bee directly.
 pub fn is_control(kind: &str) -> bool {
-    kind.starts_with("energy.")
-        || ["system.kill", "session.invite", "beekeeper.ready", "task.status"].contains(&kind)
+    kind.starts_with("energy.") || [KILL, "session.invite", "beekeeper.ready", "task.status"].contains(&kind)
 }

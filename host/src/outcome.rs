@@ -84,6 +84,8 @@ pub struct Outcome {
     pub warnings: Vec<String>,
     /// The agent's exit code, unless a signal ended it.
     pub exit_code: Option<i32>,
+    /// The signal that ended the agent.
+    pub signal: Option<i32>,
     /// From the launch to the result.
     pub duration_ms: u64,
     /// The sum over all models, for this run only.

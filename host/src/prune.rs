@@ -105,12 +105,18 @@ impl<'a> Trace<'a> {
         if states.iter().any(|state| matches!(state, State::Queued | State::Running)) {
             return Ok(Some("a run has not ended"));
         }
+        let trace = self.colony.store.trace(self.id);
+        if trace.has_pending_invite() {
+            return Ok(Some("an invite is pending"));
+        }
         if !aged
             && (self.folders.iter().any(|run| run.file(RunDir::DEFERRED).exists())
-                || self.colony.store.trace(self.id).awaits_work()
+                || trace.has_open_task()
                 || states.is_empty())
         {
-            return Ok(Some("it has a task, an invite or a deferred event that still waits"));
+            return Ok(Some(
+                "it has a task or an event that still waits; `--older-than` removes it all the same",
+            ));
         }
         if let Some(tree) = &self.worktree {
             let inside = Git { dir: tree, ..self.git() };

@@ -128,3 +128,10 @@
   adapter: codearts
   exchange: [{stdout: Please sign in first.}]
   expect: {outcome: {status: failed, error: without asking the model}}
+
+- name: an error fails the pinned version 1 whatever its exit code
+  adapter: opencodev1
+  exchange:
+    - stdout: *start
+    - stdout: {type: error, error: {name: APIError, data: {message: the model is overloaded}}}
+  expect: {outcome: {status: failed, error: the model is overloaded}}

@@ -167,6 +167,12 @@ pub fn render(pins: &[Pin]) -> Result<String, Problem> {
 }
 
 pub fn parse(text: &str, path: &Path) -> Result<Vec<Declared<Pin>>> {
+    if text.trim().is_empty() {
+        return Err(Problem::new("the lock is empty")
+            .at(&Place::file(path))
+            .hint("restore it from git, or delete it to pin nothing")
+            .into());
+    }
     let mut findings = Findings::default();
     let versioned: Option<Versioned> = yaml::parse(text, path, &mut findings);
     std::mem::take(&mut findings).into_result()?;

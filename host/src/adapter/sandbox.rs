@@ -72,7 +72,7 @@ pub struct Fault(pub String);
 impl Fault {
     pub fn of(&self, adapter: &str) -> Problem {
         Problem::new(format!("the adapter `{adapter}` failed: {}", self.0)).hint(
-            "this is a fault of the adapter, not of the bee; report it to its author, or use another version",
+            "the fault is in the adapter's file, not in the bee: check that it is the right one, or tell its author",
         )
     }
 }

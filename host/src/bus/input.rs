@@ -98,6 +98,11 @@ fn check_payload(payload: &Payload, fault: &mut impl FnMut(&str, String)) {
         "task.ready" if payload.read::<Task>().is_err() => {
             fault("payload", "title, body, bee, sector and intent must be text".into())
         }
+        "energy.add" | "energy.consume"
+            if payload.fields.get("amount").is_some_and(|amount| !amount.is_u64()) =>
+        {
+            fault("payload.amount", "it must be a whole number, not negative".into());
+        }
         "task.plan"
             if !payload
                 .read::<TaskPlan>()

@@ -66,7 +66,6 @@ impl Names {
 #[derive(Clone)]
 pub struct Bus {
     pub context: jetstream::Context,
-    pub stream: stream::Stream,
     pub names: Names,
     outbox: Outbox,
 }
@@ -77,18 +76,20 @@ impl Bus {
         let (names, shown) = (Names::of(colony)?, without_login(address));
         let unreachable = |error: &dyn std::fmt::Display| {
             Problem::new(format!("cannot use the bus at {shown}: {error}"))
-                .hint("start one with `nats-server -js`")
+                .hint("check the address and its login, and that `nats-server -js` runs there")
         };
         let servers: Vec<ServerAddr> = address
             .split(',')
             .map(|server| server.trim().parse())
             .collect::<Result<_, _>>()
             .map_err(|_| unreachable(&"it is not a NATS URL"))?;
+        let decoded =
+            |part: &str| percent_encoding::percent_decode_str(part).decode_utf8_lossy().into_owned();
         let options = match servers.first().map(|server| (server.username(), server.password())) {
             Some((Some(user), Some(password))) => {
-                ConnectOptions::with_user_and_password(user.into(), password.into())
+                ConnectOptions::with_user_and_password(decoded(user), decoded(password))
             }
-            Some((Some(token), None)) => ConnectOptions::with_token(token.into()),
+            Some((Some(token), None)) => ConnectOptions::with_token(decoded(token)),
             _ => ConnectOptions::new(),
         };
         let connecting = options.name("paseka").connection_timeout(CONNECT_LIMIT).connect(servers);
@@ -97,14 +98,27 @@ impl Bus {
             .map_err(|_| unreachable(&"it does not answer"))?;
         let mut context = jetstream::new(client.map_err(|error| unreachable(&error))?);
         context.set_timeout(REQUEST_LIMIT);
+        let bus = Self { context, names, outbox: colony.store.outbox() };
+        bus.stream().await.map_err(|error| unreachable(&error))?;
+        Ok(bus)
+    }
+
+    /// The colony's stream. It is made if it is missing, and takes on a prefix that has changed.
+    pub async fn stream(&self) -> Result<stream::Stream, String> {
+        let (name, subject) = (self.names.of_store("EVENTS"), format!("{}.events.>", self.names.prefix));
         let config = stream::Config {
-            name: names.of_store("EVENTS"),
-            subjects: vec![format!("{}.events.>", names.prefix)],
+            name,
+            subjects: vec![subject.clone()],
             duplicate_window: DUPLICATE_WINDOW,
             ..stream::Config::default()
         };
-        let stream = context.get_or_create_stream(config).await.map_err(|error| unreachable(&error))?;
-        Ok(Self { context, stream, names, outbox: colony.store.outbox() })
+        let stream = self.context.get_or_create_stream(config).await.map_err(|error| error.to_string())?;
+        let mut present = stream.cached_info().config.clone();
+        if !present.subjects.contains(&subject) {
+            present.subjects.push(subject);
+            self.context.update_stream(present).await.map_err(|error| error.to_string())?;
+        }
+        Ok(stream)
     }
 
     /// Publishes what waits in the outbox, in order. A file goes only once the server has stored its event.

@@ -176,6 +176,8 @@ fn emit(colony: &Colony, event: Event, defer: bool, no_bus: bool) -> Result<Resu
             .and_then(|()| Some(crate::bus::Names::of(colony).ok()?.subject(&event)));
     }
     output::json_line(&reply);
+    // It comes last, since this process may belong to one of those runs.
+    control::obey_kill(&colony.store, &event);
     Ok(Ok(()))
 }
 

@@ -31,7 +31,16 @@ pub enum Command {
 pub fn run(command: Command, global: &Global) -> Result<u8> {
     match command {
         Command::List { all } => {
-            let mut invites = invites::all(&global.colony_as_it_is()?);
+            let colony = global.colony_as_it_is()?;
+            if let Some(rule) =
+                colony.config.manifest.auto_invites.first().filter(|_| colony.bus_address().is_none())
+            {
+                let problem =
+                    crate::Problem::new("the reactor applies `auto_invites`, and no bus is configured")
+                        .at(&rule.at);
+                output::warnings([&problem.hint("`paseka run` says how to start one")]);
+            }
+            let mut invites = invites::all(&colony);
             invites
                 .retain(|listed| all || matches!(listed.invite.status, Status::Pending | Status::Incomplete));
             let row = |Listed { invite, trace_id, .. }: &Listed| {

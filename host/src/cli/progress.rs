@@ -177,6 +177,9 @@ pub fn exit_code(outcome: &Outcome) -> u8 {
 
 /// In a chat the agent's own exit status passes through.
 pub fn chat_exit_code(outcome: &Outcome) -> u8 {
-    let own = outcome.exit_code.filter(|code| *code != 0 && outcome.reason.is_none());
+    let own = outcome
+        .exit_code
+        .or(outcome.signal.map(|signal| 128 + signal))
+        .filter(|code| *code != 0 && outcome.reason.is_none());
     own.and_then(|code| u8::try_from(code).ok()).unwrap_or_else(|| exit_code(outcome))
 }

@@ -20,7 +20,7 @@ pub fn on_event(colony: &Colony, event: &Event) -> Result<(), Problem> {
     }
     let _turn = colony.store.take_turn(&event.trace_id, SENDER)?;
     let trace = colony.store.trace(&event.trace_id);
-    let mut known: Vec<Invite> = of_trace(&trace).into_iter().map(|listed| listed.invite).collect();
+    let mut known: Vec<Invite> = of_trace(colony, &trace).into_iter().map(|listed| listed.invite).collect();
     for invite in known.iter().filter_map(|invite| completed(colony, invite, event)) {
         record(colony, &event.trace_id, &invite)?;
     }

@@ -8,8 +8,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::base::problem::Problem;
-use crate::base::text;
+use crate::base::{id, text};
 use crate::event::{Event, EventType, Pattern, Payload};
+use crate::record::documents::State;
 use crate::record::trace::Trace;
 use crate::{Colony, Request};
 
@@ -25,7 +26,7 @@ pub enum Status {
     Accepted,
     Rejected,
     Completed,
-    /// Its closing event came, but the file that it must name is missing.
+    /// Its chat failed, or its closing event names a file that is missing.
     Incomplete,
 }
 
@@ -76,7 +77,7 @@ pub struct Listed {
     pub created_at: Timestamp,
 }
 
-fn of_trace(trace: &Trace) -> Vec<Listed> {
+fn of_trace(colony: &Colony, trace: &Trace) -> Vec<Listed> {
     let mut invites = Vec::<Listed>::new();
     for (event, invite) in trace
         .events
@@ -93,13 +94,29 @@ fn of_trace(trace: &Trace) -> Vec<Listed> {
             }),
         }
     }
+    for Listed { invite, trace_id, .. } in
+        invites.iter_mut().filter(|listed| listed.invite.status == Status::Accepted)
+    {
+        let chat = invite
+            .session_id
+            .as_ref()
+            .filter(|id| id::check_name("id", id).is_ok())
+            .and_then(|id| colony.store.run(trace_id, id).status());
+        if chat.is_some_and(|chat| matches!(chat.state, State::Failed | State::Cancelled)) {
+            invite.status = Status::Incomplete;
+        }
+    }
     invites
 }
 
 /// Every invite of the colony, newest first.
 pub fn all(colony: &Colony) -> Vec<Listed> {
-    let mut invites: Vec<Listed> =
-        colony.store.traces().iter().flat_map(|trace_id| of_trace(&colony.store.trace(trace_id))).collect();
+    let mut invites: Vec<Listed> = colony
+        .store
+        .traces()
+        .iter()
+        .flat_map(|trace_id| of_trace(colony, &colony.store.trace(trace_id)))
+        .collect();
     invites.sort_by_key(|listed| std::cmp::Reverse(listed.created_at));
     invites
 }
@@ -108,11 +125,14 @@ pub fn all(colony: &Colony) -> Vec<Listed> {
 pub fn open(colony: &Colony, invite_id: &str) -> Result<Listed, Problem> {
     let unknown =
         || Problem::new(format!("there is no invite `{invite_id}`")).hint("`paseka invite list` shows them");
-    all(colony)
+    // Two traces may use one id.
+    let mut answers: Vec<_> = all(colony)
         .into_iter()
-        .find(|listed| listed.invite.invite_id == invite_id)
-        .ok_or_else(unknown)
-        .and_then(Listed::if_open)
+        .filter(|listed| listed.invite.invite_id == invite_id)
+        .map(Listed::if_open)
+        .collect();
+    answers.sort_by_key(Result::is_err);
+    answers.into_iter().next().ok_or_else(unknown)?
 }
 
 impl Listed {
@@ -127,7 +147,7 @@ impl Listed {
     /// Records an answer, unless someone else was first.
     pub fn answer(&self, colony: &Colony, status: Status, session_id: Option<&str>) -> Result<(), Problem> {
         let _turn = colony.store.take_turn(&self.trace_id, SENDER)?;
-        let current = of_trace(&colony.store.trace(&self.trace_id))
+        let current = of_trace(colony, &colony.store.trace(&self.trace_id))
             .into_iter()
             .find(|current| current.invite.invite_id == self.invite.invite_id);
         let current = current.unwrap_or_else(|| self.clone()).if_open()?;

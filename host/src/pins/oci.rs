@@ -153,7 +153,14 @@ fn login(reference: &Reference, environ: &Environ) -> Result<RegistryAuth, Probl
 }
 
 fn failure(verb: &str, reference: &Reference, error: &OciDistributionError) -> Problem {
-    let (reason, host) = (causes(error), reference.registry());
+    let reason = match error {
+        OciDistributionError::RegistryError { envelope, .. } => text::one_line(
+            &envelope.errors.iter().map(|error| error.message.as_str()).collect::<Vec<_>>().join("; "),
+            600,
+        ),
+        other => causes(other),
+    };
+    let host = reference.registry();
     let denied = ["uthoriz", "uthenticat", "denied", "401", "403"].iter().any(|word| reason.contains(word));
     let hint = if denied {
         format!("log in with `docker login {host}`, or set {TOKEN_VARIABLE}={host}=TOKEN")

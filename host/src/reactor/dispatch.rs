@@ -7,17 +7,20 @@ use jiff::Timestamp;
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::ledger::Account;
-use super::route::{Job, Router};
+use super::route::{Held, Job, Router};
 use super::{NAME, PAUSE, Reactor};
 use crate::base::problem::{Findings, Problem};
 use crate::base::text;
 use crate::bus::input;
-use crate::event::Event;
-use crate::run::control::{self, Call};
+use crate::event::{Event, KILL};
+use crate::run::control;
 use crate::{Colony, Outcome, Status, invites};
 
 /// How often a waiting dispatch looks whether its trace is free, and a live one whether it is killed.
 const LOOK: Duration = Duration::from_millis(200);
+
+/// A run that takes its reactor down must not do so for ever.
+const MOST_STARTS: u64 = 5;
 
 impl Reactor {
     /// `stored` is the event's place in the stream, and when it got there, in Unix nanoseconds.
@@ -75,8 +78,9 @@ impl Reactor {
         let own = serde_json::from_slice::<Event>(body).ok();
         event.id =
             own.as_ref().map(|own| own.id.clone()).filter(|id| !id.is_empty()).unwrap_or_else(
-                || match stored {
+                || match stored.filter(|_| event.payload.kind != KILL) {
                     Some((sequence, time)) => format!("{sequence}-{time}"),
+                    // A kill arrives twice, and only once with its place in the stream.
                     None => crate::adapter::sha256(body)[..24].into(),
                 },
             );
@@ -88,11 +92,7 @@ impl Reactor {
             .unwrap_or(event.created_at);
         self.blocking(move |colony| {
             colony.store.log(&event.trace_id, &event.agent_id, false)?.publish_once(event.clone())?;
-            if event.payload.kind == "system.kill" {
-                let doomed =
-                    colony.store.all_live().into_iter().filter(|entry| entry.trace_id == event.trace_id);
-                doomed.for_each(|entry| drop(control::call(&entry, &Call::Stop)));
-            }
+            control::obey_kill(&colony.store, &event);
             Ok(Some(event))
         })
         .await
@@ -112,15 +112,14 @@ impl Reactor {
     }
 
     async fn dispatch(self: &Arc<Self>, event: &Event, job: Job) -> Result<(), Problem> {
-        let (trace_id, key, started_at) =
-            (&event.trace_id, format!("{}/{}", event.id, job.bee), Timestamp::now());
+        let (trace_id, key) = (&event.trace_id, format!("{}/{}", event.id, job.bee));
         let mut account = self.persist(|| self.ledger.read(trace_id)).await?;
-        // A task that is both announced and released runs once.
+        // A task that is announced twice before its run ends, or both announced and released, runs once.
         let covered = job
             .task_id
             .as_ref()
             .and_then(|task_id| account.tasks.get(task_id))
-            .is_some_and(|began| *began > event.created_at || event.agent_id == NAME);
+            .is_some_and(|ended| *ended > event.created_at || event.agent_id == NAME);
         if account.done.contains(&key) || covered {
             return Ok(());
         }
@@ -131,12 +130,17 @@ impl Reactor {
             })
             .await?;
         let label = text::one_line(&format!("{trace_id}: {} for {}", job.bee, event.payload.kind), 300);
-        if killed || account.spent() >= budget {
-            let why = if killed {
-                "the trace was killed".into()
-            } else {
-                format!("the trace has spent its budget of {budget}")
-            };
+        let refusal = match account.started.get(&key) {
+            _ if killed => Some("the trace was killed".into()),
+            Some(MOST_STARTS..) => {
+                Some(format!("it was started {MOST_STARTS} times, and each time its reactor ended first"))
+            }
+            None if account.spent() >= budget => Some(format!(
+                "the trace has spent its budget of {budget}; to go on, send `energy.add` and then the event again"
+            )),
+            _ => None,
+        };
+        if let Some(why) = refusal {
             tracing::warn!("{label} does not run: {why}");
             return Ok(());
         }
@@ -150,7 +154,7 @@ impl Reactor {
             None => {}
         }
         account.done.insert(key);
-        account.tasks.extend(job.task_id.map(|task_id| (task_id, started_at)));
+        account.tasks.extend(job.task_id.map(|task_id| (task_id, Timestamp::now())));
         self.settle(trace_id, &account).await
     }
 
@@ -247,11 +251,14 @@ fn consider(colony: &Colony, event: &Event) -> Result<Vec<Job>, Problem> {
         (router.released(event), router.jobs(event, sender.as_deref()))
     });
     send(colony, released)?;
-    Ok(jobs
-        .inspect_err(|why| {
-            tracing::info!("{}: nothing runs yet: {}", event.trace_id, text::one_line(why, 300))
-        })
-        .unwrap_or_default())
+    match &jobs {
+        Err(Held::Waits(why)) => tracing::info!("{}: {}", event.trace_id, text::one_line(why, 300)),
+        Err(Held::Never(why)) => {
+            tracing::warn!("{}: a task does not run: {}", event.trace_id, text::one_line(why, 300))
+        }
+        Ok(_) => {}
+    }
+    Ok(jobs.unwrap_or_default())
 }
 
 fn with_router<T>(colony: &Colony, trace_id: &str, ask: impl FnOnce(&Router<'_>) -> T) -> T {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use async_nats::jetstream::kv;
+use async_nats::jetstream::{kv, stream};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -17,30 +17,33 @@ pub struct Account {
     pub started: BTreeMap<String, u64>,
     /// Those that ran to their end, so that an event that comes again does not run again.
     pub done: BTreeSet<String>,
-    /// When each task's last finished run began.
+    /// When each task's last run ended.
     pub tasks: BTreeMap<String, Timestamp>,
 }
 
 impl Account {
+    /// A dispatch that starts again after its reactor died is paid for once.
     pub fn spent(&self) -> u64 {
-        self.started.values().sum()
+        self.started.len() as u64
     }
 }
 
 pub struct Ledger(kv::Store);
 
 impl Ledger {
+    /// A bucket is a stream of this shape. The client's own way to make one fails on servers before 2.10.
     pub async fn open(bus: &Bus) -> Result<Self, String> {
         let bucket = bus.names.of_store("LEDGER");
-        match bus.context.get_key_value(&bucket).await {
-            Ok(store) => Ok(Self(store)),
-            Err(_) => bus
-                .context
-                .create_key_value(kv::Config { bucket, ..kv::Config::default() })
-                .await
-                .map(Self)
-                .map_err(|error| error.to_string()),
-        }
+        let config = stream::Config {
+            name: format!("KV_{bucket}"),
+            subjects: vec![format!("$KV.{bucket}.>")],
+            max_messages_per_subject: 1,
+            discard: stream::DiscardPolicy::New,
+            allow_rollup: true,
+            ..stream::Config::default()
+        };
+        bus.context.get_or_create_stream(config).await.map_err(|error| error.to_string())?;
+        bus.context.get_key_value(bucket).await.map(Self).map_err(|error| error.to_string())
     }
 
     pub async fn read(&self, trace_id: &str) -> Result<Account, String> {

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_nats::jetstream::consumer::{AckPolicy, PullConsumer, pull};
+use async_nats::jetstream::context::ConsumerInfoErrorKind;
 use async_nats::jetstream::{AckKind, Message};
 use futures_util::StreamExt;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
@@ -54,20 +55,12 @@ pub async fn run(
     let unusable = |error: &dyn std::fmt::Display| {
         Problem::new(format!("cannot use JetStream at {}: {error}", without_login(address)))
     };
-    let config = pull::Config {
-        durable_name: Some(NAME.into()),
-        ack_policy: AckPolicy::Explicit,
-        ack_wait: options.ack_wait,
-        ..pull::Config::default()
-    };
-    let consumer: PullConsumer =
-        bus.stream.create_consumer(config).await.map_err(|error| unusable(&error))?;
-    let ledger = Ledger::open(&bus).await.map_err(|error| unusable(&error))?;
+    let (consumer, ledger) = provision(&bus, options.ack_wait).await.map_err(|error| unusable(&error))?;
     // The consumer gives each event to one reactor, and only when that has a free slot. A kill cannot wait for either.
     let mut kills = bus
         .context
         .client()
-        .subscribe(bus.names.of_kind("system.kill"))
+        .subscribe(bus.names.of_kind(crate::event::KILL))
         .await
         .map_err(|error| unusable(&error))?;
     let slots = Arc::new(Semaphore::new(options.concurrency));
@@ -89,6 +82,7 @@ pub async fn run(
         () = reactor.pull(&consumer, &mut handlers) => {}
         () = listen_for_kills => {}
         () = reactor.forward() => {}
+        () = reactor.maintain(&consumer) => {}
         () = reactor.ended() => {}
     }
     handlers.join_all().await;
@@ -96,7 +90,37 @@ pub async fn run(
     Ok(())
 }
 
+/// Makes the consumer and the ledger, unless they are there.
+async fn provision(bus: &Bus, ack_wait: Duration) -> Result<(PullConsumer, Ledger), String> {
+    let config = pull::Config {
+        durable_name: Some(NAME.into()),
+        ack_policy: AckPolicy::Explicit,
+        ack_wait,
+        ..pull::Config::default()
+    };
+    let (stream, ledger) = (bus.stream().await?, Ledger::open(bus).await?);
+    Ok((stream.create_consumer(config).await.map_err(|error| error.to_string())?, ledger))
+}
+
 impl Reactor {
+    /// A server that comes back without its store would otherwise leave this reactor deaf.
+    async fn maintain(&self, consumer: &PullConsumer) {
+        loop {
+            tokio::time::sleep(3 * PAUSE).await;
+            let lost = consumer.get_info().await.is_err_and(|error| {
+                matches!(
+                    error.kind(),
+                    ConsumerInfoErrorKind::NotFound | ConsumerInfoErrorKind::StreamNotFound
+                )
+            });
+            if lost && provision(&self.bus, self.ack_wait).await.is_ok() {
+                tracing::warn!(
+                    "the server had lost the reactor's consumer, and perhaps events; it is made again"
+                );
+            }
+        }
+    }
+
     /// Takes one event at a time, and only with a free slot, so that an idle reactor gets the next.
     async fn pull(self: &Arc<Self>, consumer: &PullConsumer, handlers: &mut JoinSet<()>) {
         while let Ok(slot) = self.slots.clone().acquire_owned().await {

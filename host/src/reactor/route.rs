@@ -23,6 +23,18 @@ pub struct Job {
     pub task_id: Option<String>,
 }
 
+/// Why a task does not run.
+pub enum Held {
+    Waits(String),
+    Never(String),
+}
+
+impl From<String> for Held {
+    fn from(why: String) -> Self {
+        Self::Never(why)
+    }
+}
+
 pub struct Router<'a> {
     pub bees: &'a [Bee],
     pub defaults: &'a Defaults,
@@ -30,9 +42,9 @@ pub struct Router<'a> {
 }
 
 impl Router<'_> {
-    /// `sender` is the role of the run that sent the event. An error says why a task does not run.
-    pub fn jobs(&self, event: &Event, sender: Option<&str>) -> Result<Vec<Job>, String> {
-        if event.payload.kind == READY {
+    /// `sender` is the role of the run that sent the event.
+    pub fn jobs(&self, event: &Event, sender: Option<&str>) -> Result<Vec<Job>, Held> {
+        if event.is(EventType::Signal, READY) {
             return self.task_job(event).map(|job| vec![job]);
         }
         let subscribed = |bee: &&Bee| {
@@ -45,18 +57,20 @@ impl Router<'_> {
         let bees = self
             .bees
             .iter()
-            .filter(|bee| !is_control(&event.payload.kind) && Some(bee.role()) != sender)
+            .filter(|bee| {
+                !is_control(&event.payload.kind) && event.payload.kind != READY && Some(bee.role()) != sender
+            })
             .filter(subscribed);
         Ok(bees.map(|bee| direct_job(bee, event)).collect())
     }
 
-    fn task_job(&self, event: &Event) -> Result<Job, String> {
+    fn task_job(&self, event: &Event) -> Result<Job, Held> {
         let ready =
             event.payload.read::<Task>().map_err(|error| format!("its payload is not a task: {error}"))?;
         let (task, planned) = (self.filled(ready), self.trace.tasks());
         if let Some(awaited) = task.depends_on.iter().flatten().find(|other| !self.trace.is_completed(other))
         {
-            return Err(format!("the task {} waits for {awaited}", task.task_id));
+            return Err(Held::Waits(format!("the task {} waits for {awaited}", task.task_id)));
         }
         let role = task.bee.as_deref().or(self.defaults.default_bee.as_deref()).unwrap_or(DEFAULT_BEE);
         let bee = self
@@ -70,7 +84,7 @@ impl Router<'_> {
                 .iter()
                 .any(|subscription| subscription.value.pattern().matches(event.r#type, READY))
         {
-            return Err(format!("the bee `{role}` does not subscribe to {READY}"));
+            return Err(format!("the bee `{role}` does not subscribe to {READY}").into());
         }
         let others_open = planned
             .iter()

@@ -185,6 +185,8 @@ pub struct Diagnostics {
     /// -1 after a signal.
     pub exit_code: i32,
     #[serde(skip_serializing_if = "is_default")]
+    pub signal: Option<i32>,
+    #[serde(skip_serializing_if = "is_default")]
     pub error: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub hint: Option<String>,

@@ -113,6 +113,7 @@ impl RunDir {
             hint: result.diagnostics.hint,
             warnings: result.warnings,
             exit_code: Some(result.diagnostics.exit_code).filter(|code| *code >= 0),
+            signal: result.diagnostics.signal,
             duration_ms: result.duration_ms,
             usage: result.usage.unwrap_or_default().counts,
             usage_by_model: result.usage_by_model,
@@ -167,6 +168,7 @@ impl RunDir {
             artifacts: artifacts.filter(|artifact| artifact.path.exists()).collect(),
             diagnostics: Diagnostics {
                 exit_code,
+                signal: outcome.signal,
                 error: outcome.error.clone(),
                 hint: outcome.hint.clone(),
                 stderr: stderr.into(),

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::{RunDir, Store, events};
 use crate::base::text::clip;
-use crate::event::{Event, EventType};
+use crate::event::{Event, EventType, KILL};
 
 const MOST_INSIGHTS: usize = 5;
 const INSIGHT_LENGTH: usize = 500;
@@ -93,17 +93,18 @@ impl Trace {
     }
 
     pub fn is_killed(&self) -> bool {
-        self.events.iter().any(|event| event.payload.kind == "system.kill")
+        self.events.iter().any(|event| event.payload.kind == KILL)
     }
 
-    /// Whether a planned task or an invite is still open.
-    pub fn awaits_work(&self) -> bool {
+    pub fn has_open_task(&self) -> bool {
+        !self.is_killed() && self.tasks().iter().any(|task| !self.is_completed(&task.task_id))
+    }
+
+    pub fn has_pending_invite(&self) -> bool {
         let invites = self.events.iter().filter(|event| event.payload.kind == "session.invite");
         let statuses: HashMap<_, _> =
             invites.map(|event| (event.payload.text("inviteId"), event.payload.text("status"))).collect();
-        let open_task =
-            !self.is_killed() && self.tasks().iter().any(|task| !self.is_completed(&task.task_id));
-        open_task || statuses.values().any(|status| matches!(status, None | Some("pending")))
+        statuses.values().any(|status| matches!(status, None | Some("pending")))
     }
 
     /// What earlier runs learned: first about this task, then about none in particular.

@@ -14,6 +14,8 @@ use super::shared::Shared;
 use super::terminal::{Size, Terminal};
 use crate::base::problem::Problem;
 use crate::base::{lock, text};
+use crate::event::{Event, KILL};
+use crate::record::Store;
 use crate::record::live::Entry;
 
 const CALL_LIMIT: u64 = 8 << 20;
@@ -113,4 +115,10 @@ pub fn call(entry: &Entry, call: &Call) -> Result<(String, BufReader<UnixStream>
     answer
         .map(|answer| (answer, reader))
         .map_err(|reason| Problem::new(format!("the session {} refuses: {reason}", entry.agent_id)))
+}
+
+/// If the event is a kill, cancels the live runs of its trace.
+pub fn obey_kill(store: &Store, event: &Event) {
+    let live = (event.payload.kind == KILL).then(|| store.all_live()).into_iter().flatten();
+    live.filter(|entry| entry.trace_id == event.trace_id).for_each(|entry| drop(call(&entry, &Call::Stop)));
 }

@@ -231,6 +231,7 @@ impl Supervisor {
             earlier.iter().chain(&ended.usage).map(|(model, usage)| (hide(model, 200), *usage)).collect();
         let mut outcome = Outcome {
             exit_code: ended.exit.code,
+            signal: ended.exit.signal,
             cleanup_confirmed: ended.clean,
             usage_by_model: Usage::by_model(&rows, self.plan.model.id.as_deref()),
             provider_session_id: self.recorder.meta.provider_session_id.clone(),

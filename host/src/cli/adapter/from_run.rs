@@ -84,13 +84,14 @@ pub fn write(run: &RunDir, meta: &Meta, dir: &Path) -> Result<PathBuf, Problem> 
         }),
         ..Given::default()
     };
-    let (exit, signal) = (outcome.exit_code, outcome.exit_code.is_none().then_some(15));
+    let (exit, signal) = (outcome.exit_code, outcome.signal);
     let recording = Recording {
         stdout: copy(RunDir::STDOUT)?,
         stderr: copy(RunDir::STDERR)?,
         exit,
         signal,
-        stopped: exit.is_none() || outcome.status == Status::Timeout,
+        stopped: matches!(outcome.status, Status::Timeout | Status::Cancelled)
+            || (exit != Some(0) && outcome.status == Status::Completed),
     };
     let case = Case {
         name: format!("the run {}", meta.agent_id),

@@ -174,7 +174,7 @@ pub fn remove(name: &str, global: &Global) -> Result<u8> {
     }
     if !users.is_empty() {
         let now =
-            if colony.catalog.is_builtin(&pin.id) { "now use the built-in" } else { "now have no adapter" };
+            if colony.catalog.load(&pin.id).is_ok() { "now use the built-in" } else { "are refused now" };
         output::note(output::warning_line(&format!("these bees {now}: {}", users.join(", "))));
     }
     Ok(0)

@@ -69,7 +69,11 @@ pub fn run(Args { name, mut cases, from_run }: Args, global: &Global) -> Result<
             None => return Ok(FAILED),
         },
     };
-    let checks = kit::run(&super::component(&colony, &name)?.0, &name, &kit::load_cases(&cases)?)?;
+    let loaded = kit::load_cases(&cases)?;
+    if let Some(path) = cases.first().filter(|_| loaded.is_empty()) {
+        output::note(output::warning_line(&format!("{} has no cases", path.display())));
+    }
+    let checks = kit::run(&super::component(&colony, &name)?.0, &name, &loaded)?;
     let failed = checks.iter().filter(|check| !check.passed).count();
     let report = Report { passed: checks.len() - failed, failed, checks: &checks };
     if global.json {

@@ -1,0 +1,293 @@
+//! The real agents, against the mock model in `tests/mock`, with fake keys and a scratch home.
+
+use serde_json::{Value, json};
+
+use super::free_port;
+use crate::support::terminal::Terminal;
+use crate::support::*;
+
+const ANSWER: &str = "Done: wrote hello.txt.";
+
+#[derive(Clone, Copy)]
+struct Vendor {
+    /// Its name in `agent_env.sh`.
+    cli: &'static str,
+    /// The start of a bee, up to the inside of `params`.
+    bee: &'static str,
+    /// Input, output, cache read and cache write, as served over two steps and as this agent reports them.
+    tokens: [u64; 4],
+}
+
+const ANTHROPIC_WIRE: [u64; 4] = [154, 56, 3008, 518];
+const OTHER_WIRES: [u64; 4] = [154, 56, 3008, 0];
+const CLAUDE: Vendor = Vendor {
+    cli: "claude",
+    bee: "adapter: claude\nparams:\n  model: claude-sonnet-4-6",
+    tokens: ANTHROPIC_WIRE,
+};
+const PI: Vendor = Vendor {
+    cli: "pi",
+    bee: "adapter: pi\nparams:\n  model: anthropic/claude-sonnet-4-6",
+    tokens: ANTHROPIC_WIRE,
+};
+const OPENCODE: Vendor = Vendor {
+    cli: "opencode",
+    bee: "adapter: opencode\nparams:\n  model: anthropic/claude-sonnet-4-6",
+    tokens: ANTHROPIC_WIRE,
+};
+const CODEX: Vendor =
+    Vendor { cli: "codex", bee: "adapter: codex\nparams:\n  model: gpt-5.5", tokens: OTHER_WIRES };
+const GEMINI: Vendor =
+    Vendor { cli: "gemini", bee: "adapter: gemini\nparams:\n  model: gemini-2.5-pro", tokens: OTHER_WIRES };
+const QWEN: Vendor =
+    Vendor { cli: "qwen", bee: "adapter: qwen\nparams:\n  model: mock-model", tokens: OTHER_WIRES };
+const COPILOT: Vendor =
+    Vendor { cli: "copilot", bee: "adapter: copilot\nparams:\n  model: mock-model", tokens: OTHER_WIRES };
+/// Over ACP, opencode reports only its last request.
+const OPENCODE_ACP: Vendor = Vendor {
+    cli: "opencode",
+    bee: "adapter: acp\nextra_args: [acp]\nparams:\n  binary: opencode\n  model: anthropic/claude-sonnet-4-6",
+    tokens: [53, 19, 2005, 307],
+};
+const GEMINI_ACP: Vendor = Vendor {
+    cli: "gemini",
+    bee: "adapter: acp\nextra_args: [--acp, --skip-trust]\nparams:\n  binary: gemini\n  model: gemini-2.5-pro",
+    tokens: OTHER_WIRES,
+};
+
+struct Setup {
+    colony: Colony,
+    _model: Running,
+}
+
+impl Setup {
+    fn new(vendor: Vendor, scenario: &str, command: &str) -> Self {
+        let (colony, port, mock) = (
+            Colony::new().bee("b", vendor.bee).committed().with_tools(),
+            free_port(),
+            repository().join("tests/mock"),
+        );
+        let (script, log) = (mock.join("mock_model.py"), colony.outside("requests"));
+        let args = [
+            script.to_str().unwrap(),
+            "--port",
+            &port.to_string(),
+            "--scenario",
+            scenario,
+            "--command",
+            command,
+            "--log",
+            log.to_str().unwrap(),
+        ];
+        let model = colony.serve("python3", &args, port);
+        let settings = colony
+            .sh(&format!(". '{}/agent_env.sh'; agent_env {} {port}; env", mock.display(), vendor.cli))
+            .ok()
+            .stdout;
+        let colony = settings
+            .lines()
+            .filter_map(|line| line.split_once('='))
+            .fold(colony, |colony, (name, value)| colony.env(name, value));
+        // claude refuses to skip permissions as root, unless it is told that this is a sandbox.
+        Self { colony: colony.env("IS_SANDBOX", "1"), _model: model }
+    }
+
+    fn requests(&self) -> Vec<Value> {
+        ndjson(&std::fs::read_to_string(self.colony.outside("requests")).unwrap_or_default())
+    }
+
+    /// Whether one request to the model had all of these.
+    fn model_saw(&self, parts: &[&str]) -> bool {
+        self.requests()
+            .iter()
+            .any(|request| parts.iter().all(|part| request["body"].to_string().contains(part)))
+    }
+
+    #[track_caller]
+    fn assert_no_survivor(&self) {
+        assert_eq!(
+            Vec::from_iter(
+                self.colony.survivors().into_iter().filter(|process| !process.contains("mock_model.py"))
+            ),
+            [""; 0]
+        );
+    }
+}
+
+fn counts(outcome: &Value) -> [u64; 4] {
+    ["inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens"]
+        .map(|count| outcome["usage"][count].as_u64().unwrap())
+}
+
+fn succeeds_and_resumes(vendor: Vendor) {
+    let setup = Setup::new(vendor, "write", "");
+    let first = setup.colony.run("bee run b -b first-task --yolo --json").ok().last();
+    assert_eq!(
+        (&first["summary"], setup.colony.read("hello.txt").as_str(), counts(&first)),
+        (&json!(ANSWER), "hello from the mock\n", vendor.tokens)
+    );
+    let second = setup
+        .colony
+        .run(&format!("session resume {} -b second-task --json", text(&first["agentId"])))
+        .ok()
+        .last();
+    has_fields(&second, json!({"providerSessionId": first["providerSessionId"], "resumeRejected": false}));
+    assert!(setup.model_saw(&["first-task", ANSWER, "second-task"]));
+    // Only this run's requests count. Some agents make one more in the background, or call a tool again.
+    let served: u64 = setup
+        .requests()
+        .iter()
+        .filter(|request| request["body"].to_string().contains("second-task"))
+        .map(|request| [3, 37, 19][request["step"].as_u64().unwrap() as usize])
+        .sum();
+    assert!((19..=served).contains(&counts(&second)[1]), "{second} of {served}");
+    setup.assert_no_survivor();
+}
+
+fn fails_on_an_http_error(vendor: Vendor) {
+    let outcome = Setup::new(vendor, "400", "").colony.run("bee run b -b task --yolo --json").exits(1).last();
+    has_all(text(&outcome["error"]), &["mock failure 400"]);
+}
+
+fn times_out_in_a_tool(vendor: Vendor) {
+    // The limit has to outlast the agent's start, however slow this machine is.
+    for limit in ["12s", "40s", "120s"] {
+        let setup = Setup::new(vendor, "shell", "touch started; python3 -c 'import time; time.sleep(900)'");
+        let outcome =
+            setup.colony.run(&format!("bee run b -b task --yolo --json --timeout {limit}")).exits(124).last();
+        has_fields(&outcome, json!({"reason": "timeout", "cleanupConfirmed": true}));
+        setup.assert_no_survivor();
+        if setup.colony.has("started") {
+            return;
+        }
+    }
+    panic!("the tool never started");
+}
+
+fn writes_nothing_in_plan(vendor: Vendor) {
+    for scenario in ["write", "shell"] {
+        let setup = Setup::new(vendor, scenario, "echo x > hello.txt");
+        setup.colony.outcome("b --plan --yolo");
+        assert!(!setup.requests().is_empty() && !setup.colony.has("hello.txt"), "{scenario}");
+    }
+}
+
+/// The settings that lead to the mock are moved, so the run works only if the path takes effect.
+fn takes_a_config_path(vendor: Vendor) {
+    let setup = Setup::new(vendor, "text", "");
+    let (prepare, path) = match vendor.cli {
+        "claude" => (
+            r#"printf '{"env":{"ANTHROPIC_BASE_URL":"%s"}}' $ANTHROPIC_BASE_URL > ~/moved/settings.json; unset ANTHROPIC_BASE_URL"#,
+            ".claude.json",
+        ),
+        "pi" => ("mv ~/.pi/agent/models.json ~/moved", "models.json"),
+        _ => ("mv ~/.config/opencode/opencode.json ~/moved", "opencode.json"),
+    };
+    let done = setup.colony.sh(&format!("mkdir ~/moved; {prepare}; paseka bee run b -b task --timeout 100s --provider-config {}=$HOME/moved/{path}", vendor.cli));
+    assert_eq!(done.ok().stdout.trim(), ANSWER);
+}
+
+fn chats_and_resumes(vendor: Vendor) {
+    let setup = Setup::new(vendor, "text", "");
+    let (colony, root) = (&setup.colony, setup.colony.root.to_str().unwrap());
+    let answered = json!({"hasCompletedOnboarding": true, "customApiKeyResponses": {"approved": ["fake-key"]}, "projects": {root: {"hasTrustDialogAccepted": true}}});
+    colony.write(colony.home.join(".claude.json"), answered.to_string());
+    let quit = |mut terminal: Terminal| {
+        // A key that comes while the agent redraws may be lost, and claude wants two.
+        eventually("the chat to end", || {
+            terminal.types("\x04");
+            std::thread::sleep(std::time::Duration::from_millis(300));
+            colony.sessions("--state running").is_empty().then_some(())
+        });
+        assert_eq!(terminal.exit_code(), 0);
+    };
+    let first = Terminal::open(colony, "bee chat b first-words", &[]);
+    first.shows(ANSWER);
+    quit(first);
+    let second =
+        Terminal::open(colony, "session resume -b second-words", &[text(&colony.sessions("")[0]["agentId"])]);
+    second.shows("first-words").shows("second-words");
+    eventually("the history to reach the model", || {
+        setup.model_saw(&["first-words", ANSWER, "second-words"]).then_some(())
+    });
+    quit(second);
+    setup.assert_no_survivor();
+}
+
+macro_rules! vendors {
+    ($($name:ident = $vendor:ident: $($check:ident)*;)*) => {$(
+        mod $name {
+            vendors!(@each $vendor succeeds_and_resumes fails_on_an_http_error times_out_in_a_tool $($check)*);
+        }
+    )*};
+    (@each $vendor:ident $($check:ident)*) => {$(
+        #[test]
+        #[ignore = "needs the real agent"]
+        fn $check() {
+            super::$check(super::$vendor);
+        }
+    )*};
+}
+
+vendors! {
+    claude = CLAUDE: writes_nothing_in_plan takes_a_config_path chats_and_resumes;
+    pi = PI: writes_nothing_in_plan takes_a_config_path chats_and_resumes;
+    opencode = OPENCODE: writes_nothing_in_plan takes_a_config_path chats_and_resumes;
+    codex = CODEX: writes_nothing_in_plan;
+    gemini = GEMINI: writes_nothing_in_plan;
+    qwen = QWEN: writes_nothing_in_plan;
+    copilot = COPILOT: writes_nothing_in_plan;
+    opencode_acp = OPENCODE_ACP:;
+    gemini_acp = GEMINI_ACP:;
+}
+
+#[test]
+#[ignore = "needs the real agent"]
+fn claude_may_emit_events_without_yolo_and_run_nothing_else() {
+    let emit =
+        r#"echo '{"traceId":"t","type":"SIGNAL","payload":{"kind":"done"}}' | paseka event emit --stdin"#;
+    let bee =
+        format!("completion_contract: {{required: [{{type: SIGNAL, kind_one_of: [done]}}]}}\n{}", CLAUDE.bee);
+    for (command, status) in
+        [(emit.to_owned(), "completed"), (format!("python3 -c pass && {emit}"), "failed")]
+    {
+        let setup = Setup::new(CLAUDE, "shell", &command);
+        setup.colony.write(".paseka/bees/b.yaml", &bee);
+        let outcome = setup.colony.outcome("b --trace t");
+        assert_eq!(
+            (text(&outcome["status"]), outcome["warnings"].to_string().contains("Bash")),
+            (status, status == "failed"),
+            "{outcome}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs the real agent"]
+fn say_reaches_a_live_claude_turn() {
+    let setup = Setup::new(CLAUDE, "shell", "touch started; while [ ! -e go ]; do sleep 0.1; done");
+    let run = setup.colony.spawn("bee run b -b task --yolo --steerable --json", &[]);
+    setup.colony.wait_for_file("started");
+    let say = setup.colony.spawn("session say", &[&setup.colony.running(), "use-tabs-please"]);
+    run.wait_for("supplement: use-tabs-please");
+    setup.colony.write("go", "");
+    say.wait().ok();
+    run.wait().ok();
+    assert!(setup.model_saw(&["use-tabs-please"]));
+}
+
+#[test]
+#[ignore = "needs the real agent"]
+fn common_failures_come_with_their_fix() {
+    let setup = Setup::new(CLAUDE, "text", "");
+    has_all(
+        &setup.colony.sh("unset IS_SANDBOX; paseka bee run b -b task --yolo").exits(1).stderr,
+        &["root", "IS_SANDBOX"],
+    );
+    has_all(
+        text(
+            &setup.colony.sh("unset ANTHROPIC_API_KEY; paseka bee run b -b task --json").exits(1).last()["hint"],
+        ),
+        &["ANTHROPIC_API_KEY"],
+    );
+}

@@ -1,3 +1,0 @@
-pub fn run(_: &str) -> anyhow::Result<()> {
-    Ok(())
-}
