@@ -83,3 +83,21 @@ fn a_refusal_has_its_place() {
     let error = open(&Colony::with_agent("", "params: {yollo: true}")).plan(Request::bee("b")).unwrap_err();
     assert_eq!(error.problems()[0].place.as_ref().map(|place| place.line), Some(2));
 }
+
+#[test]
+fn a_keeper_that_starts_late_still_hears_the_order_to_stop() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let colony = with_agent("(setsid sleep 600 &); sleep 600");
+    let late = colony.outside("late");
+    std::fs::write(&late, format!("#!/bin/sh\n/bin/sleep 1\nexec '{}' \"$@\"\n", binary().display()))
+        .unwrap();
+    std::fs::set_permissions(&late, PermissionsExt::from_mode(0o755)).unwrap();
+    let agent = colony.outside("bin/claude").display().to_string();
+    let settings = Settings::new().no_profile().paseka_binary(late).provider_bin("claude", agent);
+    let request = Request::bee("b").body("task").timeout(std::time::Duration::from_millis(200));
+    let opened = paseka::Colony::open_with(&colony.root, &settings).unwrap();
+    let outcome = opened.plan(request).unwrap().start().unwrap().wait();
+    assert_eq!((outcome.reason, outcome.cleanup_confirmed), (Some(Reason::Timeout), true));
+    colony.assert_nothing_left();
+}

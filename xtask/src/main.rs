@@ -18,7 +18,8 @@ usage: cargo xtask TASK
   adapters         rebuild the built-in components whose sources changed, and their index
   real [FILTER…]   install the outside programs, and run the tests that need them
   bench [FILTER]   measure the release build
-  fuzz [SECONDS]   fuzz each parser for this long (default 20)
+  fuzz [SECONDS [TARGET...]]
+                   fuzz each parser for this long (default 20)
   dist             make a release archive in dist/
   check-install    install from a git URL and from the packaged crate, and use both binaries";
 
@@ -29,7 +30,8 @@ fn main() -> Result<()> {
         Some(("adapters", [])) => adapters::rebuild(),
         Some(("real", filters)) => real::run(filters),
         Some(("bench", filter)) => bench::run(filter.first().map_or("", String::as_str)),
-        Some(("fuzz", seconds)) => fuzz::run(seconds.first().map_or("20", String::as_str)),
+        Some(("fuzz", [])) => fuzz::run("20", &[]),
+        Some(("fuzz", [seconds, targets @ ..])) => fuzz::run(seconds, targets),
         Some(("dist", [])) => dist::archive(),
         Some(("check-install", [])) => dist::check_install(),
         _ => bail!(USAGE),

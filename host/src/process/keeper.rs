@@ -37,11 +37,14 @@ fn keep(mut socket: &UnixStream) -> io::Result<()> {
     rustix::process::setsid()?;
     tree::adopt_orphans()?;
     let (child_ended, told_to_end) = (on_signals(&[SIGCHLD])?, on_signals(&[SIGTERM, SIGINT, SIGHUP])?);
-    let (program, stdio) = wire::receive(socket, &mut BufReader::new(socket))?;
+    let mut orders = BufReader::new(socket);
+    let (program, stdio) = wire::receive(socket, &mut orders)?;
     let agent = spawn(&program, stdio)?;
     report(socket, &Report::Started(agent.as_raw_pid().unsigned_abs()));
 
-    let (mut stopping, mut launcher_gone) = (None::<Instant>, false);
+    // On a busy machine the order to stop arrives with the program, and is in the buffer by now.
+    let mut stopping = (!orders.buffer().is_empty()).then(|| begin_stop(agent));
+    let mut launcher_gone = false;
     let clean = loop {
         if reap(socket, agent, program.terminal) && !tree::strays_remain(agent) {
             break true;
@@ -58,10 +61,7 @@ fn keep(mut socket: &UnixStream) -> io::Result<()> {
         for (index, mut source) in sources.into_iter().enumerate().filter(|(index, _)| ready[*index]) {
             launcher_gone |= !matches!(source.read(&mut [0; 64]), Ok(1..));
             if index > 0 && stopping.is_none() {
-                stopping = Some(Instant::now());
-                tree::signal_all(agent, Signal::TERM);
-                // A stopped process sees SIGTERM only once it runs again.
-                tree::signal_all(agent, Signal::CONT);
+                stopping = Some(begin_stop(agent));
             }
         }
     };
@@ -72,6 +72,13 @@ fn keep(mut socket: &UnixStream) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+fn begin_stop(agent: Pid) -> Instant {
+    tree::signal_all(agent, Signal::TERM);
+    // A stopped process sees SIGTERM only once it runs again.
+    tree::signal_all(agent, Signal::CONT);
+    Instant::now()
 }
 
 fn spawn(program: &Program, [stdin, stdout, stderr]: [OwnedFd; 3]) -> io::Result<Pid> {

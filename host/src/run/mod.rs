@@ -21,6 +21,4 @@ pub mod terminal;
 mod watchdog;
 pub mod worktree;
 
-#[cfg(fuzzing)]
-pub use lines::Framer;
 pub use session::{Messages, Session};

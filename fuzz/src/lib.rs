@@ -1,0 +1,41 @@
+//! The host's parsers, compiled from its sources without the rest of it. They are not in the public
+//! API, and instrumenting wasmtime would take longer than the fuzzing.
+
+#![allow(dead_code, reason = "only the rest of the host calls some of it")]
+
+#[path = "../../host/src/base"]
+pub mod base {
+    pub mod duration;
+    pub mod environ;
+    pub mod files;
+    pub mod id;
+    pub mod problem;
+    pub mod text;
+}
+
+#[path = "../../host/src/adapter"]
+pub mod adapter {
+    pub mod descriptor;
+    pub mod lock;
+    pub mod powers;
+    pub mod reserved;
+
+    use descriptor::Descriptor;
+
+    const SIZE_LIMIT: u64 = u64::MAX;
+
+    fn sha256(bytes: &[u8]) -> String {
+        hex::encode(<sha2::Sha256 as sha2::Digest>::digest(bytes))
+    }
+}
+
+#[path = "../../host/src/colony/command.rs"]
+pub mod command;
+#[path = "../../host/src/launch/expand.rs"]
+pub mod expand;
+#[path = "../../host/src/run/lines.rs"]
+pub mod lines;
+#[path = "../../host/src/secret/mod.rs"]
+pub mod secret;
+#[path = "../../host/src/yaml/mod.rs"]
+pub mod yaml;
