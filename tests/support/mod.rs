@@ -246,7 +246,7 @@ impl Colony {
             .into_iter()
             .flatten()
             .filter(|entry| entry.path().to_string_lossy().contains("/paseka-"));
-        assert_eq!(private.map(|entry| entry.into_path()).collect::<Vec<_>>(), [Path::new(""); 0]);
+        assert_eq!(private.map(|entry| entry.into_path()).collect::<Vec<_>>(), Vec::<PathBuf>::new());
     }
 
     /// Fails if any file under a folder holds the text.

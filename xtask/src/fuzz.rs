@@ -33,6 +33,7 @@ pub fn run(seconds: &str, named: &[String]) -> Result<()> {
             "-timeout=10",
             "-max_len=16384",
             "-verbosity=0",
+            "-print_funcs=0",
             "-print_final_stats=1",
             &format!("-max_total_time={seconds}"),
         ]);

@@ -54,7 +54,9 @@ fn unquote(word: &str) -> &str {
 mod tests {
     use super::*;
 
-    fn check(filter: fn(&[String], &[Reserved]) -> (Vec<String>, Vec<String>), args: &str, kept: &str) {
+    type Filter = fn(&[String], &[Reserved]) -> (Vec<String>, Vec<String>);
+
+    fn check(filter: Filter, args: &str, kept: &str) {
         let flags = [("serve", Arity::None), ("--format", Arity::Required), ("-w", Arity::Optional)];
         let reserved = flags.map(|(name, arity)| Reserved { name: name.into(), arity });
         let args: Vec<String> = args.split(' ').map(String::from).collect();
