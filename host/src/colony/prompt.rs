@@ -125,6 +125,14 @@ impl<'a> Prompts<'a> {
             }
             sources.push((name, path, text));
         }
+        // The engine starts a thread for each text that it parses, so plain partials go in together.
+        let (plain, sources): (Vec<_>, Vec<_>) =
+            sources.into_iter().partition(|(name, _, text)| is_plain(name, text));
+        if !plain.is_empty() {
+            let defines =
+                plain.iter().map(|(name, _, text)| ["{{define \"", name, "\"}}", text, "{{end}}"].concat());
+            add(&mut template, "/plain".into(), defines.collect(), path)?;
+        }
         // The main template goes last, so that its `define` wins over a partial.
         for (name, path, text) in sources.into_iter().rev() {
             add(&mut template, name, text, &path)?;
@@ -209,6 +217,12 @@ impl<'a> Prompts<'a> {
 
 const SYNTAX: &str =
     "templates have the syntax of Go's text/template; write {{\"{{\"}} for two literal braces";
+
+/// A partial with no action, which reads the same inside a `define`.
+fn is_plain(name: &str, text: &str) -> bool {
+    let simple = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    simple && !text.trim().is_empty() && !text.contains("{{") && !text.ends_with('{')
+}
 
 fn add(template: &mut Template, name: String, text: String, path: &Path) -> Result<(), Problem> {
     if let Some(at) = too_deep(&text) {

@@ -54,13 +54,22 @@ fn mask_json(secrets: &Secrets, line: &str, with: Mask) -> String {
             // The match began inside an escape, or took a quote with it.
             Cow::Owned(broken) => {
                 let plain = serde_json::from_str(token).unwrap_or(broken);
-                masked.push_str(&text::json(&secrets.replace(&plain, with)));
+                masked.push_str(&long_escapes(&secrets.replace(&plain, with)));
             }
         }
         rest = after;
     }
     // What is left spans tokens: the secret is itself JSON, and secrecy comes before syntax.
     secrets.replace(&masked, with).into_owned()
+}
+
+/// A JSON string with no escape like `\n`, whose letter could spell a secret with what follows it.
+fn long_escapes(plain: &str) -> String {
+    let spelt = plain.chars().map(|c| match c {
+        '"' | '\\' | ..' ' => format!("\\u{:04X}", u32::from(c)),
+        _ => c.into(),
+    });
+    format!("\"{}\"", spelt.collect::<String>())
 }
 
 fn token_length(rest: &str) -> usize {
