@@ -46,7 +46,12 @@ fn every_bee_runs_with_the_prompts_that_go_renders() {
 #[test]
 #[ignore = "needs PASEKA_REFERENCE_COLONIES"]
 fn doctor_reports_its_legacy_keys_and_no_error() {
-    let report = Colony::copy_of(folder("paseka")).run("doctor --json").ok().json();
+    let report = Colony::copy_of(folder("paseka"))
+        .stand_in("agent", AGENT)
+        .committed()
+        .run("doctor --json")
+        .ok()
+        .json();
     assert_eq!(report["errors"], json!([]));
     has_all(
         &report["warnings"].to_string(),
