@@ -108,10 +108,7 @@ impl Global {
         settings =
             self.adapter_file.iter().fold(settings, |settings, (id, path)| settings.adapter_file(id, path));
         settings.providers.legacy = self.legacy.clone();
-        settings.runner = Some(Runner {
-            binary: std::env::current_exe().doing("find", Path::new("the paseka binary"))?,
-            is_self: true,
-        });
+        settings.runner = Some(own_runner()?);
         Ok(settings)
     }
 
@@ -139,4 +136,11 @@ impl Global {
     pub fn has_colony(&self) -> Result<bool> {
         Ok(root::find(self.start())?.is_some())
     }
+}
+
+pub fn own_runner() -> Result<Runner> {
+    Ok(Runner {
+        binary: std::env::current_exe().doing("find", Path::new("the paseka binary"))?,
+        is_self: true,
+    })
 }

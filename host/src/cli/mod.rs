@@ -120,6 +120,9 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(command: Command, global: &Global) -> Result<u8> {
+    if matches!(command, Command::Bee(bee::Command::Run { .. }) | Command::Exec(_)) {
+        crate::process::Child::start_spare(&global::own_runner()?);
+    }
     match command {
         Command::Init(args) => init::run(&args, global),
         Command::Bee(command) => bee::run(command, global),

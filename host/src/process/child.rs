@@ -5,6 +5,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
+use std::sync::Mutex;
 use std::time::Instant;
 
 use rustix::event::PollFlags;
@@ -12,6 +13,7 @@ use rustix::process::{Pid, Signal};
 
 use super::wire::{self, Exit, Report};
 use super::{Program, Runner, STOP_LIMIT, keeper, poll};
+use crate::base::lock;
 use crate::base::problem::Problem;
 
 /// What became of the program.
@@ -36,9 +38,23 @@ pub struct Child {
     gone: bool,
 }
 
+/// A keeper of this very program that was started ahead of need. Unused, it ends when this process does.
+static SPARE: Mutex<Option<Child>> = Mutex::new(None);
+
 impl Child {
+    /// Lets a keeper load while the caller still resolves its launch. A failure shows again in [`Child::new`].
+    pub fn start_spare(runner: &Runner) {
+        if runner.is_self {
+            let spare = Self::new(runner).ok();
+            *lock(&SPARE) = spare;
+        }
+    }
+
     /// Starts a keeper, which then waits for [`Child::start`].
     pub fn new(runner: &Runner) -> Result<Self, Problem> {
+        if let Some(spare) = lock(&SPARE).take_if(|_| runner.is_self) {
+            return Ok(spare);
+        }
         let spawn = || {
             let (socket, theirs) = UnixStream::pair()?;
             let mut command = Command::new(runner.image());
