@@ -13,7 +13,8 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let _ = duration::parse(text);
 
     if let Ok(words) = command::split(text) {
-        let quoted: Vec<_> = words.iter().map(|word| format!("'{}'", word.replace('\'', r"'\''"))).collect();
+        let quoted: Vec<_> =
+            words.iter().map(|word| format!("'{}'", word.replace('\'', r#"'"'"'"#))).collect();
         assert_eq!(command::split(&quoted.join(" ")).ok(), Some(words));
     }
 
