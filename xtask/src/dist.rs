@@ -59,12 +59,17 @@ pub fn check_install() -> Result<()> {
 }
 
 fn install(prefix: &Path, source: &[&str]) -> Result<PathBuf> {
+    // The target folder is shared for wasmtime's sake. Cargo cannot tell a git checkout of paseka from
+    // the working tree there, and would take either one's build for the other's.
+    let forget = || run(&mut cargo(&["clean", "--release", "--package", "paseka"]));
+    forget()?;
     run(cargo(&["install", "--locked"])
         .args(source)
         .arg("--root")
         .arg(prefix)
         .arg("--target-dir")
         .arg(target_dir()))?;
+    forget()?;
     Ok(prefix.join("bin/paseka"))
 }
 
