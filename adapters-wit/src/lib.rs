@@ -25,7 +25,7 @@
 //! ```
 
 mod agent;
-mod fallback;
+mod formats;
 #[doc(hidden)]
 pub mod glue;
 pub mod json;
@@ -54,7 +54,7 @@ pub mod bindings {
 use bindings::paseka::adapter::types as wire;
 
 pub use agent::{Feature, OptionKind, Param};
-pub use fallback::{Fallback, session_for_format};
+pub use formats::Formats;
 pub use output::Output;
 pub use request::Request;
 pub use session::{End, Session};

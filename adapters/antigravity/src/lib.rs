@@ -4,32 +4,14 @@ mod files;
 mod session;
 mod stream;
 
-use paseka_adapter::{Adapter, Agent, Feature, Launch, Param, Refusal, Request, Session};
+use paseka_adapter::{Adapter, Agent, Feature, Formats, Launch, Param, Refusal, Request, Session};
 
 use crate::session::Run;
 
 /// agy gives up after 5 minutes unless told otherwise. The host's own limits should come first.
 const PRINT_TIMEOUT_S: u64 = 24 * 60 * 60;
 
-/// What the agent will print.
-#[derive(Clone, Copy, PartialEq)]
-enum Format {
-    Stream,
-    Text,
-    /// A bee's own command that names no format.
-    Either,
-}
-
-impl Format {
-    fn of(request: &Request) -> Self {
-        match (&request.command, request.command_flag("--output-format")) {
-            (None, _) if request.raw => Self::Text,
-            (None, _) | (_, Some("stream-json")) => Self::Stream,
-            (_, Some(_)) => Self::Text,
-            (_, None) => Self::Either,
-        }
-    }
-}
+const FORMATS: Formats = Formats::new(&["--output-format"], "stream-json", "text");
 
 struct Antigravity;
 
@@ -52,7 +34,7 @@ impl Adapter for Antigravity {
 
     fn plan(request: &Request) -> Result<Launch, Refusal> {
         let mut launch = Launch::new();
-        launch.structured = Format::of(request) == Format::Stream;
+        launch.structured = FORMATS.is_structured(request);
         if request.command.is_some() {
             return Ok(launch);
         }

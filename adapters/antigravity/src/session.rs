@@ -2,7 +2,7 @@
 
 use paseka_adapter::{End, Outcome, Output, Request, ResumeVerdict, Session, Status, Step, TextSession};
 
-use crate::Format;
+use crate::FORMATS;
 use crate::files::{self, Log};
 use crate::stream::{self, Event, Stream};
 
@@ -19,7 +19,10 @@ const HINTS: &[(&str, &str)] = &[
 ];
 
 pub struct Run {
-    format: Format,
+    /// The launch asks for plain text, so no line is an event.
+    plain: bool,
+    /// The launch asks for the stream, or one of its events has come.
+    streaming: bool,
     stream: Stream,
     text: TextSession,
     printed_text: bool,
@@ -37,7 +40,8 @@ pub struct Run {
 impl Run {
     pub fn new(request: &Request) -> Self {
         Self {
-            format: Format::of(request),
+            plain: FORMATS.is_plain(request),
+            streaming: FORMATS.is_structured(request),
             stream: Stream::new(request),
             text: TextSession::default(),
             printed_text: false,
@@ -71,7 +75,7 @@ impl Run {
 
     /// What the output alone says.
     fn claimed(&mut self, end: &End) -> Outcome {
-        if self.format != Format::Stream {
+        if !self.streaming {
             return self.text.finish(end);
         }
         let Some(ending) = &self.stream.ending else {
@@ -89,8 +93,7 @@ impl Run {
     }
 
     fn without_answer(&mut self, end: &End) -> Outcome {
-        let started =
-            self.format == Format::Stream || self.log_path.is_none() || self.log.conversation.is_some();
+        let started = self.streaming || self.log_path.is_none() || self.log.conversation.is_some();
         match self.transcript_answer.take() {
             _ if self.was_refused() => Outcome::failed(end.explain("agy stopped at a refused permission")),
             None if !started => Outcome::failed(end.explain("agy ended without a result")),
@@ -101,7 +104,7 @@ impl Run {
 
 impl Session for Run {
     fn stdout(&mut self, line: &str, out: &mut Output) {
-        let event = if self.format == Format::Text { None } else { Event::parse(line) };
+        let event = if self.plain { None } else { Event::parse(line) };
         match event {
             Some(_) if self.history_lost || self.stream.ending.is_some() => {}
             // Going on would run the task without its history or its system prompt.
@@ -110,11 +113,11 @@ impl Session for Run {
                 out.settle_within(0);
             }
             Some(event) => {
-                self.format = Format::Stream;
+                self.streaming = true;
                 out.session_id(event.conversation().unwrap_or_default());
                 self.stream.read(event, out);
             }
-            None if self.format == Format::Stream => {}
+            None if self.streaming => {}
             None => {
                 self.printed_text |= !line.trim().is_empty();
                 self.text.stdout(line, out);
@@ -139,7 +142,7 @@ impl Session for Run {
             (LOG, Ok(log)) => {
                 self.log = Log::parse(log);
                 // A log also names the conversations of sub-agents, so the stream's id is the better one.
-                if let Some(id) = self.log.conversation.as_deref().filter(|_| self.format != Format::Stream) {
+                if let Some(id) = self.log.conversation.as_deref().filter(|_| !self.streaming) {
                     out.session_id(id);
                     if self.is_another(id) {
                         out.warn(
@@ -147,7 +150,7 @@ impl Session for Run {
                         );
                     }
                 }
-                let ended = self.format != Format::Stream || self.stream.ending.is_some();
+                let ended = !self.streaming || self.stream.ending.is_some();
                 let silent = !self.printed_text && self.streamed_answer().is_empty();
                 if ended && silent && self.log.failure.is_none() && !self.was_refused() {
                     match self.home.as_deref().and_then(|home| self.log.transcript_path(home)) {

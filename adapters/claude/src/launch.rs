@@ -1,19 +1,20 @@
 //! The command line.
 
-use paseka_adapter::{Launch, Refusal, Request};
+use paseka_adapter::{Formats, Launch, Refusal, Request};
 
 use crate::vendor::{NESTED_SESSION, SANDBOX, Vendor};
 use crate::verdict::ROOT_FIX;
 use crate::{config, prompt};
 
-pub const STREAM_JSON: &str = "stream-json";
+const STREAM_JSON: &str = "stream-json";
+pub const FORMATS: Formats = Formats::new(&["--output-format", "-o"], STREAM_JSON, "text");
 const EFFORTS: [&str; 5] = ["low", "medium", "high", "xhigh", "max"];
 const FIRST_WITH_HOOK_CONTEXT: [u64; 3] = [2, 1, 110];
 
 pub fn plan(request: &Request) -> Result<Launch, Refusal> {
     let vendor = Vendor::of(request);
     let mut launch = Launch::new();
-    launch.structured = !request.chat && output_format(request) == Some(STREAM_JSON);
+    launch.structured = FORMATS.is_structured(request);
     if vendor == Vendor::Claude {
         for name in NESTED_SESSION {
             launch.unset_env(name);
@@ -47,14 +48,6 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
     Ok(launch)
 }
 
-/// The format of an unattended run. A bee's own command may name none.
-pub fn output_format(request: &Request) -> Option<&str> {
-    match request.command {
-        Some(_) => request.command_flag("--output-format").or_else(|| request.command_flag("-o")),
-        None => Some(if request.raw { "text" } else { STREAM_JSON }),
-    }
-}
-
 /// Whether stdin carries JSON frames and stays open, instead of holding the prompt as text.
 pub fn takes_frames(request: &Request) -> bool {
     let ours = request.command.is_none() && !request.chat && !request.raw;
@@ -86,7 +79,7 @@ fn check_steering(request: &Request) -> Result<(), Refusal> {
 }
 
 fn output(vendor: Vendor, request: &Request, launch: &mut Launch) {
-    launch.flag("-p", vendor != Vendor::Qwen).opt("--output-format", output_format(request));
+    launch.flag("-p", vendor != Vendor::Qwen).opt("--output-format", FORMATS.asked(request));
     launch.opt("--input-format", takes_frames(request).then_some(STREAM_JSON));
     launch.flag("--verbose", vendor != Vendor::Qwen && !request.raw);
     if request.raw {

@@ -11,7 +11,7 @@ mod session;
 mod vendor;
 mod verdict;
 
-use paseka_adapter::{Adapter, Agent, Launch, Refusal, Request, Session, session_for_format};
+use paseka_adapter::{Adapter, Agent, Launch, Refusal, Request, Session};
 
 use crate::session::Stream;
 use crate::vendor::Vendor;
@@ -28,8 +28,7 @@ impl Adapter for Family {
     }
 
     fn session(request: &Request) -> Box<dyn Session> {
-        let format = launch::output_format(request);
-        session_for_format(request, format, launch::STREAM_JSON, Stream::new(request), event::is_event)
+        launch::FORMATS.session(request, Stream::new(request), event::is_event)
     }
 }
 

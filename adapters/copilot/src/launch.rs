@@ -1,9 +1,9 @@
 //! The command line.
 
-use paseka_adapter::{Launch, McpServer, Pair, Payload, Refusal, Request, uuid_v4};
+use paseka_adapter::{Formats, Launch, McpServer, Pair, Payload, Refusal, Request, uuid_v4};
 use serde_json::{Value, json};
 
-pub const JSON: &str = "json";
+pub const FORMATS: Formats = Formats::new(&["--output-format"], "json", "text");
 pub const HOME: &str = "COPILOT_HOME";
 pub const ALLOW_ALL: &str = "COPILOT_ALLOW_ALL";
 pub const GITHUB_TOKEN: &str = "COPILOT_GITHUB_TOKEN";
@@ -11,7 +11,7 @@ pub const PROVIDER_KEY: &str = "COPILOT_PROVIDER_API_KEY";
 
 pub fn plan(request: &Request) -> Result<Launch, Refusal> {
     let mut launch = Launch::new();
-    launch.structured = !request.chat && output_format(request) == Some(JSON);
+    launch.structured = FORMATS.is_structured(request);
     launch.credential =
         Some(if request.has_variable(PROVIDER_KEY) { PROVIDER_KEY } else { GITHUB_TOKEN }.into());
     if let Some(path) = &request.config_file {
@@ -23,7 +23,7 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
     check_plan(request)?;
 
     if !request.chat {
-        launch.opt("--output-format", output_format(request)).arg("--no-ask-user");
+        launch.opt("--output-format", FORMATS.asked(request)).arg("--no-ask-user");
     }
     launch.flag("--allow-all", request.yolo).flag("--plan", request.plan);
     if !request.yolo && request.has_variable(ALLOW_ALL) {
@@ -52,14 +52,6 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
     // A rule can name only the whole `paseka` program, which could start an agent with yolo.
     launch.can_emit_events = request.yolo || request.chat;
     Ok(launch)
-}
-
-/// The format of an unattended run. A bee's own command may name none.
-pub fn output_format(request: &Request) -> Option<&str> {
-    match request.command {
-        Some(_) => request.command_flag("--output-format"),
-        None => Some(if request.raw { "text" } else { JSON }),
-    }
 }
 
 /// The stream has no token counts. Copilot writes them here as it exits.

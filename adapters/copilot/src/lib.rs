@@ -4,7 +4,7 @@ mod event;
 mod launch;
 mod session;
 
-use paseka_adapter::{Adapter, Agent, Feature, Launch, Param, Refusal, Request, Session, session_for_format};
+use paseka_adapter::{Adapter, Agent, Feature, Launch, Param, Refusal, Request, Session};
 
 use crate::session::Stream;
 
@@ -35,8 +35,7 @@ impl Adapter for Copilot {
     }
 
     fn session(request: &Request) -> Box<dyn Session> {
-        let format = launch::output_format(request);
-        session_for_format(request, format, launch::JSON, Stream::new(request), event::is_event)
+        launch::FORMATS.session(request, Stream::new(request), event::is_event)
     }
 }
 

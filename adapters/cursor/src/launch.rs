@@ -1,14 +1,14 @@
 //! The command line.
 
-use paseka_adapter::{Launch, Request, Step};
+use paseka_adapter::{Formats, Launch, Request, Step};
 
-pub const STREAM_JSON: &str = "stream-json";
+pub const FORMATS: Formats = Formats::new(&["--output-format"], "stream-json", "text");
 pub const CONFIG_DIR: &str = "CURSOR_CONFIG_DIR";
 const CREATE_CHAT: &str = "create-chat";
 
 pub fn plan(request: &Request) -> Launch {
     let mut launch = Launch::new();
-    launch.structured = !request.chat && output_format(request) == Some(STREAM_JSON);
+    launch.structured = FORMATS.is_structured(request);
     if let Some(path) = &request.config_file {
         use_config(path, &mut launch);
     }
@@ -20,14 +20,6 @@ pub fn plan(request: &Request) -> Launch {
     launch
 }
 
-/// The format of an unattended run. A bee's own command may name none.
-pub fn output_format(request: &Request) -> Option<&str> {
-    match request.command {
-        Some(_) => request.command_flag("--output-format"),
-        None => Some(if request.raw { "text" } else { STREAM_JSON }),
-    }
-}
-
 /// The id of the chat that an interactive launch opens.
 pub fn chat_id(request: &Request) -> Option<&str> {
     match request.command {
@@ -37,7 +29,7 @@ pub fn chat_id(request: &Request) -> Option<&str> {
 }
 
 fn unattended(request: &Request, launch: &mut Launch) {
-    launch.args(["-p", "--workspace", &request.workspace]).opt("--output-format", output_format(request));
+    launch.args(["-p", "--workspace", &request.workspace]).opt("--output-format", FORMATS.asked(request));
     launch.flag("--trust", request.yolo || request.option_on("trust"));
     shared_flags(request, request.resume_id(), launch);
     launch.stdin_text(request.joined_prompt());

@@ -4,9 +4,7 @@ mod event;
 mod launch;
 mod session;
 
-use paseka_adapter::{
-    Adapter, Agent, Feature, Launch, OptionKind, Param, Refusal, Request, Session, session_for_format,
-};
+use paseka_adapter::{Adapter, Agent, Feature, Launch, OptionKind, Param, Refusal, Request, Session};
 
 use crate::session::Stream;
 
@@ -34,8 +32,7 @@ impl Adapter for Cursor {
     }
 
     fn session(request: &Request) -> Box<dyn Session> {
-        let format = launch::output_format(request);
-        session_for_format(request, format, launch::STREAM_JSON, Stream::new(request), event::is_event)
+        launch::FORMATS.session(request, Stream::new(request), event::is_event)
     }
 }
 

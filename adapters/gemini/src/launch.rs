@@ -1,10 +1,10 @@
 //! The command line.
 
-use paseka_adapter::{Launch, Payload, Request};
+use paseka_adapter::{Formats, Launch, Payload, Request};
 
 use crate::settings;
 
-pub const STREAM_JSON: &str = "stream-json";
+pub const FORMATS: Formats = Formats::new(&["--output-format", "-o"], "stream-json", "text");
 pub const TRUST: &str = "GEMINI_CLI_TRUST_WORKSPACE";
 
 /// With nobody to ask, gemini lets the model leave plan mode, and then approves everything.
@@ -27,7 +27,7 @@ const EMIT_ADVICE: &str = "In this session a heredoc into `paseka event emit` is
 
 pub fn plan(request: &Request) -> Launch {
     let mut launch = Launch::new();
-    launch.structured = !request.chat && output_format(request) == Some(STREAM_JSON);
+    launch.structured = FORMATS.is_structured(request);
     settings::use_config(request, &mut launch);
     if request.command.is_some() {
         return launch;
@@ -38,7 +38,7 @@ pub fn plan(request: &Request) -> Launch {
         (_, true) => "yolo",
         _ => "default",
     };
-    launch.opt("--output-format", output_format(request).filter(|_| !request.chat));
+    launch.opt("--output-format", FORMATS.asked(request).filter(|_| !request.chat));
     launch.args(["--approval-mode", mode]).opt("--model", request.model.as_deref());
     match request.resume_id() {
         Some(id) => launch.args(["--resume", id]),
@@ -57,14 +57,6 @@ pub fn plan(request: &Request) -> Launch {
     }
     launch.args(&request.extra_args);
     launch
-}
-
-/// The format of an unattended run. A bee's own command may name none.
-pub fn output_format(request: &Request) -> Option<&str> {
-    match request.command {
-        Some(_) => request.command_flag("--output-format").or_else(|| request.command_flag("-o")),
-        None => Some(if request.raw { "text" } else { STREAM_JSON }),
-    }
 }
 
 /// A chat prints nothing that can be read, so its session id is chosen here.

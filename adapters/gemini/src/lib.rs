@@ -4,9 +4,7 @@ mod launch;
 mod session;
 mod settings;
 
-use paseka_adapter::{
-    Adapter, Agent, Feature, Launch, OptionKind, Param, Refusal, Request, Session, session_for_format,
-};
+use paseka_adapter::{Adapter, Agent, Feature, Launch, OptionKind, Param, Refusal, Request, Session};
 
 use crate::session::Stream;
 
@@ -37,8 +35,7 @@ impl Adapter for Gemini {
     }
 
     fn session(request: &Request) -> Box<dyn Session> {
-        let format = launch::output_format(request);
-        session_for_format(request, format, launch::STREAM_JSON, Stream::new(request), session::is_event)
+        launch::FORMATS.session(request, Stream::new(request), session::is_event)
     }
 }
 

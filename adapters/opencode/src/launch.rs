@@ -1,10 +1,11 @@
 //! The command line.
 
-use paseka_adapter::{Launch, Refusal, Request};
+use paseka_adapter::{Formats, Launch, Refusal, Request};
 
 use crate::vendor::Vendor;
-use crate::{Format, chat, config, model};
+use crate::{chat, config, model};
 
+pub const FORMATS: Formats = Formats::new(&["--format"], "json", "default");
 pub const INTERRUPT_MS: u32 = 5_000;
 
 pub fn plan(request: &Request) -> Result<Launch, Refusal> {
@@ -16,7 +17,7 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
         ));
     }
     let mut launch = Launch::new();
-    launch.structured = Format::of(request) == Format::Json;
+    launch.structured = FORMATS.is_structured(request);
     launch.can_emit_events = !request.plan;
     launch.credential = model::credential(request);
     config::add(request, &mut launch);
@@ -33,7 +34,7 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
 
 fn run(request: &Request, model: Option<&str>, launch: &mut Launch) {
     let (vendor, variant) = (Vendor::of(request), request.reasoning.as_deref());
-    launch.args(["run", "--format", if request.raw { "default" } else { "json" }]);
+    launch.arg("run").opt("--format", FORMATS.asked(request));
     if request.raw {
         launch.warn(
             "--raw costs the usage, the session id, the watchdogs and the guard against endless retries",

@@ -1,11 +1,12 @@
 //! The command line.
 
-use paseka_adapter::{Launch, Refusal, Request};
+use paseka_adapter::{Formats, Launch, Refusal, Request};
 
 use crate::model::{Model, THINKING_LEVELS};
 use crate::store::Store;
-use crate::{Format, Vendor, extra, mcp};
+use crate::{Vendor, extra, mcp};
 
+pub const FORMATS: Formats = Formats::new(&["--mode"], "json", "text");
 pub const AGENT_DIR: &str = "PI_CODING_AGENT_DIR";
 
 /// The files of pi's agent folder that a user may think of as its config file.
@@ -14,7 +15,7 @@ const CONFIG_FILES: [&str; 4] = ["settings.json", "models.json", "auth.json", "m
 pub fn plan(request: &Request) -> Result<Launch, Refusal> {
     let (vendor, model) = (Vendor::of(request), Model::of(request));
     let mut launch = Launch::new();
-    launch.structured = Format::of(request) == Format::Json;
+    launch.structured = FORMATS.is_structured(request);
     launch.can_emit_events = !request.plan;
     launch.credential = model.credential();
     if request.command.is_some() {
@@ -26,7 +27,7 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
     }
 
     if !request.chat {
-        launch.args(["-p", "--mode", if request.raw { "text" } else { "json" }]);
+        launch.arg("-p").opt("--mode", FORMATS.asked(request));
         if request.raw {
             launch.warn("--raw costs the usage, the tool calls, the model check and the watchdogs");
         }

@@ -8,7 +8,7 @@ mod model;
 mod session;
 mod store;
 
-use paseka_adapter::{Adapter, Agent, Fallback, Feature, Launch, Param, Refusal, Request, Session};
+use paseka_adapter::{Adapter, Agent, Feature, Launch, Param, Refusal, Request, Session};
 
 use crate::session::Run;
 use crate::store::Plain;
@@ -45,27 +45,6 @@ impl Vendor {
     }
 }
 
-/// What the agent will print.
-#[derive(Clone, Copy, PartialEq)]
-enum Format {
-    Json,
-    Text,
-    /// A bee's own command that names no mode.
-    Either,
-}
-
-impl Format {
-    fn of(request: &Request) -> Self {
-        match (&request.command, request.command_flag("--mode")) {
-            _ if request.chat => Self::Text,
-            (None, _) if request.raw => Self::Text,
-            (None, _) | (_, Some("json")) => Self::Json,
-            (_, Some(_)) => Self::Text,
-            (_, None) => Self::Either,
-        }
-    }
-}
-
 struct Pi;
 
 impl Adapter for Pi {
@@ -90,11 +69,10 @@ impl Adapter for Pi {
     }
 
     fn session(request: &Request) -> Box<dyn Session> {
-        match Format::of(request) {
-            Format::Json => Box::new(Run::new(request)),
-            Format::Either => Box::new(Fallback::new(Run::new(request), event::is_event)),
-            Format::Text => Box::new(Plain::new(request)),
+        if launch::FORMATS.is_plain(request) {
+            return Box::new(Plain::new(request));
         }
+        launch::FORMATS.session(request, Run::new(request), event::is_event)
     }
 }
 
