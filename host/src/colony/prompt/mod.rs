@@ -1,11 +1,17 @@
 //! Prompt templates, in the syntax of Go's `text/template`.
 
-use std::collections::{BTreeMap, HashMap};
+mod scan;
+mod variables;
+
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use gtmpl_ng::{Context, ErrorContext, ExecError, Limits, ParseError, Template, TemplateError, Value};
 
+pub use variables::Variables;
+
+use self::scan::PARENTHESES_LIMIT;
 use super::Config;
 use super::bee::Bee;
 use super::manifest::relative;
@@ -13,73 +19,8 @@ use crate::base::problem::{Place, Problem};
 use crate::yaml::Declared;
 
 const RENDER_LIMIT: Duration = Duration::from_secs(5);
-const PARENTHESES_LIMIT: usize = 16;
 /// The name of the template that is rendered, which no partial's stem can be.
 const MAIN: &str = "/main";
-
-/// What a template can print.
-#[derive(Default)]
-pub struct Variables {
-    pub bee: String,
-    pub adapter: String,
-    pub trace_id: String,
-    pub agent_id: String,
-    pub task_id: String,
-    pub colony_root: String,
-    pub workspace: String,
-    pub result_file: String,
-    pub artifacts_dir: String,
-    pub sector: String,
-    pub sector_path: String,
-    pub task: String,
-    pub intent: String,
-    pub intent_raw: String,
-    pub trace_title: String,
-    pub worktree_branch: String,
-    pub insights: Vec<String>,
-    pub interactive: bool,
-    pub is_last_work_task: bool,
-}
-
-impl Variables {
-    fn fields(&self) -> HashMap<String, Value> {
-        let texts = [
-            ("Bee", &self.bee),
-            ("Adapter", &self.adapter),
-            ("TraceID", &self.trace_id),
-            ("AgentID", &self.agent_id),
-            ("TaskID", &self.task_id),
-            ("ColonyRoot", &self.colony_root),
-            ("Workspace", &self.workspace),
-            ("ResultFile", &self.result_file),
-            ("ArtifactsDir", &self.artifacts_dir),
-            ("Sector", &self.sector),
-            ("SectorPath", &self.sector_path),
-            ("Task", &self.task),
-            ("Intent", &self.intent),
-            ("IntentRaw", &self.intent_raw),
-            ("TraceTitle", &self.trace_title),
-            ("WorktreeBranch", &self.worktree_branch),
-        ];
-        let (blank, empty) = (|| Value::String(String::new()), || Value::Array(Vec::new()));
-        let inventory = [("TraceID", blank()), ("TraceTitle", blank()), ("Tasks", empty())];
-        let others = [
-            ("Insights", Value::Array(self.insights.iter().cloned().map(Value::String).collect())),
-            ("Interactive", Value::Bool(self.interactive)),
-            ("IsLastWorkTask", Value::Bool(self.is_last_work_task)),
-            // Only Paseka's end-of-trace review fills these, but shared templates mention them.
-            ("SuppressPRBody", Value::Bool(false)),
-            ("AnalysisOf", blank()),
-            ("RetainedEvidence", empty()),
-            (
-                "TrailInventory",
-                Value::Object(inventory.into_iter().map(|(name, value)| (name.into(), value)).collect()),
-            ),
-        ];
-        let texts = texts.into_iter().map(|(name, text)| (name, Value::String(text.clone())));
-        texts.chain(others).map(|(name, value)| (name.into(), value)).collect()
-    }
-}
 
 /// A colony's `prompts/` folder.
 pub struct Prompts<'a> {
@@ -109,39 +50,40 @@ impl<'a> Prompts<'a> {
 
     /// `path` names the text in errors.
     pub fn render(&self, text: &str, path: &Path, variables: &Variables) -> Result<String, Problem> {
-        let (mut template, mut paths) = (Template::with_name(MAIN), BTreeMap::new());
-        template.limits = Limits::default().with_deadline(RENDER_LIMIT);
-        let (mut queue, mut sources) =
-            (vec![(MAIN.to_owned(), path.to_owned(), text.to_owned())], Vec::new());
-        paths.insert(MAIN.to_owned(), path.to_owned());
-        while let Some((name, path, text)) = queue.pop() {
-            for called in called_names(&text) {
-                let partial = self.partial(called);
-                if paths.insert(called.to_owned(), partial.clone()).is_none() {
-                    queue.extend(
-                        self.config.read_text(&partial)?.map(|text| (called.to_owned(), partial, text)),
-                    );
-                }
+        let (sources, fields) = (self.sources(text, path)?, variables.fields());
+        let names: BTreeSet<String> = fields.keys().cloned().collect();
+        let (context, started) = (Context::from(Value::Object(fields)), Instant::now());
+        match parse_together(&sources).map(|template| template.render(&context)) {
+            Some(Ok(rendered)) => Ok(rendered),
+            // Finding the line would take as long again.
+            Some(Err(error)) if started.elapsed() >= RENDER_LIMIT => {
+                Err(self.render_problem(&error, &names).at(&Place::file(path)))
             }
-            sources.push((name, path, text));
+            _ => parse_apart(&sources)?.render(&context).map_err(|error| {
+                let context = error.as_structured().map(|error| &error.context);
+                let source = sources.iter().find(|source| context.is_some_and(|at| at.name == source.name));
+                self.render_problem(&error, &names)
+                    .at(&place(source.map_or(path, |source| &source.path), context))
+            }),
         }
-        // The engine starts a thread for each text that it parses, so plain partials go in together.
-        let (plain, sources): (Vec<_>, Vec<_>) =
-            sources.into_iter().partition(|(name, _, text)| is_plain(name, text));
-        if !plain.is_empty() {
-            let defines =
-                plain.iter().map(|(name, _, text)| ["{{define \"", name, "\"}}", text, "{{end}}"].concat());
-            add(&mut template, "/plain".into(), defines.collect(), path)?;
+    }
+
+    /// The text, then the partials that it may call.
+    fn sources(&self, text: &str, path: &Path) -> Result<Vec<Source>, Problem> {
+        let mut queue = vec![Source { name: MAIN.into(), path: path.into(), text: text.into() }];
+        let (mut seen, mut sources) = (BTreeSet::new(), Vec::new());
+        while let Some(source) = queue.pop() {
+            for name in scan::called_names(&source.text).filter(|name| seen.insert(name.to_string())) {
+                let path = self.partial(name);
+                queue.extend(self.config.read_text(&path)?.map(|text| Source {
+                    name: name.into(),
+                    path,
+                    text,
+                }));
+            }
+            sources.push(source);
         }
-        // The main template goes last, so that its `define` wins over a partial.
-        for (name, path, text) in sources.into_iter().rev() {
-            add(&mut template, name, text, &path)?;
-        }
-        let fields = variables.fields();
-        let mut names: Vec<String> = fields.keys().cloned().collect();
-        names.sort();
-        let rendered = template.render(&Context::from(Value::Object(fields)));
-        rendered.map_err(|error| self.render_problem(&error, path, &paths, &names))
+        Ok(sources)
     }
 
     /// Parses every partial, used or not.
@@ -149,7 +91,7 @@ impl<'a> Prompts<'a> {
         let check = |name: String| {
             let path = self.partial(&name);
             let text = self.config.read_text(&path)?.unwrap_or_default();
-            add(&mut Template::default(), name, text, &path)
+            add(&mut Template::default(), &Source { name, path, text })
         };
         self.partials().into_iter().filter_map(|name| check(name).err()).collect()
     }
@@ -185,20 +127,11 @@ impl<'a> Prompts<'a> {
         self.dir.join("_partials").join(format!("{name}.md"))
     }
 
-    fn render_problem(
-        &self,
-        error: &ExecError,
-        main: &Path,
-        paths: &BTreeMap<String, PathBuf>,
-        variables: &[String],
-    ) -> Problem {
-        let (message, context) = match error.as_structured() {
-            Some(error) => (error.message.clone(), Some(&error.context)),
-            None => (error.to_string(), None),
-        };
+    fn render_problem(&self, error: &ExecError, variables: &BTreeSet<String>) -> Problem {
+        let message = error.as_structured().map_or_else(|| error.to_string(), |error| error.message.clone());
         let between = |before: &str, after: &str| Some(message.strip_prefix(before)?.split_once(after)?.0);
         // The engine's words for an unknown field print every variable, the task included.
-        let problem = match (between("no field `", "`"), between("template ", " not defined")) {
+        match (between("no field `", "`"), between("template ", " not defined")) {
             (Some(field), _) => Problem::unknown("template variable", field, variables),
             (_, Some(name)) => Problem::new(format!("the partial `{name}` does not exist"))
                 .hint(format!("create {}", self.partial(name).display())),
@@ -209,23 +142,49 @@ impl<'a> Prompts<'a> {
                 crate::base::text::clip(&message, 200)
             ))
             .hint(SYNTAX),
-        };
-        let path = context.and_then(|context| paths.get(&context.name)).filter(|path| path.exists());
-        problem.at(&place(path.map_or(main, PathBuf::as_path), context))
+        }
     }
 }
 
 const SYNTAX: &str =
     "templates have the syntax of Go's text/template; write {{\"{{\"}} for two literal braces";
 
-/// A partial with no action, which reads the same inside a `define`.
-fn is_plain(name: &str, text: &str) -> bool {
-    let simple = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
-    simple && !text.trim().is_empty() && !text.contains("{{") && !text.ends_with('{')
+/// A template's name, file and text.
+struct Source {
+    name: String,
+    path: PathBuf,
+    text: String,
 }
 
-fn add(template: &mut Template, name: String, text: String, path: &Path) -> Result<(), Problem> {
-    if let Some(at) = too_deep(&text) {
+fn engine() -> Template {
+    let mut template = Template::with_name(MAIN);
+    template.limits = Limits::default().with_deadline(RENDER_LIMIT);
+    template
+}
+
+/// The engine starts a thread for each text that it parses, so this gives it one. Its errors name the wrong lines.
+fn parse_together(sources: &[Source]) -> Option<Template> {
+    let (mut template, mut all) = (engine(), String::new());
+    for Source { name, text, .. } in sources {
+        let simple = || name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+        match name.as_str() {
+            _ if !scan::shape(text).self_contained => return None,
+            MAIN => all.push_str(text),
+            _ if simple() => all.extend(["{{define \"", name, "\"}}", text, "{{end}}"]),
+            _ => return None,
+        }
+    }
+    template.parse(all).ok().map(|()| template)
+}
+
+/// The main template is the first source. It is added last, so that its `define` wins over a partial.
+fn parse_apart(sources: &[Source]) -> Result<Template, Problem> {
+    let mut template = engine();
+    sources.iter().rev().try_for_each(|source| add(&mut template, source)).map(|()| template)
+}
+
+fn add(template: &mut Template, Source { name, path, text }: &Source) -> Result<(), Problem> {
+    if let Some(at) = scan::shape(text).too_deep {
         let place = Place::new(path, text[..at].matches('\n').count() + 1, 1);
         return Err(Problem::new(format!(
             "an action has more than {PARENTHESES_LIMIT} levels of parentheses"
@@ -234,29 +193,6 @@ fn add(template: &mut Template, name: String, text: String, path: &Path) -> Resu
         .hint("use variables"));
     }
     template.add_template(name, text).map_err(|error| syntax_problem(&error, path))
-}
-
-/// Where an action's parentheses pass the limit. The engine's parser would overflow its stack on them.
-fn too_deep(text: &str) -> Option<usize> {
-    let (bytes, mut at, mut closer, mut depth) = (text.as_bytes(), 0, Some("{{"), 0_usize);
-    // `closer` ends the text, string or comment that is being skipped. Without one, this is an action.
-    while let Some(rest) = bytes.get(at..).filter(|rest| !rest.is_empty()) {
-        at += 1;
-        match (closer, rest) {
-            (Some("\"" | "'"), [b'\\', ..]) => at += 1,
-            (Some(end), _) if rest.starts_with(end.as_bytes()) => (closer, at) = (None, at + end.len() - 1),
-            (None, [b'}', b'}', ..]) => (closer, depth) = (Some("{{"), 0),
-            (None, [b'/', b'*', ..]) => closer = Some("*/"),
-            (None, [b'"', ..]) => closer = Some("\""),
-            (None, [b'\'', ..]) => closer = Some("'"),
-            (None, [b'`', ..]) => closer = Some("`"),
-            (None, [b')', ..]) => depth = depth.saturating_sub(1),
-            (None, [b'(', ..]) if depth == PARENTHESES_LIMIT => return Some(at),
-            (None, [b'(', ..]) => depth += 1,
-            _ => {}
-        }
-    }
-    None
 }
 
 fn syntax_problem(error: &TemplateError, path: &Path) -> Problem {
@@ -273,10 +209,5 @@ fn place(path: &Path, context: Option<&ErrorContext>) -> Place {
     context.map_or_else(|| Place::file(path), |context| Place::new(path, context.line, context.col.max(1)))
 }
 
-/// The names after the word `template`. Finding too many is harmless, since only those files are parsed.
-fn called_names(text: &str) -> impl Iterator<Item = &str> {
-    let after_keyword = text.match_indices("template").map(|(at, keyword)| &text[at + keyword.len()..]);
-    let names =
-        after_keyword.filter_map(|rest| rest.trim_start().strip_prefix(['"', '`'])?.split(['"', '`']).next());
-    names.filter(|name| crate::base::id::check_name("partial", name).is_ok())
-}
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,68 @@
+//! What a template can print.
+
+use std::collections::HashMap;
+
+use gtmpl_ng::Value;
+
+#[derive(Default)]
+pub struct Variables {
+    pub bee: String,
+    pub adapter: String,
+    pub trace_id: String,
+    pub agent_id: String,
+    pub task_id: String,
+    pub colony_root: String,
+    pub workspace: String,
+    pub result_file: String,
+    pub artifacts_dir: String,
+    pub sector: String,
+    pub sector_path: String,
+    pub task: String,
+    pub intent: String,
+    pub intent_raw: String,
+    pub trace_title: String,
+    pub worktree_branch: String,
+    pub insights: Vec<String>,
+    pub interactive: bool,
+    pub is_last_work_task: bool,
+}
+
+impl Variables {
+    pub(super) fn fields(&self) -> HashMap<String, Value> {
+        let texts = [
+            ("Bee", &self.bee),
+            ("Adapter", &self.adapter),
+            ("TraceID", &self.trace_id),
+            ("AgentID", &self.agent_id),
+            ("TaskID", &self.task_id),
+            ("ColonyRoot", &self.colony_root),
+            ("Workspace", &self.workspace),
+            ("ResultFile", &self.result_file),
+            ("ArtifactsDir", &self.artifacts_dir),
+            ("Sector", &self.sector),
+            ("SectorPath", &self.sector_path),
+            ("Task", &self.task),
+            ("Intent", &self.intent),
+            ("IntentRaw", &self.intent_raw),
+            ("TraceTitle", &self.trace_title),
+            ("WorktreeBranch", &self.worktree_branch),
+        ];
+        let (blank, empty) = (|| Value::String(String::new()), || Value::Array(Vec::new()));
+        let inventory = [("TraceID", blank()), ("TraceTitle", blank()), ("Tasks", empty())];
+        let others = [
+            ("Insights", Value::Array(self.insights.iter().cloned().map(Value::String).collect())),
+            ("Interactive", Value::Bool(self.interactive)),
+            ("IsLastWorkTask", Value::Bool(self.is_last_work_task)),
+            // Only Paseka's end-of-trace review fills these, but shared templates mention them.
+            ("SuppressPRBody", Value::Bool(false)),
+            ("AnalysisOf", blank()),
+            ("RetainedEvidence", empty()),
+            (
+                "TrailInventory",
+                Value::Object(inventory.into_iter().map(|(name, value)| (name.into(), value)).collect()),
+            ),
+        ];
+        let texts = texts.into_iter().map(|(name, text)| (name, Value::String(text.clone())));
+        texts.chain(others).map(|(name, value)| (name.into(), value)).collect()
+    }
+}
