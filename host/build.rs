@@ -3,12 +3,40 @@
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
+use serde::Deserialize;
+
+/// What every command needs of a component's index. As Rust, it costs a run no parsing.
+#[derive(Deserialize)]
+struct Index {
+    sha256: String,
+    agents: Vec<Agent>,
+}
+
+#[derive(Deserialize)]
+struct Agent {
+    id: String,
+    aliases: Vec<String>,
+    powers: Vec<String>,
+}
+
+impl Agent {
+    fn code(&self) -> String {
+        let Self { id, aliases, powers } = self;
+        let credentials: Vec<&str> =
+            powers.iter().filter_map(|power| power.strip_prefix("credential ")).collect();
+        format!("Id {{ id: {id:?}, aliases: &{aliases:?}, credentials: &{credentials:?} }},")
+    }
+}
+
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let mut code = String::from("pub static COMPONENTS: &[(&str, &str, &[u8])] = &[\n");
+    let mut code = String::from("pub static COMPONENTS: &[Builtin] = &[\n");
     for wasm in files("builtin", "wasm")? {
         let (name, index) = (wasm.file_stem().unwrap_or_default(), wasm.with_extension("json"));
         if index.exists() {
-            writeln!(code, "({name:?}, include_str!({index:?}), include_bytes!({wasm:?})),")?;
+            let Index { sha256, agents } = serde_json::from_slice(&std::fs::read(&index)?)?;
+            let ids: String = agents.iter().map(Agent::code).collect();
+            write!(code, "Builtin {{ name: {name:?}, sha256: {sha256:?}, ids: &[{ids}], ")?;
+            writeln!(code, "index: include_str!({index:?}), bytes: include_bytes!({wasm:?}) }},")?;
         }
     }
     code += "];\npub static SDK: &[(&str, &str)] = &[\n";

@@ -5,7 +5,7 @@ use paseka::{Message, Reason, Request, Settings, Status};
 use crate::support::*;
 
 fn open(colony: &Colony) -> paseka::Colony {
-    let agent = colony.outside("bin/claude").display().to_string();
+    let agent = colony.outside("bin/claude");
     paseka::Colony::open_with(
         &colony.root,
         &Settings::new().no_profile().paseka_binary(binary()).provider_bin("claude", agent),
@@ -86,18 +86,33 @@ fn a_refusal_has_its_place() {
 
 #[test]
 fn a_keeper_that_starts_late_still_hears_the_order_to_stop() {
-    use std::os::unix::fs::PermissionsExt;
-
-    let colony = with_agent("(setsid sleep 600 &); sleep 600");
-    let late = colony.outside("late");
-    std::fs::write(&late, format!("#!/bin/sh\n/bin/sleep 1\nexec '{}' \"$@\"\n", binary().display()))
-        .unwrap();
-    std::fs::set_permissions(&late, PermissionsExt::from_mode(0o755)).unwrap();
-    let agent = colony.outside("bin/claude").display().to_string();
+    let colony = with_agent("(setsid sleep 600 &); sleep 600")
+        .program("late", &format!("/bin/sleep 1\nexec '{}' \"$@\"", binary().display()));
+    let late = colony.outside("bin/late");
+    let agent = colony.outside("bin/claude");
     let settings = Settings::new().no_profile().paseka_binary(late).provider_bin("claude", agent);
     let request = Request::bee("b").body("task").timeout(std::time::Duration::from_millis(200));
     let opened = paseka::Colony::open_with(&colony.root, &settings).unwrap();
     let outcome = opened.plan(request).unwrap().start().unwrap().wait();
     assert_eq!((outcome.reason, outcome.cleanup_confirmed), (Some(Reason::Timeout), true));
     colony.assert_nothing_left();
+}
+
+#[test]
+fn an_adapter_loads_though_the_binary_compiles_for_another_engine() {
+    let other = format!(
+        r#"case $1 in __compile) echo code of another release;; *) exec '{}' "$@";; esac"#,
+        binary().display()
+    );
+    let colony = Colony::new().script("s", "echo fine", "").program("other", &other);
+    // A custom section with the scratch folder's name in it makes a component that no cache has.
+    let name = colony.home.parent().unwrap().file_name().unwrap().as_encoded_bytes();
+    let script = std::fs::read(repository().join("host/builtin/script.wasm")).unwrap();
+    colony.write("own.wasm", [&script, &[0, name.len() as u8 + 1, name.len() as u8][..], name].concat());
+    let settings = Settings::new()
+        .no_profile()
+        .paseka_binary(colony.outside("bin/other"))
+        .adapter_file("script", colony.root.join("own.wasm"));
+    let opened = paseka::Colony::open_with(&colony.root, &settings).unwrap();
+    assert_eq!(opened.plan(Request::bee("s")).unwrap().start().unwrap().wait().summary, "fine");
 }

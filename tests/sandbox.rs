@@ -171,3 +171,18 @@ fn a_bad_compile_cache_costs_only_time() {
     colony.write(&cache, "");
     assert_eq!([compiles(), compiles()], [true, true]);
 }
+
+#[test]
+fn the_index_of_each_built_in_has_its_digest_and_what_it_describes() {
+    let colony = Colony::folder();
+    let files =
+        std::fs::read_dir(repository().join("host/builtin")).unwrap().map(|file| file.unwrap().path());
+    let components: Vec<_> = files.filter(|file| file.extension().unwrap() == "wasm").collect();
+    assert!(!components.is_empty());
+    for wasm in components {
+        let index: serde_json::Value =
+            serde_json::from_str(&colony.read(wasm.with_extension("json"))).unwrap();
+        let loaded = colony.run_with("adapter inspect --json", &[wasm.to_str().unwrap()]).ok().json();
+        assert_eq!([&loaded["sha256"], &loaded["agents"]], [&index["sha256"], &index["agents"]]);
+    }
+}

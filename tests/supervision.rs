@@ -164,6 +164,14 @@ fn an_agent_does_not_outlive_a_killed_launcher() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn the_keeper_has_neither_the_name_nor_the_arguments_nor_the_output_of_its_launcher() {
+    let look = r"cat /proc/$PPID/comm; tr -s '\0' ' ' < /proc/$PPID/cmdline; readlink /proc/$PPID/fd/1";
+    let colony = Colony::new().script("s", look, "");
+    assert_eq!(colony.outcome("s")["summary"], "keeper\npaseka __keeper /dev/null");
+}
+
+#[test]
 fn a_killed_keeper_means_that_cleanup_is_not_confirmed() {
     let colony = Colony::with_agent("init; sleep 0.3; kill -KILL $PPID; sleep 600", "");
     has_fields(&colony.outcome("b"), json!({"status": "failed", "cleanupConfirmed": false}));

@@ -1,3 +1,4 @@
 fn main() -> std::process::ExitCode {
-    paseka::main()
+    // SAFETY: no thread has been started.
+    unsafe { paseka::main() }
 }

@@ -1,36 +1,43 @@
 //! The components inside the binary, and their index. All of it is data that `cargo xtask adapters` writes.
 
-use std::sync::LazyLock;
-
 use serde::Deserialize;
 
 use super::Descriptor;
 
 mod embedded {
+    use super::{Builtin, Id};
+
     include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
 }
 
 /// The SDK's source and the contract, by their paths in a new adapter's crate.
 pub use embedded::SDK;
 
-#[derive(Deserialize)]
 pub struct Builtin {
-    pub sha256: String,
-    pub agents: Vec<Descriptor>,
-    #[serde(skip)]
     pub name: &'static str,
-    #[serde(skip)]
+    pub sha256: &'static str,
     pub bytes: &'static [u8],
+    ids: &'static [Id],
+    index: &'static str,
 }
 
-static ALL: LazyLock<Vec<Builtin>> = LazyLock::new(|| {
-    let read = |&(name, index, bytes): &(&'static str, &str, &'static [u8])| Builtin {
-        name,
-        bytes,
-        ..serde_json::from_str(index).expect("a test reads the index of every built-in")
-    };
-    embedded::COMPONENTS.iter().map(read).collect()
-});
+/// One id of a built-in.
+pub struct Id {
+    pub id: &'static str,
+    pub aliases: &'static [&'static str],
+    pub credentials: &'static [&'static str],
+}
+
+impl Builtin {
+    /// What its `describe` returns.
+    pub fn agents(&self) -> Vec<Descriptor> {
+        #[derive(Deserialize)]
+        struct Index {
+            agents: Vec<Descriptor>,
+        }
+        serde_json::from_str::<Index>(self.index).expect("a test reads the index of every built-in").agents
+    }
+}
 
 /// The ids in the order in which `init` looks for their agents.
 pub fn preferred() -> impl Iterator<Item = &'static str> {
@@ -43,11 +50,30 @@ pub fn default_id() -> &'static str {
 }
 
 /// Every built-in id, with the component that serves it.
-pub fn all() -> impl Iterator<Item = (&'static Builtin, &'static Descriptor)> {
-    ALL.iter().flat_map(|builtin| builtin.agents.iter().map(move |agent| (builtin, agent)))
+pub fn all() -> impl Iterator<Item = (&'static Builtin, &'static Id)> {
+    embedded::COMPONENTS.iter().flat_map(|builtin| builtin.ids.iter().map(move |id| (builtin, id)))
 }
 
 /// Looks up an id or an alias.
-pub fn find(name: &str) -> Option<(&'static Builtin, &'static Descriptor)> {
-    all().find(|(_, agent)| agent.id == name || agent.aliases.iter().any(|alias| alias == name))
+pub fn find(name: &str) -> Option<(&'static Builtin, &'static Id)> {
+    all().find(|(_, agent)| agent.id == name || agent.aliases.contains(&name))
+}
+
+/// The description of an id or an alias, which needs nothing compiled.
+pub fn describe(name: &str) -> Option<(&'static Builtin, Descriptor)> {
+    let (builtin, found) = find(name)?;
+    Some((builtin, builtin.agents().into_iter().find(|agent| agent.id == found.id)?))
+}
+
+#[test]
+fn the_table_has_the_ids_aliases_and_credentials_of_the_index() {
+    for builtin in embedded::COMPONENTS {
+        let agents = builtin.agents();
+        assert_eq!(builtin.ids.len(), agents.len());
+        for (id, agent) in builtin.ids.iter().zip(&agents) {
+            assert_eq!(id.id, agent.id);
+            assert_eq!(id.aliases, agent.aliases);
+            assert_eq!(id.credentials, agent.credentials().collect::<Vec<_>>());
+        }
+    }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::contract::Request;
 use super::lock::{Lock, Pin};
-use super::{Component, Descriptor, Fault, Guest, Loader, SIZE_LIMIT, builtin, check, sha256};
+use super::{Component, Descriptor, Fault, Guest, Loader, SIZE_LIMIT, builtin, check};
 use crate::base::files;
 use crate::base::problem::{Place, Problem};
 use crate::secret::Secrets;
@@ -101,8 +101,8 @@ impl Catalog {
         self.files
             .keys()
             .chain(pinned)
-            .chain(builtin::all().map(|(_, agent)| &agent.id))
             .map(String::as_str)
+            .chain(builtin::all().map(|(_, agent)| agent.id))
             .collect()
     }
 
@@ -118,7 +118,7 @@ impl Catalog {
                 .map(|pin| &pin.value)
                 .find(|pin| pin.aliases.iter().any(|alias| alias == name))
         };
-        builtin::find(name).map(|(_, agent)| agent.id.as_str()).or_else(|| Some(&aliased()?.id))
+        builtin::find(name).map(|(_, agent)| agent.id).or_else(|| Some(&aliased()?.id))
     }
 
     /// As [`Catalog::canonical`], with an error that lists the ids.
@@ -133,13 +133,12 @@ impl Catalog {
 
     /// An id, then its aliases.
     pub fn names<'a>(&'a self, id: &'a str) -> Vec<&'a str> {
-        let built_in = builtin::find(id).into_iter().flat_map(|(_, agent)| &agent.aliases);
+        let built_in = builtin::find(id).into_iter().flat_map(|(_, agent)| agent.aliases).copied();
         let pinned = self.lock.get(id).into_iter().flat_map(|pin| &pin.value.aliases);
         let mut names = vec![id];
         names.extend(
             built_in
-                .chain(pinned)
-                .map(String::as_str)
+                .chain(pinned.map(String::as_str))
                 .filter(|alias| self.canonical(alias) == Some(id))
                 .collect::<BTreeSet<_>>(),
         );
@@ -149,11 +148,8 @@ impl Catalog {
     /// The credential variables of every known adapter. They are secrets whichever one runs.
     pub fn credentials(&self) -> BTreeSet<&str> {
         let pinned = self.lock.pins.iter().flat_map(|pin| &pin.value.powers);
-        builtin::all()
-            .flat_map(|(_, agent)| &agent.powers)
-            .chain(pinned)
-            .filter_map(|power| power.credential())
-            .collect()
+        let built_in = builtin::all().flat_map(|(_, agent)| agent.credentials).copied();
+        pinned.filter_map(|power| power.credential()).chain(built_in).collect()
     }
 
     /// Loads an adapter to launch with. A pin that does not hold is an error, never a reason to fall back.
@@ -189,7 +185,7 @@ impl Catalog {
             return self.load_pin(pin);
         }
         let (builtin, _) = builtin::find(id).ok_or_else(|| Problem::unknown("adapter", id, self.ids()))?;
-        let component = self.loader.load_hashed(builtin.bytes, sha256(builtin.bytes), builtin.name, true);
+        let component = self.loader.load_builtin(builtin);
         Adapter::new(
             component.map_err(|fault| fault.of(id))?,
             id,
@@ -209,7 +205,7 @@ impl Catalog {
 
     pub fn load_pin(&self, declared: &Declared<Pin>) -> Result<Adapter, Problem> {
         let (pin, bytes) = (&declared.value, self.lock.bytes(declared)?);
-        let component = self.loader.load_hashed(&bytes, pin.sha256.clone(), &pin.id, false);
+        let component = self.loader.load_hashed(&bytes, pin.sha256.clone(), &pin.id, None);
         let source = Source { source: pin.source.clone(), pinned: true };
         let adapter = component
             .map_err(|fault| fault.of(&pin.id))

@@ -1,21 +1,21 @@
-//! From bytes to a linked component, through a cache of compiled code.
+//! From bytes to a linked component.
 
 use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use wasmtime::Engine;
-use wasmtime::component::Linker;
+use wasmtime::component::{Component as Compiled, Linker};
 
+use super::builtin::Builtin;
+use super::cache::Cache;
 use super::sandbox::{Fault, Guest, engine};
 use super::{Descriptor, sha256, v1, wasi};
 use crate::base::environ::Environ;
-use crate::base::{duration, files, lock, text};
+use crate::base::{duration, lock, text};
 use crate::process::Runner;
 
 /// The hidden subcommand that compiles stdin to stdout.
@@ -42,8 +42,7 @@ impl Component {
 /// Loads components, each at most once in a process.
 #[derive(Clone)]
 pub struct Loader {
-    cache: Option<PathBuf>,
-    uid: u32,
+    cache: Option<Cache>,
     runner: Runner,
     timeout: Option<Duration>,
 }
@@ -53,8 +52,7 @@ type Slot = Arc<Mutex<Option<Arc<Component>>>>;
 impl Loader {
     pub fn new(environ: &Environ, runner: &Runner) -> Self {
         Self {
-            cache: environ.cache_dir().map(|dir| dir.join("compiled")),
-            uid: environ.uid,
+            cache: Cache::new(environ),
             runner: runner.clone(),
             timeout: environ.get(TIMEOUT_VARIABLE).and_then(|limit| duration::parse(limit).ok()),
         }
@@ -62,7 +60,12 @@ impl Loader {
 
     /// Loads a stranger's bytes. They are compiled in another process, which can be ended.
     pub fn load(&self, bytes: &[u8], name: &str) -> Result<Arc<Component>, Fault> {
-        self.load_hashed(bytes, sha256(bytes), name, false)
+        self.load_hashed(bytes, sha256(bytes), name, None)
+    }
+
+    /// A built-in's index has its digest and its description. A test holds it to both.
+    pub(super) fn load_builtin(&self, builtin: &Builtin) -> Result<Arc<Component>, Fault> {
+        self.load_hashed(builtin.bytes, builtin.sha256.into(), builtin.name, Some(builtin))
     }
 
     /// `digest` must be that of `bytes`.
@@ -71,7 +74,7 @@ impl Loader {
         bytes: &[u8],
         digest: String,
         name: &str,
-        built_in: bool,
+        builtin: Option<&Builtin>,
     ) -> Result<Arc<Component>, Fault> {
         static LOADED: Mutex<BTreeMap<String, Slot>> = Mutex::new(BTreeMap::new());
         let slot = lock(&LOADED).entry(digest.clone()).or_default().clone();
@@ -81,23 +84,24 @@ impl Loader {
         }
         check_header(bytes)?;
         let engine = engine()?;
-        let path = self.cache.as_ref().map(|dir| dir.join(format!("{digest}.{}", engine_tag(engine))));
-        let compiled = match path.as_deref().and_then(|path| self.cached(engine, path)) {
-            Some(compiled) => compiled,
-            None => {
+        let cached = self.cache.as_ref().and_then(|cache| cache.load(engine, &digest));
+        let compiled = cached.map_or_else(
+            || {
                 tracing::debug!("compiling the adapter {name}");
-                let code = if built_in { precompile(engine, bytes) } else { self.precompile_apart(bytes) }
-                    .map_err(Fault)?;
-                path.iter().for_each(|path| store(path, &code));
-                deserialize(engine, &code)
-                    .map_err(|error| Fault(format!("its compiled code does not load: {error}")))?
-            }
-        };
+                let (compiled, code) = self.compile(engine, bytes, builtin.is_some()).map_err(Fault)?;
+                self.cache.iter().for_each(|cache| cache.store(engine, &digest, &code));
+                Ok(compiled)
+            },
+            Ok,
+        )?;
         let kind = compiled.component_type();
         let imports: Vec<String> = kind.imports(engine).map(|(name, _)| name.into()).collect();
         let exports: Vec<String> = kind.exports(engine).map(|(name, _)| name.into()).collect();
         let linked = link(engine, &compiled, &imports, &exports)?;
-        let agents = Guest::new(&linked, name)?.describe()?;
+        let agents = match builtin {
+            Some(builtin) => builtin.agents(),
+            None => Guest::new(&linked, name)?.describe()?,
+        };
         let names: Vec<_> =
             agents.iter().flat_map(|agent| std::iter::once(&agent.id).chain(&agent.aliases)).collect();
         if agents.is_empty()
@@ -109,16 +113,16 @@ impl Loader {
         Ok(slot.insert(Arc::new(Component { sha256: digest, agents, imports, exports, linked })).clone())
     }
 
-    /// Any doubt about a cached file is a miss, which costs only time.
-    fn cached(&self, engine: &Engine, path: &Path) -> Option<wasmtime::component::Component> {
-        let (mut file, metadata) = files::open_regular(path).ok()?;
-        if metadata.uid() != self.uid || metadata.mode() & 0o022 != 0 {
-            return None;
+    /// Gives the code twice: loaded, and as the cache keeps it.
+    fn compile(&self, engine: &Engine, bytes: &[u8], trusted: bool) -> Result<(Compiled, Vec<u8>), String> {
+        // SAFETY: paseka has just compiled the code, and wasmtime refuses that of another engine.
+        let load =
+            |code: Vec<u8>| unsafe { Compiled::deserialize(engine, &code) }.map(|loaded| (loaded, code));
+        if !trusted && let Ok(loaded) = load(self.precompile_apart(bytes)?) {
+            return Ok(loaded);
         }
-        let mut stored = Vec::with_capacity(usize::try_from(metadata.len()).ok()? + 1);
-        file.read_to_end(&mut stored).ok()?;
-        let (code, sum) = stored.split_last_chunk()?;
-        (checksum(path, code) == *sum).then(|| deserialize(engine, code).ok())?
+        // An embedder's `paseka` may be of another release. It has still shown that compiling these bytes ends.
+        load(precompile(engine, bytes)?).map_err(|error| format!("its compiled code does not load: {error}"))
     }
 
     fn precompile_apart(&self, bytes: &[u8]) -> Result<Vec<u8>, String> {
@@ -141,16 +145,11 @@ impl Loader {
 
     /// Compiled code that this build of paseka cannot use, or that is older than `age`.
     pub fn stale(&self, age: Duration) -> Vec<PathBuf> {
-        let (Some(dir), Ok(engine)) = (&self.cache, engine()) else { return Vec::new() };
-        let last_used =
-            |path: &Path| path.metadata().and_then(|file| Ok(file.accessed()?.max(file.modified()?))).ok();
-        let old = |path: &Path| {
-            last_used(path).and_then(|time| time.elapsed().ok()).is_some_and(|unused| unused > age)
-        };
-        let paths = files::names(dir).into_iter().map(|name| dir.join(name));
-        paths
-            .filter(|path| path.extension().is_none_or(|tag| tag != engine_tag(engine)) || old(path))
-            .collect()
+        self.cache
+            .as_ref()
+            .zip(engine().ok())
+            .map(|(cache, engine)| cache.stale(engine, age))
+            .unwrap_or_default()
     }
 }
 
@@ -190,15 +189,9 @@ fn precompile(engine: &Engine, bytes: &[u8]) -> Result<Vec<u8>, String> {
         .map_err(|error| format!("it is not a valid component: {}", error.root_cause()))
 }
 
-fn deserialize(engine: &Engine, code: &[u8]) -> wasmtime::Result<wasmtime::component::Component> {
-    // SAFETY: the code was just compiled by this program, or comes from a file that only this user
-    // can write and whose checksum shows it whole.
-    unsafe { wasmtime::component::Component::deserialize(engine, code) }
-}
-
 fn link(
     engine: &Engine,
-    compiled: &wasmtime::component::Component,
+    compiled: &Compiled,
     imports: &[String],
     exports: &[String],
 ) -> Result<v1::Linked, Fault> {
@@ -225,30 +218,4 @@ fn link(
     linked().map_err(|error| {
         Fault(format!("it does not fit the adapter contract: {}", text::one_line(&format!("{error:#}"), 500)))
     })
-}
-
-fn engine_tag(engine: &Engine) -> &'static str {
-    static TAG: OnceLock<String> = OnceLock::new();
-    TAG.get_or_init(|| {
-        let mut hasher = DefaultHasher::new();
-        engine.precompile_compatibility_hash().hash(&mut hasher);
-        format!("{:016x}", hasher.finish())
-    })
-}
-
-/// It covers the file's name, so that code cannot end up standing for another component.
-fn checksum(path: &Path, code: &[u8]) -> [u8; 4] {
-    let mut sum = crc32fast::Hasher::new();
-    sum.update(path.file_name().unwrap_or_default().as_encoded_bytes());
-    sum.update(code);
-    sum.finalize().to_le_bytes()
-}
-
-fn store(path: &Path, code: &[u8]) {
-    let dir = path.parent().map_or(Ok(()), files::private_dir);
-    if let Err(problem) =
-        dir.and_then(|()| files::replace(path, &[code, &checksum(path, code)].concat(), 0o600))
-    {
-        tracing::debug!("compiled code is not cached: {problem}");
-    }
 }

@@ -1,6 +1,7 @@
 //! Finds, verifies and sandboxes adapter components, and checks all that they return.
 
 pub mod builtin;
+mod cache;
 mod catalog;
 pub mod check;
 pub mod compile;

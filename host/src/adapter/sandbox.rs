@@ -30,6 +30,8 @@ pub fn engine() -> Result<&'static Engine, Fault> {
         let mut config = Config::new();
         // A guest's data is small, so copying it in is quicker than preparing a mapping of it.
         config.epoch_interruption(true).memory_init_cow(false).generate_address_map(false);
+        // Only native debuggers and profilers read these tables.
+        config.native_unwind_info(false);
         config.cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
         Engine::new(&config).map_err(|error| Fault(format!("cannot start the WebAssembly engine: {error}")))
     };

@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::OFlags;
+use rustix::fs::{CWD, OFlags, RenameFlags, renameat_with};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -105,11 +105,20 @@ pub fn create(path: &Path, bytes: &[u8]) -> Result<(), Problem> {
 
 /// Replaces a file, so that a reader sees all of the old content or all of the new.
 pub fn replace(path: &Path, bytes: &[u8], mode: u32) -> Result<(), Problem> {
+    write_beside(path, bytes, mode, |draft| fs::rename(draft, path))
+}
+
+fn write_beside(
+    path: &Path,
+    bytes: &[u8],
+    mode: u32,
+    put_in_place: impl FnOnce(&Path) -> io::Result<()>,
+) -> Result<(), Problem> {
     let draft = draft_path(path);
     let written =
         private().mode(mode).create_new(true).open(&draft).and_then(|mut file| file.write_all(bytes));
     written
-        .and_then(|()| fs::rename(&draft, path))
+        .and_then(|()| put_in_place(&draft))
         .inspect_err(|_| drop(fs::remove_file(&draft)))
         .doing("write", path)
 }
@@ -119,9 +128,16 @@ pub fn draft_path(path: &Path) -> PathBuf {
     path.with_file_name(format!(".{}.tmp", super::id::random_hex::<8>()))
 }
 
-/// Replaces a private JSON file.
+/// Replaces a private JSON file that this program keeps, as atomically as [`replace`] does.
+///
+/// The two files are exchanged where the system can, because ext4 answers a rename over a file with disk writes.
 pub fn replace_json(path: &Path, value: &impl Serialize) -> Result<(), Problem> {
-    replace(path, &pretty_json(value).doing("write", path)?, 0o600)
+    write_beside(path, &pretty_json(value).doing("write", path)?, 0o600, |draft| {
+        match path.is_file() && renameat_with(CWD, draft, CWD, path, RenameFlags::EXCHANGE).is_ok() {
+            true => fs::remove_file(draft),
+            false => fs::rename(draft, path),
+        }
+    })
 }
 
 /// JSON as stored files have it: indented by two, with a final newline.

@@ -14,6 +14,7 @@ use crate::launch::view::PlanView;
 use crate::{Colony, LaunchPlan, Request};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List the bees
     List,

@@ -23,6 +23,7 @@ const EXAMPLE: &str = r#"Example:
     paseka event emit --stdin"#;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Record an event, and publish it if there is a bus
     #[command(after_help = EXAMPLE)]

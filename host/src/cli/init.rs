@@ -48,12 +48,13 @@ struct Made {
 pub fn run(args: &Args, global: &Global) -> Result<u8> {
     let folder = global.standalone()?;
     let installed = || {
-        let candidates = builtin::preferred().filter_map(builtin::find).map(|(_, agent)| agent);
+        let candidates = builtin::preferred().filter_map(builtin::describe).map(|(_, agent)| agent);
         candidates.into_iter().find(|agent| {
             agent.binary.as_ref().is_some_and(|binary| folder.environ.which(binary, folder.root()).is_some())
         })
     };
-    let name = args.adapter.as_deref().or_else(|| Some(&installed()?.id)).unwrap_or(builtin::default_id());
+    let name =
+        &args.adapter.clone().or_else(|| Some(installed()?.id)).unwrap_or(builtin::default_id().into());
     let adapter = folder.catalog.inspect(name)?;
     let agent = adapter.about();
     if agent.has(Feature::NeedsCommand) || agent.binary.is_none() {

@@ -11,6 +11,7 @@ use crate::base::text;
 use crate::invites::{self, Listed, Status};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List the open invites, newest first
     List {

@@ -1,4 +1,4 @@
-//! The flags that describe one launch.
+//! The flags that describe one launch. The groups have no doc comments, which clap would show as a command's help.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use crate::base::problem::{Doing, Problem, Result};
 use crate::base::{duration, files};
 use crate::resolver::BODY_LIMIT;
 
-/// What to say to the agent, and what to set above the files.
+// What to say to the agent, and what to set above the files.
 #[derive(Args, Default)]
 pub struct Task {
     /// The task
@@ -37,7 +37,7 @@ pub struct Task {
     extra_args: Vec<String>,
 }
 
-/// What only a new launch can choose.
+// What only a new launch can choose.
 #[derive(Args)]
 pub struct Setting {
     /// A template to use in place of the bee's
@@ -54,7 +54,7 @@ pub struct Setting {
     sector: Option<String>,
 }
 
-/// What only an unattended run has.
+// What only an unattended run has.
 #[derive(Args)]
 pub struct Unattended {
     /// End the run after this long, such as 90s or 1h30m
@@ -71,7 +71,7 @@ pub struct Unattended {
     steerable: bool,
 }
 
-/// All the flags of `bee run`.
+// All the flags of `bee run`.
 #[derive(Args)]
 pub struct RunFlags {
     #[command(flatten)]
@@ -85,7 +85,7 @@ pub struct RunFlags {
 impl Task {
     pub fn apply(self, request: Request) -> Result<Request> {
         let body = self.body_file.as_deref().map(read_body).transpose()?.or(self.body);
-        let mut request = Request { body, no_bus: self.no_bus, ..request }.extra_args(self.extra_args);
+        let mut request = Request { body, ..request }.no_bus(self.no_bus).extra_args(self.extra_args);
         (request.overrides.model, request.overrides.yolo, request.overrides.plan) =
             (self.model, self.yolo, self.plan);
         Ok(request)

@@ -27,7 +27,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use self::global::Global;
 use crate::adapter::compile;
 use crate::base::problem::Result;
-use crate::process::keeper;
+use crate::process::{Child, keeper};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,7 +48,9 @@ struct Cli {
     global: Global,
 }
 
+// With `defer`, only the flags of the command that is run get built.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Make a small colony that runs at once
     Init(init::Args),
@@ -92,16 +94,24 @@ const TIMED_OUT: u8 = 124;
 const CANCELLED: u8 = 130;
 
 /// The `paseka` binary. It is public only so that the binary's own crate can call it.
-pub fn main() -> ExitCode {
+///
+/// # Safety
+/// It may fork, so the process must have only one thread.
+pub unsafe fn main() -> ExitCode {
     // The hidden subcommands start before anything else does.
-    match std::env::args_os().nth(1).as_deref().and_then(|word| word.to_str()) {
+    let args: Vec<_> = std::env::args_os().collect();
+    match args.get(1).and_then(|word| word.to_str()) {
         Some(keeper::COMMAND) => return keeper::main(),
         Some(compile::COMMAND) => return compile::main(),
         _ => {}
     }
+    // A fork is cheapest before the parser has filled the heap. A wrong guess costs one idle process.
+    if args.windows(2).any(|words| words == ["bee", "run"] || words[0] == "exec") {
+        // SAFETY: the caller's promise.
+        unsafe { Child::fork_spare() };
+    }
     let Cli { command, global } = Cli::try_parse().unwrap_or_else(|error| {
-        if error.use_stderr() && std::env::args_os().take_while(|arg| arg != "--").any(|arg| arg == "--json")
-        {
+        if error.use_stderr() && args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json") {
             let message = error.render().to_string();
             output::refusal_line(
                 &crate::Problem::new(
@@ -120,9 +130,6 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(command: Command, global: &Global) -> Result<u8> {
-    if matches!(command, Command::Bee(bee::Command::Run { .. }) | Command::Exec(_)) {
-        crate::process::Child::start_spare(&global::own_runner()?);
-    }
     match command {
         Command::Init(args) => init::run(&args, global),
         Command::Bee(command) => bee::run(command, global),

@@ -4,6 +4,8 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use anstream::stream::RawStream;
+use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
@@ -37,7 +39,7 @@ pub fn raw(bytes: &[u8]) {
 
 /// A line of data. Its parts must have been painted.
 pub fn line(painted: impl AsRef<str>) {
-    written(writeln!(anstream::stdout(), "{}", painted.as_ref()));
+    written(write_line(io::stdout().lock(), painted.as_ref()));
 }
 
 /// A line of data that is just text.
@@ -47,7 +49,16 @@ pub fn plain(text: impl AsRef<str>) {
 
 /// A line for the person, not for a pipe. Its parts must have been painted.
 pub fn note(painted: impl AsRef<str>) {
-    let _ = writeln!(anstream::stderr(), "{}", painted.as_ref());
+    let _ = write_line(io::stderr().lock(), painted.as_ref());
+}
+
+/// One write for the line, so that runs which share a log do not cut into each other's lines.
+fn write_line(mut stream: impl RawStream, painted: &str) -> io::Result<()> {
+    let line = match AutoStream::choice(&stream) {
+        ColorChoice::Never => format!("{}\n", anstream::adapter::strip_str(painted)),
+        _ => format!("{painted}\n"),
+    };
+    stream.write_all(line.as_bytes())
 }
 
 pub fn json(value: &impl Serialize) {

@@ -26,6 +26,7 @@ const POLL: Duration = Duration::from_millis(40);
 const STOP_LIMIT: Duration = Duration::from_secs(60);
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List runs and chats, newest first
     #[command(after_help = "Example:\n  paseka session list --state failed --since 1d")]

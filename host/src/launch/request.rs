@@ -140,6 +140,11 @@ impl Request {
         Self { diff: on, ..self }
     }
 
+    /// Keeps the run's events off the colony's bus.
+    pub fn no_bus(self, on: bool) -> Self {
+        Self { no_bus: on, ..self }
+    }
+
     /// Lets [`Session::supplement`](crate::Session::supplement) reach the live turn.
     pub fn steerable(self, on: bool) -> Self {
         Self { steerable: on, ..self }

@@ -82,7 +82,7 @@ impl Source {
         match self {
             Self::Builtin => {
                 let unknown =
-                    || Problem::unknown("built-in adapter", id, builtin::all().map(|(_, agent)| &agent.id));
+                    || Problem::unknown("built-in adapter", id, builtin::all().map(|(_, agent)| agent.id));
                 builtin::find(id).map(|(builtin, _)| builtin.bytes.to_vec()).ok_or_else(unknown)
             }
             Self::File(path) => files::read(path, SIZE_LIMIT)?.ok_or_else(|| {

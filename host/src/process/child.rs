@@ -9,8 +9,9 @@ use std::sync::Mutex;
 use std::time::Instant;
 
 use rustix::event::PollFlags;
-use rustix::process::{Pid, Signal};
+use rustix::process::{Pid, Signal, WaitOptions};
 
+use super::tree::{self, Forked};
 use super::wire::{self, Exit, Report};
 use super::{Program, Runner, STOP_LIMIT, keeper, poll};
 use crate::base::lock;
@@ -30,7 +31,8 @@ pub enum Event {
 
 /// A keeper. Dropping it ends its tree and waits for that.
 pub struct Child {
-    keeper: std::process::Child,
+    /// It is waited for only on drop, so the id is never another process's.
+    keeper: Pid,
     socket: UnixStream,
     unread: Vec<u8>,
     agent: Option<Pid>,
@@ -42,11 +44,20 @@ pub struct Child {
 static SPARE: Mutex<Option<Child>> = Mutex::new(None);
 
 impl Child {
-    /// Lets a keeper load while the caller still resolves its launch. A failure shows again in [`Child::new`].
-    pub fn start_spare(runner: &Runner) {
-        if runner.is_self {
-            let spare = Self::new(runner).ok();
-            *lock(&SPARE) = spare;
+    /// Forks the next keeper off this process, which spares loading the program a second time.
+    ///
+    /// # Safety
+    /// The process must have only one thread.
+    pub unsafe fn fork_spare() {
+        let Ok((socket, theirs)) = UnixStream::pair() else { return };
+        // SAFETY: the caller's promise.
+        match unsafe { tree::fork_as(keeper::COMMAND) } {
+            Some(Forked::Parent(keeper)) => *lock(&SPARE) = Some(Self::of(keeper, socket)),
+            Some(Forked::Child) => {
+                drop(socket);
+                std::process::exit(keeper::take_over(&theirs).into());
+            }
+            None => {}
         }
     }
 
@@ -59,21 +70,17 @@ impl Child {
             let (socket, theirs) = UnixStream::pair()?;
             let mut command = Command::new(runner.image());
             command.arg0("paseka").arg(keeper::COMMAND).env_clear().current_dir("/");
-            let keeper =
-                command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-            io::Result::Ok(Self {
-                keeper,
-                socket,
-                unread: Vec::new(),
-                agent: None,
-                stop_sent: None,
-                gone: false,
-            })
+            command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
+            command.spawn().map(|keeper| Self::of(Pid::from_child(&keeper), socket))
         };
         spawn().map_err(|error| {
             Problem::new(format!("cannot start the keeper {}: {error}", runner.binary.display()))
                 .hint("install `paseka` on PATH, or name it in `Settings::paseka_binary`")
         })
+    }
+
+    fn of(keeper: Pid, socket: UnixStream) -> Self {
+        Self { keeper, socket, unread: Vec::new(), agent: None, stop_sent: None, gone: false }
     }
 
     /// Has the keeper start the program. The answer comes as an event.
@@ -125,7 +132,7 @@ impl Child {
     /// Gives up on a keeper that died or does not answer, and kills what can still be reached.
     pub fn abandon(&mut self) -> Event {
         let _ = self.agent.map(|agent| rustix::process::kill_process_group(agent, Signal::KILL));
-        let _ = self.keeper.kill();
+        let _ = rustix::process::kill_process(self.keeper, Signal::KILL);
         self.gone = true;
         Event::Gone { clean: false }
     }
@@ -148,6 +155,7 @@ impl Drop for Child {
                 self.abandon();
             }
         }
-        let _ = self.keeper.wait();
+        let _ =
+            rustix::io::retry_on_intr(|| rustix::process::waitpid(Some(self.keeper), WaitOptions::empty()));
     }
 }

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use rustix::event::PollFlags;
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions};
+use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 
 use super::wire::{self, Exit, Report};
@@ -20,16 +21,22 @@ use crate::base::text;
 pub const COMMAND: &str = "__keeper";
 
 pub fn main() -> ExitCode {
-    let Ok(socket) = io::stdin().as_fd().try_clone_to_owned().map(UnixStream::from) else {
-        return ExitCode::FAILURE;
+    let socket = io::stdin().as_fd().try_clone_to_owned().map(UnixStream::from);
+    socket.map_or(ExitCode::FAILURE, |socket| exit_code(&socket, keep(&socket)).into())
+}
+
+/// Makes a keeper of a process that was forked off the launcher, and gives its exit code.
+pub(super) fn take_over(socket: &UnixStream) -> u8 {
+    let let_go = || {
+        let null = std::fs::File::options().read(true).write(true).open("/dev/null")?;
+        dup2_stdin(&null).and(dup2_stdout(&null)).and(dup2_stderr(&null))?;
+        std::env::set_current_dir("/")
     };
-    match keep(&socket) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            report(&socket, &Report::NotStarted(error.to_string()));
-            ExitCode::FAILURE
-        }
-    }
+    exit_code(socket, let_go().and_then(|()| keep(socket)))
+}
+
+fn exit_code(socket: &UnixStream, kept: io::Result<()>) -> u8 {
+    kept.inspect_err(|error| report(socket, &Report::NotStarted(error.to_string()))).map_or(1, |()| 0)
 }
 
 fn keep(mut socket: &UnixStream) -> io::Result<()> {

@@ -7,6 +7,13 @@ pub use linux::*;
 #[cfg(not(target_os = "linux"))]
 pub use other::*;
 
+/// Which side of a fork this is.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+pub enum Forked {
+    Parent(Pid),
+    Child,
+}
+
 #[cfg(target_os = "linux")]
 mod linux {
     use std::collections::HashMap;
@@ -14,6 +21,32 @@ mod linux {
 
     use super::*;
     use crate::base::files;
+
+    /// Forks. The child shows as `paseka SUBCOMMAND`, so that a `pkill` which is aimed at its parent spares it.
+    ///
+    /// # Safety
+    /// The process must have only one thread.
+    pub unsafe fn fork_as(subcommand: &str) -> Option<Forked> {
+        unsafe extern "C" {
+            /// The C library's pointer to `argv[0]`.
+            static program_invocation_name: *mut u8;
+        }
+        // SAFETY: with one thread, no lock is held in the child.
+        match unsafe { libc::fork() } {
+            ..0 => return None,
+            0 => {}
+            pid => return Pid::from_raw(pid).map(Forked::Parent),
+        }
+        let mut title = format!("paseka\0{subcommand}").into_bytes();
+        title.resize(std::env::args_os().map(|arg| arg.len() + 1).sum::<usize>().saturating_sub(1), 0);
+        // SAFETY: the kernel lays the arguments out one after another, each with its NUL, in writable memory
+        // that nothing else reads from here on. The name is a C string.
+        unsafe {
+            program_invocation_name.copy_from(title.as_ptr(), title.len());
+            libc::prctl(libc::PR_SET_NAME, c"keeper".as_ptr());
+        }
+        Some(Forked::Child)
+    }
 
     /// Makes every orphan below this process its child, so that having no children proves the tree gone.
     pub fn adopt_orphans() -> std::io::Result<()> {
@@ -62,6 +95,11 @@ mod linux {
 #[cfg(not(target_os = "linux"))]
 mod other {
     use super::*;
+
+    /// macOS does not support a fork without an exec.
+    pub unsafe fn fork_as(_subcommand: &str) -> Option<Forked> {
+        None
+    }
 
     pub fn adopt_orphans() -> std::io::Result<()> {
         Ok(())

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Program;
 
-/// The first byte of a request. Another version of the keeper refuses it.
+/// The first byte of a request. Embedders meet newer keepers, so a keeper must go on serving every earlier version.
 const VERSION: u8 = 1;
 
 /// How a process ended.

@@ -1,6 +1,6 @@
 //! What holds for every launch of a process.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::base::environ::Environ;
 use crate::base::problem::Problem;
@@ -35,15 +35,13 @@ impl Settings {
     }
 
     /// The executable of an adapter's agent.
-    pub fn provider_bin(mut self, id: impl Into<String>, path: impl Into<String>) -> Self {
-        self.providers.given.push((Setting::Binary, id.into(), path.into()));
-        self
+    pub fn provider_bin(self, id: impl Into<String>, path: impl Into<PathBuf>) -> Self {
+        self.provider(Setting::Binary, id.into(), &path.into())
     }
 
     /// The config file of an adapter's agent.
-    pub fn provider_config(mut self, id: impl Into<String>, path: impl Into<String>) -> Self {
-        self.providers.given.push((Setting::Config, id.into(), path.into()));
-        self
+    pub fn provider_config(self, id: impl Into<String>, path: impl Into<PathBuf>) -> Self {
+        self.provider(Setting::Config, id.into(), &path.into())
     }
 
     /// Serves an id from a component's file, unpinned.
@@ -55,6 +53,11 @@ impl Settings {
     /// The `paseka` binary, which each run needs as its keeper. The default is the one on `PATH`.
     pub fn paseka_binary(self, path: impl Into<PathBuf>) -> Self {
         Self { runner: Some(Runner { binary: path.into(), is_self: false }), ..self }
+    }
+
+    fn provider(mut self, setting: Setting, id: String, path: &Path) -> Self {
+        self.providers.given.push((setting, id, path.display().to_string()));
+        self
     }
 
     pub(crate) fn host(&self) -> Result<(Environ, Runner), Problem> {

@@ -1,10 +1,10 @@
 //! Noticing that a colony's configuration changed during a run. An agent can edit its own bee.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-
-use walkdir::{DirEntry, WalkDir};
 
 use crate::colony::DIR;
 
@@ -15,7 +15,7 @@ type Stamp = (u64, u64, i64, i64);
 
 pub struct ConfigWatch {
     root: PathBuf,
-    before: BTreeMap<PathBuf, Stamp>,
+    before: BTreeMap<OsString, Stamp>,
 }
 
 impl ConfigWatch {
@@ -30,29 +30,30 @@ impl ConfigWatch {
             .keys()
             .chain(self.before.keys().filter(|path| !after.contains_key(*path)))
             .filter(|path| self.before.get(*path) != after.get(*path));
-        let mut changed: Vec<PathBuf> = differing
-            .map(|path| path.strip_prefix(&self.root).unwrap_or(path).to_string_lossy().as_ref().into())
-            .collect();
+        let mut changed: Vec<PathBuf> =
+            differing.map(|path| path.to_string_lossy().as_ref().into()).collect();
         changed.sort();
         changed
     }
 }
 
-fn stamps(root: &Path) -> BTreeMap<PathBuf, Stamp> {
-    let is_configuration = |entry: &DirEntry| {
-        entry.depth() != 1 || !NOT_CONFIGURATION.iter().any(|name| entry.file_name() == *name)
-    };
-    let files = WalkDir::new(root.join(DIR))
-        .into_iter()
-        .filter_entry(is_configuration)
-        .flatten()
-        .filter(|entry| !entry.file_type().is_dir());
-    let stamp = |entry: DirEntry| {
-        entry
-            .path()
-            .metadata()
-            .ok()
-            .map(|file| (entry.into_path(), (file.ino(), file.len(), file.ctime(), file.ctime_nsec())))
-    };
-    files.filter_map(stamp).collect()
+fn stamps(root: &Path) -> BTreeMap<OsString, Stamp> {
+    let (mut stamps, mut dirs) = (BTreeMap::new(), vec![PathBuf::from(DIR)]);
+    while let Some(dir) = dirs.pop() {
+        for entry in fs::read_dir(root.join(&dir)).into_iter().flatten().flatten() {
+            let (name, Ok(kind)) = (entry.file_name(), entry.file_type()) else { continue };
+            if dir.as_os_str() == DIR && NOT_CONFIGURATION.iter().any(|skipped| name == *skipped) {
+                continue;
+            }
+            if kind.is_dir() {
+                dirs.push(dir.join(name));
+            } else if let Ok(file) =
+                if kind.is_symlink() { entry.path().metadata() } else { entry.metadata() }
+            {
+                stamps
+                    .insert(dir.join(name).into(), (file.ino(), file.len(), file.ctime(), file.ctime_nsec()));
+            }
+        }
+    }
+    stamps
 }

@@ -29,7 +29,7 @@ impl Fragments {
 /// Copies any bytes with secrets hidden, in bounded memory, and says whether there were any.
 pub fn copy_hidden(secrets: &Secrets, from: &mut impl Read, to: &mut impl Write) -> io::Result<bool> {
     let Some(matcher) = secrets.matcher() else { return io::copy(from, to).map(|_| false) };
-    let (mut chunk, mut buffer, mut any) = (vec![0; 256 << 10], Vec::new(), false);
+    let (mut chunk, mut buffer, mut any) = ([0; 16 << 10], Vec::new(), false);
     loop {
         let read = from.read(&mut chunk)?;
         buffer.extend(&chunk[..read]);

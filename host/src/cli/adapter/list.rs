@@ -71,13 +71,11 @@ fn names(all: &[impl Serialize]) -> String {
 pub fn list(colony: &Colony, json: bool) -> Result<u8> {
     let catalog = &colony.catalog;
     let describe =
-        |id: &str| match (builtin::find(id).filter(|_| catalog.is_builtin(id)), catalog.lock.get(id)) {
+        |id: &str| match (builtin::describe(id).filter(|_| catalog.is_builtin(id)), catalog.lock.get(id)) {
             // The index says all that is needed, so no built-in is compiled for this.
-            (Some((builtin, about)), _) => Listed::new(
-                about.clone(),
-                &builtin.sha256,
-                Source { source: "builtin".into(), pinned: false },
-            ),
+            (Some((builtin, about)), _) => {
+                Listed::new(about, builtin.sha256, Source { source: "builtin".into(), pinned: false })
+            }
             (None, pin) => {
                 catalog.inspect(id).map(|adapter| Listed::of(&adapter)).unwrap_or_else(|problem| {
                     let (version, sha256, source) = pin

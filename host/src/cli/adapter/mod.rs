@@ -18,6 +18,7 @@ use crate::adapter::Component;
 use crate::base::problem::Result;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List the adapters, with what each can do and how far it is tested
     List,
