@@ -167,6 +167,19 @@ fn templates_have_partials_intents_and_a_local_overlay() {
 }
 
 #[test]
+fn an_error_in_a_partial_names_its_own_file_and_line() {
+    let colony = Colony::new()
+        .bee("b", "adapter: claude\nprompt_template: main.md")
+        .file(".paseka/prompts/main.md", "one\ntwo\n{{template \"part\" .}}");
+    for (text, said) in
+        [("\n{{.Nothing}}", "unknown template variable"), ("\n{{if .Task}}", "has no `{{end}}`")]
+    {
+        colony.write(".paseka/prompts/_partials/part.md", text);
+        colony.run("bee plan b").refused(&["part.md:2:", said]);
+    }
+}
+
+#[test]
 fn a_worktree_and_a_sector_make_the_workspace_and_lead_back_to_the_colony() {
     let code = "echo \"$PWD\"; git branch --show-current; paseka bee plan s --json --trace t1 | grep -c \"$PASEKA_COLONY_ROOT/s.sh\"";
     let colony = Colony::new()

@@ -10,6 +10,7 @@ mod support;
 mod adapters;
 mod bad_input;
 mod chat;
+mod command_line;
 mod compatibility;
 mod console;
 mod daily_use;

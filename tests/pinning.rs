@@ -130,6 +130,13 @@ fn replacing_a_built_in_takes_a_flag_and_removing_brings_it_back() {
 }
 
 #[test]
+fn verify_names_a_bee_whose_adapter_cannot_be_known() {
+    for yaml in ["adapter: [", "adapter: nobody"] {
+        has_all(&Colony::new().bee("z", yaml).run("adapter verify").exits(1).stderr, &["z.yaml:"]);
+    }
+}
+
+#[test]
 fn a_colony_can_require_pins() {
     let colony = pinned().manifest("adapters: {require_pins: true}").script("s", "", "");
     colony.run("bee run s").refused(&["requires pins", "paseka adapter pin script"]);

@@ -35,6 +35,8 @@ pub mod command;
 pub mod expand;
 #[path = "../../host/src/run/lines.rs"]
 pub mod lines;
+#[path = "../../host/src/colony/prompt/scan.rs"]
+pub mod scan;
 #[path = "../../host/src/secret/mod.rs"]
 pub mod secret;
 #[path = "../../host/src/yaml/mod.rs"]

@@ -1,9 +1,9 @@
-//! Durations, command splitting and substitution.
+//! Durations, command splitting, substitution and the template scanner.
 
 #![no_main]
 
 use paseka_fuzz::base::duration;
-use paseka_fuzz::{command, expand};
+use paseka_fuzz::{command, expand, scan};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Ok(age) = duration::parse_age(text) {
@@ -21,4 +21,9 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     assert_eq!(expand::word(text, |_| None), text);
     assert_eq!(expand::value(&text.replace('$', "$$"), |_| Some("other".into())), text);
     assert_eq!(expand::word("${A}", |_| Some(text.into())), text);
+
+    let shape = scan::shape(text);
+    assert!(shape.too_deep.is_none_or(|at| text[..at].ends_with('(')));
+    assert!(!shape.self_contained || scan::shape(&format!("{{{{if 1}}}}{text}{{{{end}}}}")).self_contained);
+    assert!(scan::called_names(text).all(|name| !name.contains('/')));
 });

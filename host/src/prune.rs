@@ -31,7 +31,7 @@ pub struct Pruned {
 #[serde(rename_all = "camelCase")]
 pub struct Kept {
     pub trace_id: String,
-    pub reason: String,
+    pub message: String,
 }
 
 /// Without `older_than`, every finished trace goes.
@@ -60,8 +60,8 @@ pub fn prune(colony: &Colony, older_than: Option<Duration>, dry_run: bool) -> Pr
                 pruned.worktrees.extend(worktree);
                 pruned.traces.push(trace_id);
             }
-            Ok(Some(reason)) => pruned.kept.push(Kept { trace_id, reason: reason.into() }),
-            Err(problem) => pruned.kept.push(Kept { trace_id, reason: problem.to_string() }),
+            Ok(Some(reason)) => pruned.kept.push(Kept { trace_id, message: reason.into() }),
+            Err(problem) => pruned.kept.push(Kept { trace_id, message: problem.to_string() }),
         }
     }
     pruned.compiled.retain(|path| dry_run || fs::remove_file(path).is_ok());

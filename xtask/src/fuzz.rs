@@ -27,7 +27,8 @@ pub fn run(seconds: &str, named: &[String]) -> Result<()> {
         fs::create_dir_all(&corpus)?;
         seed(&target, &corpus)?;
         // The code under test has no `unsafe`, so no sanitizer, and so no nightly compiler, is needed.
-        let mut fuzz = cargo(&["fuzz", "run", "--sanitizer", "none", "--dev", &target, "--target-dir"]);
+        let mut fuzz =
+            cargo(&["fuzz", "run", "--sanitizer", "none", "--debug-assertions", &target, "--target-dir"]);
         fuzz.arg(&work).arg(&corpus).args([
             "--",
             "-timeout=10",

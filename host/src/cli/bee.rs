@@ -1,5 +1,7 @@
 //! `paseka bee`.
 
+use std::time::Duration;
+
 use clap::Subcommand;
 use serde::Serialize;
 
@@ -8,7 +10,7 @@ use super::launch_args::RunFlags;
 use super::output::{self, DIM, paint};
 use super::{chat, supervise};
 use crate::base::problem::Result;
-use crate::base::text;
+use crate::base::{duration, text};
 use crate::doctor::roster;
 use crate::launch::view::PlanView;
 use crate::{Colony, LaunchPlan, Request};
@@ -21,6 +23,7 @@ pub enum Command {
     /// Show what a run would start. It starts nothing, and writes nothing in the colony
     #[command(after_help = "Example:\n  paseka bee plan builder -b 'Fix the login' --model high")]
     Plan {
+        /// A bee from `paseka bee list`
         role: String,
         /// Plan a chat instead of a run
         #[arg(long)]
@@ -33,6 +36,7 @@ pub enum Command {
         after_help = "Examples:\n  paseka bee run builder -b 'Fix the login' --timeout 20m\n  git diff | paseka bee run guard --body-file - --json"
     )]
     Run {
+        /// A bee from `paseka bee list`
         role: String,
         #[command(flatten)]
         flags: RunFlags,
@@ -83,7 +87,7 @@ fn list(global: &Global) -> Result<u8> {
             } else {
                 "(does not load)".into()
             };
-            [bee.role.clone(), bee.adapter.clone(), model, mode.into(), workspace]
+            [bee.role.clone(), bee.adapter.clone().unwrap_or("-".into()), model, mode.into(), workspace]
         };
         output::table(["BEE", "ADAPTER", "MODEL", "MODE", "WORKSPACE"], bees.iter().map(row));
     }
@@ -147,9 +151,9 @@ pub fn launch_rows(view: &PlanView) -> Vec<[String; 2]> {
         ("stdin", text::name_of(&view.stdin)),
     ];
     let files = view.files.iter().map(|file| ("file", file.clone()));
-    let steps = view
-        .steps
-        .iter()
-        .map(|step| (step.when, format!("{}: {} (within {})", step.name, step.action, step.timeout)));
+    let steps = view.steps.iter().map(|step| {
+        let limit = duration::format(Duration::from_millis(step.timeout_ms));
+        (step.when, format!("{}: {} (within {limit})", step.name, step.action))
+    });
     rows.into_iter().chain(files).chain(steps).map(|(label, value)| [label.into(), value]).collect()
 }

@@ -21,6 +21,7 @@ const BACKGROUND_FLAG: &str = "--in-background";
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// A bee from `paseka bee list`
     role: String,
     /// The first thing to say, as it is typed
     #[arg(conflicts_with = "prompt")]

@@ -9,6 +9,7 @@ use crate::base::block_on;
 use crate::base::problem::Result;
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  paseka console --addr 127.0.0.1:8700")]
 pub struct Args {
     /// A loopback address; port 0 takes any free one
     #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:0", value_parser = address)]

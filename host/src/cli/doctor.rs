@@ -18,7 +18,7 @@ use crate::{Colony, Request};
 )]
 pub struct Args {
     /// Show each of this bee's settings, who set it and what that overrode
-    #[arg(long, value_name = "BEE")]
+    #[arg(long, value_name = "ROLE")]
     explain: Option<String>,
     /// Also run each agent with --version, without credentials
     #[arg(long)]

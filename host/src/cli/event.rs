@@ -40,11 +40,12 @@ pub enum Command {
     /// Check an event without sending it
     Validate(Input),
     /// Publish the events that a failed run had deferred
+    #[command(after_help = "Example:\n  paseka event flush --trace TRACE --agent ID --discard")]
     Flush {
         /// The run's trace
         #[arg(long, value_name = "ID")]
         trace: String,
-        /// The run's id
+        /// The run's id, from `paseka session list`
         #[arg(long, value_name = "ID")]
         agent: String,
         /// Drop them instead

@@ -10,7 +10,9 @@ use crate::base::problem::Result;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  paseka exec ADAPTER -b 'Fix the failing test' --timeout 10m --json\n  paseka exec ADAPTER --body-file task.md --diff --out run"
+    after_help = "Examples:\n  paseka exec ADAPTER -b 'Fix the failing test' --timeout 10m --json\n  paseka exec ADAPTER --body-file task.md --diff --out run\n  paseka exec script --timeout 5m -- make test",
+    mut_arg("intent", |only_in_a_colony| only_in_a_colony.hide(true)),
+    mut_arg("sector", |only_in_a_colony| only_in_a_colony.hide(true))
 )]
 pub struct Args {
     /// An id from `paseka adapter list`

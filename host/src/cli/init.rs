@@ -30,6 +30,7 @@ const TEMPLATES: [(&str, &str); 7] = templates![
 const IGNORED: &str = "runs/\nworktrees/\ncache/\n*.local.yaml\n*.local.yml\n";
 
 #[derive(clap::Args)]
+#[command(after_help = "It never overwrites a file.\n\nExample:\n  paseka init && paseka bee run hello")]
 pub struct Args {
     /// The adapter of the new bees. The default is the first whose agent is on PATH
     #[arg(long, value_name = "ID")]

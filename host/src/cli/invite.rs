@@ -21,12 +21,16 @@ pub enum Command {
     },
     /// Start the chat that an invite asks for
     Accept {
+        /// An id from `paseka invite list`
         id: String,
         #[command(flatten)]
         detach: Detach,
     },
     /// Turn an invite down
-    Reject { id: String },
+    Reject {
+        /// An id from `paseka invite list`
+        id: String,
+    },
 }
 
 pub fn run(command: Command, global: &Global) -> Result<u8> {

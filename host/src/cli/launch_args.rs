@@ -40,7 +40,7 @@ pub struct Task {
 // What only a new launch can choose.
 #[derive(Args)]
 pub struct Setting {
-    /// A template to use in place of the bee's
+    /// The text of a template, to render as the prompt
     #[arg(long, value_name = "TEMPLATE", allow_hyphen_values = true)]
     prompt: Option<String>,
     /// One of the bee's intents

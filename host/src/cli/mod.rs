@@ -4,6 +4,7 @@ mod adapter;
 mod attach;
 mod bee;
 mod chat;
+mod completions;
 mod console;
 mod doctor;
 mod event;
@@ -19,6 +20,7 @@ mod reactor;
 mod schema;
 mod session;
 mod supervise;
+mod usage;
 
 use std::process::ExitCode;
 
@@ -80,10 +82,7 @@ enum Command {
     /// Serve the Console, a web page for this colony
     Console(console::Args),
     /// Print a completion script for a shell
-    #[command(
-        after_help = "Example:\n  paseka completions bash > ~/.local/share/bash-completion/completions/paseka"
-    )]
-    Completions { shell: clap_complete::Shell },
+    Completions(completions::Args),
     /// Print a JSON Schema for editors
     Schema(schema::Args),
 }
@@ -110,18 +109,7 @@ pub unsafe fn main() -> ExitCode {
         // SAFETY: the caller's promise.
         unsafe { Child::fork_spare() };
     }
-    let Cli { command, global } = Cli::try_parse().unwrap_or_else(|error| {
-        if error.use_stderr() && args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json") {
-            let message = error.render().to_string();
-            output::refusal_line(
-                &crate::Problem::new(
-                    message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: "),
-                )
-                .into(),
-            );
-        }
-        error.exit()
-    });
+    let Cli { command, global } = Cli::try_parse().unwrap_or_else(|error| usage::exit(error, &args));
     global.set_up_output();
     ExitCode::from(dispatch(command, &global).unwrap_or_else(|error| {
         output::refusal(&error, global.json);
@@ -143,11 +131,20 @@ fn dispatch(command: Command, global: &Global) -> Result<u8> {
         Command::Invite(command) => invite::run(command, global),
         Command::Console(args) => console::run(&args, global),
         Command::Schema(args) => Ok(schema::run(&args)),
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "paseka", &mut script);
-            output::raw(&script);
-            Ok(0)
-        }
+        Command::Completions(args) => Ok(completions::run(&args, Cli::command())),
     }
+}
+
+#[test]
+fn every_command_and_argument_has_help() {
+    fn check(command: &clap::Command) {
+        assert!(command.get_about().is_some(), "{}", command.get_name());
+        for arg in command.get_arguments() {
+            assert!(arg.get_help().is_some(), "{} {}", command.get_name(), arg.get_id());
+        }
+        command.get_subcommands().for_each(check);
+    }
+    let mut paseka = Cli::command();
+    paseka.build();
+    check(&paseka);
 }

@@ -13,6 +13,7 @@ use crate::colony::profile::ProfileFile;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  paseka schema bee > .paseka/schemas/bee.json")]
 pub struct Args {
+    /// The kind of file
     kind: Kind,
 }
 

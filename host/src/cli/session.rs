@@ -29,23 +29,38 @@ const STOP_LIMIT: Duration = Duration::from_secs(60);
 #[command(defer = true)]
 pub enum Command {
     /// List runs and chats, newest first
-    #[command(after_help = "Example:\n  paseka session list --state failed --since 1d")]
+    #[command(
+        after_help = "Outside a colony it lists the runs of `paseka exec`.\n\nExample:\n  paseka session list --state failed --since 1d"
+    )]
     List(ListArgs),
     /// Show a session's state or outcome
-    Show { id: String },
-    /// Print a session's messages from the first, and wait for its outcome
-    Follow { id: String },
-    /// Give a further instruction to a run that was started with --steerable
-    Say {
+    Show {
+        /// An id from `paseka session list`
         id: String,
+    },
+    /// Print a session's messages from the first, and wait for its outcome
+    Follow {
+        /// An id from `paseka session list`
+        id: String,
+    },
+    /// Give a further instruction to a run that was started with --steerable
+    #[command(after_help = "Example:\n  paseka session say ID 'Leave the schema as it is'")]
+    Say {
+        /// An id from `paseka session list`
+        id: String,
+        /// What to tell the agent
         #[arg(allow_hyphen_values = true)]
         text: String,
     },
     /// End a session and all its processes
-    Stop { id: String },
+    Stop {
+        /// An id from `paseka session list`
+        id: String,
+    },
     /// Continue a run or a chat in its workspace, as a new session
     #[command(after_help = "Example:\n  paseka session resume ID -b 'Now add tests'")]
     Resume {
+        /// An id from `paseka session list`
         id: String,
         #[command(flatten)]
         task: Task,
@@ -55,7 +70,10 @@ pub enum Command {
         detach: Detach,
     },
     /// Join a chat; Ctrl-] leaves it running
-    Attach { id: String },
+    Attach {
+        /// An id from `paseka session list`
+        id: String,
+    },
 }
 
 #[derive(clap::Args)]
@@ -126,7 +144,7 @@ fn list(args: ListArgs, global: &Global) -> Result<u8> {
     let (now, ListArgs { bee, trace, state, since, limit }) = (Timestamp::now(), args);
     let since = since.and_then(|since| now.checked_sub(since).ok());
     let sessions = colony.store.list(&Filter {
-        bee,
+        bee: bee.map(|bee| colony.config.recorded_name(&bee)),
         trace,
         state,
         since,

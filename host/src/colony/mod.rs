@@ -102,6 +102,11 @@ impl Config {
         Bee::load(&path, role, findings)
     }
 
+    /// What records call a bee: the `role` in its file, if it has one.
+    pub fn recorded_name(&self, file_stem: &str) -> String {
+        self.bee(file_stem, &mut Findings::default()).map_or(file_stem.into(), |bee| bee.role().into())
+    }
+
     /// The machine's file for an adapter, then the machine profile's. `names` is its id and aliases.
     pub fn adapter_files(&self, names: &[&str], findings: &mut Findings) -> [Option<AdapterFile>; 2] {
         if let Some(files) = self.frozen.as_ref().and_then(|frozen| frozen.adapter_files.get(*names.first()?))

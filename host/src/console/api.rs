@@ -186,8 +186,7 @@ async fn runs(console: Shared) -> Response {
 async fn runs_of_bee(console: Shared, Path(role): Path<String>) -> Response {
     answer(console, move |console| {
         let colony = console.records()?;
-        let bee =
-            colony.config.bee(&role, &mut Default::default()).map_or(role.clone(), |bee| bee.role().into());
+        let bee = colony.config.recorded_name(&role);
         let runs = colony.store.list(&Filter { bee: Some(bee), limit: Some(MOST_RUNS), ..Filter::default() });
         if runs.is_empty() && !colony.bees().contains(&role) {
             Err(Refusal::new(StatusCode::NOT_FOUND, format!("there is no bee `{role}`")))

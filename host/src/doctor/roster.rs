@@ -11,7 +11,8 @@ use crate::record::documents::Overrides;
 #[derive(Default, Serialize)]
 pub struct BeeRow {
     pub role: String,
-    pub adapter: String,
+    /// `None` if the file cannot be read.
+    pub adapter: Option<String>,
     pub model: Option<String>,
     pub yolo: bool,
     pub plan: bool,
@@ -40,7 +41,7 @@ fn row(colony: &Colony, role: String) -> BeeRow {
         findings.take(colony.catalog.require(named).map_err(|problem| problem.at_some(chosen.place())));
     BeeRow {
         role,
-        adapter: known.unwrap_or(named).into(),
+        adapter: Some(known.unwrap_or(named).into()),
         model: merged.resolve_model(&colony.aliases, &mut findings).id,
         yolo: merged.yolo.is_on(),
         plan: merged.plan.is_on(),

@@ -84,7 +84,7 @@ impl Request {
         Self { body: Some(text.into()), ..self }
     }
 
-    /// A template to use in place of the bee's.
+    /// The text of a template to use in place of the bee's.
     pub fn prompt(self, template: impl Into<String>) -> Self {
         Self { prompt: Some(template.into()), ..self }
     }

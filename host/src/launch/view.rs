@@ -73,12 +73,13 @@ pub struct ParamsView {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct StepView {
     pub name: String,
     /// `before` the start, or `beside` the agent.
     pub when: &'static str,
     pub action: String,
-    pub timeout: String,
+    pub timeout_ms: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -265,7 +266,7 @@ impl LaunchPlan {
             name: step.name.clone(),
             when,
             action: self.secrets.hide(&action).into_owned(),
-            timeout: duration::format(step.timeout),
+            timeout_ms: step.timeout.as_millis().try_into().unwrap_or(u64::MAX),
         }
     }
 }

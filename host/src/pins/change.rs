@@ -34,7 +34,7 @@ impl Change {
     pub fn new(colony: &Colony, from: Pin, to: Pin, adapter: Adapter) -> Self {
         let mut updated = colony.clone();
         updated.catalog.hold(adapter);
-        let users = roster(colony).into_iter().filter(|bee| bee.adapter == to.id);
+        let users = roster(colony).into_iter().filter(|bee| bee.adapter.as_ref() == Some(&to.id));
         let bees = users
             .map(|bee| BeeChange {
                 before: launch(colony, &bee.role),

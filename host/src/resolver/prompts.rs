@@ -89,6 +89,12 @@ impl Colony {
             interactive: request.chat,
             is_last_work_task: request.last_task,
         };
+        if let Some(name) = inline.as_deref().filter(|text| prompts.dir.join(text).is_file()) {
+            findings.warnings.push(
+                Problem::new(format!("`--prompt` is a template's text, so the prompt is just \"{name}\""))
+                    .hint("to use that file, pass its content, or name it in the bee's `prompt_template`"),
+            );
+        }
         let template_at = template.as_ref().filter(|_| inline.is_none()).map(|template| template.at.clone());
         let prompt = findings.take(match (&request.words, inline, template) {
             (Some(words), ..) => Ok(words.clone()),

@@ -34,7 +34,9 @@ pub enum Command {
     )]
     Add(pin::AddArgs),
     /// Freeze a built-in, so that upgrading paseka does not change how this colony launches
+    #[command(after_help = "Example:\n  paseka adapter pin script && git add .paseka")]
     Pin {
+        /// Built-ins from `paseka adapter list`
         #[arg(required = true, value_name = "ID")]
         ids: Vec<String>,
     },
@@ -44,7 +46,10 @@ pub enum Command {
     )]
     Update(pin::UpdateArgs),
     /// Remove a pin
-    Remove { id: String },
+    Remove {
+        /// A pinned adapter
+        id: String,
+    },
     /// Fetch what the lock names and this machine lacks
     Sync,
     /// Check every pin against its bytes, for CI
@@ -65,9 +70,14 @@ pub enum Command {
     /// Run the conformance suite and an adapter's own cases
     Test(test::Args),
     /// Push a component to an OCI registry
+    #[command(
+        after_help = "Example:\n  paseka adapter publish mytool.wasm registry.example/team/mytool:1.2.0"
+    )]
     Publish {
+        /// The component
         #[arg(value_name = "FILE.wasm")]
         file: PathBuf,
+        /// Where to put it
         #[arg(value_name = "HOST/NAME:TAG")]
         reference: String,
     },

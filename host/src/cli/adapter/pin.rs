@@ -35,6 +35,7 @@ pub struct AddArgs {
 
 #[derive(clap::Args)]
 pub struct UpdateArgs {
+    /// A pinned adapter
     id: String,
     /// Another source, or `builtin`. The default is the pinned one, as it is now
     #[arg(long, value_name = "SOURCE")]
@@ -164,8 +165,11 @@ fn consents() -> Result<bool, Problem> {
 pub fn remove(name: &str, global: &Global) -> Result<u8> {
     let mut colony = pinning(global)?;
     let pin = pinned(&colony, name)?;
-    let users: Vec<String> =
-        doctor::roster(&colony).into_iter().filter(|bee| bee.adapter == pin.id).map(|bee| bee.role).collect();
+    let users: Vec<String> = doctor::roster(&colony)
+        .into_iter()
+        .filter(|bee| bee.adapter.as_ref() == Some(&pin.id))
+        .map(|bee| bee.role)
+        .collect();
     colony.catalog.lock.set(&pin.id, None, |_| Ok(()))?;
     if global.json {
         output::json(&pin)
@@ -224,8 +228,13 @@ pub fn sync(global: &Global) -> Result<u8> {
 
 pub fn verify(global: &Global) -> Result<u8> {
     let (colony, mut findings) = (global.colony()?, Findings::default());
-    let used: std::collections::BTreeSet<String> =
-        doctor::roster(&colony).into_iter().map(|bee| bee.adapter).filter(|id| !id.is_empty()).collect();
+    let mut used = std::collections::BTreeSet::new();
+    for bee in doctor::roster(&colony) {
+        match bee.adapter.filter(|id| colony.catalog.canonical(id).is_some()) {
+            Some(id) => drop(used.insert(id)),
+            None => findings.errors.extend(bee.errors),
+        }
+    }
     for id in used.iter().filter(|id| colony.catalog.lock.get(id).is_none()) {
         findings.take(colony.catalog.load(id));
     }

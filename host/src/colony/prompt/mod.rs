@@ -202,7 +202,9 @@ fn syntax_problem(error: &TemplateError, path: &Path) -> Problem {
         }
         other => (other.to_string(), None),
     };
-    Problem::new(format!("invalid template: {message}")).at(&place(path, context)).hint(SYNTAX)
+    let unclosed = "an `if`, `range`, `with` or `define` has no `{{end}}`";
+    let hint = if message.contains("unexpected EOF") { unclosed } else { SYNTAX };
+    Problem::new(format!("invalid template: {message}")).at(&place(path, context)).hint(hint)
 }
 
 fn place(path: &Path, context: Option<&ErrorContext>) -> Place {
