@@ -96,6 +96,10 @@ impl Child {
         }
     }
 
+    pub fn is_gone(&self) -> bool {
+        self.gone
+    }
+
     /// When to call [`Child::abandon`] on a keeper that was told to stop.
     pub fn deadline(&self) -> Option<Instant> {
         self.stop_sent.map(|sent| sent + STOP_LIMIT)

@@ -15,7 +15,7 @@ use crate::base::{files, id, text};
 use crate::outcome::{Outcome, Reason};
 
 /// The name of the control socket in a run's private folder.
-pub const SOCKET: &str = "ctl";
+pub const SOCKET: &str = ".socket";
 /// Spaces after an entry's JSON. They are given back when the disk is full, to make room for the result.
 const RESERVE: usize = 32 << 10;
 

@@ -66,7 +66,7 @@ impl Colony {
         // Prompts and scripts call `paseka`. Only a link to it goes on PATH, so that its neighbours shadow nothing.
         let found = search(environment.variables.get(OsStr::new("PATH")), "paseka");
         if found.is_none_or(|found| found.canonicalize().ok() != self.runner.binary.canonicalize().ok()) {
-            environment.prepend_path(&path(&site.private.join("bin")));
+            environment.prepend_path(&path(&site.private));
         }
     }
 

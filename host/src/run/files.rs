@@ -8,7 +8,8 @@ use crate::base::files;
 use crate::base::problem::{Doing, Problem};
 use crate::launch::LaunchPlan;
 
-/// A run's private folder, which goes when this is dropped.
+/// A run's private folder, which goes when this is dropped. It may be on the agent's `PATH`, so no other
+/// name in it may be a command's.
 pub struct PrivateDir(PathBuf);
 
 impl PrivateDir {
@@ -16,11 +17,11 @@ impl PrivateDir {
         let dir = &plan.site.private;
         files::exclusive_dir(dir.parent().unwrap_or(dir), plan.environ.uid)?;
         fs::DirBuilder::new().create(dir).doing("create", dir)?;
-        let (private, bin) = (Self(dir.clone()), dir.join("bin"));
+        let private = Self(dir.clone());
         files::private_dir(&plan.request.private_dir)?;
-        if plan.base_env.get("PATH").is_some_and(|path| path.starts_with(&*bin.to_string_lossy())) {
-            files::private_dir(&bin)?;
-            std::os::unix::fs::symlink(&plan.runner.binary, bin.join("paseka")).doing("create", &bin)?;
+        if plan.base_env.get("PATH").is_some_and(|path| path.starts_with(&*dir.to_string_lossy())) {
+            let link = dir.join("paseka");
+            std::os::unix::fs::symlink(&plan.runner.binary, &link).doing("create", &link)?;
         }
         Ok(private)
     }

@@ -63,7 +63,7 @@ impl Baseline {
         let (theirs, commit) = found.split_once('\n').unwrap_or((&found, ""));
         let mut baseline = Self {
             top: top.into(),
-            index: plan.site.private.join("index"),
+            index: plan.site.private.join(".index"),
             tree: String::new(),
             commit: commit.into(),
         };

@@ -33,7 +33,7 @@ pub struct Supervisor {
     pub shared: Arc<Shared>,
     pub recorder: Recorder,
     pub terminal: Option<Arc<Terminal>>,
-    /// The first attempt's keeper, started early so that its start-up overlaps the launcher's.
+    /// It is started before the first attempt and waited for after the last, so the launcher works meanwhile.
     pub keeper: Option<Child>,
     pub launched: Instant,
 }
@@ -214,7 +214,8 @@ impl Supervisor {
             unwanted: &AtomicBool::new(false),
             deadline: None,
         };
-        let child = self.keeper.take().map_or_else(|| Child::new(&plan.runner), Ok)?;
+        let fresh = self.keeper.take().filter(|keeper| !keeper.is_gone());
+        let child = self.keeper.insert(fresh.map_or_else(|| Child::new(&plan.runner), Ok)?);
         self.recorder.flush();
         Ok(attempt::run(
             Parts { steps: &steps, shared: &self.shared, inbox, watch, child, pipes },

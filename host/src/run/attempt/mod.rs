@@ -52,7 +52,7 @@ pub struct Parts<'a> {
     pub shared: &'a Shared,
     pub inbox: &'a Inbox,
     pub watch: Watch,
-    pub child: Child,
+    pub child: &'a mut Child,
     pub pipes: Pipes,
 }
 
