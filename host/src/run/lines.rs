@@ -22,9 +22,13 @@ impl Framer {
         self.open_line = start + memchr::memrchr(b'\n', bytes)? + 1;
         let cut = match secrets.open_end(&self.pending[..self.open_line]) {
             0 => self.open_line,
-            held => memchr::memrchr(b'\n', &self.pending[..self.open_line - held])? + 1,
+            held => {
+                let line = memchr::memrchr(b'\n', &self.pending[..self.open_line - held])? + 1;
+                // An earlier secret may end on that line. Going back a line for each could hold output for ever.
+                secrets.cut_outside(&self.pending[..self.open_line], line)
+            }
         };
-        Some(self.take(cut))
+        (cut > 0).then(|| self.take(cut))
     }
 
     /// The length that the unfinished line will have once `bytes` are added.
@@ -66,6 +70,18 @@ mod tests {
         batches
     }
 
+    #[test]
+    fn a_secret_is_not_cut_when_another_starts_on_its_last_line() {
+        let (mut secrets, value) = (Secrets::default(), "abc\nde\nfgh");
+        secrets.add("KEY", value);
+        for step in 1..20 {
+            let batches = batches(format!("{value} ").repeat(50).as_bytes(), step, &secrets);
+            assert!(batches.iter().all(|batch| batch.len() < 50));
+            let hide = |batch: &Vec<u8>| secrets.hide_lines(str::from_utf8(batch).unwrap()).into_owned();
+            assert_eq!(batches.iter().map(hide).collect::<String>(), "[secret:KEY] ".repeat(50));
+        }
+    }
+
     proptest! {
         #![proptest_config(crate::base::seeded())]
 
@@ -74,6 +90,20 @@ mod tests {
             let batches = batches(text.as_bytes(), step, &Secrets::default());
             prop_assert!(batches[..batches.len() - 1].iter().all(|batch| batch.ends_with(b"\n")));
             prop_assert_eq!(batches.concat(), text.as_bytes());
+        }
+
+        #[test]
+        fn no_run_of_a_secrets_own_pieces_lets_it_through(
+            value in "[ab][ab\n]{6,10}[ab]\n?",
+            pieces in prop::collection::vec((0usize..8, 0usize..20), 1..8),
+            step in 1usize..30,
+        ) {
+            let mut secrets = Secrets::default();
+            secrets.add("KEY", &value);
+            let piece = |&(start, length): &(usize, usize)| value.get(start..start + length).unwrap_or(&value);
+            let batches = batches(pieces.iter().map(piece).collect::<String>().as_bytes(), step, &secrets);
+            let shown: String = batches.iter().map(|batch| secrets.hide_lines(&String::from_utf8_lossy(batch)).into_owned()).collect();
+            prop_assert!(!shown.contains(value.trim()), "{shown:?}");
         }
 
         #[test]

@@ -132,10 +132,13 @@ impl Secrets {
                 .any(|(spelling, _)| spelling.len() > end.len() && spelling.as_bytes().starts_with(end))
         };
         let Some(start) = (window..bytes.len()).find(starts_a_secret) else { return 0 };
-        // The cut must not fall inside a secret that is already whole.
-        let mut whole = matcher.automaton.find_iter(&bytes[window..]);
-        let around = whole.find(|found| window + found.start() < start && start < window + found.end());
-        bytes.len() - around.map_or(start, |found| window + found.start())
+        bytes.len() - window - self.cut_outside(&bytes[window..], start - window)
+    }
+
+    /// Moves a cut that falls inside a whole secret back to where that starts.
+    pub fn cut_outside(&self, bytes: &[u8], cut: usize) -> usize {
+        let mut whole = self.matcher().into_iter().flat_map(|matcher| matcher.automaton.find_iter(bytes));
+        whole.find(|found| found.start() < cut && cut < found.end()).map_or(cut, |found| found.start())
     }
 
     fn replace<'a>(&self, text: &'a str, with: fn(&Secret) -> &str) -> Cow<'a, str> {
