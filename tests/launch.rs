@@ -230,6 +230,8 @@ fn init_makes_a_colony_that_runs_at_once_and_keeps_what_is_there() {
     assert_eq!(colony.run("init --adapter cursor --json").ok().json()["created"], json!([]));
     assert_eq!(colony.run("bee list --json").json()[0]["adapter"], "claude");
     assert_eq!(colony.read(".paseka/schemas/bee.json"), colony.run("schema bee").stdout);
+    colony.write("below/file", "");
+    has_all(&colony.run("-C below init").ok().stderr, &["is now a colony of its own"]);
 }
 
 #[test]

@@ -64,6 +64,11 @@ pub fn run(args: &Args, global: &Global) -> Result<u8> {
             .hint("run `paseka init` without it, and then set it in a bee; bees/hello.yaml shows a script")
             .into());
     }
+    if let Some(outer) = root::find(folder.root()).ok().flatten().filter(|outer| outer != folder.root()) {
+        let nested =
+            format!("this folder is in the colony {}, and is now a colony of its own", outer.display());
+        output::note(output::warning_line(&nested));
+    }
     let slug = root::derive_slug(folder.root(), &folder.environ, &folder.runner);
     let fill = |text: &str| {
         // An adapter that cannot map a param would warn about it, or refuse.
