@@ -80,8 +80,7 @@ struct Trace<'a> {
 impl<'a> Trace<'a> {
     fn new(colony: &'a Colony, id: &'a str) -> Self {
         let folders = colony.store.folders(id);
-        let worktree = Some(colony.config.dir().join("worktrees").join(id))
-            .filter(|tree| !colony.standalone && tree.exists());
+        let worktree = Some(colony.config.worktree(id)).filter(|tree| !colony.standalone && tree.exists());
         let branches = folders
             .iter()
             .filter_map(|run| run.meta()?.branch)
@@ -141,7 +140,7 @@ impl<'a> Trace<'a> {
         }
         // Git still lists a worktree whose folder was deleted by hand, and holds on to its branch.
         if self.worktree.is_none() && !self.branches.is_empty() {
-            let gone = self.colony.config.dir().join("worktrees").join(self.id);
+            let gone = self.colony.config.worktree(self.id);
             let _ = self.git().run(&["worktree", "remove", "--", files::utf8(&gone)?]);
         }
         // A branch that someone has checked out elsewhere just stays.

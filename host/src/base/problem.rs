@@ -66,6 +66,11 @@ impl Problem {
         self
     }
 
+    /// As [`Problem::at_some`], but a place that it has already stands.
+    pub(crate) fn or_at(self, place: Option<&Place>) -> Self {
+        if self.place.is_some() { self } else { self.at_some(place) }
+    }
+
     pub(crate) fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());
         self
@@ -131,14 +136,6 @@ impl Error {
     /// `Ok` if there are no problems.
     pub(crate) fn unless_empty(problems: Vec<Problem>) -> Result<()> {
         if problems.is_empty() { Ok(()) } else { Err(Self(problems)) }
-    }
-
-    /// Gives a place to the problems that have none.
-    pub(crate) fn or_at(mut self, place: Option<&Place>) -> Self {
-        for problem in self.0.iter_mut().filter(|problem| problem.place.is_none()) {
-            problem.place = place.cloned();
-        }
-        self
     }
 }
 

@@ -9,10 +9,10 @@ use rustix::event::PollFlags;
 use rustix::stdio::{stdin, stdout};
 use rustix::termios::{self, OptionalActions, Termios};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
-use signal_hook::low_level::{pipe, unregister};
+use signal_hook::low_level::unregister;
 
 use crate::base::problem::Problem;
-use crate::process::poll;
+use crate::process::{on_signals, poll};
 use crate::run::terminal::{self, ENTER_ALTERNATE, LEAVE_ALTERNATE, Size};
 
 pub const DETACH_KEY: &str = "Ctrl-]";
@@ -72,13 +72,7 @@ impl Drop for Raw {
 /// Passes keys, output and window sizes through. The terminal is restored on every way out.
 pub fn relay(chat: BufReader<UnixStream>, detachable: bool) -> Left {
     let mut hooks = Vec::new();
-    let mut on = |signals: &[i32]| {
-        let (reader, writer) = UnixStream::pair()?;
-        signals.iter().try_for_each(|&signal| {
-            pipe::register(signal, writer.try_clone()?).map(|hook| hooks.push(hook))
-        })?;
-        io::Result::Ok(reader)
-    };
+    let mut on = |signals: &[i32]| on_signals(signals, &mut hooks);
     let left = on(&[SIGWINCH])
         .and_then(|resized| pass(chat, detachable, resized, &on(&[SIGTERM, SIGHUP, SIGINT, SIGQUIT])?));
     for hook in hooks {

@@ -1,6 +1,5 @@
 //! `paseka bee chat`, and how every other command holds a chat.
 
-use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::os::unix::net::UnixStream;
 use std::process::{Command, Stdio};
@@ -119,15 +118,7 @@ impl Detach {
             Some(_) => session.cancel(),
             None => announce(session, json),
         }
-        let mut outcome = session.wait();
-        outcome.warnings.extend(
-            bus.then(|| crate::bus::forward(colony).err()).flatten().map(|problem| problem.to_string()),
-        );
-        if json {
-            output::json_line(&outcome)
-        } else {
-            progress.finish(&outcome)
-        }
+        let outcome = supervise::finish(session, bus.then_some(colony), progress, json);
         Ok(progress::chat_exit_code(&outcome))
     }
 }
@@ -150,11 +141,5 @@ fn announce(session: &Session, json: bool) {
     } else {
         output::plain(agent_id)
     }
-    if let Ok(null) = File::options().read(true).write(true).open("/dev/null") {
-        let _ = (
-            rustix::stdio::dup2_stdin(&null),
-            rustix::stdio::dup2_stdout(&null),
-            rustix::stdio::dup2_stderr(&null),
-        );
-    }
+    let _ = crate::process::release_streams();
 }

@@ -10,7 +10,7 @@ use signal_hook::iterator::Signals;
 use super::output;
 use super::progress::{self, Progress};
 use crate::base::problem::{Problem, Result};
-use crate::{Colony, LaunchPlan, Session};
+use crate::{Colony, LaunchPlan, Outcome, Session};
 
 /// The session that signals cancel, once it has started.
 pub type Cancelled = Arc<OnceLock<Session>>;
@@ -63,16 +63,20 @@ pub fn run(colony: &Colony, plan: LaunchPlan, json: bool) -> Result<u8> {
     } else if progress.is_live() {
         session.messages().for_each(|message| progress.show(&message));
     }
+    Ok(progress::exit_code(&finish(session, bus.then_some(colony), progress, json)))
+}
+
+/// Waits for the outcome and prints it, after sending the waiting events of a colony that is `on_bus`.
+pub fn finish(session: &Session, on_bus: Option<&Colony>, progress: Progress, json: bool) -> Outcome {
     let mut outcome = session.wait();
-    outcome
-        .warnings
-        .extend(bus.then(|| crate::bus::forward(colony).err()).flatten().map(|problem| problem.to_string()));
+    let unsent = on_bus.and_then(|colony| crate::bus::forward(colony).err());
+    outcome.warnings.extend(unsent.map(|problem| problem.to_string()));
     if json {
         output::json_line(&outcome)
     } else {
         progress.finish(&outcome)
     }
-    Ok(progress::exit_code(&outcome))
+    outcome
 }
 
 /// For the commands that serve: resolves on SIGINT, SIGTERM or SIGHUP. It needs a runtime.

@@ -192,6 +192,15 @@ impl Bee {
         self.publishes.iter().any(|pattern| pattern.value.matches(r#type, kind))
     }
 
+    pub fn subscribes(&self, r#type: EventType, kind: &str) -> bool {
+        self.subscribed().any(|pattern| pattern.value.matches(r#type, kind))
+    }
+
+    /// What its subscriptions match, whatever their dispatch.
+    pub fn subscribed(&self) -> impl Iterator<Item = Declared<Pattern>> {
+        self.subscribes.iter().map(|subscription| subscription.with(subscription.value.pattern()))
+    }
+
     pub fn not_acted_on(&self) -> Vec<Problem> {
         not_acted_on([("skills", &self.skills)])
     }
@@ -202,10 +211,8 @@ impl Bee {
             .iter()
             .all(|proposal| self.publishes(EventType::Mutation, proposal.kind()));
         let published = self.publishes.iter().filter(|_| !both).cloned();
-        let patterns = published.chain(
-            self.subscribes.iter().map(|subscription| subscription.with(subscription.value.pattern())),
-        );
-        patterns
+        published
+            .chain(self.subscribed())
             .filter_map(|pattern| Some(pattern.with(pattern.value.proposal()? == Proposal::Isolated)))
             .collect()
     }

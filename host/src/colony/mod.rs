@@ -18,7 +18,7 @@ use self::bee::Bee;
 use self::frozen::Frozen;
 use self::machine::{AdapterFile, Home};
 use self::manifest::Manifest;
-use self::profile::{Choice, Profile};
+use self::profile::{Choice, Profile, ProfileFile};
 use crate::base::environ::Environ;
 use crate::base::problem::{Findings, Problem};
 use crate::base::{files, id};
@@ -66,6 +66,16 @@ impl Config {
 
     pub fn dir(&self) -> PathBuf {
         self.root.join(DIR)
+    }
+
+    /// Where a trace's worktree is, or would be.
+    pub fn worktree(&self, trace_id: &str) -> PathBuf {
+        self.dir().join("worktrees").join(trace_id)
+    }
+
+    /// The chosen profile's committed file, then the machine's.
+    pub fn profile_files(&self) -> impl Iterator<Item = &ProfileFile> {
+        self.profile.iter().flat_map(Profile::files)
     }
 
     pub fn slug(&self, environ: &Environ, runner: &Runner) -> &str {

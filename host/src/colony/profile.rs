@@ -130,7 +130,7 @@ impl Profile {
         Some(profile)
     }
 
-    pub fn files(&self) -> impl Iterator<Item = &ProfileFile> {
+    pub(super) fn files(&self) -> impl Iterator<Item = &ProfileFile> {
         self.committed.iter().chain(&self.machine)
     }
 

@@ -42,8 +42,7 @@ pub struct ChosenProfile {
 /// `findings` is what opening the colony found.
 pub fn check(colony: &Colony, mut findings: Findings, with_probes: bool) -> Report {
     let config = &colony.config;
-    let of_profiles =
-        config.profile.iter().flat_map(|profile| profile.files()).flat_map(|file| file.not_acted_on());
+    let of_profiles = config.profile_files().flat_map(|file| file.not_acted_on());
     findings.warnings.extend(
         config.manifest.not_acted_on().into_iter().chain(config.home.not_acted_on()).chain(of_profiles),
     );
@@ -121,7 +120,7 @@ fn check_machine_files(colony: &Colony, findings: &mut Findings) {
 pub fn advice(colony: &Colony, plan: &LaunchPlan) -> Vec<Problem> {
     let (bee, about) = (&plan.bee, plan.adapter.about());
     let file = crate::Place::file(&bee.path);
-    let placed = |problem: Problem| if problem.place.is_some() { problem } else { problem.at(&file) };
+    let placed = |problem: Problem| problem.or_at(Some(&file));
     let own =
         plan.standing_warnings().into_iter().filter(|warning| !plan.warnings.contains(warning)).map(placed);
     let mut advice: Vec<Problem> =
@@ -156,13 +155,7 @@ pub fn advice(colony: &Colony, plan: &LaunchPlan) -> Vec<Problem> {
                 .hint("set `yolo: true` and no `plan`, or choose another adapter"),
         );
     }
-    let general = colony
-        .config
-        .profile
-        .iter()
-        .flat_map(|profile| profile.files())
-        .filter_map(|file| file.adapter.as_ref())
-        .last();
+    let general = colony.config.profile_files().filter_map(|file| file.adapter.as_ref()).last();
     if let Some(general) = general.filter(|general| bee.command.is_some() && general.value != about.id) {
         advice.push(
             Problem::new(format!(
@@ -172,13 +165,12 @@ pub fn advice(colony: &Colony, plan: &LaunchPlan) -> Vec<Problem> {
             .at(&general.at),
         );
     }
-    let subscribed =
-        bee.subscribes.iter().map(|subscription| subscription.with(subscription.value.pattern()));
+
     for pattern in bee
         .publishes
         .iter()
         .cloned()
-        .chain(subscribed)
+        .chain(bee.subscribed())
         .filter(|pattern| pattern.value.kind.as_deref() == Some(BARE_PROPOSAL))
     {
         advice.push(
@@ -206,9 +198,7 @@ impl Proposals {
         );
         self.any_subscriber |= !bee.subscribes.is_empty();
         for proposal in [Proposal::Isolated, Proposal::Root] {
-            self.reviewed[proposal as usize] |= bee.subscribes.iter().any(|subscription| {
-                subscription.value.pattern().matches(EventType::Mutation, proposal.kind())
-            });
+            self.reviewed[proposal as usize] |= bee.subscribes(EventType::Mutation, proposal.kind());
         }
     }
 

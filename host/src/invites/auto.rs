@@ -121,7 +121,7 @@ fn completed(colony: &Colony, invite: &Invite, event: &Event) -> Option<Invite> 
         matches!(invite.status, Status::Accepted | Status::Incomplete)
             && fits(event, &done.when, &done.r#match)
     })?;
-    let bases = [colony.root().to_owned(), colony.config.dir().join("worktrees").join(&event.trace_id)];
+    let bases = [colony.root().to_owned(), colony.config.worktree(&event.trace_id)];
     let exists = |name: &str| {
         let below = |base: &std::path::PathBuf| {
             relative(name).map_or_else(

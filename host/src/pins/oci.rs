@@ -35,11 +35,15 @@ struct Interfaces<'a> {
     imports: &'a [String],
 }
 
+/// How container tools tell a registry's host from the first part of a name.
+pub(super) fn is_host(word: &str) -> bool {
+    word.contains(['.', ':']) || word == "localhost"
+}
+
 /// The host must be spelt out. A default registry would send a mistyped name to a stranger.
 pub fn reference(text: &str) -> Result<Reference, Problem> {
     let text = text.strip_prefix("oci://").unwrap_or(text);
-    let has_host =
-        text.split_once('/').is_some_and(|(host, _)| host.contains(['.', ':']) || host == "localhost");
+    let has_host = text.split_once('/').is_some_and(|(host, _)| is_host(host));
     text.parse().ok().filter(|_| has_host).ok_or_else(|| {
         Problem::new(format!("`{text}` is not an OCI reference"))
             .hint("write HOST/NAME:TAG, with the name in lowercase")
@@ -126,8 +130,7 @@ fn client(reference: &Reference) -> Result<Client, Problem> {
 /// A token names its host, because a cloned colony's lock chooses which registry is asked.
 fn login(reference: &Reference, environ: &Environ) -> Result<RegistryAuth, Problem> {
     for pair in environ.get(TOKEN_VARIABLE).into_iter().flat_map(|pairs| pairs.split(',')) {
-        let parts =
-            pair.trim().split_once('=').filter(|(host, _)| host.contains(['.', ':']) || *host == "localhost");
+        let parts = pair.trim().split_once('=').filter(|(host, _)| is_host(host));
         let (host, token) = parts.ok_or_else(|| {
             Problem::new(format!("{TOKEN_VARIABLE} does not name a registry"))
                 .hint("write HOST=TOKEN, with commas between several")

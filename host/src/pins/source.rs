@@ -23,9 +23,8 @@ pub enum Source {
 impl Source {
     /// Reads what a user typed, or what the lock says. A relative path starts at `base`.
     pub fn parse(text: &str, base: &Path) -> Result<Self, Problem> {
-        let looks_like_a_registry = text.split_once('/').is_some_and(|(host, _)| {
-            !host.starts_with('.') && (host.contains(['.', ':']) || host == "localhost")
-        });
+        let looks_like_a_registry =
+            text.split_once('/').is_some_and(|(host, _)| !host.starts_with('.') && oci::is_host(host));
         match text.split_once("://") {
             _ if text == "builtin" => Ok(Self::Builtin),
             Some(("oci", reference)) => oci::reference(reference).map(Self::Oci),

@@ -10,11 +10,10 @@ use std::time::{Duration, Instant};
 use rustix::event::PollFlags;
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions};
-use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 
 use super::wire::{self, Exit, Report};
-use super::{GRACE, KILL_LIMIT, Program, poll, tree};
+use super::{GRACE, KILL_LIMIT, Program, on_signals, poll, release_streams, tree};
 use crate::base::text;
 
 /// The hidden subcommand.
@@ -27,12 +26,8 @@ pub fn main() -> ExitCode {
 
 /// Makes a keeper of a process that was forked off the launcher, and gives its exit code.
 pub(super) fn take_over(socket: &UnixStream) -> u8 {
-    let let_go = || {
-        let null = std::fs::File::options().read(true).write(true).open("/dev/null")?;
-        dup2_stdin(&null).and(dup2_stdout(&null)).and(dup2_stderr(&null))?;
-        std::env::set_current_dir("/")
-    };
-    exit_code(socket, let_go().and_then(|()| keep(socket)))
+    let let_go = release_streams().and_then(|()| std::env::set_current_dir("/"));
+    exit_code(socket, let_go.and_then(|()| keep(socket)))
 }
 
 fn exit_code(socket: &UnixStream, kept: io::Result<()>) -> u8 {
@@ -43,7 +38,8 @@ fn keep(mut socket: &UnixStream) -> io::Result<()> {
     // In a session of its own, Ctrl-C does not reach the tree, and nothing in it can wait on the terminal.
     rustix::process::setsid()?;
     tree::adopt_orphans()?;
-    let (child_ended, told_to_end) = (on_signals(&[SIGCHLD])?, on_signals(&[SIGTERM, SIGINT, SIGHUP])?);
+    let child_ended = on_signals(&[SIGCHLD], &mut Vec::new())?;
+    let told_to_end = on_signals(&[SIGTERM, SIGINT, SIGHUP], &mut Vec::new())?;
     let mut orders = BufReader::new(socket);
     let (program, stdio) = wire::receive(socket, &mut orders)?;
     let agent = spawn(&program, stdio)?;
@@ -125,15 +121,6 @@ fn reap(socket: &UnixStream, agent: Pid, terminal: bool) -> bool {
             Err(_) => return true,
         }
     }
-}
-
-/// A socket that becomes readable when one of the signals arrives.
-fn on_signals(signals: &[i32]) -> io::Result<UnixStream> {
-    let (reader, writer) = UnixStream::pair()?;
-    for &signal in signals {
-        signal_hook::low_level::pipe::register(signal, writer.try_clone()?)?;
-    }
-    Ok(reader)
 }
 
 /// A launcher that is gone shows in the next read, so a failed write needs no handling.

@@ -10,11 +10,16 @@ pub mod keeper;
 mod tree;
 mod wire;
 
+use std::fs::File;
+use std::io;
 use std::os::fd::BorrowedFd;
+use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
+use signal_hook::SigId;
 
 pub use bounded::Runner;
 pub use child::{Child, Event};
@@ -51,4 +56,19 @@ pub fn poll(fds: &[(BorrowedFd<'_>, PollFlags)], timeout: Option<Duration>) -> V
     // An interrupted wait reports nothing ready, and the caller waits again.
     let _ = rustix::event::poll(&mut set, timeout.as_ref());
     set.iter().map(|fd| !fd.revents().is_empty()).collect()
+}
+
+/// A socket that becomes readable when one of the signals arrives. `hooks` gets what would undo that.
+pub fn on_signals(signals: &[i32], hooks: &mut Vec<SigId>) -> io::Result<UnixStream> {
+    let (reader, writer) = UnixStream::pair()?;
+    for &signal in signals {
+        hooks.push(signal_hook::low_level::pipe::register(signal, writer.try_clone()?)?);
+    }
+    Ok(reader)
+}
+
+/// Lets go of the standard streams, so that whoever reads them does not wait for this process.
+pub fn release_streams() -> io::Result<()> {
+    let null = File::options().read(true).write(true).open("/dev/null")?;
+    Ok(dup2_stdin(&null).and(dup2_stdout(&null)).and(dup2_stderr(&null))?)
 }

@@ -78,12 +78,7 @@ impl Router<'_> {
             .iter()
             .find(|bee| bee.name == role || bee.role() == role)
             .ok_or_else(|| format!("there is no bee `{role}`"))?;
-        if !bee.subscribes.is_empty()
-            && !bee
-                .subscribes
-                .iter()
-                .any(|subscription| subscription.value.pattern().matches(event.r#type, READY))
-        {
+        if !bee.subscribes.is_empty() && !bee.subscribes(event.r#type, READY) {
             return Err(format!("the bee `{role}` does not subscribe to {READY}").into());
         }
         let others_open = planned

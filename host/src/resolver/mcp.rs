@@ -3,7 +3,7 @@
 use super::Colony;
 use crate::adapter::mcp::{self, Server};
 use crate::base::environ::is_sensitive;
-use crate::base::problem::{Error, Findings, Place, Problem};
+use crate::base::problem::{Findings, Place, Problem};
 use crate::colony::bee::Bee;
 use crate::launch::environment::is_public;
 use crate::launch::expand;
@@ -23,8 +23,7 @@ impl Colony {
             .read_text(&file)
             .and_then(|text| mcp::parse(text, &file))
             .and_then(|entries| mcp::servers(&entries));
-        let mut servers =
-            findings.take(read.map_err(|problem| Error::from(problem).or_at(Some(&declared.at))))?;
+        let mut servers = findings.take(read.map_err(|problem| problem.or_at(Some(&declared.at))))?;
         for Server { command, env, url, headers, .. } in &mut servers {
             let values = env.iter_mut().chain(headers.iter_mut()).map(|(_, value)| value);
             for text in values.chain(command.iter_mut()).chain([&mut *url]) {

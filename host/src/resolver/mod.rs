@@ -153,8 +153,8 @@ impl Colony {
             };
             findings.take(catalog.require(id).map_err(in_flag));
         }
-        let of_profiles = config.profile.iter().flat_map(|profile| profile.files());
-        let named = of_profiles
+        let named = config
+            .profile_files()
             .flat_map(|file| file.bees.values().map(|own| &own.value.adapter).chain([&file.adapter]))
             .flatten();
         for (id, at) in named

@@ -58,8 +58,7 @@ impl Colony {
             .iter()
             .for_each(|name| sector.push(name.trim().into(), Origin::via(Layer::Cli, "--sector")));
 
-        let tree =
-            Worktree { path: self.config.dir().join("worktrees").join(&trace_id), branch: branch.clone() };
+        let tree = Worktree { path: self.config.worktree(&trace_id), branch: branch.clone() };
         let (workspace, sector_path, tree) = match earlier {
             Some(meta) => (
                 meta.workspace.clone(),
@@ -113,9 +112,7 @@ impl Colony {
             );
         }
         let Some(name) = sector.get() else { return Ok((base.components().collect(), PathBuf::new())) };
-        let path = self.config.manifest.sector(name).map_err(|problem| {
-            if problem.place.is_some() { problem } else { problem.at_some(sector.place()) }
-        })?;
+        let path = self.config.manifest.sector(name).map_err(|problem| problem.or_at(sector.place()))?;
         let present = if base.exists() { &base } else { root }.join(&path.value);
         if !present.is_dir() {
             let message = format!("the sector `{name}` is {}, which is not a folder", present.display());

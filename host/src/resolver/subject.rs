@@ -66,7 +66,7 @@ impl Colony {
         let loaded = self
             .catalog
             .load(chosen_adapter.get()?.trim())
-            .map_err(|problem| crate::Error::from(problem).or_at(chosen_adapter.place()));
+            .map_err(|problem| problem.or_at(chosen_adapter.place()));
         let adapter = findings.take(loaded)?;
         let form = match (adapter.about().has(Feature::NeedsCommand), &bee.command) {
             (true, _) => Form::Script,
@@ -79,12 +79,7 @@ impl Colony {
         let mut merged = Merged::new(&stack, &request.overrides);
         if command.is_some() {
             merged = merged.for_command(findings);
-            let meant_for_it = self
-                .config
-                .profile
-                .iter()
-                .flat_map(|profile| profile.files())
-                .filter_map(|file| file.for_bee(bee));
+            let meant_for_it = self.config.profile_files().filter_map(|file| file.for_bee(bee));
             for (key, at) in
                 meant_for_it.flat_map(|own| own.params.mapped_keys()).filter(|(key, _)| *key != "plan")
             {

@@ -2,7 +2,7 @@
 
 /**
  * @typedef {{inputTokens: number, outputTokens: number, cacheReadTokens: number, cacheWriteTokens: number, costUsdTicks: number}} Usage
- * @typedef {{role: string, adapter: string, model: ?string, errors: object[]}} Bee
+ * @typedef {{role: string, adapter: ?string, model: ?string, errors: object[]}} Bee
  * @typedef {{agentId: string, bee: string, state: string, reason: ?string, startedAt: string, usage: Usage}} Run
  * @typedef {{value: ?(string|boolean|string[]), layer: string, file?: string, line?: number, via?: string}} Sourced
  * @typedef {Sourced & {overrode: Sourced[], alias?: Sourced & {name: string}}} Attribution
