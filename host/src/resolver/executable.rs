@@ -29,15 +29,16 @@ pub fn executable(plan: &LaunchPlan, environment: &Environment) -> Result<PathBu
             )
         }
     };
-    let (shown, exists) = (plan.secrets.hide(&word), plan.site.workspace.join(&word).exists());
-    let fault = if !word.contains('/') {
-        "is not on PATH"
-    } else if exists {
-        "is not an executable file"
-    } else {
-        "does not exist"
-    };
-    found.ok_or_else(|| Problem::new(format!("the executable `{shown}` {fault}")).at_some(at).hint(hint))
+    found.ok_or_else(|| {
+        let fault = if !word.contains('/') {
+            "is not on PATH"
+        } else if plan.site.workspace.join(&word).exists() {
+            "is not an executable file"
+        } else {
+            "does not exist"
+        };
+        Problem::new(format!("the executable `{}` {fault}", plan.secrets.hide(&word))).at_some(at).hint(hint)
+    })
 }
 
 /// The files that a launch names and that are not there now.

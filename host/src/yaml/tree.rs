@@ -83,9 +83,8 @@ impl<'a> Builder<'a> {
     }
 
     fn node(&mut self, event: Event<'a>, mark: Mark, level: usize) -> Result<Rc<Node>, Problem> {
-        let too_deep = format!("the file is nested more than {DEPTH_LIMIT} levels deep");
         if level > DEPTH_LIMIT {
-            return Err(self.problem(mark, &too_deep, "flatten it"));
+            return Err(self.too_deep(mark));
         }
         let (kind, anchor) = match event {
             Event::Alias(anchor) => {
@@ -122,14 +121,10 @@ impl<'a> Builder<'a> {
             }
         };
         if size > EXPANDED_LIMIT {
-            return Err(self.problem(
-                mark,
-                "with its aliases written out the file is over 4 MiB",
-                "use fewer aliases",
-            ));
+            return Err(self.too_large(mark));
         }
         if depth > DEPTH_LIMIT {
-            return Err(self.problem(mark, &too_deep, "flatten it"));
+            return Err(self.too_deep(mark));
         }
         let node = Rc::new(Node { kind, mark, size, depth });
         if anchor != 0 {
@@ -147,8 +142,7 @@ impl<'a> Builder<'a> {
                     let child = self.node(event, mark, level + 1)?;
                     size += child.size;
                     if size > 2 * EXPANDED_LIMIT {
-                        let message = "with its aliases written out the file is over 4 MiB";
-                        return Err(self.problem(mark, message, "use fewer aliases"));
+                        return Err(self.too_large(mark));
                     }
                     children.push(child);
                 }
@@ -219,6 +213,14 @@ impl<'a> Builder<'a> {
                 self.problem(mark, &format!("invalid YAML: {info}"), hint)
             }
         }
+    }
+
+    fn too_deep(&self, mark: Mark) -> Problem {
+        self.problem(mark, &format!("the file is nested more than {DEPTH_LIMIT} levels deep"), "flatten it")
+    }
+
+    fn too_large(&self, mark: Mark) -> Problem {
+        self.problem(mark, "with its aliases written out the file is over 4 MiB", "use fewer aliases")
     }
 
     fn problem(&self, (line, column): Mark, message: &str, hint: &str) -> Problem {
