@@ -52,8 +52,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 }
 
 fn files(dir: &str, extension: &str) -> std::io::Result<Vec<PathBuf>> {
-    println!("cargo::rerun-if-changed={dir}");
-    let entries = std::fs::read_dir(std::path::absolute(dir)?)?;
+    // The list has absolute paths. Watching those makes another checkout that shares the target folder list its own.
+    let dir = std::path::absolute(dir)?;
+    println!("cargo::rerun-if-changed={}", dir.display());
+    let entries = std::fs::read_dir(dir)?;
     let mut files = entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
     files.retain(|file| file.extension().is_some_and(|found| found == extension));
     files.sort();
