@@ -21,9 +21,15 @@ struct Agent {
 
 impl Agent {
     fn code(&self) -> String {
-        let Self { id, aliases, powers } = self;
-        let credentials: Vec<&str> =
-            powers.iter().filter_map(|power| power.strip_prefix("credential ")).collect();
+        let Self {
+            id,
+            aliases,
+            powers,
+        } = self;
+        let credentials: Vec<&str> = powers
+            .iter()
+            .filter_map(|power| power.strip_prefix("credential "))
+            .collect();
         format!("Id {{ id: {id:?}, aliases: &{aliases:?}, credentials: &{credentials:?} }},")
     }
 }
@@ -31,12 +37,21 @@ impl Agent {
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut code = String::from("pub static COMPONENTS: &[Builtin] = &[\n");
     for wasm in files("builtin", "wasm")? {
-        let (name, index) = (wasm.file_stem().unwrap_or_default(), wasm.with_extension("json"));
+        let (name, index) = (
+            wasm.file_stem().unwrap_or_default(),
+            wasm.with_extension("json"),
+        );
         if index.exists() {
             let Index { sha256, agents } = serde_json::from_slice(&std::fs::read(&index)?)?;
             let ids: String = agents.iter().map(Agent::code).collect();
-            write!(code, "Builtin {{ name: {name:?}, sha256: {sha256:?}, ids: &[{ids}], ")?;
-            writeln!(code, "index: include_str!({index:?}), bytes: include_bytes!({wasm:?}) }},")?;
+            write!(
+                code,
+                "Builtin {{ name: {name:?}, sha256: {sha256:?}, ids: &[{ids}], "
+            )?;
+            writeln!(
+                code,
+                "index: include_str!({index:?}), bytes: include_bytes!({wasm:?}) }},"
+            )?;
         }
     }
     code += "];\npub static SDK: &[(&str, &str)] = &[\n";
@@ -56,7 +71,9 @@ fn files(dir: &str, extension: &str) -> std::io::Result<Vec<PathBuf>> {
     let dir = std::path::absolute(dir)?;
     println!("cargo::rerun-if-changed={}", dir.display());
     let entries = std::fs::read_dir(dir)?;
-    let mut files = entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
+    let mut files = entries
+        .map(|entry| Ok(entry?.path()))
+        .collect::<std::io::Result<Vec<_>>>()?;
     files.retain(|file| file.extension().is_some_and(|found| found == extension));
     files.sort();
     Ok(files)

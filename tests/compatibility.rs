@@ -14,12 +14,19 @@ const RUN_ID: &str = include_str!("fixtures/v1/run-id");
 
 /// A colony whose lock pins an adapter that was compiled against contract 1.0, with one finished run.
 fn frozen() -> Colony {
-    let colony = Colony::copy_of("tests/fixtures/v1/colony").stand_in("claude", "init; say hi; result again");
+    let colony = Colony::copy_of("tests/fixtures/v1/colony")
+        .stand_in("claude", "init; say hi; result again");
     let stored = repository().join("tests/fixtures/v1/run");
     for file in std::fs::read_dir(stored).unwrap().map(|file| file.unwrap()) {
-        let text = colony.read(file.path()).replace("/colony", colony.root.to_str().unwrap());
-        colony
-            .write(std::path::Path::new(".paseka/runs/t1").join(RUN_ID.trim()).join(file.file_name()), text);
+        let text = colony
+            .read(file.path())
+            .replace("/colony", colony.root.to_str().unwrap());
+        colony.write(
+            std::path::Path::new(".paseka/runs/t1")
+                .join(RUN_ID.trim())
+                .join(file.file_name()),
+            text,
+        );
     }
     colony
 }
@@ -57,14 +64,26 @@ fn a_run_directory_still_opens_whole_and_resumes() {
 fn the_keeper_still_serves_the_library() {
     let colony = Colony::folder();
     let (mut socket, theirs) = UnixStream::pair().unwrap();
-    let mut keeper = colony.command(binary(), &["__keeper"]).stdin(OwnedFd::from(theirs)).spawn().unwrap();
+    let mut keeper = colony
+        .command(binary(), &["__keeper"])
+        .stdin(OwnedFd::from(theirs))
+        .spawn()
+        .unwrap();
 
     let output = std::fs::File::create(colony.root.join("output")).unwrap();
-    let (stdio, mut space) =
-        ([output.as_fd(); 3], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))]);
+    let (stdio, mut space) = (
+        [output.as_fd(); 3],
+        [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))],
+    );
     let mut control = SendAncillaryBuffer::new(&mut space);
     control.push(SendAncillaryMessage::ScmRights(&stdio));
-    sendmsg(&socket, &[IoSlice::new(&[1])], &mut control, SendFlags::empty()).unwrap();
+    sendmsg(
+        &socket,
+        &[IoSlice::new(&[1])],
+        &mut control,
+        SendFlags::empty(),
+    )
+    .unwrap();
     let program: [&[u8]; 4] = [
         b"\0",
         b"\x02\0\0\0\x07\0\0\0/bin/sh\x01\0\0\0/",
@@ -75,6 +94,12 @@ fn the_keeper_still_serves_the_library() {
 
     let reports = ndjson(&std::io::read_to_string(socket).unwrap());
     assert!(keeper.wait().unwrap().success() && reports[0]["Started"].is_u64());
-    assert_eq!(reports[1..], [json!({"Exited": {"code": 3, "signal": null}}), json!("Clean")]);
+    assert_eq!(
+        reports[1..],
+        [
+            json!({"Exited": {"code": 3, "signal": null}}),
+            json!("Clean")
+        ]
+    );
     assert_eq!(colony.read("output"), "hi\n");
 }

@@ -6,12 +6,24 @@ use crate::support::*;
 
 #[test]
 fn explain_shows_who_set_each_value() {
-    let colony =
-        Colony::copy_of("examples/hello").stand_in("claude", "").env("ANTHROPIC_API_KEY", "fake-key");
-    let shown = colony.run("doctor --explain builder --profile careful").ok().stdout;
+    let colony = Colony::copy_of("examples/hello")
+        .stand_in("claude", "")
+        .env("ANTHROPIC_API_KEY", "fake-key");
+    let shown = colony
+        .run("doctor --explain builder --profile careful")
+        .ok()
+        .stdout;
     let (table, rest) = shown.split_once("\n\n").unwrap();
     insta::assert_snapshot!(table);
-    has_all(rest, &["claude 1.", "(builtin, not pinned)", "sha256", "claude -p --output-format stream-json"]);
+    has_all(
+        rest,
+        &[
+            "claude 1.",
+            "(builtin, not pinned)",
+            "sha256",
+            "claude -p --output-format stream-json",
+        ],
+    );
     let explained = colony.run("doctor --explain builder --json").ok().json();
     has_fields(
         &explained["attribution"]["model"],
@@ -32,7 +44,10 @@ fn doctor_reports_the_whole_colony_at_once() {
         .file(".paseka/prompts/_partials/unused.md", "{{end}}");
     let report = colony.run("doctor --json").exits(1).json();
     assert_eq!(report["errors"].as_array().unwrap().len(), 3);
-    has_all(&report["errors"].to_string(), &["`yollo`", "no unit", "unused.md"]);
+    has_all(
+        &report["errors"].to_string(),
+        &["`yollo`", "no unit", "unused.md"],
+    );
     let warnings = [
         "`closing` is not acted on",
         "did you mean `sectors`",
@@ -46,7 +61,10 @@ fn doctor_reports_the_whole_colony_at_once() {
         "the completion contract is out of reach",
     ];
     has_all(&report["warnings"].to_string(), &warnings);
-    has_all(&colony.run("doctor").exits(1).stdout, &["3 errors", "a.yaml:2:3"]);
+    has_all(
+        &colony.run("doctor").exits(1).stdout,
+        &["3 errors", "a.yaml:2:3"],
+    );
 }
 
 #[test]
@@ -56,9 +74,15 @@ fn a_probe_goes_through_the_prefix_without_credentials() {
         .stand_in("wrapper", "env > $HOME/env; echo noise; echo 1.9.0")
         .env("ANTHROPIC_API_KEY", "k")
         .env("MINE", "k");
-    let colony = colony.machine("adapters/claude.yaml", "binary: wrapper\nprefix: start\napi_key_env: MINE");
+    let colony = colony.machine(
+        "adapters/claude.yaml",
+        "binary: wrapper\nprefix: start\napi_key_env: MINE",
+    );
     let report = colony.run("doctor --probe --json").exits(1).json();
-    has_all(&report["errors"].to_string(), &["is version 1.9.0", "needs 2."]);
+    has_all(
+        &report["errors"].to_string(),
+        &["is version 1.9.0", "needs 2."],
+    );
     assert_eq!(colony.argv(), "start --version");
     assert!(!colony.read(colony.home.join("env")).contains("=k\n"));
 }
@@ -101,7 +125,8 @@ fn every_schema_is_printed() {
         ("adapter", "api_key_env"),
     ] {
         assert!(
-            Colony::folder().run(&format!("schema {kind}")).ok().json()["properties"][key].is_object(),
+            Colony::folder().run(&format!("schema {kind}")).ok().json()["properties"][key]
+                .is_object(),
             "{kind}"
         );
     }
@@ -115,6 +140,10 @@ fn doctor_reads_the_profiles_and_machine_files_that_are_not_in_use() {
         .script("s", "", "post_exec: none");
     has_all(
         &colony.run("doctor").exits(1).stdout,
-        &["unknown param `modle`", "unknown adapter `claud`", "`none` is not an executable"],
+        &[
+            "unknown param `modle`",
+            "unknown adapter `claud`",
+            "`none` is not an executable",
+        ],
     );
 }

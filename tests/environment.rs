@@ -12,9 +12,12 @@ fn environment(colony: &Colony) -> String {
 }
 
 fn printing_env(params: &str) -> Colony {
-    Colony::with_agent("env > $HOME/env; init; result", &format!("params: {params}"))
-        .env("OTHER", "inherited")
-        .env("MINE", "my-own-key-1")
+    Colony::with_agent(
+        "env > $HOME/env; init; result",
+        &format!("params: {params}"),
+    )
+    .env("OTHER", "inherited")
+    .env("MINE", "my-own-key-1")
 }
 
 #[test]
@@ -35,13 +38,17 @@ fn the_environment_is_inherited_with_declared_values_on_top() {
         ],
     );
     assert!(!env.contains("\nCLAUDECODE=") && !env.contains("PASEKA_TASK_ID"));
-    has_all(&colony.plan("b")["warnings"].to_string(), &["$UNSET, which is not set"]);
+    has_all(
+        &colony.plan("b")["warnings"].to_string(),
+        &["$UNSET, which is not set"],
+    );
 }
 
 #[test]
 fn strict_keeps_the_essentials_the_declared_values_and_the_credential() {
     let env = environment(
-        &printing_env("{env_mode: strict, env: {A: b}}").machine("adapters/claude.yaml", "api_key_env: MINE"),
+        &printing_env("{env_mode: strict, env: {A: b}}")
+            .machine("adapters/claude.yaml", "api_key_env: MINE"),
     );
     has_all(
         &env,
@@ -59,9 +66,14 @@ fn strict_keeps_the_essentials_the_declared_values_and_the_credential() {
 
 #[test]
 fn a_missing_credential_is_only_a_warning() {
-    let outcome = printing_env("{}").machine("adapters/claude.yaml", "api_key_env: NONE").outcome("b");
+    let outcome = printing_env("{}")
+        .machine("adapters/claude.yaml", "api_key_env: NONE")
+        .outcome("b");
     assert_eq!(outcome["status"], "completed");
-    has_all(&outcome["warnings"].to_string(), &["names NONE, which is not set"]);
+    has_all(
+        &outcome["warnings"].to_string(),
+        &["names NONE, which is not set"],
+    );
 }
 
 #[test]
@@ -79,15 +91,22 @@ fn no_secret_shows_anywhere_however_the_agent_prints_it() {
         .env("ANTHROPIC_API_KEY", KEY)
         .env("HOST_TOKEN", "tok-0123456789")
         .committed();
-    let run = colony.run("bee run b -b use:tok-0123456789 --trace t --diff --json --log-level trace").ok();
+    let run = colony
+        .run("bee run b -b use:tok-0123456789 --trace t --diff --json --log-level trace")
+        .ok();
     assert_eq!(
         run.said(),
         "key [secret:ANTHROPIC_API_KEY] and [secret:HOST_TOKEN]split [secret:HOST_TOKEN] here"
     );
     assert_eq!(colony.read(colony.home.join("stdin")), "use:tok-0123456789");
     has_all(&colony.read(colony.home.join("mcp")), &["mcp-password"]);
-    let others = ["bee plan b -b x --json", "bee plan b -b x", "doctor --json", "doctor --explain b"]
-        .map(|line| colony.run(&format!("{line} --log-level trace")).ok());
+    let others = [
+        "bee plan b -b x --json",
+        "bee plan b -b x",
+        "doctor --json",
+        "doctor --explain b",
+    ]
+    .map(|line| colony.run(&format!("{line} --log-level trace")).ok());
     for secret in ["sk-0123456789", "tok-0123456789", "mcp-password"] {
         colony.assert_nowhere(".paseka/runs", secret);
         let shown = others
@@ -107,7 +126,10 @@ fn declared_values_that_are_no_secrets_never_mangle_output() {
         "params: {env: {A: 'true', B: literal-value, C: $FLAG, D: $HOME/bin}}",
     )
     .env("FLAG", "true");
-    assert_eq!(colony.outcome("b")["summary"], format!("true literal-value {}", colony.home.display()));
+    assert_eq!(
+        colony.outcome("b")["summary"],
+        format!("true literal-value {}", colony.home.display())
+    );
     has_fields(
         &colony.plan("b"),
         json!({"env": {"A": "[hidden]", "B": "[hidden]"}, "params": {"env": {"C": "$FLAG"}}}),
@@ -116,26 +138,43 @@ fn declared_values_that_are_no_secrets_never_mangle_output() {
 
 #[test]
 fn a_prompt_cannot_ask_for_a_secret_by_name() {
-    let colony = Colony::with_agent("cat > $HOME/stdin; init; result", "").env("ANTHROPIC_API_KEY", KEY);
+    let colony =
+        Colony::with_agent("cat > $HOME/stdin; init; result", "").env("ANTHROPIC_API_KEY", KEY);
     colony.run("bee run b -b [secret:ANTHROPIC_API_KEY]").ok();
-    assert_eq!(colony.read(colony.home.join("stdin")), "[secret:ANTHROPIC_API_KEY]");
+    assert_eq!(
+        colony.read(colony.home.join("stdin")),
+        "[secret:ANTHROPIC_API_KEY]"
+    );
 }
 
 #[test]
 fn post_exec_follows_any_outcome_with_the_plans_environment() {
     let colony = Colony::new()
         .manifest("defaults: {params: {env: {A: declared}}}")
-        .program("after", "echo \"$1 $A $PASEKA_BEE\" > after; grep state \"$2/status.json\" >> after");
-    let colony = colony.script("s", "echo words; sleep 600", "post_exec: after $RESULT $RUN_DIR");
+        .program(
+            "after",
+            "echo \"$1 $A $PASEKA_BEE\" > after; grep state \"$2/status.json\" >> after",
+        );
+    let colony = colony.script(
+        "s",
+        "echo words; sleep 600",
+        "post_exec: after $RESULT $RUN_DIR",
+    );
     colony.run("bee run s --timeout 1s").exits(124);
-    assert_eq!(colony.read("after"), "words declared s\n  \"state\": \"cancelled\",\n");
+    assert_eq!(
+        colony.read("after"),
+        "words declared s\n  \"state\": \"cancelled\",\n"
+    );
 }
 
 #[test]
 fn post_exec_has_a_time_limit_and_never_changes_the_status() {
     let colony = Colony::new().script("s", "", "post_exec: sleep 600\npost_exec_timeout: 200ms");
     let outcome = colony.run("bee run s --json").ok().last();
-    has_all(&outcome["warnings"].to_string(), &["post_exec failed: it did not end within 200ms"]);
+    has_all(
+        &outcome["warnings"].to_string(),
+        &["post_exec failed: it did not end within 200ms"],
+    );
     colony.assert_nothing_left();
 }
 
@@ -147,11 +186,18 @@ fn secrets_in_an_mcp_servers_arguments_and_url_are_masked_and_still_delivered() 
         .bee("b", "adapter: opencodev1\nmcp_config: mcp.json")
         .file("mcp.json", servers)
         .env("MINE", "by-reference");
-    let colony = colony.stand_in("opencode", "echo \"$OPENCODE_CONFIG_CONTENT\" | tee $HOME/config");
+    let colony = colony.stand_in(
+        "opencode",
+        "echo \"$OPENCODE_CONFIG_CONTENT\" | tee $HOME/config",
+    );
     colony.outcome("b");
-    let (secrets, delivered) =
-        (["in-arguments", "by-reference", "in-the-address"], colony.read(colony.home.join("config")));
-    secrets.iter().for_each(|secret| colony.assert_nowhere(".paseka/runs", secret));
+    let (secrets, delivered) = (
+        ["in-arguments", "by-reference", "in-the-address"],
+        colony.read(colony.home.join("config")),
+    );
+    secrets
+        .iter()
+        .for_each(|secret| colony.assert_nowhere(".paseka/runs", secret));
     has_all(&delivered, &secrets);
     assert!(!delivered.contains("left-out"));
 }

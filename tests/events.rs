@@ -28,22 +28,48 @@ fn a_reply_is_one_line_that_scripts_can_grep() {
     );
     assert!(!colony.has(".paseka/runs"));
     assert!(
-        text(&colony.pipe(event, "event emit --stdin --agent me").ok().last()["eventLogPath"])
-            .ends_with("runs/t/me/events.ndjson")
+        text(
+            &colony
+                .pipe(event, "event emit --stdin --agent me")
+                .ok()
+                .last()["eventLogPath"]
+        )
+        .ends_with("runs/t/me/events.ndjson")
     );
-    assert_eq!(colony.pipe("{", "event emit --stdin").exits(1).last()["error"], "invalid_json");
+    assert_eq!(
+        colony.pipe("{", "event emit --stdin").exits(1).last()["error"],
+        "invalid_json"
+    );
     let invalid = colony
-        .pipe(r#"{"traceId":"../t","type":"NEWS","payload":{"kind":"a b"}}"#, "event emit --stdin")
+        .pipe(
+            r#"{"traceId":"../t","type":"NEWS","payload":{"kind":"a b"}}"#,
+            "event emit --stdin",
+        )
         .exits(1)
         .last();
     assert_eq!(
-        Vec::from_iter(invalid["details"].as_array().unwrap().iter().map(|detail| text(&detail["path"]))),
+        Vec::from_iter(
+            invalid["details"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|detail| text(&detail["path"]))
+        ),
         ["traceId", "type", "payload.kind"]
     );
-    has_all(&colony.pipe(event, "event emit --stdin --defer").exits(1).stdout, &["needs a run"]);
     has_all(
         &colony
-            .pipe(event.replace("a.b", "system.kill"), "event emit --stdin --defer --agent me")
+            .pipe(event, "event emit --stdin --defer")
+            .exits(1)
+            .stdout,
+        &["needs a run"],
+    );
+    has_all(
+        &colony
+            .pipe(
+                event.replace("a.b", "system.kill"),
+                "event emit --stdin --defer --agent me",
+            )
             .exits(1)
             .stdout,
         &["cannot be deferred"],
@@ -52,29 +78,50 @@ fn a_reply_is_one_line_that_scripts_can_grep() {
 
 #[test]
 fn deferred_events_go_out_before_the_launchers_own() {
-    let code =
-        format!("{EMIT}emit SIGNAL later --defer; emit SIGNAL now; echo change > new.txt; echo summary");
+    let code = format!(
+        "{EMIT}emit SIGNAL later --defer; emit SIGNAL now; echo change > new.txt; echo summary"
+    );
     let colony = Colony::new()
-        .script("s", &code, "publishes: [{type: MUTATION, kind: code.proposal}, {type: INSIGHT}]")
+        .script(
+            "s",
+            &code,
+            "publishes: [{type: MUTATION, kind: code.proposal}, {type: INSIGHT}]",
+        )
         .committed();
     let outcome = colony.outcome("s");
-    assert_eq!(kinds(&colony, &outcome), ["now", "later", "code.proposal.isolated", "run.summary"]);
-    has_all(text(&ndjson(&colony.record(&outcome, "events.ndjson"))[2]["payload"]["diff"]), &["+change"]);
-    has_all(&outcome["warnings"].to_string(), &["SIGNAL now, which its `publishes` does not declare"]);
+    assert_eq!(
+        kinds(&colony, &outcome),
+        ["now", "later", "code.proposal.isolated", "run.summary"]
+    );
+    has_all(
+        text(&ndjson(&colony.record(&outcome, "events.ndjson"))[2]["payload"]["diff"]),
+        &["+change"],
+    );
+    has_all(
+        &outcome["warnings"].to_string(),
+        &["SIGNAL now, which its `publishes` does not declare"],
+    );
 }
 
 #[test]
 fn after_a_failure_deferred_events_wait_for_flush() {
-    let colony =
-        Colony::new().script("s", &format!("{EMIT}emit SIGNAL now; emit SIGNAL later --defer; exit 1"), "");
-    for (flag, reply, expected) in
-        [("", "published", vec!["now", "later"]), ("--discard", "discarded", vec!["now"])]
-    {
+    let colony = Colony::new().script(
+        "s",
+        &format!("{EMIT}emit SIGNAL now; emit SIGNAL later --defer; exit 1"),
+        "",
+    );
+    for (flag, reply, expected) in [
+        ("", "published", vec!["now", "later"]),
+        ("--discard", "discarded", vec!["now"]),
+    ] {
         let outcome = colony.outcome("s --trace t");
         assert_eq!(kinds(&colony, &outcome), ["now"]);
         assert_eq!(
             colony
-                .run(&format!("event flush --trace t --agent {} {flag}", text(&outcome["agentId"])))
+                .run(&format!(
+                    "event flush --trace t --agent {} {flag}",
+                    text(&outcome["agentId"])
+                ))
                 .ok()
                 .last()[reply],
             1
@@ -88,38 +135,56 @@ fn a_contract_needs_exactly_its_events() {
     for (count, status) in [(0, "failed"), (1, "completed"), (2, "failed")] {
         let colony = Colony::new().script(
             "s",
-            &format!("{EMIT}{}", "emit VERIFICATION verification.success --defer\n".repeat(count)),
+            &format!(
+                "{EMIT}{}",
+                "emit VERIFICATION verification.success --defer\n".repeat(count)
+            ),
             CONTRACT,
         );
         let outcome = colony.outcome("s");
         let reason = (status == "failed").then_some("completion_contract");
-        has_fields(&colony.record_json(&outcome, "status.json"), json!({"state": status, "reason": reason}));
+        has_fields(
+            &colony.record_json(&outcome, "status.json"),
+            json!({"state": status, "reason": reason}),
+        );
     }
 }
 
 #[test]
 fn run_summary_can_be_required_or_disabled() {
     assert_eq!(
-        Colony::new().script("s", "", "run_summary: required").outcome("s")["reason"],
+        Colony::new()
+            .script("s", "", "run_summary: required")
+            .outcome("s")["reason"],
         "completion_contract"
     );
-    let colony =
-        Colony::new().script("s", &format!("{EMIT}emit SIGNAL a; echo words"), "run_summary: disabled");
+    let colony = Colony::new().script(
+        "s",
+        &format!("{EMIT}emit SIGNAL a; echo words"),
+        "run_summary: disabled",
+    );
     assert_eq!(kinds(&colony, &colony.outcome("s")), ["a"]);
 }
 
 #[test]
 fn an_agents_own_summary_wins_over_its_last_answer() {
     assert_eq!(
-        Colony::with_agent("echo written > \"$PASEKA_RESULT_FILE\"; init; result said", "").outcome("b")["summary"],
+        Colony::with_agent(
+            "echo written > \"$PASEKA_RESULT_FILE\"; init; result said",
+            ""
+        )
+        .outcome("b")["summary"],
         "written"
     );
 }
 
 #[test]
 fn concurrent_writers_lose_nothing() {
-    let colony =
-        Colony::new().script("s", &format!("{EMIT}for n in $(seq 24); do emit SIGNAL k$n & done; wait"), "");
+    let colony = Colony::new().script(
+        "s",
+        &format!("{EMIT}for n in $(seq 24); do emit SIGNAL k$n & done; wait"),
+        "",
+    );
     let events = ndjson(&colony.record(&colony.outcome("s"), "events.ndjson"));
     assert_eq!(
         Vec::from_iter(events.iter().map(|event| event["seq"].as_u64().unwrap())),
@@ -150,7 +215,9 @@ fn a_traces_events_reach_the_next_prompt() {
 
 #[test]
 fn the_reactor_says_how_to_get_a_server() {
-    Colony::new().run("run").refused(&["nats-server -js", "PASEKA_NATS_URL"]);
+    Colony::new()
+        .run("run")
+        .refused(&["nats-server -js", "PASEKA_NATS_URL"]);
 }
 
 #[test]
@@ -159,7 +226,10 @@ fn a_kill_cancels_a_traces_runs_with_no_bus() {
     let run = colony.spawn("bee run s --trace t", &[]);
     colony.running();
     colony
-        .pipe(r#"{"traceId":"t","type":"SIGNAL","payload":{"kind":"system.kill"}}"#, "event emit --stdin")
+        .pipe(
+            r#"{"traceId":"t","type":"SIGNAL","payload":{"kind":"system.kill"}}"#,
+            "event emit --stdin",
+        )
         .ok();
     run.wait().exits(130);
 }

@@ -10,10 +10,14 @@ use crate::support::*;
 #[track_caller]
 fn check_argv(adapter: &str, params: &str, has: &[&str], lacks: &[&str]) {
     let argv = joined(
-        &Colony::new().bee("b", &format!("adapter: {adapter}\nparams: {{{params}}}")).plan("b")["argv"],
+        &Colony::new()
+            .bee("b", &format!("adapter: {adapter}\nparams: {{{params}}}"))
+            .plan("b")["argv"],
     );
     has_all(&argv, has);
-    lacks.iter().for_each(|part| assert!(!argv.contains(part), "{argv}"));
+    lacks
+        .iter()
+        .for_each(|part| assert!(!argv.contains(part), "{argv}"));
 }
 
 #[test]
@@ -21,31 +25,75 @@ fn params_map_to_each_agents_flags() {
     check_argv(
         "cursor",
         "model: m, yolo: true",
-        &["agent -p", "--output-format stream-json", "--trust --force", "--model m"],
+        &[
+            "agent -p",
+            "--output-format stream-json",
+            "--trust --force",
+            "--model m",
+        ],
         &[],
     );
     check_argv(
         "claude",
         "model: m, yolo: true, reasoning: high",
-        &["stream-json --verbose", "--permission-mode bypassPermissions", "--effort high"],
+        &[
+            "stream-json --verbose",
+            "--permission-mode bypassPermissions",
+            "--effort high",
+        ],
         &[],
     );
-    check_argv("claude", "", &["--permission-mode acceptEdits"], &["--model"]);
-    check_argv("pi", "reasoning: low", &["--mode json", "--thinking low"], &[]);
+    check_argv(
+        "claude",
+        "",
+        &["--permission-mode acceptEdits"],
+        &["--model"],
+    );
+    check_argv(
+        "pi",
+        "reasoning: low",
+        &["--mode json", "--thinking low"],
+        &[],
+    );
     check_argv(
         "opencode",
         "model: a/b, yolo: true, reasoning: max",
-        &["run --format json", "--auto", "--model a/b", "--variant max"],
+        &[
+            "run --format json",
+            "--auto",
+            "--model a/b",
+            "--variant max",
+        ],
         &[],
     );
 }
 
 #[test]
 fn plan_wins_over_yolo() {
-    check_argv("cursor", "yolo: true, plan: true", &["--plan"], &["--force"]);
-    check_argv("claude", "yolo: true, plan: true", &["--permission-mode plan"], &["bypass"]);
-    check_argv("pi", "yolo: true, plan: true", &["--tools read,grep,find,ls"], &["--plan"]);
-    check_argv("opencode", "yolo: true, plan: true", &["--agent plan"], &["--auto"]);
+    check_argv(
+        "cursor",
+        "yolo: true, plan: true",
+        &["--plan"],
+        &["--force"],
+    );
+    check_argv(
+        "claude",
+        "yolo: true, plan: true",
+        &["--permission-mode plan"],
+        &["bypass"],
+    );
+    check_argv(
+        "pi",
+        "yolo: true, plan: true",
+        &["--tools read,grep,find,ls"],
+        &["--plan"],
+    );
+    check_argv(
+        "opencode",
+        "yolo: true, plan: true",
+        &["--agent plan"],
+        &["--auto"],
+    );
 }
 
 #[test]
@@ -56,7 +104,12 @@ fn the_provider_lives_in_the_model_id() {
         &["--provider openrouter --model deepseek/deepseek-r1:free"],
         &[],
     );
-    check_argv("pi", "model: composer-2.5", &["--model composer-2.5"], &["--provider"]);
+    check_argv(
+        "pi",
+        "model: composer-2.5",
+        &["--model composer-2.5"],
+        &["--provider"],
+    );
     check_argv("claude", "model: a/b", &["--model a/b"], &[]);
 }
 
@@ -72,16 +125,21 @@ fn an_adapter_that_cannot_enforce_plan_refuses_it() {
 fn raw_asks_for_plain_output_and_says_what_that_costs() {
     let colony = Colony::with_agent("echo plain words", "");
     let outcome = colony.outcome("b --raw");
-    has_fields(&outcome, json!({"status": "completed", "summary": "plain words"}));
+    has_fields(
+        &outcome,
+        json!({"status": "completed", "summary": "plain words"}),
+    );
     has_all(&colony.argv(), &["--output-format text"]);
     has_all(&outcome["warnings"].to_string(), &["usage"]);
 }
 
 #[test]
 fn a_run_leaves_its_whole_record_for_this_user_only() {
-    let colony =
-        Colony::with_agent("cat > $HOME/stdin; init; say hi; tool; result answer", "system_template: s.md")
-            .file(".paseka/prompts/s.md", "I am {{.Bee}}.");
+    let colony = Colony::with_agent(
+        "cat > $HOME/stdin; init; say hi; tool; result answer",
+        "system_template: s.md",
+    )
+    .file(".paseka/prompts/s.md", "I am {{.Bee}}.");
     let done = colony.run("bee run b -b task --trace t1 --json").ok();
     let (outcome, kinds) = (
         done.last(),
@@ -109,13 +167,23 @@ fn a_run_leaves_its_whole_record_for_this_user_only() {
         &colony.record_json(&outcome, "request.json"),
         json!({"protocolVersion": "agent-runtime.v1", "task": "task", "launchForm": "params"}),
     );
-    has_fields(&colony.record_json(&outcome, "status.json"), json!({"state": "completed", "exitCode": 0}));
+    has_fields(
+        &colony.record_json(&outcome, "status.json"),
+        json!({"state": "completed", "exitCode": 0}),
+    );
     has_fields(
         &colony.record_json(&outcome, "result.json"),
         json!({"status": "completed", "summary": "answer", "usage": {"inputTokens": 7, "outputTokens": 3}}),
     );
-    for entry in walkdir::WalkDir::new(text(&outcome["runDir"])).into_iter().flatten() {
-        assert_eq!(entry.metadata().unwrap().permissions().mode() & 0o077, 0, "{entry:?}");
+    for entry in walkdir::WalkDir::new(text(&outcome["runDir"]))
+        .into_iter()
+        .flatten()
+    {
+        assert_eq!(
+            entry.metadata().unwrap().permissions().mode() & 0o077,
+            0,
+            "{entry:?}"
+        );
     }
     colony.assert_nothing_left();
 }
@@ -123,9 +191,17 @@ fn a_run_leaves_its_whole_record_for_this_user_only() {
 #[test]
 fn a_command_is_substituted_in_one_pass_and_never_split() {
     let colony = Colony::new()
-        .bee("b", "adapter: claude\ncommand: mine --task ${PROMPT} \"two words\" $TRACE_ID $UNKNOWN")
+        .bee(
+            "b",
+            "adapter: claude\ncommand: mine --task ${PROMPT} \"two words\" $TRACE_ID $UNKNOWN",
+        )
         .stand_in("mine", "echo plain");
-    let outcome = colony.run_with("bee run b --trace t1 --json -b", &["keep $HOME; and {{.Bee}}"]).last();
+    let outcome = colony
+        .run_with(
+            "bee run b --trace t1 --json -b",
+            &["keep $HOME; and {{.Bee}}"],
+        )
+        .last();
     assert_eq!(
         colony.read(colony.home.join("argv")),
         "--task\nkeep $HOME; and {{.Bee}}\ntwo words\nt1\n$UNKNOWN\n"
@@ -141,8 +217,14 @@ fn a_script_gets_its_variables_and_its_exit_code_decides() {
         "echo $PASEKA_BEE $PASEKA_TRACE_ID; cat \"$PASEKA_PROMPT_FILE\"; echo why >&2; exit 3",
         "",
     );
-    let outcome = colony.run("bee run s -b task --trace t1 --json").exits(1).last();
-    has_fields(&outcome, json!({"status": "failed", "exitCode": 3, "summary": "s t1\ntask"}));
+    let outcome = colony
+        .run("bee run s -b task --trace t1 --json")
+        .exits(1)
+        .last();
+    has_fields(
+        &outcome,
+        json!({"status": "failed", "exitCode": 3, "summary": "s t1\ntask"}),
+    );
     has_all(text(&outcome["error"]), &["exit code 3", "why"]);
     assert_eq!(colony.plan("s")["form"], "script");
 }
@@ -161,7 +243,9 @@ fn templates_have_partials_intents_and_a_local_overlay() {
     has_all(&unknown["warnings"].to_string(), &["did you mean `fix`"]);
     assert_eq!(colony.plan("b --prompt {{.Task}}!")["prompt"], "task!");
     assert_eq!(
-        colony.file(".paseka/bees/b.local.yaml", "prompt_template: mine.md").plan("b")["prompt"],
+        colony
+            .file(".paseka/bees/b.local.yaml", "prompt_template: mine.md")
+            .plan("b")["prompt"],
         "mine"
     );
 }
@@ -170,10 +254,14 @@ fn templates_have_partials_intents_and_a_local_overlay() {
 fn an_error_in_a_partial_names_its_own_file_and_line() {
     let colony = Colony::new()
         .bee("b", "adapter: claude\nprompt_template: main.md")
-        .file(".paseka/prompts/main.md", "one\ntwo\n{{template \"part\" .}}");
-    for (text, said) in
-        [("\n{{.Nothing}}", "unknown template variable"), ("\n{{if .Task}}", "has no `{{end}}`")]
-    {
+        .file(
+            ".paseka/prompts/main.md",
+            "one\ntwo\n{{template \"part\" .}}",
+        );
+    for (text, said) in [
+        ("\n{{.Nothing}}", "unknown template variable"),
+        ("\n{{if .Task}}", "has no `{{end}}`"),
+    ] {
         colony.write(".paseka/prompts/_partials/part.md", text);
         colony.run("bee plan b").refused(&["part.md:2:", said]);
     }
@@ -190,9 +278,15 @@ fn a_worktree_and_a_sector_make_the_workspace_and_lead_back_to_the_colony() {
     let outcome = colony.outcome("s --trace t1");
     assert_eq!(
         outcome["summary"],
-        format!("{}/.paseka/worktrees/t1/apps/web\npaseka/t1\n1", colony.root.display())
+        format!(
+            "{}/.paseka/worktrees/t1/apps/web\npaseka/t1\n1",
+            colony.root.display()
+        )
     );
-    assert!(text(&outcome["runDir"]).starts_with(&format!("{}/.paseka/runs/t1/", colony.root.display())));
+    assert!(
+        text(&outcome["runDir"])
+            .starts_with(&format!("{}/.paseka/runs/t1/", colony.root.display()))
+    );
     assert_eq!(colony.sh("git status --porcelain").stdout, "");
 }
 
@@ -200,17 +294,24 @@ fn a_worktree_and_a_sector_make_the_workspace_and_lead_back_to_the_colony() {
 fn a_colony_below_the_top_of_its_repository_gets_its_own_part_of_the_worktree() {
     let colony = Colony::folder()
         .file("sub/.paseka/colony.yaml", "")
-        .file("sub/.paseka/bees/s.yaml", "adapter: script\ncommand: pwd\nworktree: true")
+        .file(
+            "sub/.paseka/bees/s.yaml",
+            "adapter: script\ncommand: pwd\nworktree: true",
+        )
         .committed();
     assert!(
-        text(&colony.outcome("s --trace t1 -C sub")["summary"]).ends_with("sub/.paseka/worktrees/t1/sub")
+        text(&colony.outcome("s --trace t1 -C sub")["summary"])
+            .ends_with("sub/.paseka/worktrees/t1/sub")
     );
 }
 
 #[test]
 fn planning_starts_nothing_and_writes_nothing() {
     let colony = Colony::new()
-        .bee("b", "adapter: opencode\nworktree: true\npost_exec: opencode")
+        .bee(
+            "b",
+            "adapter: opencode\nworktree: true\npost_exec: opencode",
+        )
         .stand_in("opencode", "")
         .committed();
     let plan = colony.plan("b");
@@ -224,20 +325,44 @@ fn planning_starts_nothing_and_writes_nothing() {
 fn init_makes_a_colony_that_runs_at_once_and_keeps_what_is_there() {
     let colony = Colony::folder().stand_in("pi", "");
     assert_eq!(colony.run("init --json").ok().json()["adapter"], "pi");
-    assert!(colony.run("bee run hello").ok().stdout.starts_with("Hello from hello"));
-    has_fields(&colony.run("doctor --json").ok().json(), json!({"errors": [], "warnings": []}));
+    assert!(
+        colony
+            .run("bee run hello")
+            .ok()
+            .stdout
+            .starts_with("Hello from hello")
+    );
+    has_fields(
+        &colony.run("doctor --json").ok().json(),
+        json!({"errors": [], "warnings": []}),
+    );
     colony.write(".paseka/bees/builder.yaml", "adapter: claude");
-    assert_eq!(colony.run("init --adapter cursor --json").ok().json()["created"], json!([]));
+    assert_eq!(
+        colony.run("init --adapter cursor --json").ok().json()["created"],
+        json!([])
+    );
     assert_eq!(colony.run("bee list --json").json()[0]["adapter"], "claude");
-    assert_eq!(colony.read(".paseka/schemas/bee.json"), colony.run("schema bee").stdout);
+    assert_eq!(
+        colony.read(".paseka/schemas/bee.json"),
+        colony.run("schema bee").stdout
+    );
     colony.write("below/file", "");
-    has_all(&colony.run("-C below init").ok().stderr, &["is now a colony of its own"]);
+    has_all(
+        &colony.run("-C below init").ok().stderr,
+        &["is now a colony of its own"],
+    );
 }
 
 #[test]
 fn runs_work_with_no_home_folder() {
     let colony = Colony::new().script("s", "echo fine", "");
-    assert_eq!(colony.sh("unset HOME XDG_CACHE_HOME; $PASEKA bee run s").ok().stdout, "fine\n");
+    assert_eq!(
+        colony
+            .sh("unset HOME XDG_CACHE_HOME; $PASEKA bee run s")
+            .ok()
+            .stdout,
+        "fine\n"
+    );
 }
 
 #[test]
@@ -247,14 +372,24 @@ fn a_terminal_shows_progress_while_the_agent_works() {
         "",
     );
     let mut terminal = Terminal::open(&colony, "bee run b -b task", &[]);
-    terminal.shows("Looking \\u{1b}[2J around.").shows("> Bash {\"command\":\"make\"}").shows("b (claude) ");
+    terminal
+        .shows("Looking \\u{1b}[2J around.")
+        .shows("> Bash {\"command\":\"make\"}")
+        .shows("b (claude) ");
     colony.write("go", "");
-    terminal.shows("answer").shows("completed after").shows("7 in, 3 out");
+    terminal
+        .shows("answer")
+        .shows("completed after")
+        .shows("7 in, 3 out");
     assert_eq!(terminal.exit_code(), 0);
 }
 
 #[test]
 fn a_closed_pipe_is_a_quiet_exit() {
-    let done = Colony::new().sh("$PASEKA adapter list --json | true; $PASEKA completions bash | head -1");
-    assert_eq!((done.stdout.as_str(), done.stderr.as_str()), ("_paseka() {\n", ""));
+    let done =
+        Colony::new().sh("$PASEKA adapter list --json | true; $PASEKA completions bash | head -1");
+    assert_eq!(
+        (done.stdout.as_str(), done.stderr.as_str()),
+        ("_paseka() {\n", "")
+    );
 }

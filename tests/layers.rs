@@ -27,7 +27,13 @@ fn each_layer_gives_only_what_it_declares() {
     ] {
         assert_eq!(plan["attribution"][field]["layer"], layer, "{field}");
     }
-    assert_eq!(plan["attribution"]["timeout"]["overrode"].as_array().unwrap().len(), 3);
+    assert_eq!(
+        plan["attribution"]["timeout"]["overrode"]
+            .as_array()
+            .unwrap()
+            .len(),
+        3
+    );
     has_fields(
         &colony.plan("b --profile p --model cli --yolo --timeout 5s")["params"],
         json!({"model": "cli", "yolo": true, "timeout": "5s"}),
@@ -36,17 +42,22 @@ fn each_layer_gives_only_what_it_declares() {
 
 #[test]
 fn a_profile_is_chosen_by_flag_then_variable_then_sticky_key() {
-    let colony = ["flag", "variable", "sticky"].iter().fold(Colony::new().bee("b", ""), |colony, name| {
-        colony.file(&format!(".paseka/profiles/{name}.yaml"), "")
-    });
+    let colony = ["flag", "variable", "sticky"]
+        .iter()
+        .fold(Colony::new().bee("b", ""), |colony, name| {
+            colony.file(&format!(".paseka/profiles/{name}.yaml"), "")
+        });
     let colony = colony.machine("config.yaml", "profile: sticky");
     assert_eq!(colony.plan("b")["profile"], "sticky");
     let colony = colony.env("PASEKA_PROFILE", "variable");
     assert_eq!(
-        ["b", "b --profile flag", "b --no-profile"].map(|line| colony.plan(line)["profile"].clone()),
+        ["b", "b --profile flag", "b --no-profile"]
+            .map(|line| colony.plan(line)["profile"].clone()),
         [json!("variable"), json!("flag"), json!(null)]
     );
-    colony.run("bee list --profile flag --no-profile").refused(&["cannot be used with"]);
+    colony
+        .run("bee list --profile flag --no-profile")
+        .refused(&["cannot be used with"]);
 }
 
 #[test]
@@ -55,9 +66,10 @@ fn an_unknown_profile_lists_both_sides() {
         .file(".paseka/profiles/team.yaml", "")
         .machine("profiles/laptop/adapters/pi.yaml", "")
         .machine("profiles/empty/notes.txt", "");
-    colony
-        .run("bee list --profile none")
-        .refused(&["unknown profile `none`", "committed profiles: team; machine profiles: laptop;"]);
+    colony.run("bee list --profile none").refused(&[
+        "unknown profile `none`",
+        "committed profiles: team; machine profiles: laptop;",
+    ]);
 }
 
 #[test]
@@ -65,7 +77,10 @@ fn a_profiles_adapter_passes_over_bees_with_a_command() {
     let colony = Colony::new()
         .bee("b", "adapter: claude")
         .script("s", "", "")
-        .file(".paseka/profiles/p.yaml", "adapter: pi\nparams: {model: m, timeout: 1m, env: {A: b}}");
+        .file(
+            ".paseka/profiles/p.yaml",
+            "adapter: pi\nparams: {model: m, timeout: 1m, env: {A: b}}",
+        );
     assert_eq!(colony.plan("b --profile p")["adapter"]["id"], "pi");
     has_fields(
         &colony.plan("s --profile p"),
@@ -82,13 +97,23 @@ fn aliases_merge_in_order_and_resolve_once() {
     let colony = Colony::new()
         .manifest("model_aliases: {a: colony, b: colony, c: colony, d: colony}")
         .machine("config.yaml", "model_aliases: {b: home, c: home, d: home}")
-        .file(".paseka/profiles/p.yaml", "model_aliases: {c: profile, d: profile}")
+        .file(
+            ".paseka/profiles/p.yaml",
+            "model_aliases: {c: profile, d: profile}",
+        )
         .machine("profiles/p/config.yaml", "model_aliases: {d: machine}")
         .bee("x", "adapter: claude");
-    for (alias, id) in
-        [("a", "colony"), ("b", "home"), ("c", "profile"), ("d", "machine"), ("other", "other")]
-    {
-        assert_eq!(colony.plan(&format!("x --profile p --model {alias}"))["params"]["model"], id);
+    for (alias, id) in [
+        ("a", "colony"),
+        ("b", "home"),
+        ("c", "profile"),
+        ("d", "machine"),
+        ("other", "other"),
+    ] {
+        assert_eq!(
+            colony.plan(&format!("x --profile p --model {alias}"))["params"]["model"],
+            id
+        );
     }
     colony
         .manifest("model_aliases: {a: b}")
@@ -113,7 +138,10 @@ fn legacy_keys_are_translated_inside_their_layer() {
         assert_eq!(params(yaml)["params"]["yolo"], yolo, "{yaml}");
     }
     let plan = params("thinking: high, provider: p, model: high, output_format: text");
-    has_all(&joined(&plan["argv"]), &["--mode json", "--provider p --model m", "--thinking high"]);
+    has_all(
+        &joined(&plan["argv"]),
+        &["--mode json", "--provider p --model m", "--thinking high"],
+    );
     has_all(
         &plan["warnings"].to_string(),
         &[
@@ -130,11 +158,14 @@ fn legacy_keys_are_translated_inside_their_layer() {
 
 #[test]
 fn a_command_leaves_no_room_for_params() {
-    let with = |params: &str| Colony::new().bee("b", &format!("command: tool\nparams: {{{params}}}"));
+    let with =
+        |params: &str| Colony::new().bee("b", &format!("command: tool\nparams: {{{params}}}"));
     with("model: m, env: {A: b}, plan: true")
         .run("bee plan b")
         .refused(&["`env`, `model`, `plan`", "b.yaml:2"]);
-    with("").run("bee plan b --plan").refused(&["--plan cannot be combined"]);
+    with("")
+        .run("bee plan b --plan")
+        .refused(&["--plan cannot be combined"]);
     let plan = with("timeout: 5m, yolo: true, plan: false").plan("b");
     assert_eq!(plan["params"]["timeout"], "5m");
     has_all(&plan["warnings"].to_string(), &["`yolo` does nothing"]);
@@ -142,11 +173,20 @@ fn a_command_leaves_no_room_for_params() {
 
 #[test]
 fn runs_and_chats_share_one_resolver() {
-    let colony = Colony::new().bee("b", "adapter: claude\nparams: {model: m, yolo: true, timeout: 1m}");
+    let colony = Colony::new().bee(
+        "b",
+        "adapter: claude\nparams: {model: m, yolo: true, timeout: 1m}",
+    );
     let (run, chat) = (colony.plan("b"), colony.plan("b --chat"));
     assert_eq!(run["attribution"], chat["attribution"]);
-    has_fields(&chat, json!({"mode": "interactive", "params": {"timeout": null}}));
-    assert!(joined(&run["argv"]).contains("stream-json") && !joined(&chat["argv"]).contains("stream-json"));
+    has_fields(
+        &chat,
+        json!({"mode": "interactive", "params": {"timeout": null}}),
+    );
+    assert!(
+        joined(&run["argv"]).contains("stream-json")
+            && !joined(&chat["argv"]).contains("stream-json")
+    );
 }
 
 #[test]
@@ -154,22 +194,41 @@ fn the_binary_comes_from_the_highest_source() {
     let winner = |colony: &Colony, flags: &str| {
         text(&colony.plan(&format!("b --profile p {flags}"))["argv"][0]).to_owned()
     };
-    let colony = Colony::new().bee("b", "adapter: claude").file(".paseka/profiles/p.yaml", "");
+    let colony = Colony::new()
+        .bee("b", "adapter: claude")
+        .file(".paseka/profiles/p.yaml", "");
     assert_eq!(winner(&colony, ""), "claude");
     let colony = colony.machine("adapters/claude.yaml", "binary: machine");
     assert_eq!(winner(&colony, ""), "machine");
-    let colony = colony.machine("profiles/p/adapters/claude-code.yaml", "binary: machine-profile");
-    assert_eq!([winner(&colony, ""), winner(&colony, "--claude alias")], ["machine-profile", "alias"]);
+    let colony = colony.machine(
+        "profiles/p/adapters/claude-code.yaml",
+        "binary: machine-profile",
+    );
+    assert_eq!(
+        [winner(&colony, ""), winner(&colony, "--claude alias")],
+        ["machine-profile", "alias"]
+    );
     let colony = colony.env("LAB_PROVIDER_BIN_CLAUDE_CODE", "lab");
     assert_eq!(winner(&colony, "--claude alias"), "lab");
     let colony = colony.env("PASEKA_PROVIDER_BIN_CLAUDE", "variable");
     assert_eq!(
-        [winner(&colony, ""), winner(&colony, "--provider-bin pi=other --provider-bin claude-code=flag")],
+        [
+            winner(&colony, ""),
+            winner(
+                &colony,
+                "--provider-bin pi=other --provider-bin claude-code=flag"
+            )
+        ],
         ["variable", "flag"]
     );
-    let plan = colony.bee("b", "adapter: claude\nparams: {binary: bee}").plan("b --provider-bin claude=flag");
+    let plan = colony
+        .bee("b", "adapter: claude\nparams: {binary: bee}")
+        .plan("b --provider-bin claude=flag");
     assert_eq!(plan["argv"][0], "bee");
-    has_all(&plan["warnings"].to_string(), &["--provider-bin flag has no effect"]);
+    has_all(
+        &plan["warnings"].to_string(),
+        &["--provider-bin flag has no effect"],
+    );
 }
 
 #[test]
@@ -185,14 +244,23 @@ fn the_config_file_comes_from_the_highest_source() {
         colony.env("LAB_CLAUDE_CONFIG", "/alias-variable/.claude.json"),
         "--claude-config /alias-flag/.claude.json",
     );
-    assert_eq!([winner(&colony, ""), winner(&colony, alias)], ["/alias-variable", "/alias-flag"]);
+    assert_eq!(
+        [winner(&colony, ""), winner(&colony, alias)],
+        ["/alias-variable", "/alias-flag"]
+    );
     has_all(
         &colony.plan(&format!("b {alias}"))["warnings"].to_string(),
-        &["--claude-config is deprecated", "LAB_CLAUDE_CONFIG is deprecated"],
+        &[
+            "--claude-config is deprecated",
+            "LAB_CLAUDE_CONFIG is deprecated",
+        ],
     );
     let colony = colony.env("LAB_PROVIDER_CONFIG_CLAUDE_CODE", "/variable/.claude.json");
     assert_eq!(
-        [winner(&colony, alias), winner(&colony, "--provider-config claude-code=/flag/.claude.json")],
+        [
+            winner(&colony, alias),
+            winner(&colony, "--provider-config claude-code=/flag/.claude.json")
+        ],
         ["/variable", "/flag"]
     );
 }
@@ -204,9 +272,16 @@ fn provider_ids_come_from_the_installed_adapters() {
         .env("PASEKA_PROVIDER_CONFIG_ROGUE", "/x");
     colony
         .run("bee list --provider-bin claud-code=x")
-        .refused(&["unknown adapter `claud-code` in --provider-bin", "claude, codearts"]);
-    colony.run("bee list --provider-config rogue=x").refused(&["unknown adapter `rogue`"]);
-    colony.run("bee list --provider-bin claude").refused(&["`=` and a path"]);
+        .refused(&[
+            "unknown adapter `claud-code` in --provider-bin",
+            "claude, codearts",
+        ]);
+    colony
+        .run("bee list --provider-config rogue=x")
+        .refused(&["unknown adapter `rogue`"]);
+    colony
+        .run("bee list --provider-bin claude")
+        .refused(&["`=` and a path"]);
     colony.run("adapter add rogue.wasm").ok();
     let plan = colony.plan("b --provider-bin rogue=mine");
     assert_eq!(plan["argv"][0], "mine");
@@ -225,6 +300,16 @@ fn reserved_flags_are_dropped_and_reported() {
             "binary: wrapper\nprefix: [start, -p, profile]\nextra_args: [--machine]",
         );
     let plan = colony.plan("b -- --cli");
-    has_all(&joined(&plan["argv"]), &["wrapper start profile -p", "--machine --bee --cli", "--max-turns 3"]);
-    has_all(&plan["warnings"].to_string(), &["`--output-format` is dropped", "`-p` is dropped"]);
+    has_all(
+        &joined(&plan["argv"]),
+        &[
+            "wrapper start profile -p",
+            "--machine --bee --cli",
+            "--max-turns 3",
+        ],
+    );
+    has_all(
+        &plan["warnings"].to_string(),
+        &["`--output-format` is dropped", "`-p` is dropped"],
+    );
 }

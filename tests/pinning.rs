@@ -18,7 +18,14 @@ fn pinned() -> Colony {
 }
 
 fn newer() -> Vec<u8> {
-    patched(rogue(), &[("7.1.0", "7.2.0"), ("--old-flag", "--new-flag"), ("ROGUE_MODE", "ROGUE_MORE")])
+    patched(
+        rogue(),
+        &[
+            ("7.1.0", "7.2.0"),
+            ("--old-flag", "--new-flag"),
+            ("ROGUE_MODE", "ROGUE_MORE"),
+        ],
+    )
 }
 
 fn vendored(colony: &Colony) -> Vec<std::path::PathBuf> {
@@ -35,7 +42,12 @@ fn a_local_file_is_vendored_and_each_run_records_its_digest() {
     let meta = colony.record_json(&colony.outcome("b"), "meta.json");
     has_all(
         &colony.read(LOCK),
-        &["version: 1\n", "version: 7.1.0", "source: file:rogue.wasm", text(&meta["adapterSha256"])],
+        &[
+            "version: 1\n",
+            "version: 7.1.0",
+            "source: file:rogue.wasm",
+            text(&meta["adapterSha256"]),
+        ],
     );
     assert_eq!(meta["adapterPinned"], true);
     colony.run("adapter verify").ok();
@@ -48,7 +60,9 @@ fn a_pin_that_does_not_hold_never_falls_back() {
     colony.run("adapter pin script").ok();
     let file = vendored(&colony).remove(0);
     colony.write(&file, rogue());
-    colony.run("bee run s").refused(&["does not match its pin", "adapters.lock:"]);
+    colony
+        .run("bee run s")
+        .refused(&["does not match its pin", "adapters.lock:"]);
     colony.run("adapter verify").exits(1);
     std::fs::remove_file(&file).unwrap();
     colony.run("bee run s").refused(&["paseka adapter sync"]);
@@ -61,7 +75,9 @@ fn a_pin_that_does_not_hold_never_falls_back() {
 fn a_lock_that_understates_powers_is_refused() {
     let colony = pinned();
     colony.write(LOCK, colony.read(LOCK).replace("  - write notes/\n", ""));
-    colony.run("bee run b -b task").refused(&["powers are not those in the lock"]);
+    colony
+        .run("bee run b -b task")
+        .refused(&["powers are not those in the lock"]);
 }
 
 #[test]
@@ -69,8 +85,14 @@ fn a_damaged_or_newer_lock_gets_a_clear_message() {
     let colony = pinned().script("s", "", "");
     let lock = colony.read(LOCK);
     let cases = [
-        (format!("<<<<<<< HEAD\n{lock}=======\n>>>>>>> other\n"), "merge conflict"),
-        (lock.replace("version: 1\n", "version: 2\nmore: 1\n"), "upgrade paseka"),
+        (
+            format!("<<<<<<< HEAD\n{lock}=======\n>>>>>>> other\n"),
+            "merge conflict",
+        ),
+        (
+            lock.replace("version: 1\n", "version: 2\nmore: 1\n"),
+            "upgrade paseka",
+        ),
         (String::new(), "restore it from git"),
     ];
     for (text, cause) in cases {
@@ -86,9 +108,14 @@ fn a_damaged_or_newer_lock_gets_a_clear_message() {
 fn an_update_shows_its_change_and_new_powers_need_consent() {
     let colony = pinned();
     let lock = colony.read(LOCK);
-    has_all(&colony.run("adapter update rogue").ok().stdout, &["up to date"]);
+    has_all(
+        &colony.run("adapter update rogue").ok().stdout,
+        &["up to date"],
+    );
     colony.write("rogue.wasm", newer());
-    colony.run("adapter add rogue.wasm").refused(&["already pinned", "adapter update"]);
+    colony
+        .run("adapter add rogue.wasm")
+        .refused(&["already pinned", "adapter update"]);
     let shown = colony.run("adapter update rogue --dry-run").ok().stdout;
     has_all(
         &shown,
@@ -104,7 +131,13 @@ fn an_update_shows_its_change_and_new_powers_need_consent() {
     let mut terminal = Terminal::open(&colony, "adapter update rogue", &[]);
     terminal.shows("[y/N]").types("y\n");
     assert_eq!(terminal.exit_code(), 0);
-    assert_eq!((vendored(&colony).len(), &colony.plan("b")["adapter"]["version"]), (1, &json!("7.2.0")));
+    assert_eq!(
+        (
+            vendored(&colony).len(),
+            &colony.plan("b")["adapter"]["version"]
+        ),
+        (1, &json!("7.2.0"))
+    );
 }
 
 #[test]
@@ -113,7 +146,8 @@ fn two_colonies_run_different_versions() {
     new.write("next.wasm", newer());
     new.run("adapter update rogue --to next.wasm --yes").ok();
     assert_eq!(
-        [&old, &new].map(|colony| (colony.outcome("b")["status"] == "completed").then(|| colony.argv())),
+        [&old, &new]
+            .map(|colony| (colony.outcome("b")["status"] == "completed").then(|| colony.argv())),
         ["--old-flag", "--new-flag"].map(|flag| Some(flag.into()))
     );
 }
@@ -121,25 +155,50 @@ fn two_colonies_run_different_versions() {
 #[test]
 fn replacing_a_built_in_takes_a_flag_and_removing_brings_it_back() {
     let colony = Colony::new().script("s", "", "");
-    colony.write("mine.wasm", std::fs::read(repository().join("host/builtin/script.wasm")).unwrap());
-    colony.run("adapter add mine.wasm").refused(&["--replace-builtin"]);
+    colony.write(
+        "mine.wasm",
+        std::fs::read(repository().join("host/builtin/script.wasm")).unwrap(),
+    );
+    colony
+        .run("adapter add mine.wasm")
+        .refused(&["--replace-builtin"]);
     colony.run("adapter add mine.wasm --replace-builtin").ok();
     assert_eq!(colony.plan("s")["adapter"]["source"], "file:mine.wasm");
-    has_all(&colony.run("adapter remove script").ok().stderr, &["now use the built-in: s"]);
-    assert_eq!((&colony.plan("s")["adapter"]["source"], vendored(&colony).len()), (&json!("builtin"), 0));
+    has_all(
+        &colony.run("adapter remove script").ok().stderr,
+        &["now use the built-in: s"],
+    );
+    assert_eq!(
+        (
+            &colony.plan("s")["adapter"]["source"],
+            vendored(&colony).len()
+        ),
+        (&json!("builtin"), 0)
+    );
 }
 
 #[test]
 fn verify_names_a_bee_whose_adapter_cannot_be_known() {
     for yaml in ["adapter: [", "adapter: nobody"] {
-        has_all(&Colony::new().bee("z", yaml).run("adapter verify").exits(1).stderr, &["z.yaml:"]);
+        has_all(
+            &Colony::new()
+                .bee("z", yaml)
+                .run("adapter verify")
+                .exits(1)
+                .stderr,
+            &["z.yaml:"],
+        );
     }
 }
 
 #[test]
 fn a_colony_can_require_pins() {
-    let colony = pinned().manifest("adapters: {require_pins: true}").script("s", "", "");
-    colony.run("bee run s").refused(&["requires pins", "paseka adapter pin script"]);
+    let colony = pinned()
+        .manifest("adapters: {require_pins: true}")
+        .script("s", "", "");
+    colony
+        .run("bee run s")
+        .refused(&["requires pins", "paseka adapter pin script"]);
     colony.run("adapter verify").exits(1);
     colony
         .run("--adapter-file rogue=rogue.wasm bee run b -b task")
@@ -151,28 +210,41 @@ fn a_colony_can_require_pins() {
 
 #[test]
 fn a_colony_can_bound_an_agents_version() {
-    let colony = Colony::with_agent("case $1 in --version) cat $HOME/version;; *) init; result;; esac", "")
-        .manifest("adapters: {agent_versions: {claude: '>=2.1, <3'}}");
+    let colony = Colony::with_agent(
+        "case $1 in --version) cat $HOME/version;; *) init; result;; esac",
+        "",
+    )
+    .manifest("adapters: {agent_versions: {claude: '>=2.1, <3'}}");
     colony.write(colony.home.join("version"), "2.1.5 (Claude Code)");
     colony.run("bee run b -b task").ok();
     colony.write(colony.home.join("version"), "3.0.0");
-    colony.run("bee run b -b task").refused(&["is version 3.0.0", "colony.yaml:2"]);
+    colony
+        .run("bee run b -b task")
+        .refused(&["is version 3.0.0", "colony.yaml:2"]);
 }
 
 #[test]
 fn concurrent_commands_keep_every_pin() {
-    let (colony, ids) = (Colony::new(), ["claude", "codebuddy", "omp", "pi", "qwen", "script"]);
+    let (colony, ids) = (
+        Colony::new(),
+        ["claude", "codebuddy", "omp", "pi", "qwen", "script"],
+    );
     ids.map(|id| colony.spawn("adapter pin", &[id]))
         .into_iter()
         .for_each(|command| drop(command.wait().ok()));
     let lock = colony.read(LOCK);
-    assert_eq!(Vec::from_iter(lock.lines().filter_map(|line| line.strip_prefix("- id: "))), ids);
+    assert_eq!(
+        Vec::from_iter(lock.lines().filter_map(|line| line.strip_prefix("- id: "))),
+        ids
+    );
 }
 
 #[test]
 fn a_source_that_is_not_safe_is_refused_without_a_request() {
     let colony = Colony::new();
-    colony.run("adapter add http://files.invalid/a.wasm").refused(&["not an https URL"]);
+    colony
+        .run("adapter add http://files.invalid/a.wasm")
+        .refused(&["not an https URL"]);
     assert!(
         !colony
             .run("adapter add https://me:password@files.invalid/a.wasm")
@@ -180,5 +252,7 @@ fn a_source_that_is_not_safe_is_refused_without_a_request() {
             .stderr
             .contains("password")
     );
-    colony.run("adapter add oci://no-host").refused(&["HOST/NAME:TAG"]);
+    colony
+        .run("adapter add oci://no-host")
+        .refused(&["HOST/NAME:TAG"]);
 }

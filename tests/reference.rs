@@ -14,7 +14,8 @@ const AGENT: &str = r#"cat > $HOME/stdin; init
 
 fn folder(name: &str) -> PathBuf {
     PathBuf::from(
-        std::env::var_os("PASEKA_REFERENCE_COLONIES").expect("PASEKA_REFERENCE_COLONIES names the folder"),
+        std::env::var_os("PASEKA_REFERENCE_COLONIES")
+            .expect("PASEKA_REFERENCE_COLONIES names the folder"),
     )
     .join(name)
 }
@@ -23,20 +24,32 @@ fn folder(name: &str) -> PathBuf {
 #[ignore = "needs PASEKA_REFERENCE_COLONIES"]
 fn every_bee_runs_with_the_prompts_that_go_renders() {
     let (colony, mut roles) = (
-        Colony::copy_of(folder("paseka")).stand_in("agent", AGENT).committed(),
+        Colony::copy_of(folder("paseka"))
+            .stand_in("agent", AGENT)
+            .committed(),
         std::collections::BTreeSet::new(),
     );
-    for file in std::fs::read_dir(folder("paseka-expected")).unwrap().map(|file| file.unwrap().path()) {
+    for file in std::fs::read_dir(folder("paseka-expected"))
+        .unwrap()
+        .map(|file| file.unwrap().path())
+    {
         let name = file.file_stem().unwrap().to_str().unwrap().to_owned();
         let (launch, kind) = name.rsplit_once('.').unwrap();
         let (role, intent) = launch.split_once('.').unwrap_or((launch, ""));
-        let outcome = colony.run_with("bee run --json", &[role, "-b", TASK, "--intent", intent]).ok().last();
+        let outcome = colony
+            .run_with("bee run --json", &[role, "-b", TASK, "--intent", intent])
+            .ok()
+            .last();
         let expected = colony
             .read(&file)
             .replace("@ROOT@", colony.root.to_str().unwrap())
             .replace("@TRACE@", text(&outcome["traceId"]))
             .replace("@AGENT@", text(&outcome["agentId"]));
-        assert_eq!(colony.record(&outcome, &format!("{kind}.txt")), expected, "{name}");
+        assert_eq!(
+            colony.record(&outcome, &format!("{kind}.txt")),
+            expected,
+            "{name}"
+        );
         assert!(colony.read(colony.home.join("stdin")).contains(&expected));
         roles.insert(role.to_owned());
     }
@@ -55,6 +68,10 @@ fn doctor_reports_its_legacy_keys_and_no_error() {
     assert_eq!(report["errors"], json!([]));
     has_all(
         &report["warnings"].to_string(),
-        &["`trust` is deprecated", "`force` is deprecated", "`output_format` is deprecated"],
+        &[
+            "`trust` is deprecated",
+            "`force` is deprecated",
+            "`output_format` is deprecated",
+        ],
     );
 }

@@ -10,7 +10,9 @@ const RUN: &str = "--adapter-file rogue=rogue.wasm bee run b -b task";
 #[track_caller]
 fn check_plan(misdeed: &str, cause: &str) {
     let colony = Colony::with_rogue("");
-    colony.run(&format!("{RUN} --model {misdeed}")).refused(&["`rogue`", cause]);
+    colony
+        .run(&format!("{RUN} --model {misdeed}"))
+        .refused(&["`rogue`", cause]);
     assert!(!colony.home.join("argv").exists() && !colony.has(".paseka/runs"));
 }
 
@@ -40,7 +42,10 @@ fn a_guest_cannot_sleep_or_exhaust_the_host() {
     check_plan("memory", "more than 512 MiB of memory");
     check_plan("stack", "it ran out of stack");
     check_plan("huge", "it returned more than 128 MiB");
-    check_load(with_module("(module (memory 5000) (memory 5000))"), "more than 512 MiB of memory");
+    check_load(
+        with_module("(module (memory 5000) (memory 5000))"),
+        "more than 512 MiB of memory",
+    );
 }
 
 #[test]
@@ -57,8 +62,14 @@ fn wasi_has_no_files_variables_or_sockets() {
 
 #[test]
 fn a_guest_stays_within_its_powers() {
-    check_plan("undeclared", "the variable `OTHER`, which it did not declare");
-    check_plan("forbidden", "no adapter may touch the variable `LD_PRELOAD`");
+    check_plan(
+        "undeclared",
+        "the variable `OTHER`, which it did not declare",
+    );
+    check_plan(
+        "forbidden",
+        "no adapter may touch the variable `LD_PRELOAD`",
+    );
     check_plan("climb", "outside the paths that it declared");
     check_plan("forge", "outside the paths that it declared");
     check_plan("nul", "NUL");
@@ -67,7 +78,10 @@ fn a_guest_stays_within_its_powers() {
         patched(rogue(), &[("ROGUE_MODE", "LD_PRELOAD")]),
         "no adapter may touch the variable `LD_PRELOAD`",
     );
-    check_load(patched(rogue(), &[("rogue-cli", "/bin/echo")]), "is not a bare name");
+    check_load(
+        patched(rogue(), &[("rogue-cli", "/bin/echo")]),
+        "is not a bare name",
+    );
 }
 
 #[test]
@@ -85,41 +99,63 @@ fn a_declared_file_lasts_for_the_run_and_follows_no_link() {
     colony.run(&format!("{RUN} --model note")).ok();
     assert!(colony.read("seen") == "from the adapter" && !colony.has("notes"));
     colony.sh("ln -s \"$HOME\" notes").ok();
-    has_all(&colony.run(&format!("{RUN} --model note")).exits(1).stderr, &["symbolic link"]);
+    has_all(
+        &colony.run(&format!("{RUN} --model note")).exits(1).stderr,
+        &["symbolic link"],
+    );
     assert!(!colony.home.join("new").exists());
 }
 
 #[test]
 fn a_session_reads_only_what_it_declared() {
-    let colony = Colony::with_rogue("echo \"read $PWD/notes/a\"; sleep 0.3; echo \"read $HOME/argv\"")
-        .file("notes/a", "allowed");
+    let colony =
+        Colony::with_rogue("echo \"read $PWD/notes/a\"; sleep 0.3; echo \"read $HOME/argv\"")
+            .file("notes/a", "allowed");
     let outcome = colony.run(&format!("{RUN} --json")).last();
-    has_fields(&outcome, json!({"reason": "adapter_fault", "warnings": ["Ok(\"allowed\")"]}));
+    has_fields(
+        &outcome,
+        json!({"reason": "adapter_fault", "warnings": ["Ok(\"allowed\")"]}),
+    );
 }
 
 #[test]
 fn steps_are_bounded() {
     has_all(
-        &Colony::with_rogue("").run(&format!("{RUN} --model endless-steps")).exits(1).stderr,
+        &Colony::with_rogue("")
+            .run(&format!("{RUN} --model endless-steps"))
+            .exits(1)
+            .stderr,
         &["more than 4 rounds"],
     );
 }
 
 #[test]
 fn terminal_escapes_never_reach_the_terminal() {
-    let done = Colony::with_rogue("").env("CLICOLOR_FORCE", "1").run(&format!("{RUN} --model escapes")).ok();
+    let done = Colony::with_rogue("")
+        .env("CLICOLOR_FORCE", "1")
+        .run(&format!("{RUN} --model escapes"))
+        .ok();
     has_all(&done.stderr, &["\\u{1b}]0;title\\u{7}\\u{1b}[2Jwarned"]);
     assert_eq!(done.stdout, "\\u{1b}[31mdone\n");
 }
 
 #[test]
 fn a_fault_in_a_session_ends_the_run_and_keeps_the_raw_output() {
-    for (misdeed, cause) in [("panic", "the rogue's own words"), ("loop", "more than 5 s")] {
+    for (misdeed, cause) in [
+        ("panic", "the rogue's own words"),
+        ("loop", "more than 5 s"),
+    ] {
         let colony = Colony::with_rogue(&format!("echo {misdeed}; sleep 600"));
         let outcome = colony.run(&format!("{RUN} --json")).exits(1).last();
-        has_fields(&outcome, json!({"reason": "adapter_fault", "cleanupConfirmed": true}));
+        has_fields(
+            &outcome,
+            json!({"reason": "adapter_fault", "cleanupConfirmed": true}),
+        );
         has_all(text(&outcome["error"]), &["`rogue`", cause]);
-        assert_eq!(colony.record(&outcome, "stdout.log"), format!("{misdeed}\n"));
+        assert_eq!(
+            colony.record(&outcome, "stdout.log"),
+            format!("{misdeed}\n")
+        );
         colony.assert_nothing_left();
     }
 }
@@ -129,13 +165,19 @@ fn what_is_not_an_adapter_is_named() {
     check_load("just text", "it is not WebAssembly");
     check_load(wat::parse_str("(module)").unwrap(), "a core module");
     check_load(&rogue()[..5000], "not a valid component");
-    check_load(wat::parse_str("(component)").unwrap(), "does not fit the adapter contract");
+    check_load(
+        wat::parse_str("(component)").unwrap(),
+        "does not fit the adapter contract",
+    );
     check_load(
         wat::parse_str(r#"(component (import "wasi:http/types@0.2.0" (instance)))"#).unwrap(),
         "it imports `wasi:http/types@0.2.0`",
     );
     check_load(
-        patched(rogue(), &[("paseka:adapter/guest@1.0.0", "paseka:adapter/guest@2.0.0")]),
+        patched(
+            rogue(),
+            &[("paseka:adapter/guest@1.0.0", "paseka:adapter/guest@2.0.0")],
+        ),
         "built for `paseka:adapter/guest@2.0.0`",
     );
 }
@@ -148,7 +190,9 @@ fn a_component_that_compiles_too_long_is_given_up() {
         "(local.get 0) (i32.mul) (local.get 0) (i32.div_u)".repeat(60_000)
     );
     colony.write("rogue.wasm", with_module(&format!("(module {function})")));
-    colony.run(RUN).refused(&["`rogue`", "more than 300ms to compile"]);
+    colony
+        .run(RUN)
+        .refused(&["`rogue`", "more than 300ms to compile"]);
 }
 
 #[test]
@@ -156,12 +200,26 @@ fn a_bad_compile_cache_costs_only_time() {
     let colony = Colony::new().script("s", "echo fine", "");
     let cache = colony.outside("cache");
     let colony = colony.env("XDG_CACHE_HOME", cache.to_str().unwrap());
-    let compiles = || colony.run("bee run s --log-level debug").ok().stderr.contains("compiling");
+    let compiles = || {
+        colony
+            .run("bee run s --log-level debug")
+            .ok()
+            .stderr
+            .contains("compiling")
+    };
     assert_eq!([compiles(), compiles()], [true, false]);
-    let file = std::fs::read_dir(cache.join("paseka/compiled")).unwrap().next().unwrap().unwrap().path();
+    let file = std::fs::read_dir(cache.join("paseka/compiled"))
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
     let good = std::fs::read(&file).unwrap();
-    let flipped =
-        Vec::from_iter(good.iter().enumerate().map(|(at, byte)| byte ^ u8::from(at == good.len() / 4)));
+    let flipped = Vec::from_iter(
+        good.iter()
+            .enumerate()
+            .map(|(at, byte)| byte ^ u8::from(at == good.len() / 4)),
+    );
     for damaged in [&good[..good.len() / 2], &flipped, b""] {
         colony.write(&file, damaged);
         assert_eq!([compiles(), compiles()], [true, false]);
@@ -175,14 +233,23 @@ fn a_bad_compile_cache_costs_only_time() {
 #[test]
 fn the_index_of_each_built_in_has_its_digest_and_what_it_describes() {
     let colony = Colony::folder();
-    let files =
-        std::fs::read_dir(repository().join("host/builtin")).unwrap().map(|file| file.unwrap().path());
-    let components: Vec<_> = files.filter(|file| file.extension().unwrap() == "wasm").collect();
+    let files = std::fs::read_dir(repository().join("host/builtin"))
+        .unwrap()
+        .map(|file| file.unwrap().path());
+    let components: Vec<_> = files
+        .filter(|file| file.extension().unwrap() == "wasm")
+        .collect();
     assert!(!components.is_empty());
     for wasm in components {
         let index: serde_json::Value =
             serde_json::from_str(&colony.read(wasm.with_extension("json"))).unwrap();
-        let loaded = colony.run_with("adapter inspect --json", &[wasm.to_str().unwrap()]).ok().json();
-        assert_eq!([&loaded["sha256"], &loaded["agents"]], [&index["sha256"], &index["agents"]]);
+        let loaded = colony
+            .run_with("adapter inspect --json", &[wasm.to_str().unwrap()])
+            .ok()
+            .json();
+        assert_eq!(
+            [&loaded["sha256"], &loaded["agents"]],
+            [&index["sha256"], &index["agents"]]
+        );
     }
 }

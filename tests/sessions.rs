@@ -10,12 +10,17 @@ const RESUMABLE: &str = r#"cat >> $HOME/prompts; echo >> $HOME/prompts
     result "$PWD""#;
 
 fn resume(colony: &Colony, outcome: &Value, flags: &str) -> Done {
-    colony.run(&format!("session resume {} --json {flags}", text(&outcome["agentId"])))
+    colony.run(&format!(
+        "session resume {} --json {flags}",
+        text(&outcome["agentId"])
+    ))
 }
 
 #[test]
 fn sessions_are_listed_newest_first_with_filters() {
-    let colony = Colony::new().script("good", "", "").script("bad", "exit 1", "");
+    let colony = Colony::new()
+        .script("good", "", "")
+        .script("bad", "exit 1", "");
     let ids = ["good --trace z", "bad --trace a", "good --trace a"]
         .map(|line| colony.outcome(line)["agentId"].clone());
     let listed = |filters| {
@@ -30,27 +35,63 @@ fn sessions_are_listed_newest_first_with_filters() {
         )
     };
     assert_eq!(
-        ["", "--bee good", "--trace a", "--state failed", "-n 1", "--since 1ns"].map(listed),
-        [vec![2, 1, 0], vec![2, 0], vec![2, 1], vec![1], vec![2], vec![]]
+        [
+            "",
+            "--bee good",
+            "--trace a",
+            "--state failed",
+            "-n 1",
+            "--since 1ns"
+        ]
+        .map(listed),
+        [
+            vec![2, 1, 0],
+            vec![2, 0],
+            vec![2, 1],
+            vec![1],
+            vec![2],
+            vec![]
+        ]
     );
-    has_all(&colony.run(&format!("session show {}", text(&ids[1]))).ok().stdout, &["failed", "exit code 1"]);
-    colony.run("session show ../x").refused(&["there is no session"]);
+    has_all(
+        &colony
+            .run(&format!("session show {}", text(&ids[1])))
+            .ok()
+            .stdout,
+        &["failed", "exit code 1"],
+    );
+    colony
+        .run("session show ../x")
+        .refused(&["there is no session"]);
 }
 
 #[test]
 fn a_live_run_is_followed_and_stopped_from_another_process() {
     let colony = Colony::with_agent("init; say early; sleep 600", "");
-    let (run, id) = (colony.spawn("bee run b -b task --json", &[]), colony.running());
+    let (run, id) = (
+        colony.spawn("bee run b -b task --json", &[]),
+        colony.running(),
+    );
     let follower = colony.spawn(&format!("session follow {id} --json"), &[]);
     follower.wait_for("early");
     has_fields(
         &colony.run(&format!("session show {id} --json")).json(),
         json!({"state": "running", "providerSessionId": "s-1", "outcome": null}),
     );
-    colony.run(&format!("session say {id} more")).refused(&["--steerable"]);
-    colony.run(&format!("session resume {id}")).refused(&["still active"]);
-    assert_eq!(colony.run(&format!("session stop {id} --json")).ok().last()["status"], "cancelled");
-    assert_eq!(follower.wait().exits(130).stdout, run.wait().exits(130).stdout);
+    colony
+        .run(&format!("session say {id} more"))
+        .refused(&["--steerable"]);
+    colony
+        .run(&format!("session resume {id}"))
+        .refused(&["still active"]);
+    assert_eq!(
+        colony.run(&format!("session stop {id} --json")).ok().last()["status"],
+        "cancelled"
+    );
+    assert_eq!(
+        follower.wait().exits(130).stdout,
+        run.wait().exits(130).stdout
+    );
     colony.assert_nothing_left();
 }
 
@@ -72,8 +113,14 @@ fn a_resume_works_in_the_original_workspace_with_the_current_params() {
         &second,
         json!({"summary": first["summary"], "traceId": first["traceId"], "providerSessionId": "s-1", "resumeRejected": false}),
     );
-    has_all(&colony.argv(), &["--resume s-1", "--model newer", "--permission-mode plan"]);
-    assert_eq!(colony.record_json(&second, "meta.json")["resumedFrom"], first["agentId"]);
+    has_all(
+        &colony.argv(),
+        &["--resume s-1", "--model newer", "--permission-mode plan"],
+    );
+    assert_eq!(
+        colony.record_json(&second, "meta.json")["resumedFrom"],
+        first["agentId"]
+    );
     assert_eq!(colony.read(colony.home.join("prompts")), "task\nmore\n");
 }
 
@@ -83,11 +130,17 @@ fn a_rejected_resume_is_tried_once_on_a_fresh_session() {
     let first = colony.outcome("b");
     colony.write("lost", "No conversation found with session ID: s-1");
     let second = resume(&colony, &first, "-b more").ok().last();
-    has_fields(&second, json!({"resumeRejected": true, "providerSessionId": "s-2"}));
+    has_fields(
+        &second,
+        json!({"resumeRejected": true, "providerSessionId": "s-2"}),
+    );
     has_all(&second["warnings"].to_string(), &["starts a fresh one"]);
     has_all(
         &colony.read(colony.home.join("prompts")),
-        &["you do not have its history", "was:\n\ntask\n\nAnd now:\n\nmore"],
+        &[
+            "you do not have its history",
+            "was:\n\ntask\n\nAnd now:\n\nmore",
+        ],
     );
 }
 
@@ -107,7 +160,11 @@ fn a_resume_that_cannot_work_says_why() {
     let colony = Colony::with_agent(RESUMABLE, "")
         .bee("mute", "adapter: claude\nparams: {binary: 'true'}")
         .script("s", "", "");
-    let (first, mute, script) = (colony.outcome("b"), colony.outcome("mute"), colony.outcome("s"));
+    let (first, mute, script) = (
+        colony.outcome("b"),
+        colony.outcome("mute"),
+        colony.outcome("s"),
+    );
     resume(&colony, &mute, "").refused(&["no provider session"]);
     resume(&colony, &script, "").refused(&["not_resumable"]);
     let colony = colony.bee("b", "adapter: pi");
@@ -121,9 +178,10 @@ fn a_resume_keeps_the_profile_that_made_its_run_read_only() {
     let colony = Colony::with_agent(RESUMABLE, "params: {yolo: true}")
         .file(".paseka/profiles/careful.yaml", "params: {plan: true}");
     let first = colony.outcome("b --profile careful");
-    for (flags, mode) in
-        [("", "--permission-mode plan"), ("--no-profile", "--permission-mode bypassPermissions")]
-    {
+    for (flags, mode) in [
+        ("", "--permission-mode plan"),
+        ("--no-profile", "--permission-mode bypassPermissions"),
+    ] {
         resume(&colony, &first, flags).ok();
         has_all(&colony.argv(), &[mode]);
     }

@@ -14,7 +14,10 @@ fn odd_bytes_give_the_right_result() {
         result done | tr -d '\n'"#;
     let colony = Colony::with_agent(code, "");
     let done = colony.run("bee run b -b task --json").ok();
-    assert_eq!((done.said().as_str(), &done.last()["summary"]), ("café \u{fffd} \u{fffd}", &json!("done")));
+    assert_eq!(
+        (done.said().as_str(), &done.last()["summary"]),
+        ("café \u{fffd} \u{fffd}", &json!("done"))
+    );
     let logged = std::fs::read(format!("{}/stdout.log", text(&done.last()["runDir"]))).unwrap();
     assert!(memchr::memmem::find(&logged, b"\xff\xfe not utf-8\n").is_some());
 }
@@ -22,29 +25,47 @@ fn odd_bytes_give_the_right_result() {
 #[test]
 fn a_line_may_have_32_mib_and_no_more() {
     let line = |size| {
-        format!(r#"{MEBIBYTES}init; printf '{{"type":"other","text":"'; xs {size}; echo '"}}'; result"#)
+        format!(
+            r#"{MEBIBYTES}init; printf '{{"type":"other","text":"'; xs {size}; echo '"}}'; result"#
+        )
     };
-    assert_eq!(Colony::with_agent(&line(31), "").outcome("b")["status"], "completed");
+    assert_eq!(
+        Colony::with_agent(&line(31), "").outcome("b")["status"],
+        "completed"
+    );
     let colony = Colony::with_agent(&line(33), "");
-    has_all(text(&colony.outcome("b")["error"]), &["a line of more than 32 MiB"]);
+    has_all(
+        text(&colony.outcome("b")["error"]),
+        &["a line of more than 32 MiB"],
+    );
     colony.assert_nothing_left();
 }
 
 #[test]
 fn all_three_pipes_move_at_once() {
-    let colony = Colony::with_agent(&format!("{MEBIBYTES}init; xs 40 >&2; xs 2; echo; result $(wc -c)"), "")
-        .file("task", &"long ".repeat(1 << 20));
+    let colony = Colony::with_agent(
+        &format!("{MEBIBYTES}init; xs 40 >&2; xs 2; echo; result $(wc -c)"),
+        "",
+    )
+    .file("task", &"long ".repeat(1 << 20));
     let outcome = colony.run("bee run b --body-file task --json").ok().last();
     assert_eq!(
-        (&outcome["summary"], colony.record(&outcome, "stderr.log").len()),
+        (
+            &outcome["summary"],
+            colony.record(&outcome, "stderr.log").len()
+        ),
         (&json!((5 << 20).to_string()), 40 << 20)
     );
 }
 
 #[test]
 fn an_agent_that_never_reads_its_prompt_still_ends() {
-    let colony = Colony::with_agent("exec 0<&-; init; result", "").file("task", &"long ".repeat(1 << 18));
-    assert_eq!(colony.run("bee run b --body-file task --json").last()["type"], "outcome");
+    let colony =
+        Colony::with_agent("exec 0<&-; init; result", "").file("task", &"long ".repeat(1 << 18));
+    assert_eq!(
+        colony.run("bee run b --body-file task --json").last()["type"],
+        "outcome"
+    );
 }
 
 #[test]
@@ -66,8 +87,14 @@ fn a_slow_reader_loses_nothing_and_holds_nothing_up() {
         "init; for n in $(seq 5000); do say \"$n and enough words to fill a pipe\"; done; result; touch ended",
         "",
     );
-    let done =
-        colony.sh("$PASEKA bee run b -b task --json | (while [ ! -e ended ]; do sleep 0.1; done; cat)");
-    assert_eq!(done.lines().iter().filter(|line| line["type"] == "text").count(), 5000);
+    let done = colony
+        .sh("$PASEKA bee run b -b task --json | (while [ ! -e ended ]; do sleep 0.1; done; cat)");
+    assert_eq!(
+        done.lines()
+            .iter()
+            .filter(|line| line["type"] == "text")
+            .count(),
+        5000
+    );
     assert_eq!(done.last()["status"], "completed");
 }

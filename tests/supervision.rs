@@ -11,13 +11,19 @@ const DAEMON: &str = "($(command -v setsid) sleep 600 &)";
 #[track_caller]
 fn check(code: &str, keys: &str, exit_code: i32, expected: Value) -> Value {
     let colony = Colony::with_agent(code, keys);
-    let outcome = colony.run("bee run b -b task --json").exits(exit_code).last();
+    let outcome = colony
+        .run("bee run b -b task --json")
+        .exits(exit_code)
+        .last();
     has_fields(&outcome, expected);
     assert_eq!(outcome["cleanupConfirmed"], true);
     let status = colony.record_json(&outcome, "status.json");
     assert_eq!(
         [&status["state"], &status["reason"]],
-        [&colony.record_json(&outcome, "result.json")["status"], &outcome["reason"]]
+        [
+            &colony.record_json(&outcome, "result.json")["status"],
+            &outcome["reason"]
+        ]
     );
     colony.assert_nothing_left();
     outcome
@@ -26,8 +32,18 @@ fn check(code: &str, keys: &str, exit_code: i32, expected: Value) -> Value {
 #[test]
 fn exit_zero_proves_nothing() {
     check("true", "", 1, json!({"status": "failed", "exitCode": 0}));
-    check("init; say half", "", 1, json!({"status": "failed", "providerSessionId": "s-1"}));
-    check("init; result; exit 3", "", 1, json!({"status": "failed", "exitCode": 3}));
+    check(
+        "init; say half",
+        "",
+        1,
+        json!({"status": "failed", "providerSessionId": "s-1"}),
+    );
+    check(
+        "init; result; exit 3",
+        "",
+        1,
+        json!({"status": "failed", "exitCode": 3}),
+    );
     let api_error = r#"init; echo '{"type":"result","subtype":"success","is_error":true,"result":"API Error: 401","usage":{"input_tokens":5}}'"#;
     has_all(
         text(&check(api_error, "", 1, json!({"usage": {"inputTokens": 5}}))["error"]),
@@ -68,10 +84,21 @@ fn each_watchdog_has_its_reason() {
         124,
         json!({"status": "timeout", "reason": "idle"}),
     );
-    check("init; tool; sleep 600", "watchdog: {idle: off, tool: 1s}", 124, json!({"reason": "tool"}));
-    check("init; sleep 600", "watchdog: {first_progress: 1s}", 124, json!({"reason": "first_progress"}));
-    let colony =
-        Colony::new().bee("b", "adapter: kimi\nwatchdog: {handshake: 300ms}").stand_in("kimi", "sleep 600");
+    check(
+        "init; tool; sleep 600",
+        "watchdog: {idle: off, tool: 1s}",
+        124,
+        json!({"reason": "tool"}),
+    );
+    check(
+        "init; sleep 600",
+        "watchdog: {first_progress: 1s}",
+        124,
+        json!({"reason": "first_progress"}),
+    );
+    let colony = Colony::new()
+        .bee("b", "adapter: kimi\nwatchdog: {handshake: 300ms}")
+        .stand_in("kimi", "sleep 600");
     let outcome = colony.run("bee run b -b task --json").exits(124).last();
     assert_eq!(outcome["reason"], "handshake");
     has_all(text(&outcome["error"]), &["`initialize`"]);
@@ -79,8 +106,7 @@ fn each_watchdog_has_its_reason() {
 
 #[test]
 fn retry_notices_are_not_progress() {
-    let code =
-        r#"init; while :; do echo '{"type":"system","subtype":"api_retry","attempt":1}'; sleep 0.05; done"#;
+    let code = r#"init; while :; do echo '{"type":"system","subtype":"api_retry","attempt":1}'; sleep 0.05; done"#;
     check(code, "watchdog: {idle: 1s}", 124, json!({"reason": "idle"}));
 }
 
@@ -98,7 +124,11 @@ fn an_endless_retry_loop_fails_with_no_limit_set() {
 fn watchdogs_leave_plain_output_alone() {
     assert_eq!(
         Colony::new()
-            .script("s", "sleep 1; echo fine", "watchdog: {idle: 100ms, first_progress: 100ms}")
+            .script(
+                "s",
+                "sleep 1; echo fine",
+                "watchdog: {idle: 100ms, first_progress: 100ms}"
+            )
             .outcome("s")["status"],
         "completed"
     );
@@ -112,12 +142,22 @@ fn nothing_holds_a_run_after_its_result_and_nothing_changes_that() {
         0,
         json!({"status": "completed", "summary": "done"}),
     );
-    check(&format!("init; {DAEMON}; result"), "", 0, json!({"status": "completed"}));
+    check(
+        &format!("init; {DAEMON}; result"),
+        "",
+        0,
+        json!({"status": "completed"}),
+    );
 }
 
 #[test]
 fn a_stopped_process_is_ended_too() {
-    check("init; kill -STOP $$", "params: {timeout: 1s}", 124, json!({"reason": "timeout"}));
+    check(
+        "init; kill -STOP $$",
+        "params: {timeout: 1s}",
+        124,
+        json!({"reason": "timeout"}),
+    );
 }
 
 #[test]
@@ -140,7 +180,10 @@ fn a_protocol_cancel_comes_before_signals() {
     let code = r#"reply() { read line; printf '{"jsonrpc":"2.0","id":%s,"result":%s}\n' "$(echo "$line" | sed 's/.*"id":\([0-9]*\).*/\1/')" "$1"; }
         reply '{"protocolVersion":1}'; reply '{"sessionId":"s"}'; read prompt; touch prompted; read cancel; echo "$cancel" > cancel; sleep 600"#;
     let colony = Colony::new()
-        .bee("b", "adapter: acp\nparams: {binary: agent}\nwatchdog: {interrupt: 1s}")
+        .bee(
+            "b",
+            "adapter: acp\nparams: {binary: agent}\nwatchdog: {interrupt: 1s}",
+        )
         .stand_in("agent", code);
     let run = colony.spawn("bee run b -b task", &[]);
     colony.wait_for_file("prompted");
@@ -156,45 +199,75 @@ fn an_agent_does_not_outlive_a_killed_launcher() {
     run.wait_for("ready");
     run.signal(Signal::KILL);
     run.wait();
-    eventually("the tree to end", || colony.survivors().is_empty().then_some(()));
+    eventually("the tree to end", || {
+        colony.survivors().is_empty().then_some(())
+    });
     let session = colony.sessions("").remove(0);
-    has_fields(&session, json!({"state": "failed", "reason": "launcher_died", "providerSessionId": "s-1"}));
-    assert_eq!(colony.record_json(&session, "result.json")["status"], "failed");
+    has_fields(
+        &session,
+        json!({"state": "failed", "reason": "launcher_died", "providerSessionId": "s-1"}),
+    );
+    assert_eq!(
+        colony.record_json(&session, "result.json")["status"],
+        "failed"
+    );
     colony.assert_nothing_left();
 }
 
 #[test]
 #[cfg(target_os = "linux")]
 fn the_keeper_has_neither_the_name_nor_the_arguments_nor_the_output_of_its_launcher() {
-    let look = r"cat /proc/$PPID/comm; tr -s '\0' ' ' < /proc/$PPID/cmdline; readlink /proc/$PPID/fd/1";
+    let look =
+        r"cat /proc/$PPID/comm; tr -s '\0' ' ' < /proc/$PPID/cmdline; readlink /proc/$PPID/fd/1";
     let colony = Colony::new().script("s", look, "");
-    assert_eq!(colony.outcome("s")["summary"], "keeper\npaseka __keeper /dev/null");
+    assert_eq!(
+        colony.outcome("s")["summary"],
+        "keeper\npaseka __keeper /dev/null"
+    );
 }
 
 #[test]
 fn a_killed_keeper_means_that_cleanup_is_not_confirmed() {
     let colony = Colony::with_agent("init; sleep 0.3; kill -KILL $PPID; sleep 600", "");
-    has_fields(&colony.outcome("b"), json!({"status": "failed", "cleanupConfirmed": false}));
-    eventually("the agent to end", || colony.survivors().is_empty().then_some(()));
+    has_fields(
+        &colony.outcome("b"),
+        json!({"status": "failed", "cleanupConfirmed": false}),
+    );
+    eventually("the agent to end", || {
+        colony.survivors().is_empty().then_some(())
+    });
 }
 
 #[test]
 fn a_script_saved_with_crlf_gets_a_hint() {
-    let colony =
-        Colony::new().bee("s", "adapter: script\ncommand: ./s.sh").file("s.sh", "#!/bin/sh\r\necho hi\r\n");
+    let colony = Colony::new()
+        .bee("s", "adapter: script\ncommand: ./s.sh")
+        .file("s.sh", "#!/bin/sh\r\necho hi\r\n");
     colony.sh("chmod +x s.sh");
-    has_all(&colony.run("bee run s").exits(1).stderr, &["cannot start", "CRLF"]);
+    has_all(
+        &colony.run("bee run s").exits(1).stderr,
+        &["cannot start", "CRLF"],
+    );
 }
 
 #[test]
 fn sixteen_runs_at_once_share_and_create_worktrees() {
-    let colony =
-        Colony::new().script("s", "echo $PASEKA_AGENT_ID > $PASEKA_AGENT_ID", "worktree: true").committed();
-    let runs: Vec<_> =
-        (0..16).map(|run| colony.spawn(&format!("bee run s --json --trace t{}", run % 6), &[])).collect();
+    let colony = Colony::new()
+        .script(
+            "s",
+            "echo $PASEKA_AGENT_ID > $PASEKA_AGENT_ID",
+            "worktree: true",
+        )
+        .committed();
+    let runs: Vec<_> = (0..16)
+        .map(|run| colony.spawn(&format!("bee run s --json --trace t{}", run % 6), &[]))
+        .collect();
     for run in runs {
         let outcome = run.wait().ok().last();
-        has_all(&colony.record(&outcome, "changes.patch"), &[text(&outcome["agentId"])]);
+        has_all(
+            &colony.record(&outcome, "changes.patch"),
+            &[text(&outcome["agentId"])],
+        );
     }
     colony.assert_nothing_left();
 }

@@ -166,7 +166,12 @@ impl Agent {
             OptionKind::OneOf(values) => ("text", values),
         };
         let values = values.iter().map(|&value| value.into()).collect();
-        self.options.push(OptionSpec { name: name.into(), kind: kind.into(), about: about.into(), values });
+        self.options.push(OptionSpec {
+            name: name.into(),
+            kind: kind.into(),
+            about: about.into(),
+            values,
+        });
         self
     }
 
@@ -179,7 +184,10 @@ impl Agent {
                 Some((name, _)) => (name, Arity::Required),
                 None => (flag, Arity::None),
             };
-            ReservedFlag { name: name.into(), arity }
+            ReservedFlag {
+                name: name.into(),
+                arity,
+            }
         }));
         self
     }

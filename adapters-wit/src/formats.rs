@@ -12,15 +12,30 @@ pub struct Formats {
 
 impl Formats {
     /// The spellings of the flag that picks a format, and its values for the protocol and for plain text.
-    pub const fn new(flags: &'static [&'static str], protocol: &'static str, plain: &'static str) -> Self {
-        Self { flags, protocol, plain }
+    pub const fn new(
+        flags: &'static [&'static str],
+        protocol: &'static str,
+        plain: &'static str,
+    ) -> Self {
+        Self {
+            flags,
+            protocol,
+            plain,
+        }
     }
 
     /// The flag's value in an unattended run. It is `None` only for a bee's own command that names no format.
     pub fn asked<'a>(&self, request: &'a Request) -> Option<&'a str> {
         match request.command {
-            Some(_) => self.flags.iter().find_map(|flag| request.command_flag(flag)),
-            None => Some(if request.raw { self.plain } else { self.protocol }),
+            Some(_) => self
+                .flags
+                .iter()
+                .find_map(|flag| request.command_flag(flag)),
+            None => Some(if request.raw {
+                self.plain
+            } else {
+                self.protocol
+            }),
         }
     }
 
@@ -31,7 +46,10 @@ impl Formats {
 
     /// Whether the launch is known to print something else.
     pub fn is_plain(&self, request: &Request) -> bool {
-        request.chat || self.asked(request).is_some_and(|format| format != self.protocol)
+        request.chat
+            || self
+                .asked(request)
+                .is_some_and(|format| format != self.protocol)
     }
 
     /// Picks the reader. Where no format is named, the output is plain text until `is_event` accepts a line.
@@ -45,7 +63,11 @@ impl Formats {
         match self.asked(request) {
             _ if request.chat || self.is_structured(request) => Box::new(protocol),
             Some(_) => Box::new(TextSession::default()),
-            None => Box::new(Fallback { protocol, is_event, text: Some(TextSession::default()) }),
+            None => Box::new(Fallback {
+                protocol,
+                is_event,
+                text: Some(TextSession::default()),
+            }),
         }
     }
 }

@@ -41,7 +41,11 @@ impl<A: Adapter> Guest for Exported<A> {
         report_panics();
         let (mut session, mut out) = (A::session(&request.into()), Output::default());
         session.start(&mut out);
-        LIVE.set(Some(Live { session, stderr: String::new(), end: End::default() }));
+        LIVE.set(Some(Live {
+            session,
+            stderr: String::new(),
+            end: End::default(),
+        }));
         out.actions
     }
 
@@ -74,10 +78,14 @@ impl Live {
             Input::Overflow => session.overflow(out),
             Input::Timer(name) => session.timer(&name, out),
             Input::Cancel(reason) => session.cancel(&reason, out),
-            Input::Supplement(supplement) => session.supplement(supplement.id, supplement.text, out),
-            Input::Step(step) => {
-                session.step(&step.name, step.output.as_deref().map_err(String::as_str), out)
+            Input::Supplement(supplement) => {
+                session.supplement(supplement.id, supplement.text, out)
             }
+            Input::Step(step) => session.step(
+                &step.name,
+                step.output.as_deref().map_err(String::as_str),
+                out,
+            ),
             Input::Exit(exit) => {
                 self.end = End::new(exit, &self.stderr);
                 session.exit(&self.end, out);

@@ -13,7 +13,9 @@ pub type Raw = Box<RawValue>;
 /// Parses one line, or gives `None`. Half of a surrogate pair, which JavaScript prints when it
 /// cuts a string, reads as U+FFFD.
 pub fn parse<T: DeserializeOwned>(line: &str) -> Option<T> {
-    serde_json::from_str(line).ok().or_else(|| serde_json::from_str(&mend_surrogates(line)?).ok())
+    serde_json::from_str(line)
+        .ok()
+        .or_else(|| serde_json::from_str(&mend_surrogates(line)?).ok())
 }
 
 /// Parses a kept value.
@@ -43,7 +45,9 @@ pub fn to_string(value: &impl Serialize) -> String {
 
 /// For `#[serde(default, deserialize_with = "json::lenient")]`: a value of another type, null
 /// included, reads as the default instead of losing the whole line.
-pub fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(field: D) -> Result<T, D::Error> {
+pub fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
+    field: D,
+) -> Result<T, D::Error> {
     Ok(from_raw(<&RawValue>::deserialize(field)?).unwrap_or_default())
 }
 
@@ -51,7 +55,10 @@ pub fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(field: 
 fn mend_surrogates(line: &str) -> Option<String> {
     let unit = |at: usize| u16::from_str_radix(line.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
     let (mut mended, mut copied, mut at) = (String::new(), 0, 0);
-    while let Some(offset) = line.as_bytes().get(at..).and_then(|rest| rest.iter().position(|&b| b == b'\\'))
+    while let Some(offset) = line
+        .as_bytes()
+        .get(at..)
+        .and_then(|rest| rest.iter().position(|&b| b == b'\\'))
     {
         at += offset;
         at += match (unit(at), unit(at + 6)) {
@@ -90,6 +97,9 @@ mod tests {
 
     #[test]
     fn an_escaped_backslash_does_not_start_an_escape() {
-        assert_eq!(parse::<String>(r#""\\ud800 \ud800""#).as_deref(), Some("\\ud800 \u{fffd}"));
+        assert_eq!(
+            parse::<String>(r#""\\ud800 \ud800""#).as_deref(),
+            Some("\\ud800 \u{fffd}")
+        );
     }
 }

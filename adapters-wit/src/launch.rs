@@ -36,7 +36,8 @@ impl Launch {
 
     /// Adds arguments.
     pub fn args(&mut self, args: impl IntoIterator<Item = impl AsRef<str>>) -> &mut Self {
-        self.args.extend(args.into_iter().map(|arg| arg.as_ref().into()));
+        self.args
+            .extend(args.into_iter().map(|arg| arg.as_ref().into()));
         self
     }
 
@@ -84,7 +85,10 @@ impl Launch {
 
     /// Has a file written before the start: in the private folder, or under a write power.
     pub fn file(&mut self, path: impl Into<String>, content: Payload) -> &mut Self {
-        self.files.push(File { path: path.into(), content });
+        self.files.push(File {
+            path: path.into(),
+            content,
+        });
         self
     }
 
@@ -101,7 +105,10 @@ impl Launch {
     }
 
     fn change(&mut self, name: &str, change: Change) -> &mut Self {
-        self.env.push(Variable { name: name.into(), change });
+        self.env.push(Variable {
+            name: name.into(),
+            change,
+        });
         self
     }
 }
@@ -109,6 +116,9 @@ impl Launch {
 impl Refusal {
     /// Why the launch cannot be made, and what the user can do about it.
     pub fn new(reason: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { reason: reason.into(), hint: Some(hint.into()) }
+        Self {
+            reason: reason.into(),
+            hint: Some(hint.into()),
+        }
     }
 }

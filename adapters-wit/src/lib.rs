@@ -62,8 +62,8 @@ pub use text::{TextSession, strip_ansi};
 pub use usage::{Tally, usd_ticks};
 pub use uuid::{uuid_v4, uuid_v7};
 pub use wire::{
-    Action, Agent, Change, Escape, Exit, Launch, Loopback, McpServer, Message, Mode, Outcome, Pair, Payload,
-    Refusal, Resume, ResumeVerdict, Status, Stdin, Step, SystemPrompt, Task, Usage,
+    Action, Agent, Change, Escape, Exit, Launch, Loopback, McpServer, Message, Mode, Outcome, Pair,
+    Payload, Refusal, Resume, ResumeVerdict, Status, Stdin, Step, SystemPrompt, Task, Usage,
 };
 
 /// One component: the ids that it serves, how to launch them and how to read their output.
@@ -105,22 +105,34 @@ macro_rules! log {
 impl Pair {
     /// One entry of a string-keyed set.
     pub fn new(key: impl Into<String>, value: impl Into<String>) -> Self {
-        Self { key: key.into(), value: value.into() }
+        Self {
+            key: key.into(),
+            value: value.into(),
+        }
     }
 }
 
 impl Payload {
     /// Plain text: a secret reference in it becomes the secret as it is.
     pub fn plain(text: impl Into<String>) -> Self {
-        Self { text: text.into(), escape: Escape::Verbatim }
+        Self {
+            text: text.into(),
+            escape: Escape::Verbatim,
+        }
     }
 
     /// A JSON document: a secret reference in one of its strings becomes the secret, escaped.
     pub fn json(value: &impl serde::Serialize) -> Self {
-        Self { text: json::to_string(value), escape: Escape::Json }
+        Self {
+            text: json::to_string(value),
+            escape: Escape::Json,
+        }
     }
 }
 
 fn lookup<'a>(pairs: &'a [Pair], key: &str) -> Option<&'a str> {
-    pairs.iter().find(|pair| pair.key == key).map(|pair| pair.value.as_str())
+    pairs
+        .iter()
+        .find(|pair| pair.key == key)
+        .map(|pair| pair.value.as_str())
 }

@@ -34,8 +34,14 @@ impl Outcome {
 
     /// Whether the error has one of these phrases, in any letter case.
     pub fn error_has(&self, phrases: &[&str]) -> bool {
-        let error = self.error.as_deref().unwrap_or_default().to_ascii_lowercase();
-        phrases.iter().any(|phrase| error.contains(&phrase.to_ascii_lowercase()))
+        let error = self
+            .error
+            .as_deref()
+            .unwrap_or_default()
+            .to_ascii_lowercase();
+        phrases
+            .iter()
+            .any(|phrase| error.contains(&phrase.to_ascii_lowercase()))
     }
 
     /// Says what became of the request to resume.

@@ -36,9 +36,19 @@ impl Output {
     }
 
     /// The end of a tool call.
-    pub fn tool_result(&mut self, call_id: impl Into<String>, output: impl Into<String>, is_error: bool) {
+    pub fn tool_result(
+        &mut self,
+        call_id: impl Into<String>,
+        output: impl Into<String>,
+        is_error: bool,
+    ) {
         let (call_id, output) = (call_id.into(), output.into());
-        self.message(Message::ToolResult(ToolResult { call_id, tool: String::new(), output, is_error }));
+        self.message(Message::ToolResult(ToolResult {
+            call_id,
+            tool: String::new(),
+            output,
+            is_error,
+        }));
     }
 
     /// A change of state, such as `running`. It does not count as progress.
@@ -53,7 +63,10 @@ impl Output {
 
     /// A line of the agent's own log, such as a retry notice. It does not count as progress.
     pub fn log(&mut self, level: &str, text: impl Into<String>) {
-        self.message(Message::Log(LogLine { level: level.into(), text: text.into() }));
+        self.message(Message::Log(LogLine {
+            level: level.into(),
+            text: text.into(),
+        }));
     }
 
     /// Something to show with the result, such as a denied write. Repeats are dropped.
@@ -97,7 +110,10 @@ impl Output {
 
     /// Sets or restarts a timer.
     pub fn set_timer(&mut self, name: &str, ms: u32) {
-        self.actions.push(Action::SetTimer(Deadline { name: name.into(), ms }));
+        self.actions.push(Action::SetTimer(Deadline {
+            name: name.into(),
+            ms,
+        }));
     }
 
     /// Stops a timer.
@@ -119,7 +135,10 @@ impl Output {
 
     /// Starts the handshake watchdog on a start-up request. The user can override the limit.
     pub fn await_handshake(&mut self, request: &str, default_ms: u32) {
-        self.actions.push(Action::Handshake(Some(Deadline { name: request.into(), ms: default_ms })));
+        self.actions.push(Action::Handshake(Some(Deadline {
+            name: request.into(),
+            ms: default_ms,
+        })));
     }
 
     /// Stops the handshake watchdog, and starts the one for first progress.
@@ -134,8 +153,10 @@ impl Output {
 
     /// Says whether a supplement reached the turn.
     pub fn supplement_done(&mut self, id: u32, result: Result<(), &str>) {
-        self.actions
-            .push(Action::SupplementDone(SupplementResult { id, error: result.err().map(Into::into) }));
+        self.actions.push(Action::SupplementDone(SupplementResult {
+            id,
+            error: result.err().map(Into::into),
+        }));
     }
 
     /// Has the host do a step. The result comes to [`Session::step`](crate::Session::step).

@@ -88,7 +88,9 @@ impl Request {
 
     /// The agent's id for the session to continue.
     pub fn resume_id(&self) -> Option<&str> {
-        self.resume.as_ref().map(|resume| resume.session_id.as_str())
+        self.resume
+            .as_ref()
+            .map(|resume| resume.session_id.as_str())
     }
 
     /// The session's id, for an agent that lets its launcher choose one: the id to resume, or a new
@@ -98,7 +100,10 @@ impl Request {
             let named = flags.iter().find_map(|flag| self.command_flag(flag));
             return named.filter(|id| !id.starts_with('-')).map(String::from);
         }
-        Some(self.resume_id().map_or_else(|| uuid_v4(self.seed), String::from))
+        Some(
+            self.resume_id()
+                .map_or_else(|| uuid_v4(self.seed), String::from),
+        )
     }
 
     /// What an earlier run of this session stored with [`Output::remember`](crate::Output::remember).
@@ -108,7 +113,9 @@ impl Request {
 
     /// The file that holds the system prompt, if there is one.
     pub fn system_file(&self) -> Option<&str> {
-        self.system_prompt.as_ref().map(|system| system.path.as_str())
+        self.system_prompt
+            .as_ref()
+            .map(|system| system.path.as_str())
     }
 
     /// The system prompt, a newline and the task, for an agent that takes only one text.
@@ -119,7 +126,11 @@ impl Request {
     /// As [`Request::joined_prompt`], with another separator. A resumed session has the system
     /// prompt in its history already, and gets only the task.
     pub fn joined_with(&self, separator: &str) -> String {
-        match self.system_prompt.as_ref().filter(|_| self.resume.is_none()) {
+        match self
+            .system_prompt
+            .as_ref()
+            .filter(|_| self.resume.is_none())
+        {
             Some(system) if self.prompt.is_empty() => system.text.clone(),
             Some(system) => [&system.text, separator, &self.prompt].concat(),
             None => self.prompt.clone(),
@@ -175,7 +186,9 @@ impl From<wire::Request> for Request {
             agent_version: fact("agent-version").and_then(version),
             timeout_ms: fact("timeout-ms").and_then(|ms| ms.parse().ok()),
             now_ms: fact("now-ms").and_then(|ms| ms.parse().ok()).unwrap_or(0),
-            seed: fact("seed").and_then(|seed| u128::from_str_radix(seed, 16).ok()).unwrap_or(0),
+            seed: fact("seed")
+                .and_then(|seed| u128::from_str_radix(seed, 16).ok())
+                .unwrap_or(0),
             adapter: wire.adapter,
             command: wire.command,
             prompt: wire.prompt,
@@ -205,18 +218,31 @@ mod tests {
 
     #[test]
     fn a_resumed_session_is_not_given_the_system_prompt_again() {
-        let system = SystemPrompt { text: "system".into(), path: "/system.txt".into() };
-        let mut request =
-            Request { prompt: "task".into(), system_prompt: Some(system), ..Request::default() };
+        let system = SystemPrompt {
+            text: "system".into(),
+            path: "/system.txt".into(),
+        };
+        let mut request = Request {
+            prompt: "task".into(),
+            system_prompt: Some(system),
+            ..Request::default()
+        };
         assert_eq!(request.joined_prompt(), "system\ntask");
-        request.resume = Some(Resume { session_id: "s".into(), memo: Vec::new() });
+        request.resume = Some(Resume {
+            session_id: "s".into(),
+            memo: Vec::new(),
+        });
         assert_eq!(request.joined_prompt(), "task");
     }
 
     #[test]
     fn a_flag_of_a_custom_command_is_found_in_both_spellings() {
-        let command = ["x", "--mode-other", "a", "--mode", "json", "--format=text"].map(String::from);
-        let request = Request { command: Some(command.into()), ..Request::default() };
+        let command =
+            ["x", "--mode-other", "a", "--mode", "json", "--format=text"].map(String::from);
+        let request = Request {
+            command: Some(command.into()),
+            ..Request::default()
+        };
         assert_eq!(request.command_flag("--mode"), Some("json"));
         assert_eq!(request.command_flag("--format"), Some("text"));
         assert_eq!(request.command_flag("--form"), None);

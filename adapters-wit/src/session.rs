@@ -62,7 +62,12 @@ impl End {
     pub fn new(exit: Exit, stderr: &str) -> Self {
         let stderr = strip_ansi(stderr);
         let stderr = crate::text::tail(stderr.trim(), STDERR_TAIL).into();
-        Self { code: exit.code, signal: exit.signal, stopped: exit.stopped, stderr }
+        Self {
+            code: exit.code,
+            signal: exit.signal,
+            stopped: exit.stopped,
+            stderr,
+        }
     }
 
     /// Whether the process failed of its own accord.

@@ -18,7 +18,13 @@ impl Step {
 
     /// Makes one request to the loopback port, and gives the response's body.
     pub fn http(name: &str, method: &str, path: &str, body: Option<Payload>) -> Self {
-        let request = HttpStep { method: method.into(), path: path.into(), body, user: None, retry: false };
+        let request = HttpStep {
+            method: method.into(),
+            path: path.into(),
+            body,
+            user: None,
+            retry: false,
+        };
         Self::new(name, Task::Http(request))
     }
 
@@ -41,7 +47,10 @@ impl Step {
     /// For `run` and `serve`: sets a variable for this step only.
     pub fn env(mut self, name: &str, value: impl Into<String>) -> Self {
         if let Task::Run(command) | Task::Serve(command) = &mut self.task {
-            command.env.push(Variable { name: name.into(), change: Change::Set(Payload::plain(value)) });
+            command.env.push(Variable {
+                name: name.into(),
+                change: Change::Set(Payload::plain(value)),
+            });
         }
         self
     }
@@ -63,10 +72,17 @@ impl Step {
     }
 
     fn new(name: &str, task: Task) -> Self {
-        Self { name: name.into(), task, timeout_ms: DEFAULT_TIMEOUT_MS }
+        Self {
+            name: name.into(),
+            task,
+            timeout_ms: DEFAULT_TIMEOUT_MS,
+        }
     }
 }
 
 fn command(args: &[&str]) -> CommandStep {
-    CommandStep { args: args.iter().map(|&arg| arg.into()).collect(), env: Vec::new() }
+    CommandStep {
+        args: args.iter().map(|&arg| arg.into()).collect(),
+        env: Vec::new(),
+    }
 }

@@ -30,7 +30,10 @@ impl Session for TextSession {
         let text = tail(&self.answer, ANSWER_LIMIT).trim().to_owned();
         match end.code {
             Some(0) => Outcome::completed(text),
-            _ => Outcome { text, ..Outcome::failed(end.explain("the command failed")) },
+            _ => Outcome {
+                text,
+                ..Outcome::failed(end.explain("the command failed"))
+            },
         }
     }
 }
@@ -65,7 +68,10 @@ mod tests {
 
     #[test]
     fn colour_codes_go_and_text_stays() {
-        assert_eq!(strip_ansi("\x1b[91m\x1b[1mError: \x1b[0mnot found\x1b["), "Error: not found");
+        assert_eq!(
+            strip_ansi("\x1b[91m\x1b[1mError: \x1b[0mnot found\x1b["),
+            "Error: not found"
+        );
     }
 
     #[test]

@@ -10,7 +10,14 @@ pub fn usd_ticks(usd: f64) -> u64 {
 impl Usage {
     /// Four counts that do not overlap, with no cost. The model may be empty.
     pub fn new(model: &str, input: u64, output: u64, cache_read: u64, cache_write: u64) -> Self {
-        Self { model: model.into(), input, output, cache_read, cache_write, cost_usd_ticks: 0 }
+        Self {
+            model: model.into(),
+            input,
+            output,
+            cache_read,
+            cache_write,
+            cost_usd_ticks: 0,
+        }
     }
 
     /// Sets the cost, in ticks. See [`usd_ticks`].
@@ -27,15 +34,29 @@ impl Usage {
     /// Combines each count, and the cost, with its twin in `other`.
     pub fn combine(&mut self, other: &Usage, with: fn(u64, u64) -> u64) {
         let (ours, theirs) = (self.counts(), other.counts());
-        self.set_counts(std::array::from_fn(|index| with(ours[index], theirs[index])));
+        self.set_counts(std::array::from_fn(|index| {
+            with(ours[index], theirs[index])
+        }));
     }
 
     fn counts(&self) -> [u64; 5] {
-        [self.input, self.output, self.cache_read, self.cache_write, self.cost_usd_ticks]
+        [
+            self.input,
+            self.output,
+            self.cache_read,
+            self.cache_write,
+            self.cost_usd_ticks,
+        ]
     }
 
     fn set_counts(&mut self, counts: [u64; 5]) {
-        [self.input, self.output, self.cache_read, self.cache_write, self.cost_usd_ticks] = counts;
+        [
+            self.input,
+            self.output,
+            self.cache_read,
+            self.cache_write,
+            self.cost_usd_ticks,
+        ] = counts;
     }
 }
 
@@ -71,7 +92,13 @@ impl Tally {
 
     /// The text to store with [`Output::remember`](crate::Output::remember).
     pub fn to_memo(&self) -> String {
-        crate::json::to_string(&self.0.iter().map(|usage| (&usage.model, usage.counts())).collect::<Vec<_>>())
+        crate::json::to_string(
+            &self
+                .0
+                .iter()
+                .map(|usage| (&usage.model, usage.counts()))
+                .collect::<Vec<_>>(),
+        )
     }
 
     /// Reads what [`Tally::to_memo`] wrote. Anything else gives an empty tally.
@@ -107,14 +134,27 @@ mod tests {
     #[test]
     fn a_resumed_run_counts_only_what_came_after_the_memo() {
         let first: Tally = [Usage::new("a", 10, 5, 3, 0).cost(7)].into_iter().collect();
-        let total: Tally =
-            [Usage::new("a", 25, 4, 3, 1).cost(9), Usage::new("b", 1, 1, 0, 0)].into_iter().collect();
+        let total: Tally = [
+            Usage::new("a", 25, 4, 3, 1).cost(9),
+            Usage::new("b", 1, 1, 0, 0),
+        ]
+        .into_iter()
+        .collect();
         let rest = total.since(&Tally::from_memo(Some(&first.to_memo())));
-        assert_eq!(Vec::from(&rest), [Usage::new("a", 15, 0, 0, 1).cost(2), Usage::new("b", 1, 1, 0, 0)]);
+        assert_eq!(
+            Vec::from(&rest),
+            [
+                Usage::new("a", 15, 0, 0, 1).cost(2),
+                Usage::new("b", 1, 1, 0, 0)
+            ]
+        );
     }
 
     #[test]
     fn dollars_become_whole_ticks() {
-        assert_eq!([0.0041469, -1.0, f64::NAN].map(usd_ticks), [41_469_000, 0, 0]);
+        assert_eq!(
+            [0.0041469, -1.0, f64::NAN].map(usd_ticks),
+            [41_469_000, 0, 0]
+        );
     }
 }

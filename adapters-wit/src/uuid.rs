@@ -13,7 +13,10 @@ pub fn uuid_v7(now_ms: u64, random: u128) -> String {
 fn spell(version: u8, value: u128) -> String {
     let [a, b, c, d, e] = [(96, 32), (80, 16), (64, 12), (48, 14), (0, 48)]
         .map(|(shift, bits)| (value >> shift) as u64 & ((1 << bits) - 1));
-    format!("{a:08x}-{b:04x}-{version}{c:03x}-{:04x}-{e:012x}", d | 0x8000)
+    format!(
+        "{a:08x}-{b:04x}-{version}{c:03x}-{:04x}-{e:012x}",
+        d | 0x8000
+    )
 }
 
 #[cfg(test)]
@@ -28,6 +31,9 @@ mod tests {
 
     #[test]
     fn version_7_starts_with_the_time() {
-        assert_eq!(uuid_v7(0x0123_4567_89ab, u128::MAX), "01234567-89ab-7fff-bfff-ffffffffffff");
+        assert_eq!(
+            uuid_v7(0x0123_4567_89ab, u128::MAX),
+            "01234567-89ab-7fff-bfff-ffffffffffff"
+        );
     }
 }

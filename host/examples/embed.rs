@@ -16,10 +16,15 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
         .nth(2)
         .map(|dir| dir.join("paseka"))
         .filter(|binary| binary.is_file());
-    let settings = built.into_iter().fold(Settings::new(), Settings::paseka_binary);
+    let settings = built
+        .into_iter()
+        .fold(Settings::new(), Settings::paseka_binary);
 
-    let plan = Colony::open_with(colony, &settings)?
-        .plan(Request::bee(role).body(task).timeout(Duration::from_secs(600)))?;
+    let plan = Colony::open_with(colony, &settings)?.plan(
+        Request::bee(role)
+            .body(task)
+            .timeout(Duration::from_secs(600)),
+    )?;
     eprintln!("starting {:?} in {}", plan.argv(), plan.dir().display());
     let session = plan.start()?;
 
@@ -38,5 +43,9 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
         outcome.usage.output_tokens,
         outcome.run_dir.display()
     );
-    Ok(if outcome.status == Status::Completed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if outcome.status == Status::Completed {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }

@@ -49,14 +49,24 @@ pub struct Payload {
 impl Payload {
     /// A kind with the fields of a struct.
     pub fn new(kind: &str, fields: impl Serialize) -> Self {
-        let fields =
-            if let Ok(Value::Object(fields)) = serde_json::to_value(fields) { fields } else { Map::new() };
-        Self { kind: kind.into(), fields }
+        let fields = if let Ok(Value::Object(fields)) = serde_json::to_value(fields) {
+            fields
+        } else {
+            Map::new()
+        };
+        Self {
+            kind: kind.into(),
+            fields,
+        }
     }
 
     /// A text field, unless it is blank.
     pub fn text(&self, field: &str) -> Option<&str> {
-        self.fields.get(field)?.as_str().map(str::trim).filter(|text| !text.is_empty())
+        self.fields
+            .get(field)?
+            .as_str()
+            .map(str::trim)
+            .filter(|text| !text.is_empty())
     }
 
     /// The fields as a struct, if they fit it.
@@ -99,7 +109,10 @@ pub struct Pattern {
 impl Pattern {
     pub fn matches(&self, r#type: EventType, kind: &str) -> bool {
         self.r#type == r#type
-            && self.kind.as_deref().is_none_or(|own| own.is_empty() || canonical(own) == canonical(kind))
+            && self
+                .kind
+                .as_deref()
+                .is_none_or(|own| own.is_empty() || canonical(own) == canonical(kind))
     }
 
     pub fn proposal(&self) -> Option<Proposal> {
@@ -135,10 +148,15 @@ impl Proposal {
 }
 
 fn canonical(kind: &str) -> &str {
-    if kind == BARE_PROPOSAL { Proposal::Isolated.kind() } else { kind }
+    if kind == BARE_PROPOSAL {
+        Proposal::Isolated.kind()
+    } else {
+        kind
+    }
 }
 
 /// Whether a kind steers the runtime. Such an event is never deferred, and never runs a bee directly.
 pub fn is_control(kind: &str) -> bool {
-    kind.starts_with("energy.") || [KILL, "session.invite", "beekeeper.ready", "task.status"].contains(&kind)
+    kind.starts_with("energy.")
+        || [KILL, "session.invite", "beekeeper.ready", "task.status"].contains(&kind)
 }

@@ -24,25 +24,45 @@
 
 // Each module imports only those above it. A test holds them to that.
 mod base;
+
 mod yaml;
+
 mod secret;
+
 mod message;
+
 mod event;
+
 mod outcome;
+
 mod process;
+
 mod adapter;
+
 mod colony;
+
 mod record;
+
 mod launch;
+
 mod resolver;
+
 mod run;
+
 mod doctor;
+
 mod pins;
+
 mod prune;
+
 mod bus;
+
 mod invites;
+
 mod reactor;
+
 mod console;
+
 mod cli;
 
 pub use base::problem::{Error, Place, Problem};

@@ -7,7 +7,12 @@ use serde_json::value::RawValue;
 
 /// One entry of a run's transcript. As JSON it is a line of `messages.ndjson`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "kebab-case", rename_all_fields = "camelCase", try_from = "Line")]
+#[serde(
+    tag = "type",
+    rename_all = "kebab-case",
+    rename_all_fields = "camelCase",
+    try_from = "Line"
+)]
 #[non_exhaustive]
 pub enum Message {
     /// What the agent says.
@@ -100,7 +105,17 @@ impl TryFrom<Line> for Message {
     type Error = String;
 
     fn try_from(line: Line) -> Result<Self, String> {
-        let Line { content, tool, call_id, output, is_error, status, session_id, level, .. } = line;
+        let Line {
+            content,
+            tool,
+            call_id,
+            output,
+            is_error,
+            status,
+            session_id,
+            level,
+            ..
+        } = line;
         Ok(match line.r#type.as_str() {
             "text" => Self::Text { content },
             "thinking" => Self::Thinking { content },
@@ -109,7 +124,12 @@ impl TryFrom<Line> for Message {
                 call_id,
                 input: line.input.map_or("null".into(), |json| json.get().into()),
             },
-            "tool-result" => Self::ToolResult { tool, call_id, output, is_error },
+            "tool-result" => Self::ToolResult {
+                tool,
+                call_id,
+                output,
+                is_error,
+            },
             "status" => Self::Status { status, session_id },
             "error" => Self::Error { content },
             "log" => Self::Log { level, content },
@@ -139,8 +159,12 @@ impl Usage {
     pub(crate) fn add(&mut self, other: &Usage) {
         self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
         self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
-        self.cache_read_tokens = self.cache_read_tokens.saturating_add(other.cache_read_tokens);
-        self.cache_write_tokens = self.cache_write_tokens.saturating_add(other.cache_write_tokens);
+        self.cache_read_tokens = self
+            .cache_read_tokens
+            .saturating_add(other.cache_read_tokens);
+        self.cache_write_tokens = self
+            .cache_write_tokens
+            .saturating_add(other.cache_write_tokens);
         self.cost_usd_ticks = self.cost_usd_ticks.saturating_add(other.cost_usd_ticks);
     }
 
@@ -150,8 +174,15 @@ impl Usage {
         asked: Option<&str>,
     ) -> BTreeMap<String, Usage> {
         let mut models = BTreeMap::<String, Usage>::new();
-        for (model, usage) in rows.into_iter().filter(|(_, usage)| *usage != Usage::default()) {
-            let model = if model.is_empty() { asked.unwrap_or("unknown") } else { model };
+        for (model, usage) in rows
+            .into_iter()
+            .filter(|(_, usage)| *usage != Usage::default())
+        {
+            let model = if model.is_empty() {
+                asked.unwrap_or("unknown")
+            } else {
+                model
+            };
             models.entry(model.into()).or_default().add(usage);
         }
         models

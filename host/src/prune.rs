@@ -38,13 +38,25 @@ pub struct Kept {
 pub fn prune(colony: &Colony, older_than: Option<Duration>, dry_run: bool) -> Pruned {
     // No launch can join a trace meanwhile.
     let _alone = files::lock_dir(&colony.store.dir);
-    let live: BTreeSet<String> = colony.store.all_live().into_iter().map(|entry| entry.trace_id).collect();
-    let mut pruned =
-        Pruned { dry_run, compiled: colony.catalog.loader.stale(UNUSED_CODE), ..Pruned::default() };
+    let live: BTreeSet<String> = colony
+        .store
+        .all_live()
+        .into_iter()
+        .map(|entry| entry.trace_id)
+        .collect();
+    let mut pruned = Pruned {
+        dry_run,
+        compiled: colony.catalog.loader.stale(UNUSED_CODE),
+        ..Pruned::default()
+    };
     for trace_id in colony.store.traces() {
         let trace = Trace::new(colony, &trace_id);
-        if older_than.is_some_and(|age| trace.last_change().elapsed().is_ok_and(|unchanged| unchanged < age))
-        {
+        if older_than.is_some_and(|age| {
+            trace
+                .last_change()
+                .elapsed()
+                .is_ok_and(|unchanged| unchanged < age)
+        }) {
             continue;
         }
         let worktree = trace.worktree.clone();
@@ -54,17 +66,29 @@ pub fn prune(colony: &Colony, older_than: Option<Duration>, dry_run: bool) -> Pr
             trace.reason_to_keep(older_than.is_some())
         };
         match reason.and_then(|reason| {
-            if reason.is_none() && !dry_run { trace.remove().map(|()| None) } else { Ok(reason) }
+            if reason.is_none() && !dry_run {
+                trace.remove().map(|()| None)
+            } else {
+                Ok(reason)
+            }
         }) {
             Ok(None) => {
                 pruned.worktrees.extend(worktree);
                 pruned.traces.push(trace_id);
             }
-            Ok(Some(reason)) => pruned.kept.push(Kept { trace_id, message: reason.into() }),
-            Err(problem) => pruned.kept.push(Kept { trace_id, message: problem.to_string() }),
+            Ok(Some(reason)) => pruned.kept.push(Kept {
+                trace_id,
+                message: reason.into(),
+            }),
+            Err(problem) => pruned.kept.push(Kept {
+                trace_id,
+                message: problem.to_string(),
+            }),
         }
     }
-    pruned.compiled.retain(|path| dry_run || fs::remove_file(path).is_ok());
+    pruned
+        .compiled
+        .retain(|path| dry_run || fs::remove_file(path).is_ok());
     pruned
 }
 
@@ -80,17 +104,27 @@ struct Trace<'a> {
 impl<'a> Trace<'a> {
     fn new(colony: &'a Colony, id: &'a str) -> Self {
         let folders = colony.store.folders(id);
-        let worktree = Some(colony.config.worktree(id)).filter(|tree| !colony.standalone && tree.exists());
+        let worktree =
+            Some(colony.config.worktree(id)).filter(|tree| !colony.standalone && tree.exists());
         let branches = folders
             .iter()
             .filter_map(|run| run.meta()?.branch)
             .filter(|branch| !branch.starts_with('-'))
             .collect();
-        Self { colony, id, folders, worktree, branches }
+        Self {
+            colony,
+            id,
+            folders,
+            worktree,
+            branches,
+        }
     }
 
     fn last_change(&self) -> SystemTime {
-        let paths = self.folders.iter().flat_map(|run| [run.0.clone(), run.file(RunDir::EVENTS)]);
+        let paths = self
+            .folders
+            .iter()
+            .flat_map(|run| [run.0.clone(), run.file(RunDir::EVENTS)]);
         paths
             .filter_map(|path| path.metadata().and_then(|file| file.modified()).ok())
             .max()
@@ -99,9 +133,16 @@ impl<'a> Trace<'a> {
 
     /// `aged` says that the user named an age, after which waiting work counts as abandoned.
     fn reason_to_keep(&self, aged: bool) -> Result<Option<&'static str>, Problem> {
-        let states: Vec<State> =
-            self.folders.iter().filter_map(RunDir::status).map(|status| status.state).collect();
-        if states.iter().any(|state| matches!(state, State::Queued | State::Running)) {
+        let states: Vec<State> = self
+            .folders
+            .iter()
+            .filter_map(RunDir::status)
+            .map(|status| status.state)
+            .collect();
+        if states
+            .iter()
+            .any(|state| matches!(state, State::Queued | State::Running))
+        {
             return Ok(Some("a run has not ended"));
         }
         let trace = self.colony.store.trace(self.id);
@@ -109,7 +150,10 @@ impl<'a> Trace<'a> {
             return Ok(Some("an invite is pending"));
         }
         if !aged
-            && (self.folders.iter().any(|run| run.file(RunDir::DEFERRED).exists())
+            && (self
+                .folders
+                .iter()
+                .any(|run| run.file(RunDir::DEFERRED).exists())
                 || trace.has_open_task()
                 || states.is_empty())
         {
@@ -118,10 +162,18 @@ impl<'a> Trace<'a> {
             ));
         }
         if let Some(tree) = &self.worktree {
-            let inside = Git { dir: tree, ..self.git() };
+            let inside = Git {
+                dir: tree,
+                ..self.git()
+            };
             if !tree.join(".git").exists()
                 || !inside
-                    .run(&["status", "--porcelain", "--untracked-files=all", "--ignore-submodules=none"])?
+                    .run(&[
+                        "status",
+                        "--porcelain",
+                        "--untracked-files=all",
+                        "--ignore-submodules=none",
+                    ])?
                     .is_empty()
             {
                 return Ok(Some("its worktree has uncommitted changes"));
@@ -130,18 +182,23 @@ impl<'a> Trace<'a> {
                 return Ok(Some("its worktree has unmerged commits"));
             }
         }
-        let unmerged = self.present_branches().any(|branch| !self.is_merged(&format!("refs/heads/{branch}")));
+        let unmerged = self
+            .present_branches()
+            .any(|branch| !self.is_merged(&format!("refs/heads/{branch}")));
         Ok(unmerged.then_some("its branch has unmerged commits"))
     }
 
     fn remove(&self) -> Result<(), Problem> {
         if let Some(tree) = &self.worktree {
-            self.git().run(&["worktree", "remove", "--", files::utf8(tree)?])?;
+            self.git()
+                .run(&["worktree", "remove", "--", files::utf8(tree)?])?;
         }
         // Git still lists a worktree whose folder was deleted by hand, and holds on to its branch.
         if self.worktree.is_none() && !self.branches.is_empty() {
             let gone = self.colony.config.worktree(self.id);
-            let _ = self.git().run(&["worktree", "remove", "--", files::utf8(&gone)?]);
+            let _ = self
+                .git()
+                .run(&["worktree", "remove", "--", files::utf8(&gone)?]);
         }
         // A branch that someone has checked out elsewhere just stays.
         self.present_branches()
@@ -152,15 +209,28 @@ impl<'a> Trace<'a> {
 
     fn present_branches(&self) -> impl Iterator<Item = &String> {
         self.branches.iter().filter(|branch| {
-            self.git().run(&["show-ref", "--verify", "--quiet", &format!("refs/heads/{branch}")]).is_ok()
+            self.git()
+                .run(&[
+                    "show-ref",
+                    "--verify",
+                    "--quiet",
+                    &format!("refs/heads/{branch}"),
+                ])
+                .is_ok()
         })
     }
 
     fn is_merged(&self, revision: &str) -> bool {
-        self.git().run(&["merge-base", "--is-ancestor", revision, "HEAD"]).is_ok()
+        self.git()
+            .run(&["merge-base", "--is-ancestor", revision, "HEAD"])
+            .is_ok()
     }
 
     fn git(&self) -> Git<'a> {
-        Git { environ: &self.colony.environ, runner: &self.colony.runner, dir: self.colony.root() }
+        Git {
+            environ: &self.colony.environ,
+            runner: &self.colony.runner,
+            dir: self.colony.root(),
+        }
     }
 }

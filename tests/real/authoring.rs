@@ -11,28 +11,39 @@ const BUILD_PATIENCE: Duration = Duration::from_secs(1500);
 /// A folder in which Rust works, from the crates that are already on this machine.
 fn workshop() -> Colony {
     let own = |name: &str, default: &str| {
-        std::env::var(name).unwrap_or_else(|_| format!("{}/{default}", std::env::var("HOME").unwrap()))
+        std::env::var(name)
+            .unwrap_or_else(|_| format!("{}/{default}", std::env::var("HOME").unwrap()))
     };
     let folder = Colony::folder()
         .with_tools()
         .env("CARGO_HOME", &own("CARGO_HOME", ".cargo"))
         .env("RUSTUP_HOME", &own("RUSTUP_HOME", ".rustup"));
-    folder.write(folder.home.join(".gitconfig"), "[user]\nname = test\nemail = test@colony.invalid\n");
+    folder.write(
+        folder.home.join(".gitconfig"),
+        "[user]\nname = test\nemail = test@colony.invalid\n",
+    );
     folder
         .env("CARGO_NET_OFFLINE", "true")
-        .env("CARGO_TARGET_DIR", &format!("{}/authors", env!("CARGO_TARGET_TMPDIR")))
+        .env(
+            "CARGO_TARGET_DIR",
+            &format!("{}/authors", env!("CARGO_TARGET_TMPDIR")),
+        )
         .env("PASEKA_COMPILE_TIMEOUT", "20m")
 }
 
 fn slowly(folder: &Colony, code: &str) -> Done {
-    Running::start(&mut folder.command("sh", &["-exc", code]), b"").wait_within(BUILD_PATIENCE).ok()
+    Running::start(&mut folder.command("sh", &["-exc", code]), b"")
+        .wait_within(BUILD_PATIENCE)
+        .ok()
 }
 
 /// The `sh` blocks of a page.
 fn commands(page: &str) -> Vec<String> {
     let page = std::fs::read_to_string(repository().join(page)).unwrap();
     let blocks = Vec::from_iter(
-        page.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap().to_owned()),
+        page.split("```sh\n")
+            .skip(1)
+            .map(|rest| rest.split("```").next().unwrap().to_owned()),
     );
     assert!(!blocks.is_empty());
     blocks
@@ -43,24 +54,44 @@ fn commands(page: &str) -> Vec<String> {
 fn the_tutorial_goes_from_a_new_adapter_to_a_run_in_a_fresh_clone() {
     let folder = workshop();
     let (_server, host) = registry(&folder, "");
-    let done = slowly(&folder.env("REGISTRY", &host), &commands("docs/adapters.md").concat());
+    let done = slowly(
+        &folder.env("REGISTRY", &host),
+        &commands("docs/adapters.md").concat(),
+    );
     has_all(&done.stdout, &[" passed, 0 failed", "fetched mytool 0.1.0"]);
-    assert!(done.stdout.ends_with("MYTOOL SAYS: FROM A FRESH CLONE\n"), "{done:?}");
+    assert!(
+        done.stdout.ends_with("MYTOOL SAYS: FROM A FRESH CLONE\n"),
+        "{done:?}"
+    );
 }
 
 /// `.ci/run` has the README's cargo commands.
 #[test]
 #[ignore = "needs git"]
 fn the_readmes_commands_work_and_its_samples_are_current() {
-    let (folder, readme) = (workshop(), std::fs::read_to_string(repository().join("README.md")).unwrap());
+    let (folder, readme) = (
+        workshop(),
+        std::fs::read_to_string(repository().join("README.md")).unwrap(),
+    );
     slowly(
         &folder,
-        &commands("README.md").into_iter().filter(|block| !block.contains("cargo ")).collect::<String>(),
+        &commands("README.md")
+            .into_iter()
+            .filter(|block| !block.contains("cargo "))
+            .collect::<String>(),
     );
-    let explained =
-        Colony::copy_of("examples/hello").run("doctor --explain builder --profile careful").ok().stdout;
+    let explained = Colony::copy_of("examples/hello")
+        .run("doctor --explain builder --profile careful")
+        .ok()
+        .stdout;
     has_all(&readme, &[explained.split("\n\n").next().unwrap()]);
-    let sample = readme.split("```rust\n").nth(1).unwrap().split("```").next().unwrap();
+    let sample = readme
+        .split("```rust\n")
+        .nth(1)
+        .unwrap()
+        .split("```")
+        .next()
+        .unwrap();
     slowly(&folder, "paseka adapter new sample");
     folder.write("sample/src/lib.rs", sample);
     slowly(&folder, "cd sample; rm -r cases; paseka adapter test");
@@ -78,14 +109,22 @@ fn a_plain_wasip2_build_loads() {
 #[ignore = "needs componentize-py"]
 fn an_adapter_in_python_passes_the_kit_and_runs() {
     let steps = commands("examples/python-adapter/README.md").concat();
-    let steps = Vec::from_iter(steps.lines().filter(|line| !line.starts_with("pip install"))).join("\n");
+    let steps = Vec::from_iter(
+        steps
+            .lines()
+            .filter(|line| !line.starts_with("pip install")),
+    )
+    .join("\n");
     let folder = workshop();
     // Each build of it has another digest, so it stays out of the shared compile cache.
     let copy = format!(
         "export XDG_CACHE_HOME=$HOME TMPDIR=$HOME; mkdir examples; cp -R '{0}/wit' .; cp -R '{0}/examples/python-adapter' examples; cd examples/*",
         repository().display()
     );
-    has_all(&slowly(&folder, &format!("{copy}\n{steps}")).stdout, &[" passed, 0 failed", "\nHELLO\n"]);
+    has_all(
+        &slowly(&folder, &format!("{copy}\n{steps}")).stdout,
+        &[" passed, 0 failed", "\nHELLO\n"],
+    );
 }
 
 #[test]

@@ -28,39 +28,62 @@ impl Browser {
             "--window-size=1440,1000",
         ];
         // Chromium's own sandbox does not start as root.
-        args.extend(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
+        args.extend(
+            rustix::process::geteuid()
+                .is_root()
+                .then_some("--no-sandbox"),
+        );
         let started = browser.post("", json!({"capabilities": {"alwaysMatch": {"goog:chromeOptions": {"args": args}, "timeouts": {"implicit": 60_000}}}}));
         browser.session += &format!("/{}", text(&started["sessionId"]));
         browser
     }
 
     fn post(&self, path: &str, body: Value) -> Value {
-        let (status, mut reply) =
-            answer(client().post(format!("{}{path}", self.session)).body(body.to_string()));
+        let (status, mut reply) = answer(
+            client()
+                .post(format!("{}{path}", self.session))
+                .body(body.to_string()),
+        );
         assert_eq!(status, 200, "{path}: {reply}");
         reply["value"].take()
     }
 
     fn act(&self, selector: &str, action: &str, body: Value) {
-        let found = self.post("/element", json!({"using": "css selector", "value": selector}));
+        let found = self.post(
+            "/element",
+            json!({"using": "css selector", "value": selector}),
+        );
         self.post(
-            &format!("/element/{}/{action}", text(found.as_object().unwrap().values().next().unwrap())),
+            &format!(
+                "/element/{}/{action}",
+                text(found.as_object().unwrap().values().next().unwrap())
+            ),
             body,
         );
     }
 
     fn shows(&self, selector: &str, words: &str) {
         let read = json!({"script": "return document.querySelector(arguments[0])?.innerText ?? ''", "args": [selector]});
-        eventually(words, || text(&self.post("/execute/sync", read.clone())).contains(words).then_some(()));
+        eventually(words, || {
+            text(&self.post("/execute/sync", read.clone()))
+                .contains(words)
+                .then_some(())
+        });
     }
 
     /// Saves the page in the target folder, for people to look at.
     fn photograph(&self, scheme: &str) {
         self.post("/goog/cdp/execute", json!({"cmd": "Emulation.setEmulatedMedia", "params": {"features": [{"name": "prefers-color-scheme", "value": scheme}]}}));
         let picture = BASE64_STANDARD
-            .decode(text(&answer(client().get(format!("{}/screenshot", self.session))).1["value"]))
+            .decode(text(
+                &answer(client().get(format!("{}/screenshot", self.session))).1["value"],
+            ))
             .unwrap();
-        std::fs::write(format!("{}/console-{scheme}.png", env!("CARGO_TARGET_TMPDIR")), picture).unwrap();
+        std::fs::write(
+            format!("{}/console-{scheme}.png", env!("CARGO_TARGET_TMPDIR")),
+            picture,
+        )
+        .unwrap();
     }
 }
 
@@ -101,5 +124,7 @@ fn a_run_is_started_from_the_page_and_seen_to_finish() {
     browser.act("#run", "click", json!({}));
     browser.shows("#runs", "completed");
     browser.shows("#outcome", "$0.00");
-    ["light", "dark"].iter().for_each(|scheme| browser.photograph(scheme));
+    ["light", "dark"]
+        .iter()
+        .for_each(|scheme| browser.photograph(scheme));
 }

@@ -22,22 +22,33 @@ impl Colony {
         );
         let own = self.outside("bin");
         std::os::unix::fs::symlink(binary(), own.join("paseka")).unwrap();
-        self.env("PATH", &format!("{}:{}", own.display(), std::env::var("PATH").unwrap()))
+        self.env(
+            "PATH",
+            &format!("{}:{}", own.display(), std::env::var("PATH").unwrap()),
+        )
     }
 
     /// Starts a server, and waits until it listens.
     fn serve(&self, program: &str, args: &[&str], port: u16) -> Running {
         let server = Running::start(&mut self.command(program, args), b"");
-        within(std::time::Duration::from_secs(60), || TcpStream::connect(("127.0.0.1", port)).ok())
-            .unwrap_or_else(|| panic!("{program}: {:?}", server.so_far()));
+        within(std::time::Duration::from_secs(60), || {
+            TcpStream::connect(("127.0.0.1", port)).ok()
+        })
+        .unwrap_or_else(|| panic!("{program}: {:?}", server.so_far()));
         server
     }
 }
 
 fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
 }
 
 fn tools() -> PathBuf {
-    std::env::var_os("PASEKA_TOOLS").expect("run this with `cargo xtask real`").into()
+    std::env::var_os("PASEKA_TOOLS")
+        .expect("run this with `cargo xtask real`")
+        .into()
 }

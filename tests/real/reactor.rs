@@ -21,9 +21,10 @@ impl Hive {
     fn new(colony: Colony) -> Self {
         let port = free_port();
         let mut hive = Self {
-            colony: colony
-                .with_tools()
-                .env("PASEKA_NATS_URL", &format!("nats://user:fake%2Dpassword@127.0.0.1:{port}")),
+            colony: colony.with_tools().env(
+                "PASEKA_NATS_URL",
+                &format!("nats://user:fake%2Dpassword@127.0.0.1:{port}"),
+            ),
             port,
             server: None,
         };
@@ -50,7 +51,9 @@ impl Hive {
     }
 
     fn reactor(&self, flags: &str) -> Running {
-        let reactor = self.colony.spawn(&format!("run --ack-wait 2s {flags}"), &[]);
+        let reactor = self
+            .colony
+            .spawn(&format!("run --ack-wait 2s {flags}"), &[]);
         assert!(!reactor.wait_for("listening").contains("password"));
         reactor
     }
@@ -83,22 +86,38 @@ impl Hive {
     /// Waits until the server has no event that is undelivered or unacknowledged, and no run is live.
     fn settle(&self) {
         let quiet = || {
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+            let runtime = tokio::runtime::Builder::new_current_thread()
+                .enable_all()
+                .build()
+                .unwrap();
             runtime.block_on(async {
-                let options =
-                    async_nats::ConnectOptions::with_user_and_password("user".into(), "fake-password".into());
+                let options = async_nats::ConnectOptions::with_user_and_password(
+                    "user".into(),
+                    "fake-password".into(),
+                );
                 let context = async_nats::jetstream::new(
-                    options.connect(format!("127.0.0.1:{}", self.port)).await.ok()?,
+                    options
+                        .connect(format!("127.0.0.1:{}", self.port))
+                        .await
+                        .ok()?,
                 );
                 let stream = context.stream_by_subject("paseka.*.events.>").await.ok()?;
-                let info = context.get_stream(stream).await.ok()?.consumer_info("reactor").await.ok()?;
+                let info = context
+                    .get_stream(stream)
+                    .await
+                    .ok()?
+                    .consumer_info("reactor")
+                    .await
+                    .ok()?;
                 let waiting = std::fs::read_dir(self.colony.root.join(".paseka/runs/.outbox"))
                     .map_or(0, Iterator::count);
                 (info.num_pending == 0 && info.num_ack_pending == 0 && waiting == 0)
                     .then_some(info.delivered.stream_sequence)
             })
         };
-        eventually("the bus to be quiet", || quiet().filter(|seen| Some(*seen) == quiet()));
+        eventually("the bus to be quiet", || {
+            quiet().filter(|seen| Some(*seen) == quiet())
+        });
     }
 
     fn runs(&self) -> Vec<String> {
@@ -119,16 +138,24 @@ fn the_example_goes_through_review_with_two_reactors() {
         "SIGNAL",
         json!({"kind": "task.ready", "taskId": "greet", "body": "Write a greeting"}),
     );
-    assert_eq!(sent.last()["subject"], "paseka.review.events.SIGNAL.task.ready");
+    assert_eq!(
+        sent.last()["subject"],
+        "paseka.review.events.SIGNAL.task.ready"
+    );
     let _reactors = [hive.reactor(""), hive.reactor("")];
     hive.settle();
     assert_eq!(
         hive.runs(),
         ["builder", "guard", "builder", "guard", "receiver"].map(|bee| format!("{bee} completed"))
     );
-    assert_eq!(hive.colony.sh("git show paseka/t:greeting.txt").stdout, "hello\n");
+    assert_eq!(
+        hive.colony.sh("git show paseka/t:greeting.txt").stdout,
+        "hello\n"
+    );
     has_all(
-        &hive.colony.record(&hive.colony.sessions("--bee receiver")[0], "events.ndjson"),
+        &hive
+            .colony
+            .record(&hive.colony.sessions("--bee receiver")[0], "events.ndjson"),
         &[r#""kind":"task.completed","taskId":"greet""#],
     );
     hive.colony.assert_nowhere(".paseka/runs", "password");
@@ -144,9 +171,9 @@ fn tasks_run_once_each_in_the_order_of_their_dependencies() {
     ));
     let tasks = json!([{"taskId": "c", "title": "third", "dependsOn": ["a", "b"]}, {"taskId": "b", "title": "second", "dependsOn": ["a"]}, {"taskId": "a", "title": "first"}]);
     hive.emit("t", "INSIGHT", json!({"kind": "task.plan", "tasks": tasks}));
-    ["b", "a", "c"]
-        .iter()
-        .for_each(|task| drop(hive.emit("t", "SIGNAL", json!({"kind": "task.ready", "taskId": task}))));
+    ["b", "a", "c"].iter().for_each(|task| {
+        drop(hive.emit("t", "SIGNAL", json!({"kind": "task.ready", "taskId": task})))
+    });
     let _reactors = [hive.reactor(""), hive.reactor("")];
     hive.settle();
     assert_eq!(hive.lines("done"), ["a first", "b second", "c third"]);
@@ -156,13 +183,21 @@ fn tasks_run_once_each_in_the_order_of_their_dependencies() {
 #[ignore = "needs nats-server"]
 fn a_long_run_keeps_its_event_and_a_trace_has_one_run_at_a_time() {
     let hive = Hive::new(Colony::new().script("s", WAITS, ON_PING));
-    let _reactors = [hive.reactor("--concurrency 1"), hive.reactor("--concurrency 1")];
-    ["a", "a", "b", "c"].iter().for_each(|trace| drop(hive.ping(trace)));
+    let _reactors = [
+        hive.reactor("--concurrency 1"),
+        hive.reactor("--concurrency 1"),
+    ];
+    ["a", "a", "b", "c"]
+        .iter()
+        .for_each(|trace| drop(hive.ping(trace)));
     hive.await_lines("started", 2);
     // Longer than the server waits for a sign of life.
     std::thread::sleep(std::time::Duration::from_secs(5));
     let started = hive.lines("started");
-    assert!(started.len() == 2 && started[0] != started[1], "{started:?}");
+    assert!(
+        started.len() == 2 && started[0] != started[1],
+        "{started:?}"
+    );
     hive.colony.write("go", "");
     hive.settle();
     assert_eq!(hive.runs(), ["s completed"; 4]);
@@ -172,8 +207,11 @@ fn a_long_run_keeps_its_event_and_a_trace_has_one_run_at_a_time() {
 #[ignore = "needs nats-server"]
 fn an_event_runs_again_when_its_reactor_dies_or_is_ended() {
     for (signal, first) in [(Signal::KILL, "s failed"), (Signal::TERM, "s cancelled")] {
-        let hive =
-            Hive::new(Colony::new().manifest("defaults: {energy_budget: 1}").script("s", WAITS, ON_PING));
+        let hive = Hive::new(
+            Colony::new()
+                .manifest("defaults: {energy_budget: 1}")
+                .script("s", WAITS, ON_PING),
+        );
         let doomed = hive.reactor("");
         hive.ping("t");
         hive.await_lines("started", 1);
@@ -194,7 +232,10 @@ fn a_server_restart_loses_and_doubles_nothing() {
     hive.ping("before");
     hive.await_lines("started", 1);
     hive.server = None;
-    has_all(&hive.ping("during").stderr, &["cannot use the bus", "nothing is lost"]);
+    has_all(
+        &hive.ping("during").stderr,
+        &["cannot use the bus", "nothing is lost"],
+    );
     hive.colony.write("go", "");
     hive.await_lines("ended", 1);
     hive.start_server();
@@ -206,11 +247,13 @@ fn a_server_restart_loses_and_doubles_nothing() {
 #[test]
 #[ignore = "needs nats-server"]
 fn a_looping_colony_stops_at_its_budget_and_keeps_its_configuration() {
-    let colony = Colony::new().manifest("defaults: {energy_budget: 5}").script(
-        "a",
-        &format!("{EMIT}emit SIGNAL pong; echo broken: [ > .paseka/bees/b.yaml"),
-        ON_PING,
-    );
+    let colony = Colony::new()
+        .manifest("defaults: {energy_budget: 5}")
+        .script(
+            "a",
+            &format!("{EMIT}emit SIGNAL pong; echo broken: [ > .paseka/bees/b.yaml"),
+            ON_PING,
+        );
     let hive = Hive::new(colony.script(
         "b",
         &format!("{EMIT}emit SIGNAL ping; emit SIGNAL pong"),
@@ -219,7 +262,10 @@ fn a_looping_colony_stops_at_its_budget_and_keeps_its_configuration() {
     let _reactors = [hive.reactor(""), hive.reactor("")];
     hive.ping("t");
     hive.settle();
-    assert_eq!(hive.runs(), ["a", "b", "a", "b", "a"].map(|bee| format!("{bee} completed")));
+    assert_eq!(
+        hive.runs(),
+        ["a", "b", "a", "b", "a"].map(|bee| format!("{bee} completed"))
+    );
 }
 
 #[test]
@@ -245,7 +291,9 @@ fn a_run_by_hand_publishes_unless_it_opts_out() {
     );
     let hive = Hive::new(colony.script("s", "echo $PASEKA_TRACE_ID >> heard", ON_PING));
     let _reactor = hive.reactor("");
-    hive.colony.run("bee run sender --trace quiet --no-bus").ok();
+    hive.colony
+        .run("bee run sender --trace quiet --no-bus")
+        .ok();
     hive.colony.run("bee run sender --trace loud").ok();
     hive.settle();
     assert_eq!(hive.lines("heard"), ["loud", "loud"]);
@@ -265,18 +313,35 @@ fn events_make_invites_once_and_complete_them() {
     let hive = Hive::new(Colony::with_agent("", "").manifest(rule));
     let _reactor = hive.reactor("");
     let after = |payloads: &[Value]| {
-        payloads.iter().for_each(|payload| drop(hive.emit("t", "SIGNAL", payload.clone())));
+        payloads
+            .iter()
+            .for_each(|payload| drop(hive.emit("t", "SIGNAL", payload.clone())));
         hive.settle();
         let invites = hive.colony.run("invite list --all --json").json();
         assert_eq!(invites.as_array().unwrap().len(), 1);
         invites[0].clone()
     };
     let idea = |decision| json!({"kind": "idea", "decision": decision});
-    let invite =
-        after(&[json!({"kind": "wish", "title": "Login"}), idea("drop"), idea("discuss"), idea("discuss")]);
-    has_fields(&invite, json!({"status": "pending", "task": "Discuss: Login"}));
-    hive.colony.run(&format!("invite accept --detach {}", text(&invite["inviteId"]))).ok();
-    assert_eq!(after(&[json!({"kind": "spec", "ref": "spec.md"})])["status"], "incomplete");
+    let invite = after(&[
+        json!({"kind": "wish", "title": "Login"}),
+        idea("drop"),
+        idea("discuss"),
+        idea("discuss"),
+    ]);
+    has_fields(
+        &invite,
+        json!({"status": "pending", "task": "Discuss: Login"}),
+    );
+    hive.colony
+        .run(&format!(
+            "invite accept --detach {}",
+            text(&invite["inviteId"])
+        ))
+        .ok();
+    assert_eq!(
+        after(&[json!({"kind": "spec", "ref": "spec.md"})])["status"],
+        "incomplete"
+    );
     hive.colony.write("spec.md", "");
     has_fields(
         &after(&[json!({"kind": "spec", "ref": "spec.md"})]),
@@ -294,7 +359,10 @@ fn a_reactor_survives_a_server_that_lost_its_store() {
     hive.start_server();
     hive.ping("t");
     hive.await_lines("heard", 1);
-    let hive = Hive { colony: hive.colony.manifest("nats: {subject_prefix: other}"), ..hive };
+    let hive = Hive {
+        colony: hive.colony.manifest("nats: {subject_prefix: other}"),
+        ..hive
+    };
     assert_eq!(hive.ping("u").last()["subject"], "other.events.SIGNAL.ping");
     hive.await_lines("heard", 2);
 }

@@ -16,7 +16,14 @@ pub fn registry(colony: &Colony, auth: &str) -> (Running, String) {
     let (port, config) = (free_port(), colony.outside("registry.yaml"));
     let storage = colony.outside("registry");
     colony.write(&config, format!("version: 0.1\nstorage: {{filesystem: {{rootdirectory: '{}'}}}}\nhttp: {{addr: '127.0.0.1:{port}'}}\n{auth}", storage.display()));
-    (colony.serve("docker-registry", &["serve", config.to_str().unwrap()], port), format!("127.0.0.1:{port}"))
+    (
+        colony.serve(
+            "docker-registry",
+            &["serve", config.to_str().unwrap()],
+            port,
+        ),
+        format!("127.0.0.1:{port}"),
+    )
 }
 
 /// A colony with a download cache of its own.
@@ -38,23 +45,47 @@ fn what_is_published_is_read_by_skopeo_and_synced_by_digest() {
     let digest = format!(
         "sha256:{}",
         text(
-            &colony.run(&format!("adapter publish rogue.wasm {host}/team/rogue:1 --json")).ok().json()["sha256"]
+            &colony
+                .run(&format!(
+                    "adapter publish rogue.wasm {host}/team/rogue:1 --json"
+                ))
+                .ok()
+                .json()["sha256"]
         )
     );
     colony.sh(&format!("skopeo --insecure-policy copy --src-tls-verify=false docker://{host}/team/rogue:1 dir:copy; cmp rogue.wasm copy/{}", &digest[7..])).ok();
-    let manifest: serde_json::Value = serde_json::from_str(&colony.read("copy/manifest.json")).unwrap();
-    assert_eq!(manifest["config"]["mediaType"], "application/vnd.wasm.config.v0+json");
-    has_fields(&manifest["layers"][0], json!({"mediaType": "application/wasm", "digest": digest}));
+    let manifest: serde_json::Value =
+        serde_json::from_str(&colony.read("copy/manifest.json")).unwrap();
+    assert_eq!(
+        manifest["config"]["mediaType"],
+        "application/vnd.wasm.config.v0+json"
+    );
+    has_fields(
+        &manifest["layers"][0],
+        json!({"mediaType": "application/wasm", "digest": digest}),
+    );
 
     colony.run(&format!("adapter add {host}/team/rogue:1")).ok();
     assert!(!colony.has(".paseka/adapters"));
     colony.write("next.wasm", patched(rogue(), &[("7.1.0", "7.2.0")]));
-    colony.run(&format!("adapter publish next.wasm {host}/team/rogue:1")).ok();
+    colony
+        .run(&format!("adapter publish next.wasm {host}/team/rogue:1"))
+        .ok();
     forget_downloads(&colony);
-    colony.run("bee run b -b task").refused(&["paseka adapter sync"]);
-    has_all(&colony.run("adapter sync").ok().stdout, &["fetched rogue 7.1.0"]);
-    has_all(&colony.run("adapter update rogue --vendor").ok().stdout, &["7.1.0 → 7.2.0"]);
-    colony.run(&format!("adapter add {host}/team/none:1")).refused(&["cannot pull"]);
+    colony
+        .run("bee run b -b task")
+        .refused(&["paseka adapter sync"]);
+    has_all(
+        &colony.run("adapter sync").ok().stdout,
+        &["fetched rogue 7.1.0"],
+    );
+    has_all(
+        &colony.run("adapter update rogue --vendor").ok().stdout,
+        &["7.1.0 → 7.2.0"],
+    );
+    colony
+        .run(&format!("adapter add {host}/team/none:1"))
+        .refused(&["cannot pull"]);
 
     drop(server);
     forget_downloads(&colony);
@@ -67,14 +98,20 @@ fn what_is_published_is_read_by_skopeo_and_synced_by_digest() {
 fn dockers_login_is_used() {
     let colony = colony().file("htpasswd", HTPASSWD);
     let (_server, host) = registry(&colony, "auth: {htpasswd: {realm: test, path: htpasswd}}");
-    colony.run(&format!("adapter publish rogue.wasm {host}/rogue:1")).refused(&["docker login"]);
+    colony
+        .run(&format!("adapter publish rogue.wasm {host}/rogue:1"))
+        .refused(&["docker login"]);
     let login = base64::Engine::encode(&base64::prelude::BASE64_STANDARD, "user:fake-password");
     colony.write(
         colony.home.join(".docker/config.json"),
         json!({"auths": {&host: {"auth": login}}}).to_string(),
     );
-    colony.run(&format!("adapter publish rogue.wasm {host}/rogue:1")).ok();
-    colony.run(&format!("adapter add oci://{host}/rogue:1")).ok();
+    colony
+        .run(&format!("adapter publish rogue.wasm {host}/rogue:1"))
+        .ok();
+    colony
+        .run(&format!("adapter add oci://{host}/rogue:1"))
+        .ok();
     forget_downloads(&colony);
     colony.run("adapter sync").ok();
 }
@@ -101,8 +138,17 @@ fn a_bearer_token_is_given_or_fetched() {
     publish(&host).ok();
 
     colony.write("token.json", json!({"token": token}).to_string());
-    let _issuer =
-        colony.serve("python3", &["-m", "http.server", "--bind", "127.0.0.1", &port.to_string()], port);
+    let _issuer = colony.serve(
+        "python3",
+        &[
+            "-m",
+            "http.server",
+            "--bind",
+            "127.0.0.1",
+            &port.to_string(),
+        ],
+        port,
+    );
     colony.run(&format!("adapter add {host}/rogue:1")).ok();
     forget_downloads(&colony);
     colony.run("adapter sync").ok();
@@ -134,6 +180,11 @@ fn an_https_source_is_verified_and_held_to_its_digest() {
     colony.run("bee run b -b task").ok();
     colony.write("rogue.wasm", patched(rogue(), &[("7.1.0", "7.2.0")]));
     forget_downloads(&colony);
-    has_all(&colony.run("adapter sync").exits(1).stderr, &["now has sha256"]);
-    colony.run("bee run b -b task").refused(&["not on this machine"]);
+    has_all(
+        &colony.run("adapter sync").exits(1).stderr,
+        &["now has sha256"],
+    );
+    colony
+        .run("bee run b -b task")
+        .refused(&["not on this machine"]);
 }

@@ -30,7 +30,13 @@ fn a_full_disk_ends_the_run_with_a_result() {
 }
 
 /// What the agent does, how often in a hundred, more flags, a signal for the launcher, and the state to expect.
-type Fault = (&'static str, usize, &'static str, Option<Signal>, &'static str);
+type Fault = (
+    &'static str,
+    usize,
+    &'static str,
+    Option<Signal>,
+    &'static str,
+);
 
 const FAULTS: [Fault; 13] = [
     ("init; say hi; result", 20, "", None, "completed"),
@@ -42,31 +48,78 @@ const FAULTS: [Fault; 13] = [
         "completed",
     ),
     ("init; result; sleep 600", 3, "", None, "completed"),
-    ("init; (setsid sleep 600 &); result", 3, "", None, "completed"),
+    (
+        "init; (setsid sleep 600 &); result",
+        3,
+        "",
+        None,
+        "completed",
+    ),
     ("init; say half", 10, "", None, "failed"),
     ("init; tool; kill -SEGV $$", 10, "", None, "failed"),
     ("exec 0<&- 1>&- 2>&-; exit 9", 8, "", None, "failed"),
-    ("init; (setsid sleep 600 &); sleep 600", 8, "--timeout 150ms", None, "cancelled"),
-    ("init; while :; do sleep 600 & sleep 0.02; done", 4, "--timeout 150ms", None, "cancelled"),
+    (
+        "init; (setsid sleep 600 &); sleep 600",
+        8,
+        "--timeout 150ms",
+        None,
+        "cancelled",
+    ),
+    (
+        "init; while :; do sleep 600 & sleep 0.02; done",
+        4,
+        "--timeout 150ms",
+        None,
+        "cancelled",
+    ),
     ("init; sleep 600", 5, "--timeout 1ms", None, "cancelled"),
-    ("trap '' TERM; init; say ready; sleep 600", 1, "", Some(Signal::INT), "cancelled"),
-    ("init; (setsid sleep 600 &); say ready; sleep 600", 8, "", Some(Signal::INT), "cancelled"),
-    ("init; (setsid sleep 600 &); say ready; sleep 600", 8, "", Some(Signal::KILL), "failed"),
+    (
+        "trap '' TERM; init; say ready; sleep 600",
+        1,
+        "",
+        Some(Signal::INT),
+        "cancelled",
+    ),
+    (
+        "init; (setsid sleep 600 &); say ready; sleep 600",
+        8,
+        "",
+        Some(Signal::INT),
+        "cancelled",
+    ),
+    (
+        "init; (setsid sleep 600 &); say ready; sleep 600",
+        8,
+        "",
+        Some(Signal::KILL),
+        "failed",
+    ),
 ];
 
 #[test]
 #[ignore = "takes minutes"]
 fn a_thousand_runs_with_random_faults_all_end_with_a_result() {
-    let (colony, next) = (Colony::with_agent("eval \"$(cat)\"", "").with_tools(), AtomicUsize::new(0));
-    let weighted = Vec::from_iter(FAULTS.iter().flat_map(|fault| std::iter::repeat_n(fault, fault.1)));
+    let (colony, next) = (
+        Colony::with_agent("eval \"$(cat)\"", "").with_tools(),
+        AtomicUsize::new(0),
+    );
+    let weighted = Vec::from_iter(
+        FAULTS
+            .iter()
+            .flat_map(|fault| std::iter::repeat_n(fault, fault.1)),
+    );
     // A fixed multiplicative hash, so that a failure repeats.
-    let fault = |run: usize| weighted[(run.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) % weighted.len()];
+    let fault =
+        |run: usize| weighted[(run.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) % weighted.len()];
     let worker = || {
-        for run in
-            std::iter::repeat_with(|| next.fetch_add(1, Ordering::SeqCst)).take_while(|run| *run < 1000)
+        for run in std::iter::repeat_with(|| next.fetch_add(1, Ordering::SeqCst))
+            .take_while(|run| *run < 1000)
         {
             let (code, _, flags, signal, _) = fault(run);
-            let launcher = colony.spawn(&format!("bee run b --json --trace {run} {flags} -b"), &[code]);
+            let launcher = colony.spawn(
+                &format!("bee run b --json --trace {run} {flags} -b"),
+                &[code],
+            );
             signal.iter().for_each(|signal| {
                 launcher.wait_for("\"ready\"");
                 launcher.signal(*signal);
@@ -75,12 +128,18 @@ fn a_thousand_runs_with_random_faults_all_end_with_a_result() {
         }
     };
     std::thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(worker))));
-    eventually("the last keepers", || colony.survivors().is_empty().then_some(()));
+    eventually("the last keepers", || {
+        colony.survivors().is_empty().then_some(())
+    });
     let sessions = colony.sessions("");
     assert_eq!(sessions.len(), 1000);
     for session in sessions {
         let (code, .., state) = fault(text(&session["traceId"]).parse().unwrap());
-        assert_eq!(colony.record_json(&session, "result.json")["status"], *state, "{code}: {session}");
+        assert_eq!(
+            colony.record_json(&session, "result.json")["status"],
+            *state,
+            "{code}: {session}"
+        );
     }
     colony.assert_nothing_left();
 }

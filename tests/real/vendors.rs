@@ -35,14 +35,26 @@ const OPENCODE: Vendor = Vendor {
     bee: "adapter: opencode\nparams:\n  model: anthropic/claude-sonnet-4-6",
     tokens: ANTHROPIC_WIRE,
 };
-const CODEX: Vendor =
-    Vendor { cli: "codex", bee: "adapter: codex\nparams:\n  model: gpt-5.5", tokens: OTHER_WIRES };
-const GEMINI: Vendor =
-    Vendor { cli: "gemini", bee: "adapter: gemini\nparams:\n  model: gemini-2.5-pro", tokens: OTHER_WIRES };
-const QWEN: Vendor =
-    Vendor { cli: "qwen", bee: "adapter: qwen\nparams:\n  model: mock-model", tokens: OTHER_WIRES };
-const COPILOT: Vendor =
-    Vendor { cli: "copilot", bee: "adapter: copilot\nparams:\n  model: mock-model", tokens: OTHER_WIRES };
+const CODEX: Vendor = Vendor {
+    cli: "codex",
+    bee: "adapter: codex\nparams:\n  model: gpt-5.5",
+    tokens: OTHER_WIRES,
+};
+const GEMINI: Vendor = Vendor {
+    cli: "gemini",
+    bee: "adapter: gemini\nparams:\n  model: gemini-2.5-pro",
+    tokens: OTHER_WIRES,
+};
+const QWEN: Vendor = Vendor {
+    cli: "qwen",
+    bee: "adapter: qwen\nparams:\n  model: mock-model",
+    tokens: OTHER_WIRES,
+};
+const COPILOT: Vendor = Vendor {
+    cli: "copilot",
+    bee: "adapter: copilot\nparams:\n  model: mock-model",
+    tokens: OTHER_WIRES,
+};
 /// Over ACP, opencode reports only its last request.
 const OPENCODE_ACP: Vendor = Vendor {
     cli: "opencode",
@@ -81,7 +93,11 @@ impl Setup {
         ];
         let model = colony.serve("python3", &args, port);
         let settings = colony
-            .sh(&format!(". '{}/agent_env.sh'; agent_env {} {port}; env", mock.display(), vendor.cli))
+            .sh(&format!(
+                ". '{}/agent_env.sh'; agent_env {} {port}; env",
+                mock.display(),
+                vendor.cli
+            ))
             .ok()
             .stdout;
         let colony = settings
@@ -89,7 +105,10 @@ impl Setup {
             .filter_map(|line| line.split_once('='))
             .fold(colony, |colony, (name, value)| colony.env(name, value));
         // claude refuses to skip permissions as root, unless it is told that this is a sandbox.
-        Self { colony: colony.env("IS_SANDBOX", "1"), _model: model }
+        Self {
+            colony: colony.env("IS_SANDBOX", "1"),
+            _model: model,
+        }
     }
 
     fn requests(&self) -> Vec<Value> {
@@ -98,16 +117,21 @@ impl Setup {
 
     /// Whether one request to the model had all of these.
     fn model_saw(&self, parts: &[&str]) -> bool {
-        self.requests()
-            .iter()
-            .any(|request| parts.iter().all(|part| request["body"].to_string().contains(part)))
+        self.requests().iter().any(|request| {
+            parts
+                .iter()
+                .all(|part| request["body"].to_string().contains(part))
+        })
     }
 
     #[track_caller]
     fn assert_no_survivor(&self) {
         assert_eq!(
             Vec::from_iter(
-                self.colony.survivors().into_iter().filter(|process| !process.contains("mock_model.py"))
+                self.colony
+                    .survivors()
+                    .into_iter()
+                    .filter(|process| !process.contains("mock_model.py"))
             ),
             [""; 0]
         );
@@ -115,23 +139,42 @@ impl Setup {
 }
 
 fn counts(outcome: &Value) -> [u64; 4] {
-    ["inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens"]
-        .map(|count| outcome["usage"][count].as_u64().unwrap())
+    [
+        "inputTokens",
+        "outputTokens",
+        "cacheReadTokens",
+        "cacheWriteTokens",
+    ]
+    .map(|count| outcome["usage"][count].as_u64().unwrap())
 }
 
 fn succeeds_and_resumes(vendor: Vendor) {
     let setup = Setup::new(vendor, "write", "");
-    let first = setup.colony.run("bee run b -b first-task --yolo --json").ok().last();
+    let first = setup
+        .colony
+        .run("bee run b -b first-task --yolo --json")
+        .ok()
+        .last();
     assert_eq!(
-        (&first["summary"], setup.colony.read("hello.txt").as_str(), counts(&first)),
+        (
+            &first["summary"],
+            setup.colony.read("hello.txt").as_str(),
+            counts(&first)
+        ),
         (&json!(ANSWER), "hello from the mock\n", vendor.tokens)
     );
     let second = setup
         .colony
-        .run(&format!("session resume {} -b second-task --json", text(&first["agentId"])))
+        .run(&format!(
+            "session resume {} -b second-task --json",
+            text(&first["agentId"])
+        ))
         .ok()
         .last();
-    has_fields(&second, json!({"providerSessionId": first["providerSessionId"], "resumeRejected": false}));
+    has_fields(
+        &second,
+        json!({"providerSessionId": first["providerSessionId"], "resumeRejected": false}),
+    );
     assert!(setup.model_saw(&["first-task", ANSWER, "second-task"]));
     // Only this run's requests count. Some agents make one more in the background, or call a tool again.
     let served: u64 = setup
@@ -140,22 +183,41 @@ fn succeeds_and_resumes(vendor: Vendor) {
         .filter(|request| request["body"].to_string().contains("second-task"))
         .map(|request| [3, 37, 19][request["step"].as_u64().unwrap() as usize])
         .sum();
-    assert!((19..=served).contains(&counts(&second)[1]), "{second} of {served}");
+    assert!(
+        (19..=served).contains(&counts(&second)[1]),
+        "{second} of {served}"
+    );
     setup.assert_no_survivor();
 }
 
 fn fails_on_an_http_error(vendor: Vendor) {
-    let outcome = Setup::new(vendor, "400", "").colony.run("bee run b -b task --yolo --json").exits(1).last();
+    let outcome = Setup::new(vendor, "400", "")
+        .colony
+        .run("bee run b -b task --yolo --json")
+        .exits(1)
+        .last();
     has_all(text(&outcome["error"]), &["mock failure 400"]);
 }
 
 fn times_out_in_a_tool(vendor: Vendor) {
     // The limit has to outlast the agent's start, however slow this machine is.
     for limit in ["12s", "40s", "120s"] {
-        let setup = Setup::new(vendor, "shell", "touch started; python3 -c 'import time; time.sleep(900)'");
-        let outcome =
-            setup.colony.run(&format!("bee run b -b task --yolo --json --timeout {limit}")).exits(124).last();
-        has_fields(&outcome, json!({"reason": "timeout", "cleanupConfirmed": true}));
+        let setup = Setup::new(
+            vendor,
+            "shell",
+            "touch started; python3 -c 'import time; time.sleep(900)'",
+        );
+        let outcome = setup
+            .colony
+            .run(&format!(
+                "bee run b -b task --yolo --json --timeout {limit}"
+            ))
+            .exits(124)
+            .last();
+        has_fields(
+            &outcome,
+            json!({"reason": "timeout", "cleanupConfirmed": true}),
+        );
         setup.assert_no_survivor();
         if setup.colony.has("started") {
             return;
@@ -168,7 +230,10 @@ fn writes_nothing_in_plan(vendor: Vendor) {
     for scenario in ["write", "shell"] {
         let setup = Setup::new(vendor, scenario, "echo x > hello.txt");
         setup.colony.outcome("b --plan --yolo");
-        assert!(!setup.requests().is_empty() && !setup.colony.has("hello.txt"), "{scenario}");
+        assert!(
+            !setup.requests().is_empty() && !setup.colony.has("hello.txt"),
+            "{scenario}"
+        );
     }
 }
 
@@ -181,7 +246,10 @@ fn takes_a_config_path(vendor: Vendor) {
             ".claude.json",
         ),
         "pi" => ("mv ~/.pi/agent/models.json ~/moved", "models.json"),
-        _ => ("mv ~/.config/opencode/opencode.json ~/moved", "opencode.json"),
+        _ => (
+            "mv ~/.config/opencode/opencode.json ~/moved",
+            "opencode.json",
+        ),
     };
     let done = setup.colony.sh(&format!("mkdir ~/moved; {prepare}; paseka bee run b -b task --timeout 100s --provider-config {}=$HOME/moved/{path}", vendor.cli));
     assert_eq!(done.ok().stdout.trim(), ANSWER);
@@ -204,11 +272,16 @@ fn chats_and_resumes(vendor: Vendor) {
     let first = Terminal::open(colony, "bee chat b first-words", &[]);
     first.shows(ANSWER);
     quit(first);
-    let second =
-        Terminal::open(colony, "session resume -b second-words", &[text(&colony.sessions("")[0]["agentId"])]);
+    let second = Terminal::open(
+        colony,
+        "session resume -b second-words",
+        &[text(&colony.sessions("")[0]["agentId"])],
+    );
     second.shows("first-words").shows("second-words");
     eventually("the history to reach the model", || {
-        setup.model_saw(&["first-words", ANSWER, "second-words"]).then_some(())
+        setup
+            .model_saw(&["first-words", ANSWER, "second-words"])
+            .then_some(())
     });
     quit(second);
     setup.assert_no_survivor();
@@ -244,18 +317,23 @@ vendors! {
 #[test]
 #[ignore = "needs the real agent"]
 fn claude_may_emit_events_without_yolo_and_run_nothing_else() {
-    let emit =
-        r#"echo '{"traceId":"t","type":"SIGNAL","payload":{"kind":"done"}}' | paseka event emit --stdin"#;
-    let bee =
-        format!("completion_contract: {{required: [{{type: SIGNAL, kind_one_of: [done]}}]}}\n{}", CLAUDE.bee);
-    for (command, status) in
-        [(emit.to_owned(), "completed"), (format!("python3 -c pass && {emit}"), "failed")]
-    {
+    let emit = r#"echo '{"traceId":"t","type":"SIGNAL","payload":{"kind":"done"}}' | paseka event emit --stdin"#;
+    let bee = format!(
+        "completion_contract: {{required: [{{type: SIGNAL, kind_one_of: [done]}}]}}\n{}",
+        CLAUDE.bee
+    );
+    for (command, status) in [
+        (emit.to_owned(), "completed"),
+        (format!("python3 -c pass && {emit}"), "failed"),
+    ] {
         let setup = Setup::new(CLAUDE, "shell", &command);
         setup.colony.write(".paseka/bees/b.yaml", &bee);
         let outcome = setup.colony.outcome("b --trace t");
         assert_eq!(
-            (text(&outcome["status"]), outcome["warnings"].to_string().contains("Bash")),
+            (
+                text(&outcome["status"]),
+                outcome["warnings"].to_string().contains("Bash")
+            ),
             (status, status == "failed"),
             "{outcome}"
         );
@@ -265,10 +343,18 @@ fn claude_may_emit_events_without_yolo_and_run_nothing_else() {
 #[test]
 #[ignore = "needs the real agent"]
 fn say_reaches_a_live_claude_turn() {
-    let setup = Setup::new(CLAUDE, "shell", "touch started; while [ ! -e go ]; do sleep 0.1; done");
-    let run = setup.colony.spawn("bee run b -b task --yolo --steerable --json", &[]);
+    let setup = Setup::new(
+        CLAUDE,
+        "shell",
+        "touch started; while [ ! -e go ]; do sleep 0.1; done",
+    );
+    let run = setup
+        .colony
+        .spawn("bee run b -b task --yolo --steerable --json", &[]);
     setup.colony.wait_for_file("started");
-    let say = setup.colony.spawn("session say", &[&setup.colony.running(), "use-tabs-please"]);
+    let say = setup
+        .colony
+        .spawn("session say", &[&setup.colony.running(), "use-tabs-please"]);
     run.wait_for("supplement: use-tabs-please");
     setup.colony.write("go", "");
     say.wait().ok();
@@ -281,12 +367,20 @@ fn say_reaches_a_live_claude_turn() {
 fn common_failures_come_with_their_fix() {
     let setup = Setup::new(CLAUDE, "text", "");
     has_all(
-        &setup.colony.sh("unset IS_SANDBOX; paseka bee run b -b task --yolo").exits(1).stderr,
+        &setup
+            .colony
+            .sh("unset IS_SANDBOX; paseka bee run b -b task --yolo")
+            .exits(1)
+            .stderr,
         &["root", "IS_SANDBOX"],
     );
     has_all(
         text(
-            &setup.colony.sh("unset ANTHROPIC_API_KEY; paseka bee run b -b task --json").exits(1).last()["hint"],
+            &setup
+                .colony
+                .sh("unset ANTHROPIC_API_KEY; paseka bee run b -b task --json")
+                .exits(1)
+                .last()["hint"],
         ),
         &["ANTHROPIC_API_KEY"],
     );

@@ -19,11 +19,16 @@ impl Colony {
 
     /// The bee `b`, on the real claude adapter and a stand-in for its agent.
     pub fn with_agent(code: &str, more_keys: &str) -> Self {
-        Self::new().bee("b", &format!("adapter: claude\n{more_keys}")).stand_in("claude", code)
+        Self::new()
+            .bee("b", &format!("adapter: claude\n{more_keys}"))
+            .stand_in("claude", code)
     }
 
     /// The arguments of the stand-in's last start.
     pub fn argv(&self) -> String {
-        self.read(self.home.join("argv")).lines().collect::<Vec<_>>().join(" ")
+        self.read(self.home.join("argv"))
+            .lines()
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 }

@@ -20,7 +20,8 @@ use tempfile::TempDir;
 const PATIENCE: Duration = Duration::from_secs(240);
 
 pub fn binary() -> PathBuf {
-    std::env::var_os("PASEKA_TEST_BINARY").map_or(env!("CARGO_BIN_EXE_paseka").into(), PathBuf::from)
+    std::env::var_os("PASEKA_TEST_BINARY")
+        .map_or(env!("CARGO_BIN_EXE_paseka").into(), PathBuf::from)
 }
 
 pub fn repository() -> PathBuf {
@@ -47,14 +48,25 @@ impl Colony {
             .iter()
             .for_each(|dir| fs::create_dir(dir).unwrap());
         let env = [
-            ("PATH", format!("{}/bin:/usr/local/bin:/usr/bin:/bin", base.display())),
+            (
+                "PATH",
+                format!("{}/bin:/usr/local/bin:/usr/bin:/bin", base.display()),
+            ),
             ("HOME", home.display().to_string()),
-            ("XDG_CACHE_HOME", format!("{}/cache", env!("CARGO_TARGET_TMPDIR"))),
+            (
+                "XDG_CACHE_HOME",
+                format!("{}/cache", env!("CARGO_TARGET_TMPDIR")),
+            ),
             ("XDG_RUNTIME_DIR", format!("{}/run", base.display())),
             // Marks every process that descends from this test.
             ("PASEKA_TEST_MARK", base.display().to_string()),
         ];
-        Self { scratch, root, home, env: env.map(|(name, value)| (name.into(), value)).into() }
+        Self {
+            scratch,
+            root,
+            home,
+            env: env.map(|(name, value)| (name.into(), value)).into(),
+        }
     }
 
     pub fn new() -> Self {
@@ -66,9 +78,16 @@ impl Colony {
         let (colony, source) = (Self::folder(), repository().join(source));
         let files = walkdir::WalkDir::new(&source)
             .into_iter()
-            .filter_entry(|entry| !["runs", "worktrees"].iter().any(|made| entry.file_name() == *made));
+            .filter_entry(|entry| {
+                !["runs", "worktrees"]
+                    .iter()
+                    .any(|made| entry.file_name() == *made)
+            });
         for file in files.flatten().filter(|file| file.file_type().is_file()) {
-            colony.write(file.path().strip_prefix(&source).unwrap(), fs::read(file.path()).unwrap());
+            colony.write(
+                file.path().strip_prefix(&source).unwrap(),
+                fs::read(file.path()).unwrap(),
+            );
         }
         colony
     }
@@ -83,8 +102,10 @@ impl Colony {
 
     /// A script bee that runs shell code, with more keys.
     pub fn script(self, role: &str, code: &str, more: &str) -> Self {
-        self.file(&format!("{role}.sh"), code)
-            .bee(role, &format!("adapter: script\ncommand: [sh, $COLONY_ROOT/{role}.sh]\n{more}"))
+        self.file(&format!("{role}.sh"), code).bee(
+            role,
+            &format!("adapter: script\ncommand: [sh, $COLONY_ROOT/{role}.sh]\n{more}"),
+        )
     }
 
     pub fn file(self, path: &str, text: &str) -> Self {
@@ -107,7 +128,14 @@ impl Colony {
         let path = self.outside("bin").join(name);
         // Another thread's fork could hold a file that this process wrote open, and then it would not run.
         self.write(path.with_extension("text"), format!("#!/bin/sh\n{code}\n"));
-        assert!(Command::new("cp").arg(path.with_extension("text")).arg(&path).status().unwrap().success());
+        assert!(
+            Command::new("cp")
+                .arg(path.with_extension("text"))
+                .arg(&path)
+                .status()
+                .unwrap()
+                .success()
+        );
         fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
         self
     }
@@ -118,7 +146,8 @@ impl Colony {
             self.home.join(".gitconfig"),
             "[user]\nname = test\nemail = test@colony.invalid\n[init]\ndefaultBranch = main\n",
         );
-        self.sh("git init -q && git add -A && git commit -qm start").ok();
+        self.sh("git init -q && git add -A && git commit -qm start")
+            .ok();
         self
     }
 
@@ -146,18 +175,29 @@ impl Colony {
     }
 
     pub fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.env.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+        self.env
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>, args: &[&str]) -> Command {
         let mut command = Command::new(program);
-        command.args(args).current_dir(&self.root).env_clear().envs(self.variables());
+        command
+            .args(args)
+            .current_dir(&self.root)
+            .env_clear()
+            .envs(self.variables());
         command
     }
 
     /// Starts `paseka` with the words of `line`, then `more` as they are.
     pub fn spawn(&self, line: &str, more: &[&str]) -> Running {
-        Running::start(self.command(binary(), &[]).args(line.split_whitespace()).args(more), b"")
+        Running::start(
+            self.command(binary(), &[])
+                .args(line.split_whitespace())
+                .args(more),
+            b"",
+        )
     }
 
     pub fn run(&self, line: &str) -> Done {
@@ -169,20 +209,31 @@ impl Colony {
     }
 
     pub fn pipe(&self, input: impl AsRef<[u8]>, line: &str) -> Done {
-        Running::start(self.command(binary(), &[]).args(line.split_whitespace()), input.as_ref()).wait()
+        Running::start(
+            self.command(binary(), &[]).args(line.split_whitespace()),
+            input.as_ref(),
+        )
+        .wait()
     }
 
     pub fn sh(&self, code: &str) -> Done {
-        Running::start(self.command("sh", &["-ec", code]).env("PASEKA", binary()), b"").wait()
+        Running::start(
+            self.command("sh", &["-ec", code]).env("PASEKA", binary()),
+            b"",
+        )
+        .wait()
     }
 
     /// Runs a bee with a task, and gives its outcome.
     pub fn outcome(&self, role_and_flags: &str) -> Value {
-        self.run(&format!("bee run -b task --json {role_and_flags}")).last()
+        self.run(&format!("bee run -b task --json {role_and_flags}"))
+            .last()
     }
 
     pub fn plan(&self, role_and_flags: &str) -> Value {
-        self.run(&format!("bee plan -b task --json {role_and_flags}")).ok().json()
+        self.run(&format!("bee plan -b task --json {role_and_flags}"))
+            .ok()
+            .json()
     }
 
     /// A file of the run that has this outcome.
@@ -209,11 +260,13 @@ impl Colony {
 
     /// Waits for a running session, and gives its id.
     pub fn running(&self) -> String {
-        eventually("a running session", || self.sessions("--state running").pop())
-            .get("agentId")
-            .map(text)
-            .unwrap()
-            .into()
+        eventually("a running session", || {
+            self.sessions("--state running").pop()
+        })
+        .get("agentId")
+        .map(text)
+        .unwrap()
+        .into()
     }
 
     pub fn wait_for_file(&self, path: &str) {
@@ -222,7 +275,10 @@ impl Colony {
 
     /// The processes that descend from this test's commands and are still alive.
     pub fn survivors(&self) -> Vec<String> {
-        let mark = format!("PASEKA_TEST_MARK={}", self.outside("").to_string_lossy().trim_end_matches('/'));
+        let mark = format!(
+            "PASEKA_TEST_MARK={}",
+            self.outside("").to_string_lossy().trim_end_matches('/')
+        );
         let listing = Command::new("ps")
             .args(if cfg!(target_os = "linux") {
                 ["axeww", "-o", "pid=,args="]
@@ -246,7 +302,10 @@ impl Colony {
             .into_iter()
             .flatten()
             .filter(|entry| entry.path().to_string_lossy().contains("/paseka-"));
-        assert_eq!(private.map(|entry| entry.into_path()).collect::<Vec<_>>(), Vec::<PathBuf>::new());
+        assert_eq!(
+            private.map(|entry| entry.into_path()).collect::<Vec<_>>(),
+            Vec::<PathBuf>::new()
+        );
     }
 
     /// Fails if any file under a folder holds the text.
@@ -259,7 +318,11 @@ impl Colony {
             .collect();
         assert!(!files.is_empty());
         files.iter().for_each(|file| {
-            assert!(!self.read(file.path()).contains(secret), "{} has {secret}", file.path().display())
+            assert!(
+                !self.read(file.path()).contains(secret),
+                "{} has {secret}",
+                file.path().display()
+            )
         });
     }
 }
@@ -276,9 +339,14 @@ impl Running {
             let file = tempfile::NamedTempFile::new().unwrap();
             (file.reopen().unwrap(), file.into_file())
         };
-        let ((stdin, mut typed), (stdout, to_stdout), (stderr, to_stderr)) = (file(), file(), file());
+        let ((stdin, mut typed), (stdout, to_stdout), (stderr, to_stderr)) =
+            (file(), file(), file());
         typed.write_all(input).unwrap();
-        let child = command.stdin(Stdio::from(stdin)).stdout(to_stdout).stderr(to_stderr).spawn();
+        let child = command
+            .stdin(Stdio::from(stdin))
+            .stdout(to_stdout)
+            .stderr(to_stderr)
+            .spawn();
         Self {
             child: child.unwrap_or_else(|error| panic!("{:?}: {error}", command.get_program())),
             output: [stdout, stderr],
@@ -293,13 +361,19 @@ impl Running {
     pub fn so_far(&self) -> [String; 2] {
         self.output.each_ref().map(|mut file| {
             let mut bytes = Vec::new();
-            file.rewind().and_then(|()| file.read_to_end(&mut bytes)).unwrap();
+            file.rewind()
+                .and_then(|()| file.read_to_end(&mut bytes))
+                .unwrap();
             String::from_utf8_lossy(&bytes).into()
         })
     }
 
     pub fn wait_for(&self, words: &str) -> String {
-        eventually(words, || self.so_far().into_iter().find(|output| output.contains(words)))
+        eventually(words, || {
+            self.so_far()
+                .into_iter()
+                .find(|output| output.contains(words))
+        })
     }
 
     pub fn wait(self) -> Done {
@@ -310,7 +384,11 @@ impl Running {
         let status = within(limit, || self.child.try_wait().unwrap());
         let [stdout, stderr] = self.so_far();
         let status = status.unwrap_or_else(|| panic!("the command hangs:\n{stdout}\n{stderr}"));
-        Done { code: status.code().unwrap_or(-1), stdout, stderr }
+        Done {
+            code: status.code().unwrap_or(-1),
+            stdout,
+            stderr,
+        }
     }
 }
 
@@ -335,7 +413,11 @@ impl Done {
 
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, code, "\n{:.6000}\n{:.6000}", self.stdout, self.stderr);
+        assert_eq!(
+            self.code, code,
+            "\n{:.6000}\n{:.6000}",
+            self.stdout, self.stderr
+        );
         self
     }
 
@@ -362,30 +444,46 @@ impl Done {
 
     /// The text of all its text messages.
     pub fn said(&self) -> String {
-        self.lines().iter().filter(|line| line["type"] == "text").map(|line| text(&line["content"])).collect()
+        self.lines()
+            .iter()
+            .filter(|line| line["type"] == "text")
+            .map(|line| text(&line["content"]))
+            .collect()
     }
 }
 
 pub fn ndjson(lines: &str) -> Vec<Value> {
     lines
         .lines()
-        .map(|line| serde_json::from_str(line).unwrap_or_else(|error| panic!("{error}: {line:.300}")))
+        .map(|line| {
+            serde_json::from_str(line).unwrap_or_else(|error| panic!("{error}: {line:.300}"))
+        })
         .collect()
 }
 
 #[track_caller]
 pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("{value} is not text"))
+    value
+        .as_str()
+        .unwrap_or_else(|| panic!("{value} is not text"))
 }
 
 /// A list of words, as one line.
 pub fn joined(words: &Value) -> String {
-    words.as_array().unwrap().iter().map(text).collect::<Vec<_>>().join(" ")
+    words
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(text)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 #[track_caller]
 pub fn has_all(text: &str, parts: &[&str]) {
-    parts.iter().for_each(|part| assert!(text.contains(part), "`{part}` is not in:\n{text:.6000}"));
+    parts
+        .iter()
+        .for_each(|part| assert!(text.contains(part), "`{part}` is not in:\n{text:.6000}"));
 }
 
 /// Fails unless `actual` has every field of `expected`, at any depth.
@@ -393,10 +491,16 @@ pub fn has_all(text: &str, parts: &[&str]) {
 pub fn has_fields(actual: &Value, expected: Value) {
     fn covers(actual: &Value, expected: &Value) -> bool {
         expected.as_object().map_or(actual == expected, |fields| {
-            fields.iter().all(|(key, value)| covers(&actual[key], value))
+            fields
+                .iter()
+                .all(|(key, value)| covers(&actual[key], value))
         })
     }
-    assert!(covers(actual, &expected), "expected {expected}\nin {:.6000}", actual.to_string());
+    assert!(
+        covers(actual, &expected),
+        "expected {expected}\nin {:.6000}",
+        actual.to_string()
+    );
 }
 
 #[track_caller]

@@ -19,12 +19,21 @@ impl Terminal {
     pub fn open(colony: &Colony, line: &str, more: &[&str]) -> Self {
         let (pty, pts) = pty_process::blocking::open().unwrap();
         pty.resize(pty_process::Size::new(50, 140)).unwrap();
-        let command =
-            Command::new(binary()).args(line.split_whitespace()).args(more).current_dir(&colony.root);
-        let child =
-            command.env_clear().envs(colony.variables()).env("TERM", "xterm-256color").spawn(pts).unwrap();
+        let command = Command::new(binary())
+            .args(line.split_whitespace())
+            .args(more)
+            .current_dir(&colony.root);
+        let child = command
+            .env_clear()
+            .envs(colony.variables())
+            .env("TERM", "xterm-256color")
+            .spawn(pts)
+            .unwrap();
         let [rows, columns] = [50, 140].map(|cells| NonZeroU16::new(cells).unwrap());
-        let (pty, screen) = (Arc::new(pty), Arc::new(Mutex::new(vt100::Parser::new(rows, columns, 0))));
+        let (pty, screen) = (
+            Arc::new(pty),
+            Arc::new(Mutex::new(vt100::Parser::new(rows, columns, 0))),
+        );
         let (reader, model) = (pty.clone(), screen.clone());
         std::thread::spawn(move || {
             let mut buffer = [0; 8192];
@@ -51,11 +60,14 @@ impl Terminal {
     }
 
     pub fn resize(&self, rows: u16, columns: u16) {
-        self.pty.resize(pty_process::Size::new(rows, columns)).unwrap();
+        self.pty
+            .resize(pty_process::Size::new(rows, columns))
+            .unwrap();
     }
 
     pub fn signal(&self, signal: rustix::process::Signal) {
-        rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), signal).unwrap();
+        rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), signal)
+            .unwrap();
     }
 
     /// Waits for the exit code, and checks that the terminal is as it was found.

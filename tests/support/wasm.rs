@@ -11,7 +11,9 @@ pub fn patched(mut wasm: Vec<u8>, swaps: &[(&str, &str)]) -> Vec<u8> {
     for (old, new) in swaps {
         let places: Vec<usize> = memchr::memmem::find_iter(&wasm, old).collect();
         assert!(!places.is_empty() && old.len() == new.len());
-        places.into_iter().for_each(|at| wasm[at..at + old.len()].copy_from_slice(new.as_bytes()));
+        places
+            .into_iter()
+            .for_each(|at| wasm[at..at + old.len()].copy_from_slice(new.as_bytes()));
     }
     wasm
 }
@@ -23,7 +25,11 @@ pub fn with_module(text: &str) -> Vec<u8> {
     let (mut wasm, mut at, mut modules) = (rogue(), 8, 0);
     while at < wasm.len() {
         modules += u8::from(wasm[at] == CORE_MODULE);
-        let digits = wasm[at + 1..].iter().position(|byte| byte & 0x80 == 0).unwrap() + 1;
+        let digits = wasm[at + 1..]
+            .iter()
+            .position(|byte| byte & 0x80 == 0)
+            .unwrap()
+            + 1;
         at += 1
             + digits
             + wasm[at + 1..=at + digits]
@@ -31,12 +37,14 @@ pub fn with_module(text: &str) -> Vec<u8> {
                 .rev()
                 .fold(0, |size, byte| size << 7 | usize::from(byte & 0x7f));
     }
-    for (id, body) in [(CORE_MODULE, wat::parse_str(text).unwrap()), (CORE_INSTANCE, vec![1, 0, modules, 0])]
-    {
+    for (id, body) in [
+        (CORE_MODULE, wat::parse_str(text).unwrap()),
+        (CORE_INSTANCE, vec![1, 0, modules, 0]),
+    ] {
         wasm.push(id);
-        wasm.extend(
-            (0..5).map(|digit| (body.len() >> (7 * digit)) as u8 & 0x7f | if digit < 4 { 0x80 } else { 0 }),
-        );
+        wasm.extend((0..5).map(|digit| {
+            (body.len() >> (7 * digit)) as u8 & 0x7f | if digit < 4 { 0x80 } else { 0 }
+        }));
         wasm.extend(body);
     }
     wasm
@@ -45,7 +53,9 @@ pub fn with_module(text: &str) -> Vec<u8> {
 impl Colony {
     /// The bee `b` on the rogue adapter, which is in `rogue.wasm`, and an agent that runs shell code.
     pub fn with_rogue(code: &str) -> Self {
-        let colony = Self::new().bee("b", "adapter: rogue\n").stand_in("rogue-cli", code);
+        let colony = Self::new()
+            .bee("b", "adapter: rogue\n")
+            .stand_in("rogue-cli", code);
         colony.write("rogue.wasm", rogue());
         colony
     }

@@ -40,17 +40,37 @@ pub fn rebuild() -> Result<()> {
             .collect();
         if !packages.is_empty() {
             tools::wasm_target(target)?;
-            let mut build = cargo(&["build", "--target", target, "--profile", "component", "--target-dir"]);
-            run(build.arg(&built).args(packages).env("CARGO_ENCODED_RUSTFLAGS", remaps()?))?;
+            let mut build = cargo(&[
+                "build",
+                "--target",
+                target,
+                "--profile",
+                "component",
+                "--target-dir",
+            ]);
+            run(build
+                .arg(&built)
+                .args(packages)
+                .env("CARGO_ENCODED_RUSTFLAGS", remaps()?))?;
         }
     }
     let paseka = paseka(false)?;
     for component in &stale {
-        let wasm = built.join(format!("{}/component/adapter_{}.wasm", component.target, component.name));
-        let described: Index =
-            serde_json::from_str(&output(command(&paseka, &["adapter", "inspect", "--json"]).arg(&wasm))?)?;
-        let index = Index { inputs: component.inputs()?, ..described };
-        fs::write(component.file("json"), serde_json::to_string_pretty(&index)? + "\n")?;
+        let wasm = built.join(format!(
+            "{}/component/adapter_{}.wasm",
+            component.target, component.name
+        ));
+        let described: Index = serde_json::from_str(&output(
+            command(&paseka, &["adapter", "inspect", "--json"]).arg(&wasm),
+        )?)?;
+        let index = Index {
+            inputs: component.inputs()?,
+            ..described
+        };
+        fs::write(
+            component.file("json"),
+            serde_json::to_string_pretty(&index)? + "\n",
+        )?;
         fs::write(component.file("wasm"), fs::read(&wasm)?)?;
         println!("{}: {}", component.name, index.sha256);
     }
@@ -63,11 +83,17 @@ fn remaps() -> Result<String> {
         .map(PathBuf::from)
         .or_else(|| Some(std::env::home_dir()?.join(".cargo")))
         .context("no home folder")?;
-    let registries =
-        fs::read_dir(cargo_home.join("registry/src"))?.flatten().map(|registry| (registry.path(), "crates"));
+    let registries = fs::read_dir(cargo_home.join("registry/src"))?
+        .flatten()
+        .map(|registry| (registry.path(), "crates"));
     let sysroot = PathBuf::from(output(&mut command("rustc", &["--print", "sysroot"]))?);
-    let remaps =
-        [(root(), "paseka"), (cargo_home.clone(), "cargo"), (sysroot, "rust")].into_iter().chain(registries);
+    let remaps = [
+        (root(), "paseka"),
+        (cargo_home.clone(), "cargo"),
+        (sysroot, "rust"),
+    ]
+    .into_iter()
+    .chain(registries);
     Ok(remaps
         .map(|(from, to)| format!("--remap-path-prefix={}={to}", from.display()))
         .collect::<Vec<_>>()
@@ -93,22 +119,34 @@ fn stale() -> Result<Vec<Component>> {
         target: wasi,
     };
     let mut stale = Vec::new();
-    for component in built_in.chain([rogue]).filter(|component| component.manifest().contains("cdylib")) {
+    for component in built_in
+        .chain([rogue])
+        .filter(|component| component.manifest().contains("cdylib"))
+    {
         let index = fs::read_to_string(component.file("json"))
             .ok()
             .and_then(|index| serde_json::from_str::<Index>(&index).ok());
         let current = (
             component.inputs()?,
-            hex::encode(Sha256::digest(fs::read(component.file("wasm")).unwrap_or_default())),
+            hex::encode(Sha256::digest(
+                fs::read(component.file("wasm")).unwrap_or_default(),
+            )),
         );
-        stale.extend(index.is_none_or(|index| (index.inputs, index.sha256) != current).then_some(component));
+        stale.extend(
+            index
+                .is_none_or(|index| (index.inputs, index.sha256) != current)
+                .then_some(component),
+        );
     }
     Ok(stale)
 }
 
 impl Component {
     fn file(&self, extension: &str) -> PathBuf {
-        root().join(self.home).join(&self.name).with_extension(extension)
+        root()
+            .join(self.home)
+            .join(&self.name)
+            .with_extension(extension)
     }
 
     fn manifest(&self) -> String {
@@ -124,7 +162,9 @@ impl Component {
             self.source.join("Cargo.toml"),
         ];
         sources.extend(
-            self.manifest().contains("paseka-jsonrpc").then(|| PathBuf::from("adapters/jsonrpc/src")),
+            self.manifest()
+                .contains("paseka-jsonrpc")
+                .then(|| PathBuf::from("adapters/jsonrpc/src")),
         );
         let (mut hash, root) = (Sha256::new_with_prefix(env!("CARGO_PKG_VERSION")), root());
         for file in sources
@@ -135,7 +175,11 @@ impl Component {
         {
             // A checkout with CRLF line endings has the same sources.
             let text = fs::read_to_string(file.path())?.replace("\r\n", "\n");
-            hash.update(format!("{} {}\n{text}", file.path().strip_prefix(&root)?.display(), text.len()));
+            hash.update(format!(
+                "{} {}\n{text}",
+                file.path().strip_prefix(&root)?.display(),
+                text.len()
+            ));
         }
         Ok(hex::encode(hash.finalize()))
     }

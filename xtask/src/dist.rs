@@ -12,14 +12,21 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// `dist/paseka-VERSION-TARGET.tar.gz`, with its checksum beside it.
 pub fn archive() -> Result<()> {
-    let name = format!("paseka-{VERSION}-{}", output(&mut command("rustc", &["--print", "host-tuple"]))?);
+    let name = format!(
+        "paseka-{VERSION}-{}",
+        output(&mut command("rustc", &["--print", "host-tuple"]))?
+    );
     let (binary, stage) = (paseka(true)?, tempfile::tempdir()?);
     let dir = stage.path().join(&name);
     fs::create_dir_all(dir.join("completions"))?;
     fs::copy(&binary, dir.join("paseka"))?;
     run(command("strip", &[]).arg(dir.join("paseka")))?;
     run(command("cp", &["-R", "README.md", "LICENSE", "docs"]).arg(&dir))?;
-    for (shell, file) in [("bash", "paseka.bash"), ("zsh", "_paseka"), ("fish", "paseka.fish")] {
+    for (shell, file) in [
+        ("bash", "paseka.bash"),
+        ("zsh", "_paseka"),
+        ("fish", "paseka.fish"),
+    ] {
         fs::write(
             dir.join("completions").join(file),
             output(&mut command(dir.join("paseka"), &["completions", shell]))? + "\n",
@@ -27,9 +34,14 @@ pub fn archive() -> Result<()> {
     }
     fs::create_dir_all("dist")?;
     let archive = format!("{name}.tar.gz");
-    run(command("tar", &["-czf", &format!("dist/{archive}"), "-C"]).arg(stage.path()).arg(&name))?;
+    run(command("tar", &["-czf", &format!("dist/{archive}"), "-C"])
+        .arg(stage.path())
+        .arg(&name))?;
     let digest = hex::encode(Sha256::digest(fs::read(format!("dist/{archive}"))?));
-    fs::write(format!("dist/{archive}.sha256"), format!("{digest}  {archive}\n"))?;
+    fs::write(
+        format!("dist/{archive}.sha256"),
+        format!("{digest}  {archive}\n"),
+    )?;
     println!("dist/{archive}");
     Ok(())
 }
@@ -43,7 +55,14 @@ pub fn check_install() -> Result<()> {
     )?;
     try_out(&from_git, &scratch.path().join("git-colony"))?;
 
-    run(&mut cargo(&["package", "--package", "paseka", "--locked", "--no-verify", "--allow-dirty"]))?;
+    run(&mut cargo(&[
+        "package",
+        "--package",
+        "paseka",
+        "--locked",
+        "--no-verify",
+        "--allow-dirty",
+    ]))?;
     run(command("tar", &["-xzf"])
         .arg(target_dir().join(format!("package/paseka-{VERSION}.crate")))
         .arg("-C")
@@ -51,7 +70,10 @@ pub fn check_install() -> Result<()> {
     let unpacked = scratch.path().join(format!("paseka-{VERSION}"));
     let from_crate = install(
         &scratch.path().join("from-crate"),
-        &["--path", unpacked.to_str().context("the path is not UTF-8")?],
+        &[
+            "--path",
+            unpacked.to_str().context("the path is not UTF-8")?,
+        ],
     )?;
     fs::remove_dir_all(unpacked)?;
     try_out(&from_crate, &scratch.path().join("crate-colony"))?;
@@ -78,16 +100,27 @@ fn try_out(binary: &Path, dir: &Path) -> Result<()> {
     fs::create_dir_all(dir)?;
     let paseka = |args: &[&str]| {
         output(
-            command(binary, args).current_dir(dir).env_clear().env("PATH", "/usr/bin:/bin").env("HOME", dir),
+            command(binary, args)
+                .current_dir(dir)
+                .env_clear()
+                .env("PATH", "/usr/bin:/bin")
+                .env("HOME", dir),
         )
     };
     paseka(&["init"])?;
-    ensure!(paseka(&["bee", "run", "hello"])?.starts_with("Hello from hello"), "the bee did not greet");
+    ensure!(
+        paseka(&["bee", "run", "hello"])?.starts_with("Hello from hello"),
+        "the bee did not greet"
+    );
     paseka(&["adapter", "new", "mine"])?;
-    for (own, written) in
-        [("wit/adapter.wit", "mine/wit/adapter.wit"), ("adapters-wit/src/lib.rs", "mine/sdk/src/lib.rs")]
-    {
-        ensure!(fs::read(own)? == fs::read(dir.join(written))?, "{written} differs from {own}");
+    for (own, written) in [
+        ("wit/adapter.wit", "mine/wit/adapter.wit"),
+        ("adapters-wit/src/lib.rs", "mine/sdk/src/lib.rs"),
+    ] {
+        ensure!(
+            fs::read(own)? == fs::read(dir.join(written))?,
+            "{written} differs from {own}"
+        );
     }
     println!("{} works", binary.display());
     Ok(())

@@ -17,9 +17,17 @@ pub fn run(seconds: &str, named: &[String]) -> Result<()> {
                 .arg(tools::dir().join("cargo")),
         )?;
     }
-    let all = String::from_utf8(cargo(&["fuzz", "list"]).env("PATH", tools::path()?).output()?.stdout)?;
-    let targets: Vec<_> =
-        if named.is_empty() { all.lines().map(String::from).collect() } else { named.into() };
+    let all = String::from_utf8(
+        cargo(&["fuzz", "list"])
+            .env("PATH", tools::path()?)
+            .output()?
+            .stdout,
+    )?;
+    let targets: Vec<_> = if named.is_empty() {
+        all.lines().map(String::from).collect()
+    } else {
+        named.into()
+    };
     anyhow::ensure!(!targets.is_empty(), "`cargo fuzz list` names no target");
     let work = target_dir().join("fuzz");
     for target in targets {
@@ -27,8 +35,15 @@ pub fn run(seconds: &str, named: &[String]) -> Result<()> {
         fs::create_dir_all(&corpus)?;
         seed(&target, &corpus)?;
         // The code under test has no `unsafe`, so no sanitizer, and so no nightly compiler, is needed.
-        let mut fuzz =
-            cargo(&["fuzz", "run", "--sanitizer", "none", "--debug-assertions", &target, "--target-dir"]);
+        let mut fuzz = cargo(&[
+            "fuzz",
+            "run",
+            "--sanitizer",
+            "none",
+            "--debug-assertions",
+            &target,
+            "--target-dir",
+        ]);
         fuzz.arg(&work).arg(&corpus).args([
             "--",
             "-timeout=10",
@@ -46,7 +61,11 @@ pub fn run(seconds: &str, named: &[String]) -> Result<()> {
 
 /// Real files, and the output that cases script, get the fuzzer past the syntax at once.
 fn seed(target: &str, corpus: &Path) -> Result<()> {
-    let dir = if target == "lock" { "tests/fixtures".into() } else { format!("adapters/{target}/cases") };
+    let dir = if target == "lock" {
+        "tests/fixtures".into()
+    } else {
+        format!("adapters/{target}/cases")
+    };
     for file in WalkDir::new(dir).into_iter().flatten() {
         let path = file.path();
         // An adapter's input starts with a byte that picks the request.
@@ -56,22 +75,39 @@ fn seed(target: &str, corpus: &Path) -> Result<()> {
             (_, Some("jsonl")) => vec![format!("\0{}", fs::read_to_string(path)?)],
             (_, Some("yaml")) => {
                 let cases: Vec<Value> = serde_yaml::from_str(&fs::read_to_string(path)?)?;
-                cases.iter().map(|case| format!("\0{}", stdout_of(case))).collect()
+                cases
+                    .iter()
+                    .map(|case| format!("\0{}", stdout_of(case)))
+                    .collect()
             }
             _ => continue,
         };
         for (number, seed) in seeds.iter().enumerate() {
-            fs::write(corpus.join(format!("{}-{number}", path.to_string_lossy().replace('/', "-"))), seed)?;
+            fs::write(
+                corpus.join(format!(
+                    "{}-{number}",
+                    path.to_string_lossy().replace('/', "-")
+                )),
+                seed,
+            )?;
         }
     }
     Ok(())
 }
 
 fn stdout_of(case: &Value) -> String {
-    let turns = case["exchange"].as_array().into_iter().flatten().chain([case]);
-    let lines = turns.filter_map(|turn| turn.get("stdout")).flat_map(|said| match said {
-        Value::Array(lines) => lines.as_slice(),
-        line => std::slice::from_ref(line),
-    });
-    lines.map(|line| line.as_str().map_or_else(|| line.to_string(), String::from) + "\n").collect()
+    let turns = case["exchange"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .chain([case]);
+    let lines = turns
+        .filter_map(|turn| turn.get("stdout"))
+        .flat_map(|said| match said {
+            Value::Array(lines) => lines.as_slice(),
+            line => std::slice::from_ref(line),
+        });
+    lines
+        .map(|line| line.as_str().map_or_else(|| line.to_string(), String::from) + "\n")
+        .collect()
 }

@@ -59,18 +59,28 @@ fn command(program: impl AsRef<std::ffi::OsStr>, args: &[&str]) -> Command {
 fn cargo(args: &[&str]) -> Command {
     let mut cargo = command(std::env::var_os("CARGO").unwrap_or("cargo".into()), args);
     let own = |name: &String| {
-        ["CARGO_PKG_", "CARGO_MANIFEST_", "CARGO_BIN_", "CARGO_CRATE_"]
-            .iter()
-            .any(|prefix| name.starts_with(prefix))
+        [
+            "CARGO_PKG_",
+            "CARGO_MANIFEST_",
+            "CARGO_BIN_",
+            "CARGO_CRATE_",
+        ]
+        .iter()
+        .any(|prefix| name.starts_with(prefix))
     };
-    for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(own) {
+    for name in std::env::vars_os()
+        .filter_map(|(name, _)| name.into_string().ok())
+        .filter(own)
+    {
         cargo.env_remove(name);
     }
     cargo
 }
 
 fn run(command: &mut Command) -> Result<()> {
-    let status = command.status().with_context(|| format!("cannot start {:?}", command.get_program()))?;
+    let status = command
+        .status()
+        .with_context(|| format!("cannot start {:?}", command.get_program()))?;
     ensure!(status.success(), "{command:?} ended with {status}");
     Ok(())
 }
@@ -80,12 +90,20 @@ fn output(command: &mut Command) -> Result<String> {
         .stderr(Stdio::inherit())
         .output()
         .with_context(|| format!("cannot start {:?}", command.get_program()))?;
-    ensure!(output.status.success(), "{command:?} ended with {}", output.status);
+    ensure!(
+        output.status.success(),
+        "{command:?} ended with {}",
+        output.status
+    );
     Ok(String::from_utf8(output.stdout)?.trim().into())
 }
 
 /// Builds the binary, and gives its path.
 fn paseka(release: bool) -> Result<PathBuf> {
     run(cargo(&["build", "--package", "paseka"]).args(release.then_some("--release")))?;
-    Ok(target_dir().join(if release { "release/paseka" } else { "debug/paseka" }))
+    Ok(target_dir().join(if release {
+        "release/paseka"
+    } else {
+        "debug/paseka"
+    }))
 }

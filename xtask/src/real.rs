@@ -4,7 +4,14 @@ use anyhow::Result;
 
 use crate::{cargo, command, tools};
 
-const TEST: [&str; 6] = ["test", "--package", "paseka", "--test", "blackbox", "--locked"];
+const TEST: [&str; 6] = [
+    "test",
+    "--package",
+    "paseka",
+    "--test",
+    "blackbox",
+    "--locked",
+];
 
 pub fn run(filters: &[String]) -> Result<()> {
     run_with(filters, None)
@@ -17,14 +24,21 @@ pub fn run_with(filters: &[String], binary: Option<&std::path::Path>) -> Result<
     crate::run(&mut cargo(&["fetch", "--locked"]))?;
     crate::run(cargo(&TEST).arg("--no-run"))?;
     let mut test = cargo(&TEST);
-    test.args(["--offline", "--", "--ignored"]).args(if filters.is_empty() {
-        vec!["real::".into()]
-    } else {
-        filters.to_vec()
-    });
+    test.args(["--offline", "--", "--ignored"])
+        .args(if filters.is_empty() {
+            vec!["real::".into()]
+        } else {
+            filters.to_vec()
+        });
 
-    let mut isolated =
-        command("unshare", if tools::is_root() { &["--net"] } else { &["--net", "--map-root-user"] });
+    let mut isolated = command(
+        "unshare",
+        if tools::is_root() {
+            &["--net"]
+        } else {
+            &["--net", "--map-root-user"]
+        },
+    );
     isolated
         .args(["sh", "-c", r#"ip link set lo up && exec "$@""#, "sh"])
         .arg(test.get_program())
@@ -33,5 +47,9 @@ pub fn run_with(filters: &[String], binary: Option<&std::path::Path>) -> Result<
         isolated.env_remove(name);
     }
     isolated.envs(binary.map(|binary| ("PASEKA_TEST_BINARY", binary)));
-    crate::run(isolated.env("PATH", tools::path()?).env("PASEKA_TOOLS", tools::dir()))
+    crate::run(
+        isolated
+            .env("PATH", tools::path()?)
+            .env("PASEKA_TOOLS", tools::dir()),
+    )
 }

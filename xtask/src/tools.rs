@@ -21,7 +21,11 @@ const NPM: [&str; 8] = [
     "@github/copilot@1.0.102",
     "@agentclientprotocol/sdk@2.12.1",
 ];
-const PYPI: [&str; 3] = ["componentize-py==0.25.1", "jsonschema==4.26.0", "mypy==2.5.0"];
+const PYPI: [&str; 3] = [
+    "componentize-py==0.25.1",
+    "jsonschema==4.26.0",
+    "mypy==2.5.0",
+];
 /// A program, and the Debian package that has it. Those on `PATH` already are used as they are.
 const DEBIAN: [(&str, &str); 8] = [
     ("nats-server", "nats-server"),
@@ -41,10 +45,18 @@ pub fn dir() -> PathBuf {
 
 /// `PATH` with the tools first, and with the system's folders in which Debian keeps servers.
 pub fn path() -> Result<OsString> {
-    let own = ["node/bin", "npm/node_modules/.bin", "python/bin", "cargo/bin"].map(|bin| dir().join(bin));
+    let own = [
+        "node/bin",
+        "npm/node_modules/.bin",
+        "python/bin",
+        "cargo/bin",
+    ]
+    .map(|bin| dir().join(bin));
     let inherited = std::env::var_os("PATH").unwrap_or_default();
     Ok(std::env::join_paths(
-        own.into_iter().chain(std::env::split_paths(&inherited)).chain(["/usr/sbin".into(), "/sbin".into()]),
+        own.into_iter()
+            .chain(std::env::split_paths(&inherited))
+            .chain(["/usr/sbin".into(), "/sbin".into()]),
     )?)
 }
 
@@ -56,8 +68,16 @@ pub fn install() -> Result<()> {
     debian()?;
     node()?;
     once("npm", &NPM, |dir| {
-        let mut npm =
-            command("npm", &["install", "--no-audit", "--no-fund", "--no-package-lock", "--prefix"]);
+        let mut npm = command(
+            "npm",
+            &[
+                "install",
+                "--no-audit",
+                "--no-fund",
+                "--no-package-lock",
+                "--prefix",
+            ],
+        );
         run(npm.arg(dir).args(NPM).env("PATH", path()?))
     })?;
     once("python", &PYPI, |dir| {
@@ -68,12 +88,17 @@ pub fn install() -> Result<()> {
 }
 
 pub fn wasm_target(target: &str) -> Result<()> {
-    if Path::new(&output(&mut command("rustc", &["--print", "target-libdir", "--target", target]))?).is_dir()
+    if Path::new(&output(&mut command(
+        "rustc",
+        &["--print", "target-libdir", "--target", target],
+    ))?)
+    .is_dir()
     {
         return Ok(());
     }
-    run(&mut command("rustup", &["target", "add", target]))
-        .with_context(|| format!("install Rust's {target} target; conda-forge has it as rust-std-{target}"))
+    run(&mut command("rustup", &["target", "add", target])).with_context(|| {
+        format!("install Rust's {target} target; conda-forge has it as rust-std-{target}")
+    })
 }
 
 /// Installs into a folder of its own, unless that has exactly these packages already.
@@ -88,8 +113,11 @@ fn once(name: &str, packages: &[&str], install: impl FnOnce(&Path) -> Result<()>
 }
 
 fn debian() -> Result<()> {
-    let missing: Vec<&str> =
-        DEBIAN.iter().filter(|(program, _)| !has(program)).map(|(_, package)| *package).collect();
+    let missing: Vec<&str> = DEBIAN
+        .iter()
+        .filter(|(program, _)| !has(program))
+        .map(|(_, package)| *package)
+        .collect();
     if missing.is_empty() {
         return Ok(());
     }
@@ -99,22 +127,36 @@ fn debian() -> Result<()> {
         missing.join(" ")
     );
     run(&mut command("apt-get", &["update", "--quiet"]))?;
-    run(command("apt-get", &["install", "--yes", "--quiet", "--no-install-recommends"])
-        .args(missing)
-        .env("DEBIAN_FRONTEND", "noninteractive"))
+    run(command(
+        "apt-get",
+        &["install", "--yes", "--quiet", "--no-install-recommends"],
+    )
+    .args(missing)
+    .env("DEBIAN_FRONTEND", "noninteractive"))
 }
 
 /// pi needs Node 22.19 or later.
 fn node() -> Result<()> {
     let version = output(command("node", &["--version"]).env("PATH", path()?)).unwrap_or_default();
-    let numbers: Vec<u32> =
-        version.trim_start_matches('v').split('.').filter_map(|number| number.parse().ok()).collect();
+    let numbers: Vec<u32> = version
+        .trim_start_matches('v')
+        .split('.')
+        .filter_map(|number| number.parse().ok())
+        .collect();
     if numbers >= vec![22, 19] {
         return Ok(());
     }
     let mut create = command(
         "micromamba",
-        &["create", "--yes", "--quiet", "--channel", "conda-forge", "nodejs=24", "--prefix"],
+        &[
+            "create",
+            "--yes",
+            "--quiet",
+            "--channel",
+            "conda-forge",
+            "nodejs=24",
+            "--prefix",
+        ],
     );
     run(create.arg(dir().join("node"))).context("install Node 22.19 or later, or micromamba")
 }

@@ -12,7 +12,13 @@ const API_ERRORS: &[&str] = &[
     "Error code: 4",
     "Error code: 5",
 ];
-const GIVING_UP: &[&str] = &["❌", "[ERROR]", "Non-retryable", "BadRequestError", "AuthenticationError"];
+const GIVING_UP: &[&str] = &[
+    "❌",
+    "[ERROR]",
+    "Non-retryable",
+    "BadRequestError",
+    "AuthenticationError",
+];
 
 /// What stderr says about calls to the model. Several agents log a failed one and end the turn well.
 #[derive(Default)]
@@ -38,7 +44,9 @@ impl ApiErrors {
     /// Turns a completed outcome into a failed one if the model call behind it failed.
     pub fn judge(&self, outcome: Outcome) -> Outcome {
         // An answer may quote this message, but does not begin with it.
-        let opening = outcome.text.trim_start_matches(|c: char| !c.is_alphanumeric());
+        let opening = outcome
+            .text
+            .trim_start_matches(|c: char| !c.is_alphanumeric());
         let in_answer = opening.starts_with("API call failed") && is_out_of_retries(opening);
         let error = match (&self.fatal, &self.last) {
             _ if in_answer => outcome.text,
@@ -51,7 +59,10 @@ impl ApiErrors {
 }
 
 fn is_out_of_retries(text: &str) -> bool {
-    let is_count = |rest: &str| rest.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(" retries");
+    let is_count = |rest: &str| {
+        rest.trim_start_matches(|c: char| c.is_ascii_digit())
+            .starts_with(" retries")
+    };
     text.split("after ").skip(1).any(is_count)
 }
 
@@ -64,12 +75,28 @@ pub fn resume_verdict(failure: &Outcome, opening: bool) -> ResumeVerdict {
     if ruined || has(&["session not found", "no session found", "unknown session"]) {
         return ResumeVerdict::Rejected;
     }
-    let about_the_request = ["session param", "session config", "session token", "auth", "cwd", "mcp"];
+    let about_the_request = [
+        "session param",
+        "session config",
+        "session token",
+        "auth",
+        "cwd",
+        "mcp",
+    ];
     if !opening {
         ResumeVerdict::NotRejected
-    } else if has(&["invalid session identifier", "no previous sessions", "method not found"]) {
+    } else if has(&[
+        "invalid session identifier",
+        "no previous sessions",
+        "method not found",
+    ]) {
         ResumeVerdict::Rejected
-    } else if has(&["held by another process", " in use", "is locked", "active in another process"]) {
+    } else if has(&[
+        "held by another process",
+        " in use",
+        "is locked",
+        "active in another process",
+    ]) {
         ResumeVerdict::Transient
     } else if has(&about_the_request) {
         ResumeVerdict::NotRejected
@@ -82,7 +109,15 @@ pub fn resume_verdict(failure: &Outcome, opening: bool) -> ResumeVerdict {
 
 fn says_it_is_gone(failure: &Outcome) -> bool {
     ["session", "conversation", "thread"].iter().any(|noun| {
-        ["invalid", "expired", "missing", "not found", "does not exist"].iter().any(|state| {
+        [
+            "invalid",
+            "expired",
+            "missing",
+            "not found",
+            "does not exist",
+        ]
+        .iter()
+        .any(|state| {
             let phrases = [
                 format!("{state} {noun}"),
                 format!("{noun} {state}"),

@@ -16,8 +16,16 @@ pub struct Habits {
 impl Habits {
     pub fn of(agent_name: &str) -> Self {
         match agent_name {
-            "gemini-cli" => Self { read_only_mode: Some("plan"), thoughts_apart: true, ..Self::default() },
-            "OpenCode" => Self { restarts_for_ever: true, partial_input: true, ..Self::default() },
+            "gemini-cli" => Self {
+                read_only_mode: Some("plan"),
+                thoughts_apart: true,
+                ..Self::default()
+            },
+            "OpenCode" => Self {
+                restarts_for_ever: true,
+                partial_input: true,
+                ..Self::default()
+            },
             _ => Self::default(),
         }
     }

@@ -48,12 +48,20 @@ pub struct UsageFiles {
 
 impl UsageFiles {
     pub fn start(request: &Request, session_id: &str, out: &mut Output) -> Option<Self> {
-        let root = format!("{}/{SESSIONS}", request.home.as_ref().filter(|_| is_name(session_id))?);
+        let root = format!(
+            "{}/{SESSIONS}",
+            request.home.as_ref().filter(|_| is_name(session_id))?
+        );
         out.step(Step::list_dir(LIST_FOLDERS, &root));
         Some(Self {
             root,
             session_id: session_id.into(),
-            workspace_name: request.workspace.rsplit('/').next().unwrap_or_default().to_ascii_lowercase(),
+            workspace_name: request
+                .workspace
+                .rsplit('/')
+                .next()
+                .unwrap_or_default()
+                .to_ascii_lowercase(),
             started_ms: request.now_ms,
             paths: VecDeque::new(),
             current: String::new(),
@@ -62,13 +70,21 @@ impl UsageFiles {
     }
 
     pub fn step(&mut self, name: &str, output: Result<&str, &str>, out: &mut Output) {
-        let names = output.unwrap_or_default().lines().filter(|name| is_name(name));
+        let names = output
+            .unwrap_or_default()
+            .lines()
+            .filter(|name| is_name(name));
         match (name, output) {
             (LIST_FOLDERS, _) => {
                 let (likely, rest): (Vec<_>, Vec<_>) =
                     names.partition(|name| name.contains(&self.workspace_name));
                 let path = |folder| format!("{}/{folder}/{}/agents", self.root, self.session_id);
-                self.paths = likely.into_iter().chain(rest).take(MAX_FOLDERS).map(path).collect();
+                self.paths = likely
+                    .into_iter()
+                    .chain(rest)
+                    .take(MAX_FOLDERS)
+                    .map(path)
+                    .collect();
                 self.next(LIST_AGENTS, out);
             }
             (LIST_AGENTS, Err(_)) => self.next(LIST_AGENTS, out),
@@ -93,18 +109,27 @@ impl UsageFiles {
                 out.step(Step::list_dir(name, &path));
                 self.current = path;
             }
-            None if self.tally.is_empty() => {
-                out.log("warn", format!("kimi left no token counts under ~/{SESSIONS}"))
-            }
+            None if self.tally.is_empty() => out.log(
+                "warn",
+                format!("kimi left no token counts under ~/{SESSIONS}"),
+            ),
             None => {}
         }
     }
 
     /// `step.end` lines repeat the counts, and a resumed session's file has those of earlier runs.
     fn count(&mut self, wire: &str, out: &mut Output) {
-        let records =
-            wire.lines().filter(|line| line.contains("usage.record")).filter_map(json::parse::<Record>);
-        for Record { r#type, time, model, usage } in records {
+        let records = wire
+            .lines()
+            .filter(|line| line.contains("usage.record"))
+            .filter_map(json::parse::<Record>);
+        for Record {
+            r#type,
+            time,
+            model,
+            usage,
+        } in records
+        {
             if r#type == "usage.record" && time >= self.started_ms {
                 self.tally.add(Usage::new(
                     &model,

@@ -14,15 +14,26 @@ pub fn describe(vendor: &Vendor) -> Agent {
         (Param::Plan, vendor.binary.is_none()),
         (Param::Reasoning, vendor.effort != Effort::Fixed),
     ];
-    let features = [(Feature::Mcp, !vendor.has(Quirk::IgnoresMcp)), (Feature::Steer, vendor.steer.is_some())];
+    let features = [
+        (Feature::Mcp, !vendor.has(Quirk::IgnoresMcp)),
+        (Feature::Steer, vendor.steer.is_some()),
+    ];
     let mut agent = Agent::new(vendor.id, env!("CARGO_PKG_VERSION"))
         .header(vendor.header)
         .params(&chosen(&params))
         .features(&[Feature::Resume, Feature::Usage, Feature::JoinedPrompt])
         .features(&chosen(&features))
         .reserved(vendor.reserved)
-        .option("auth_method", OptionKind::Text, "The id of the login method to send in `authenticate`")
-        .option("mode", OptionKind::Text, "The id of the session mode to switch to");
+        .option(
+            "auth_method",
+            OptionKind::Text,
+            "The id of the login method to send in `authenticate`",
+        )
+        .option(
+            "mode",
+            OptionKind::Text,
+            "The id of the session mode to switch to",
+        );
     agent.binary = vendor.binary.map(Into::into);
     agent.min_version = vendor.min_version.map(Into::into);
     if vendor.id == "acp" {
@@ -44,7 +55,11 @@ pub fn describe(vendor: &Vendor) -> Agent {
 }
 
 fn chosen<T: Copy>(choices: &[(T, bool)]) -> Vec<T> {
-    choices.iter().filter(|(_, on)| *on).map(|(choice, _)| *choice).collect()
+    choices
+        .iter()
+        .filter(|(_, on)| *on)
+        .map(|(choice, _)| *choice)
+        .collect()
 }
 
 pub fn speaks_acp(vendor: &Vendor, request: &Request) -> bool {
@@ -75,7 +90,9 @@ pub fn plan(vendor: &Vendor, request: &Request) -> Result<Launch, Refusal> {
         (Yolo::Flag(flag), on) => launch.flag(flag, on),
         (Yolo::Variable(variable), true) => launch.set_env(variable, "1"),
         (Yolo::Variable(variable), false) => launch.unset_env(variable),
-        (Yolo::Settings(_), false) => launch.warn(format!("{} starts read-only without yolo", vendor.id)),
+        (Yolo::Settings(_), false) => {
+            launch.warn(format!("{} starts read-only without yolo", vendor.id))
+        }
         _ => &mut launch,
     };
     if let Model::Flag(flag) = vendor.model {
@@ -84,6 +101,9 @@ pub fn plan(vendor: &Vendor, request: &Request) -> Result<Launch, Refusal> {
     if let Effort::Flag(flag) = vendor.effort {
         launch.opt(flag, request.reasoning.as_deref());
     }
-    launch.opt("--workspace", request.option("workspace")).args(&request.extra_args).args(vendor.last_arg);
+    launch
+        .opt("--workspace", request.option("workspace"))
+        .args(&request.extra_args)
+        .args(vendor.last_arg);
     Ok(launch)
 }

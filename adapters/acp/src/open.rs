@@ -73,8 +73,16 @@ impl Greeting {
     }
 
     /// Why this agent cannot be used, if it cannot.
-    pub fn objection(&self, vendor: &Vendor, request: &Request, out: &mut Output) -> Option<Outcome> {
-        if let Some(version) = self.protocol_version.filter(|version| *version != PROTOCOL_VERSION) {
+    pub fn objection(
+        &self,
+        vendor: &Vendor,
+        request: &Request,
+        out: &mut Output,
+    ) -> Option<Outcome> {
+        if let Some(version) = self
+            .protocol_version
+            .filter(|version| *version != PROTOCOL_VERSION)
+        {
             return Some(Outcome::failed(format!(
                 "the agent speaks version {version} of ACP, and paseka version 1"
             )));
@@ -87,7 +95,9 @@ impl Greeting {
                 vendor.id
             ));
         }
-        let minimum = vendor.min_version.filter(|_| vendor.has(Quirk::VersionInHandshake))?;
+        let minimum = vendor
+            .min_version
+            .filter(|_| vendor.has(Quirk::VersionInHandshake))?;
         (Some(version) < self::version(minimum)).then(|| {
             Outcome::failed(format!("{} {found} is too old", vendor.id))
                 .hint(format!("install {minimum} or later"))
@@ -97,26 +107,40 @@ impl Greeting {
     /// The params of `authenticate`, if it is to be sent.
     pub fn login(&self, vendor: &Vendor, request: &Request) -> Result<Option<Value>, Box<Outcome>> {
         let offers = |id: &str| self.auth_methods.iter().any(|method| method.id == id);
-        let has_key = vendor.credential.is_some_and(|variable| request.has_variable(variable));
+        let has_key = vendor
+            .credential
+            .is_some_and(|variable| request.has_variable(variable));
         let method = match request.option("auth_method") {
             Some(method) => method,
-            None if !vendor.has(Quirk::XaiLogin) || self.auth_methods.is_empty() => return Ok(None),
+            None if !vendor.has(Quirk::XaiLogin) || self.auth_methods.is_empty() => {
+                return Ok(None);
+            }
             None if has_key && offers("xai.api_key") => "xai.api_key",
             None => "cached_token",
         };
         if !offers(method) {
-            let failure = Outcome::failed(format!("the agent does not offer the login method `{method}`"));
+            let failure = Outcome::failed(format!(
+                "the agent does not offer the login method `{method}`"
+            ));
             return Err(Box::new(failure.hint(self.login_hint(vendor))));
         }
-        let meta = vendor.has(Quirk::XaiLogin).then(|| json!({"headless": true}));
+        let meta = vendor
+            .has(Quirk::XaiLogin)
+            .then(|| json!({"headless": true}));
         Ok(Some(json!({"methodId": method, "_meta": meta})))
     }
 
     pub fn login_hint(&self, vendor: &Vendor) -> String {
-        let mut hint =
-            format!("log in with the agent's own CLI, or set {}", vendor.credential.unwrap_or("its API key"));
+        let mut hint = format!(
+            "log in with the agent's own CLI, or set {}",
+            vendor.credential.unwrap_or("its API key")
+        );
         if !self.auth_methods.is_empty() {
-            let ids: Vec<&str> = self.auth_methods.iter().map(|method| method.id.as_str()).collect();
+            let ids: Vec<&str> = self
+                .auth_methods
+                .iter()
+                .map(|method| method.id.as_str())
+                .collect();
             hint.extend(["; the option `auth_method` takes: ", &ids.join(", ")]);
         }
         hint
@@ -131,24 +155,43 @@ impl Greeting {
     ) -> Result<(&'static str, Value), Box<Outcome>> {
         let mut params =
             json!({"cwd": request.workspace, "mcpServers": self.mcp_servers(vendor, request, out)});
-        if let Some(system) = request.system_prompt.as_ref().filter(|_| self.takes_system_prompt()) {
-            params["systemPrompt"] = json!({"mode": "append", "content": text_blocks(&system.text)});
+        if let Some(system) = request
+            .system_prompt
+            .as_ref()
+            .filter(|_| self.takes_system_prompt())
+        {
+            params["systemPrompt"] =
+                json!({"mode": "append", "content": text_blocks(&system.text)});
         }
         if vendor.has(Quirk::ProjectDirInMeta) {
             params["_meta"] = json!({"qwenpaw.coding_project_dir": request.workspace});
         }
         let Some(id) = request.resume_id() else {
             params["agentAlias"] = json!(request.option("agent_alias"));
-            params["model"] = json!(request.model.as_ref().filter(|_| vendor.has(Quirk::ModelInNewSession)));
+            params["model"] = json!(
+                request
+                    .model
+                    .as_ref()
+                    .filter(|_| vendor.has(Quirk::ModelInNewSession))
+            );
             return Ok(("session/new", params));
         };
         params["sessionId"] = json!(id);
         let capabilities = &self.agent_capabilities;
-        let resume = capabilities.session_capabilities.resume.is_some().then_some(RESUME);
-        match vendor.reopen.or(resume).or(capabilities.load_session.then_some(LOAD)) {
+        let resume = capabilities
+            .session_capabilities
+            .resume
+            .is_some()
+            .then_some(RESUME);
+        match vendor
+            .reopen
+            .or(resume)
+            .or(capabilities.load_session.then_some(LOAD))
+        {
             Some(method) => Ok((method, params)),
             None => Err(Box::new(
-                Outcome::failed("the agent cannot continue a session").resume(ResumeVerdict::Rejected),
+                Outcome::failed("the agent cannot continue a session")
+                    .resume(ResumeVerdict::Rejected),
             )),
         }
     }
@@ -164,20 +207,32 @@ impl Greeting {
         if text.trim_start().starts_with(['/', '$']) {
             text.insert_str(0, "Task:\n");
         }
-        let content = vendor.has(Quirk::PromptAsContent).then(|| text_blocks(&text));
+        let content = vendor
+            .has(Quirk::PromptAsContent)
+            .then(|| text_blocks(&text));
         json!({"sessionId": session_id, "prompt": text_blocks(&text), "content": content})
     }
 
     fn takes_system_prompt(&self) -> bool {
-        self.agent_capabilities.session_capabilities.system_prompt.is_some()
+        self.agent_capabilities
+            .session_capabilities
+            .system_prompt
+            .is_some()
     }
 
     /// One server of a transport that the agent lacks can fail the whole session.
     fn mcp_servers(&self, vendor: &Vendor, request: &Request, out: &mut Output) -> Vec<Value> {
         let McpCapabilities { http, sse } = self.agent_capabilities.mcp_capabilities;
         let mut entries = Vec::new();
-        for server in request.mcp_servers.iter().flatten().filter(|_| !vendor.has(Quirk::IgnoresMcp)) {
-            let McpServer { name, transport, .. } = server;
+        for server in request
+            .mcp_servers
+            .iter()
+            .flatten()
+            .filter(|_| !vendor.has(Quirk::IgnoresMcp))
+        {
+            let McpServer {
+                name, transport, ..
+            } = server;
             let advertised = if transport == "sse" { sse } else { http };
             if let Some((command, args)) = server.command.split_first() {
                 entries
@@ -185,7 +240,9 @@ impl Greeting {
             } else if advertised || vendor.has(Quirk::UnadvertisedMcp) {
                 entries.push(json!({"type": transport, "name": name, "url": server.url, "headers": named(&server.headers)}));
             } else {
-                out.warn(format!("MCP server `{name}` is left out: the agent has no {transport} transport"));
+                out.warn(format!(
+                    "MCP server `{name}` is left out: the agent has no {transport} transport"
+                ));
             }
         }
         entries
@@ -193,10 +250,16 @@ impl Greeting {
 }
 
 fn named(pairs: &[Pair]) -> Value {
-    pairs.iter().map(|pair| json!({"name": pair.key, "value": pair.value})).collect()
+    pairs
+        .iter()
+        .map(|pair| json!({"name": pair.key, "value": pair.value}))
+        .collect()
 }
 
 fn version(text: &str) -> Option<[u64; 3]> {
-    let mut parts = text.trim_start_matches('v').split(['.', '-', '+']).map(|part| part.parse().ok());
+    let mut parts = text
+        .trim_start_matches('v')
+        .split(['.', '-', '+'])
+        .map(|part| part.parse().ok());
     Some([parts.next()??, parts.next()??, parts.next()??])
 }

@@ -51,13 +51,21 @@ pub fn choose(vendor: &Vendor, request: &Request, line: &str, out: &mut Output) 
     } else if request.plan {
         (None, "plan is on")
     } else {
-        (ask.of_kind("allow_once").filter(|_| ask.only_emits_an_event()), "yolo is off")
+        (
+            ask.of_kind("allow_once")
+                .filter(|_| ask.only_emits_an_event()),
+            "yolo is off",
+        )
     };
     if grant.is_none() {
-        out.warn(format!("permission for `{title}` was denied, because {why}"));
+        out.warn(format!(
+            "permission for `{title}` was denied, because {why}"
+        ));
     }
     // Each of ZeroClaw's choices is an answer, even the one marked as a rejection.
-    let refusal = ask.of_kind("reject_once").filter(|_| !ask.is_multiple_choice());
+    let refusal = ask
+        .of_kind("reject_once")
+        .filter(|_| !ask.is_multiple_choice());
     grant.or(refusal).map(|choice| choice.option_id.clone())
 }
 
@@ -69,38 +77,59 @@ impl Ask {
     fn for_this_session(&self) -> Option<&Choice> {
         self.options.iter().find(|choice| {
             choice.kind.starts_with("allow_")
-                && matches!(choice.option_id.as_str(), "allow_session" | "approve_for_session")
+                && matches!(
+                    choice.option_id.as_str(),
+                    "allow_session" | "approve_for_session"
+                )
         })
     }
 
     fn is_multiple_choice(&self) -> bool {
-        self.options.iter().all(|choice| choice.option_id.starts_with("choice-"))
+        self.options
+            .iter()
+            .all(|choice| choice.option_id.starts_with("choice-"))
     }
 
     fn needs_a_person(&self) -> bool {
-        let is_fresh = |meta: &Value| meta.pointer("/reasonix.io/fresh") == Some(&Value::Bool(true));
+        let is_fresh =
+            |meta: &Value| meta.pointer("/reasonix.io/fresh") == Some(&Value::Bool(true));
         self.is_multiple_choice()
             || self.tool_call.tool_call_id.starts_with("ask-")
-            || self.options.iter().any(|choice| choice.option_id.ends_with(":cancel"))
+            || self
+                .options
+                .iter()
+                .any(|choice| choice.option_id.ends_with(":cancel"))
             || is_fresh(&self.meta)
             || is_fresh(&self.tool_call.meta)
     }
 
     /// Any further input, such as variables or another shell, could change what the command does.
     fn only_emits_an_event(&self) -> bool {
-        let ToolCall { kind, raw_input, .. } = &self.tool_call;
+        let ToolCall {
+            kind, raw_input, ..
+        } = &self.tool_call;
         let harmless = |key: &String| matches!(key.as_str(), "command" | "description" | "timeout");
         kind.as_deref() == Some("execute")
-            && raw_input.as_object().is_some_and(|input| input.keys().all(harmless))
-            && raw_input.get("command").and_then(Value::as_str).is_some_and(is_event_emit)
+            && raw_input
+                .as_object()
+                .is_some_and(|input| input.keys().all(harmless))
+            && raw_input
+                .get("command")
+                .and_then(Value::as_str)
+                .is_some_and(is_event_emit)
     }
 }
 
 /// Whether a shell would run `paseka event emit` on a quoted here-document, and nothing else.
 fn is_event_emit(command: &str) -> bool {
     let mut lines = command.trim_end_matches('\n').split('\n');
-    let Some((words, tag)) = lines.next().and_then(|first| first.split_once("<<'")) else { return false };
-    let (Some(flags), Some(tag)) = (words.strip_prefix("paseka event emit "), tag.strip_suffix('\'')) else {
+    let Some((words, tag)) = lines.next().and_then(|first| first.split_once("<<'")) else {
+        return false;
+    };
+    let (Some(flags), Some(tag)) = (
+        words.strip_prefix("paseka event emit "),
+        tag.strip_suffix('\''),
+    ) else {
         return false;
     };
     flags.split(' ').all(|flag| matches!(flag, "--stdin" | "--defer" | ""))
@@ -117,8 +146,12 @@ mod tests {
 
     #[test]
     fn an_event_in_a_quoted_document_is_recognised() {
-        assert!(is_event_emit("paseka event emit --stdin <<'EOF'\n{\"a\": \"$(b)\"}\nEOF\n"));
-        assert!(is_event_emit("paseka event emit --defer --stdin <<'E1'\n{\n}\nE1"));
+        assert!(is_event_emit(
+            "paseka event emit --stdin <<'EOF'\n{\"a\": \"$(b)\"}\nEOF\n"
+        ));
+        assert!(is_event_emit(
+            "paseka event emit --defer --stdin <<'E1'\n{\n}\nE1"
+        ));
     }
 
     #[test]

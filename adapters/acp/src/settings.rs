@@ -67,19 +67,29 @@ struct Choice {
 
 impl ConfigOption {
     pub fn current(&self) -> String {
-        self.current_value.as_deref().map(json::text).unwrap_or_default()
+        self.current_value
+            .as_deref()
+            .map(json::text)
+            .unwrap_or_default()
     }
 
     fn values(&self) -> Vec<&str> {
-        let choices = self.options.iter().flat_map(|choice| std::iter::once(choice).chain(&choice.options));
-        choices.filter_map(|choice| choice.value.as_deref()).collect()
+        let choices = self
+            .options
+            .iter()
+            .flat_map(|choice| std::iter::once(choice).chain(&choice.options));
+        choices
+            .filter_map(|choice| choice.value.as_deref())
+            .collect()
     }
 }
 
 impl State {
     /// Hermes answers an unknown id with a new session, and admits it only here.
     pub fn true_session_id(&self) -> Option<&str> {
-        self.meta.pointer("/hermes/sessionProvenance/acpSessionId")?.as_str()
+        self.meta
+            .pointer("/hermes/sessionProvenance/acpSessionId")?
+            .as_str()
     }
 }
 
@@ -101,8 +111,14 @@ impl Setting {
             Self::Model => &["model"],
             Self::Effort => &["thought_level", "effort", "reasoning_effort", "thinking"],
         };
-        let by_category = options.iter().find(|option| option.category.as_deref() == names.first().copied());
-        by_category.or_else(|| options.iter().find(|option| names.contains(&option.id.as_str())))
+        let by_category = options
+            .iter()
+            .find(|option| option.category.as_deref() == names.first().copied());
+        by_category.or_else(|| {
+            options
+                .iter()
+                .find(|option| names.contains(&option.id.as_str()))
+        })
     }
 
     fn name(self) -> &'static str {
@@ -136,28 +152,47 @@ impl Settings {
         habits: Habits,
         state: State,
     ) -> Result<Self, Box<Outcome>> {
-        let read_only_mode = request.option("plan_mode").or(habits.read_only_mode).filter(|_| request.plan);
+        let read_only_mode = request
+            .option("plan_mode")
+            .or(habits.read_only_mode)
+            .filter(|_| request.plan);
         if request.plan && read_only_mode.is_none() {
-            let failure =
-                Outcome::failed("plan cannot be enforced: this agent is not known to have a read-only mode");
+            let failure = Outcome::failed(
+                "plan cannot be enforced: this agent is not known to have a read-only mode",
+            );
             return Err(Box::new(failure.hint(
                 "use the agent's own adapter, or name a mode that stops edits and shell writes in the option `plan_mode`",
             )));
         }
         let mut wanted = VecDeque::new();
-        let mut want =
-            |setting, value: Option<&str>| wanted.extend(value.map(|value| (setting, value.into())));
+        let mut want = |setting, value: Option<&str>| {
+            wanted.extend(value.map(|value| (setting, value.into())))
+        };
         if let (Yolo::Settings(settings), true) = (&vendor.yolo, request.yolo) {
-            settings.iter().for_each(|(id, value)| want(Setting::Other(id), Some(value)));
+            settings
+                .iter()
+                .for_each(|(id, value)| want(Setting::Other(id), Some(value)));
         }
         want(Setting::Mode, read_only_mode.or(request.option("mode")));
         let sets_model = matches!(vendor.model, Model::Setting | Model::Legacy);
-        want(Setting::Model, request.model.as_deref().filter(|_| sets_model));
+        want(
+            Setting::Model,
+            request.model.as_deref().filter(|_| sets_model),
+        );
         // Last, because the levels on offer depend on the model.
-        want(Setting::Effort, request.reasoning.as_deref().filter(|_| vendor.effort == Effort::Setting));
+        want(
+            Setting::Effort,
+            request
+                .reasoning
+                .as_deref()
+                .filter(|_| vendor.effort == Effort::Setting),
+        );
         let option = Setting::Model.find(&state.config_options);
         Ok(Self {
-            model: option.map_or_else(|| state.models.current_model_id.clone(), ConfigOption::current),
+            model: option.map_or_else(
+                || state.models.current_model_id.clone(),
+                ConfigOption::current,
+            ),
             state,
             wanted,
             prefers_set_model: vendor.model == Model::Legacy,
@@ -182,7 +217,9 @@ impl Settings {
                 (Setting::Other(id), _) => set_option(id),
                 (Setting::Effort, Some(option)) if !option.values().contains(&value.as_str()) => {
                     let levels = option.values().join(", ");
-                    out.warn(format!("reasoning `{value}` was not applied: this model takes {levels}"));
+                    out.warn(format!(
+                        "reasoning `{value}` was not applied: this model takes {levels}"
+                    ));
                     None
                 }
                 (_, Some(option)) => set_option(&option.id),
@@ -223,14 +260,28 @@ impl Settings {
             return None;
         }
         let offered = self.offered(setting);
-        let hint = (!offered.is_empty()).then(|| format!("the agent offers: {}", offered.join(", ")));
-        Some(Outcome { hint, ..Outcome::failed(problem) })
+        let hint =
+            (!offered.is_empty()).then(|| format!("the agent offers: {}", offered.join(", ")));
+        Some(Outcome {
+            hint,
+            ..Outcome::failed(problem)
+        })
     }
 
     /// An agent may accept a request and keep the old value.
-    fn read_back(&mut self, setting: Setting, value: &str, result: &str, out: &mut Output) -> Option<String> {
-        let options = json::parse::<State>(result).unwrap_or_default().config_options;
-        let current = setting.find(&options).map_or_else(|| value.into(), ConfigOption::current);
+    fn read_back(
+        &mut self,
+        setting: Setting,
+        value: &str,
+        result: &str,
+        out: &mut Output,
+    ) -> Option<String> {
+        let options = json::parse::<State>(result)
+            .unwrap_or_default()
+            .config_options;
+        let current = setting
+            .find(&options)
+            .map_or_else(|| value.into(), ConfigOption::current);
         if !options.is_empty() {
             self.state.config_options = options;
         }
@@ -244,7 +295,9 @@ impl Settings {
         }
         // An alias comes back as the model that it stands for.
         if current != value {
-            out.warn(format!("the model `{value}` was asked for, and the agent chose `{current}`"));
+            out.warn(format!(
+                "the model `{value}` was asked for, and the agent chose `{current}`"
+            ));
         }
         self.model = current;
         None
@@ -253,9 +306,13 @@ impl Settings {
     fn offered(&self, setting: Setting) -> Vec<&str> {
         let mut values = match setting.find(&self.state.config_options) {
             Some(option) => option.values(),
-            None if setting == Setting::Mode => {
-                self.state.modes.available_modes.iter().map(|mode| mode.id.as_str()).collect()
-            }
+            None if setting == Setting::Mode => self
+                .state
+                .modes
+                .available_modes
+                .iter()
+                .map(|mode| mode.id.as_str())
+                .collect(),
             None => Vec::new(),
         };
         // A provider can list hundreds of models.

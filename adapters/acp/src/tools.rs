@@ -44,16 +44,29 @@ pub enum Change {
 impl Tools {
     /// `starts` tells a `tool_call` from a `tool_call_update`. Either may be a call's only update.
     pub fn update(&mut self, starts: bool, mut update: Box<Update>, out: &mut Output) -> Change {
-        let Some(id) = update.tool_call_id.take() else { return Change::None };
+        let Some(id) = update.tool_call_id.take() else {
+            return Change::None;
+        };
         if starts {
             // Some providers number calls from zero in every step.
             self.finished.retain(|finished| *finished != id);
         } else if self.finished.contains(&id) {
             return Change::None;
         }
-        let known = self.open.iter().position(|call| call.id == id).and_then(|at| self.open.remove(at));
-        let change = if known.is_none() { Change::Began } else { Change::None };
-        let mut call = known.unwrap_or_else(|| Call { id, ..Call::default() });
+        let known = self
+            .open
+            .iter()
+            .position(|call| call.id == id)
+            .and_then(|at| self.open.remove(at));
+        let change = if known.is_none() {
+            Change::Began
+        } else {
+            Change::None
+        };
+        let mut call = known.unwrap_or_else(|| Call {
+            id,
+            ..Call::default()
+        });
         let content = update.content.take().unwrap_or_default();
         call.learn(&mut update, content.path.clone());
         let input = update.take_input();
@@ -71,7 +84,9 @@ impl Tools {
         let output = match (content, update.take_output()) {
             (Content { text, .. }, _) if !text.is_empty() => text,
             (_, Some(output)) => json::text(&output),
-            (Content { path, .. }, None) => path.map(|path| format!("changed {path}")).unwrap_or_default(),
+            (Content { path, .. }, None) => path
+                .map(|path| format!("changed {path}"))
+                .unwrap_or_default(),
         };
         out.tool_result(&call.id, output, failed);
         if self.finished.len() >= MAX_REMEMBERED {
@@ -88,8 +103,16 @@ impl Tools {
 
 impl Call {
     fn learn(&mut self, update: &mut Update, diff_path: Option<String>) {
-        self.name = self.name.take().or(update.name.take()).or(update.meta.tool_name.take());
-        self.path = self.path.take().or(diff_path).or(update.locations.pop().map(|location| location.path));
+        self.name = self
+            .name
+            .take()
+            .or(update.name.take())
+            .or(update.meta.tool_name.take());
+        self.path = self
+            .path
+            .take()
+            .or(diff_path)
+            .or(update.locations.pop().map(|location| location.path));
         if let Some(kind) = update.kind.take() {
             self.kind = kind;
         }

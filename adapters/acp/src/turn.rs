@@ -61,7 +61,9 @@ impl Turn {
                     out.thinking(text);
                 }
             }
-            Kind::ToolCall | Kind::ToolCallUpdate => return self.tool(kind == Kind::ToolCall, update, out),
+            Kind::ToolCall | Kind::ToolCallUpdate => {
+                return self.tool(kind == Kind::ToolCall, update, out);
+            }
             Kind::Plan => out.progress(),
             Kind::Usage => {
                 self.retrying = None;
@@ -71,7 +73,9 @@ impl Turn {
                 self.meter.session_cost(&update.cost?, out);
             }
             Kind::Settings => {
-                let option = Setting::Mode.find(&update.config_options).map(ConfigOption::current);
+                let option = Setting::Mode
+                    .find(&update.config_options)
+                    .map(ConfigOption::current);
                 let mode = update.current_mode_id.or(option)?;
                 if *self.read_only_mode.as_ref()? != mode {
                     return Some(Outcome::failed(format!(
@@ -100,7 +104,9 @@ impl Turn {
         self.active |= !text.is_empty();
         self.answer.say(text, out);
         (self.restarts >= MAX_RESTARTS).then(|| {
-            Outcome::failed("the agent is retrying without end: the model's stream is cut off every time")
+            Outcome::failed(
+                "the agent is retrying without end: the model's stream is cut off every time",
+            )
         })
     }
 
@@ -122,11 +128,15 @@ impl Turn {
         // A read-only mode may keep notes of its own elsewhere.
         let path = path.filter(|path| {
             !path.starts_with('/')
-                || path.strip_prefix(&self.workspace).is_some_and(|rest| rest.starts_with('/'))
+                || path
+                    .strip_prefix(&self.workspace)
+                    .is_some_and(|rest| rest.starts_with('/'))
         })?;
         let mode = self.read_only_mode.as_ref()?;
         let failure = Outcome::failed(format!("plan was broken: the agent changed {path}"));
-        Some(failure.hint(format!("the mode `{mode}` is not read-only; look at the workspace for changes")))
+        Some(failure.hint(format!(
+            "the mode `{mode}` is not read-only; look at the workspace for changes"
+        )))
     }
 
     /// The verdict that the reply to the prompt gives. The text is added later: more may follow.
@@ -138,7 +148,13 @@ impl Turn {
             stop_reason: String,
         }
         self.meter.reply(result, out);
-        match (json::parse::<Reply>(result).unwrap_or_default().stop_reason.as_str(), &self.retrying) {
+        match (
+            json::parse::<Reply>(result)
+                .unwrap_or_default()
+                .stop_reason
+                .as_str(),
+            &self.retrying,
+        ) {
             // Gemini CLI ends the turn like this when it runs out of retries.
             ("end_turn", Some(notice)) => {
                 Outcome::failed(format!("the agent gave up on the model after: {notice}"))
@@ -152,14 +168,16 @@ impl Turn {
                 Outcome::failed("the agent reached its limit of model calls for one turn")
             }
             ("refusal", _) if self.may_be_lost && !self.active => {
-                Outcome::failed("the agent no longer has the session").resume(ResumeVerdict::Rejected)
+                Outcome::failed("the agent no longer has the session")
+                    .resume(ResumeVerdict::Rejected)
             }
             ("refusal", _) => self.failure("the agent refused to go on"),
             ("cancelled", _) => Outcome::aborted("the turn was cancelled"),
             ("", _) => self.failure("the agent ended the turn without a stop reason"),
-            (reason, _) => {
-                self.failure(&format!("the turn ended with the stop reason `{}`", excerpt(reason)))
-            }
+            (reason, _) => self.failure(&format!(
+                "the turn ended with the stop reason `{}`",
+                excerpt(reason)
+            )),
         }
     }
 

@@ -94,13 +94,20 @@ impl Update {
         }
         match self.session_update.as_ref().or(self.r#type.as_ref()) {
             Some(tag) => Some((kind(tag), self)),
-            None => params_of::<Wrapped>(line)?.update.pop_first().map(|(tag, update)| (kind(&tag), update)),
+            None => params_of::<Wrapped>(line)?
+                .update
+                .pop_first()
+                .map(|(tag, update)| (kind(&tag), update)),
         }
     }
 
     /// A tool's input, unless it is the empty object that stands in until the input is known.
     pub fn take_input(&mut self) -> Option<Raw> {
-        let input = self.raw_input.take().or(self.input.take()).or(self.parameters.take());
+        let input = self
+            .raw_input
+            .take()
+            .or(self.input.take())
+            .or(self.parameters.take());
         input.filter(|input| input.get() != "{}")
     }
 
@@ -116,7 +123,9 @@ fn kind(tag: &str) -> Kind {
         "tool_call" | "toolCall" | "ToolCall" => Kind::ToolCall,
         "tool_call_update" | "toolCallUpdate" | "ToolCallUpdate" => Kind::ToolCallUpdate,
         "plan" | "plan_update" | "compaction_update" | "subagent_update" => Kind::Plan,
-        "usage_update" | "usageUpdate" | "UsageUpdate" | "turn_end" | "turnEnd" | "TurnEnd" => Kind::Usage,
+        "usage_update" | "usageUpdate" | "UsageUpdate" | "turn_end" | "turnEnd" | "TurnEnd" => {
+            Kind::Usage
+        }
         "current_mode_update" | "config_option_update" => Kind::Settings,
         _ => Kind::Other,
     }
@@ -154,20 +163,37 @@ impl<'de> Visitor<'de> for ContentVisitor {
     }
 
     fn visit_str<E>(self, text: &str) -> Result<Content, E> {
-        Ok(Content { text: text.into(), path: None })
+        Ok(Content {
+            text: text.into(),
+            path: None,
+        })
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Content, A::Error> {
-        let Block { text, content, path } = Block::deserialize(MapAccessDeserializer::new(map))?;
-        Ok(Content { text: text.or(content.map(|inner| inner.text)).unwrap_or_default(), path })
+        let Block {
+            text,
+            content,
+            path,
+        } = Block::deserialize(MapAccessDeserializer::new(map))?;
+        Ok(Content {
+            text: text.or(content.map(|inner| inner.text)).unwrap_or_default(),
+            path,
+        })
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, seq: A) -> Result<Content, A::Error> {
         let blocks = Vec::<Content>::deserialize(SeqAccessDeserializer::new(seq))?;
         let joined = blocks.into_iter().reduce(|mut all, block| {
-            let separator = if all.text.is_empty() || block.text.is_empty() { "" } else { "\n" };
+            let separator = if all.text.is_empty() || block.text.is_empty() {
+                ""
+            } else {
+                "\n"
+            };
             all.text.extend([separator, &block.text]);
-            Content { path: all.path.or(block.path), ..all }
+            Content {
+                path: all.path.or(block.path),
+                ..all
+            }
         });
         Ok(joined.unwrap_or_default())
     }

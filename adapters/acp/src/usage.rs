@@ -20,9 +20,17 @@ pub struct Counts {
     output_tokens: Option<u64>,
     #[serde(alias = "thought_tokens", alias = "reasoningTokens")]
     thought_tokens: Option<u64>,
-    #[serde(alias = "cached_read_tokens", alias = "cacheReadTokens", alias = "cache_read_tokens")]
+    #[serde(
+        alias = "cached_read_tokens",
+        alias = "cacheReadTokens",
+        alias = "cache_read_tokens"
+    )]
     cached_read_tokens: Option<u64>,
-    #[serde(alias = "cached_write_tokens", alias = "cacheWriteTokens", alias = "cache_write_tokens")]
+    #[serde(
+        alias = "cached_write_tokens",
+        alias = "cacheWriteTokens",
+        alias = "cache_write_tokens"
+    )]
     cached_write_tokens: Option<u64>,
     #[serde(alias = "total_tokens")]
     total_tokens: Option<u64>,
@@ -62,21 +70,32 @@ impl Counts {
         ]
         .map(Option::unwrap_or_default);
         let cache = read.saturating_add(write);
-        let rest = self.total_tokens.and_then(|total| total.checked_sub(input)?.checked_sub(output));
+        let rest = self
+            .total_tokens
+            .and_then(|total| total.checked_sub(input)?.checked_sub(output));
         let (cache_inside, thoughts_apart) = match rest {
             Some(0) => (true, false),
             Some(rest) if rest == cache => (false, false),
             Some(rest) if rest == thoughts => (true, true),
-            Some(rest) => (known.input_holds_cache, rest == cache.saturating_add(thoughts)),
+            Some(rest) => (
+                known.input_holds_cache,
+                rest == cache.saturating_add(thoughts),
+            ),
             None => (known.input_holds_cache, false),
         };
         let input = if cache_inside {
-            input.checked_sub(cache).or(input.checked_sub(read)).unwrap_or(input)
+            input
+                .checked_sub(cache)
+                .or(input.checked_sub(read))
+                .unwrap_or(input)
         } else {
             input
         };
-        let output =
-            if thoughts_apart || known.thoughts_apart { output.saturating_add(thoughts) } else { output };
+        let output = if thoughts_apart || known.thoughts_apart {
+            output.saturating_add(thoughts)
+        } else {
+            output
+        };
         Usage::new("", input, output, read, write).cost(self.cost_usd_ticks.unwrap_or(0))
     }
 }
@@ -103,7 +122,10 @@ impl Meter {
                 input_holds_cache: vendor.has(Quirk::InputHoldsCache),
                 thoughts_apart: habits.thoughts_apart,
             },
-            earlier_cost: request.memo(COST_MEMO).and_then(|ticks| ticks.parse().ok()).unwrap_or(0),
+            earlier_cost: request
+                .memo(COST_MEMO)
+                .and_then(|ticks| ticks.parse().ok())
+                .unwrap_or(0),
             ..Self::default()
         }
     }
@@ -115,7 +137,9 @@ impl Meter {
 
     pub fn step(&mut self, counts: Counts, out: &mut Output) {
         let step = counts.disjoint(self.overlap);
-        self.steps.get_or_insert_with(|| Usage::new("", 0, 0, 0, 0)).combine(&step, u64::saturating_add);
+        self.steps
+            .get_or_insert_with(|| Usage::new("", 0, 0, 0, 0))
+            .combine(&step, u64::saturating_add);
         self.report(out);
     }
 
@@ -139,7 +163,9 @@ impl Meter {
         let Reply { usage, meta } = json::parse(result).unwrap_or_default();
         let flat: Counts = meta.as_deref().and_then(json::from_raw).unwrap_or_default();
         let meta: ReplyMeta = meta.as_deref().and_then(json::from_raw).unwrap_or_default();
-        let only_model = <[_; 1]>::try_from(meta.quota.model_usage).ok().map(|[ModelUsage { model }]| model);
+        let only_model = <[_; 1]>::try_from(meta.quota.model_usage)
+            .ok()
+            .map(|[ModelUsage { model }]| model);
         if let Some(model) = meta.model_id.or(only_model) {
             self.model = model;
         }
@@ -149,15 +175,25 @@ impl Meter {
 
     /// Reads Reasonix's status. Each one replaces the last, and they can arrive out of order.
     pub fn reasonix_status(&mut self, line: &str, out: &mut Output) {
-        let Some(StatusUpdate { sequence, status }) = params_of(line) else { return };
+        let Some(StatusUpdate { sequence, status }) = params_of(line) else {
+            return;
+        };
         if sequence < self.status_sequence {
             return;
         }
         self.status_sequence = sequence;
         let turn = status.usage.turn;
         let input = turn.prompt_tokens.saturating_sub(turn.cache_hit_tokens);
-        let cost = turn.estimated_cost.filter(|_| matches!(turn.currency.as_deref(), Some("USD" | "$")));
-        self.steps = Some(Usage::new("", input, turn.completion_tokens, turn.cache_hit_tokens, 0));
+        let cost = turn
+            .estimated_cost
+            .filter(|_| matches!(turn.currency.as_deref(), Some("USD" | "$")));
+        self.steps = Some(Usage::new(
+            "",
+            input,
+            turn.completion_tokens,
+            turn.cache_hit_tokens,
+            0,
+        ));
         self.cost = cost.map_or(0, usd_ticks);
         self.report(out);
     }
@@ -174,7 +210,11 @@ impl Meter {
             Some(steps) if snapshot.input == 0 && snapshot.output == 0 => steps.clone(),
             _ => snapshot,
         };
-        Usage { model: self.model.clone(), cost_usd_ticks: cost.max(usage.cost_usd_ticks), ..usage }
+        Usage {
+            model: self.model.clone(),
+            cost_usd_ticks: cost.max(usage.cost_usd_ticks),
+            ..usage
+        }
     }
 
     fn report(&self, out: &mut Output) {

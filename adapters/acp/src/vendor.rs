@@ -92,7 +92,10 @@ pub enum Quirk {
 
 impl Vendor {
     pub fn of(request: &Request) -> &'static Self {
-        VENDORS.iter().find(|vendor| vendor.id == request.adapter).unwrap_or(&GENERIC)
+        VENDORS
+            .iter()
+            .find(|vendor| vendor.id == request.adapter)
+            .unwrap_or(&GENERIC)
     }
 
     pub fn has(&self, quirk: Quirk) -> bool {
@@ -110,7 +113,11 @@ const GENERIC: Vendor = Vendor {
     last_arg: None,
     acp_word: None,
     reserved: "",
-    option: Some(("plan_mode", OptionKind::Text, "The id of a mode that you know to be read-only, for plan")),
+    option: Some((
+        "plan_mode",
+        OptionKind::Text,
+        "The id of a mode that you know to be read-only, for plan",
+    )),
     yolo: Yolo::RepliesOnly,
     model: Model::Setting,
     effort: Effort::Setting,
@@ -152,7 +159,11 @@ pub static VENDORS: &[Vendor] = &[
         yolo: Yolo::Variable("HERMES_YOLO_MODE"),
         effort: Effort::Setting,
         reopen: Some(RESUME),
-        quirks: &[Quirk::ModelInNewSession, Quirk::UnadvertisedMcp, Quirk::RefusesLostSession],
+        quirks: &[
+            Quirk::ModelInNewSession,
+            Quirk::UnadvertisedMcp,
+            Quirk::RefusesLostSession,
+        ],
         ..vendor("hermes", "hermes", "hermes acp")
     },
     Vendor {
@@ -174,7 +185,11 @@ pub static VENDORS: &[Vendor] = &[
         reserved: "acp -a --trust-all-tools --trust-tools=",
         yolo: Yolo::Flag("--trust-all-tools"),
         reopen: Some(LOAD),
-        steer: Some(Steer { method: "_session/steer", text_field: "message", id_field: None }),
+        steer: Some(Steer {
+            method: "_session/steer",
+            text_field: "message",
+            id_field: None,
+        }),
         quirks: &[Quirk::PromptAsContent],
         ..vendor("kiro", "kiro-cli", "kiro-cli acp")
     },
@@ -251,7 +266,11 @@ pub static VENDORS: &[Vendor] = &[
     Vendor {
         min_version: Some("0.8.0"),
         reserved: "acp login auth --login --auth -h --help --agent= --agent-alias=",
-        option: Some(("agent_alias", OptionKind::Text, "Which of the agents in ZeroClaw's config to run")),
+        option: Some((
+            "agent_alias",
+            OptionKind::Text,
+            "Which of the agents in ZeroClaw's config to run",
+        )),
         model: Model::Fixed,
         quirks: &[Quirk::IgnoresMcp, Quirk::AsksThroughPermissions],
         ..vendor("zeroclaw", "zeroclaw", "zeroclaw acp")

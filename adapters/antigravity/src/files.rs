@@ -19,22 +19,36 @@ pub struct Log {
 
 impl Log {
     pub fn parse(log: &str) -> Self {
-        let after =
-            |marker: &'static str| log.lines().rev().filter_map(move |line| Some(line.split_once(marker)?.1));
-        let timeout = after("Print mode: timed out").next().map(|rest| format!("agy timed out{rest}"));
+        let after = |marker: &'static str| {
+            log.lines()
+                .rev()
+                .filter_map(move |line| Some(line.split_once(marker)?.1))
+        };
+        let timeout = after("Print mode: timed out")
+            .next()
+            .map(|rest| format!("agy timed out{rest}"));
         Self {
             conversation: after("conversation=")
                 .find_map(|rest| rest.get(..36).filter(|id| is_uuid(id)))
                 .map(Into::into),
-            failure: timeout.or_else(|| after("agent executor error:").next().map(|rest| rest.trim().into())),
-            data_dir: after("CLI app data directory:").next().map(|rest| rest.trim().into()),
+            failure: timeout.or_else(|| {
+                after("agent executor error:")
+                    .next()
+                    .map(|rest| rest.trim().into())
+            }),
+            data_dir: after("CLI app data directory:")
+                .next()
+                .map(|rest| rest.trim().into()),
         }
     }
 
     /// The conversation's transcript, if it is where this adapter may read.
     pub fn transcript_path(&self, home: &str) -> Option<String> {
         let (brain, id) = (format!("{home}/{BRAIN}"), self.conversation.as_deref()?);
-        let moved = self.data_dir.as_ref().is_some_and(|dir| format!("{dir}/brain") != brain);
+        let moved = self
+            .data_dir
+            .as_ref()
+            .is_some_and(|dir| format!("{dir}/brain") != brain);
         (!moved).then(|| format!("{brain}/{id}/.system_generated/logs/transcript.jsonl"))
     }
 }
@@ -61,5 +75,7 @@ pub fn last_answer(transcript: &str) -> Option<String> {
 
 fn is_uuid(text: &str) -> bool {
     text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
-        && text.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit())
+        && text
+            .bytes()
+            .all(|byte| byte == b'-' || byte.is_ascii_hexdigit())
 }

@@ -42,13 +42,22 @@ impl Adapter for Antigravity {
         launch.can_emit_events = request.yolo;
         let prompt = request.joined_with("\n\n---\n\n");
         // A leading `/` would name one of agy's own commands.
-        let guard = if prompt.trim_start().starts_with('/') { "Task:\n" } else { "" };
+        let guard = if prompt.trim_start().starts_with('/') {
+            "Task:\n"
+        } else {
+            ""
+        };
         let timeout_s = PRINT_TIMEOUT_S.max(request.timeout_ms.unwrap_or(0) / 1000 + 60);
         launch
             .arg(format!("--print={guard}{prompt}"))
             .opt("--output-format", (!request.raw).then_some("stream-json"))
             .args(["--print-timeout", &format!("{timeout_s}s")])
-            .args(["--log-file", &files::log_path(request), "--add-dir", &request.workspace])
+            .args([
+                "--log-file",
+                &files::log_path(request),
+                "--add-dir",
+                &request.workspace,
+            ])
             .opt("--model", request.model.as_deref())
             .opt("--effort", request.reasoning.as_deref())
             .flag("--dangerously-skip-permissions", request.yolo)

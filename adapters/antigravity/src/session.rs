@@ -1,6 +1,8 @@
 //! Judging a run from its output, then from its log and transcript.
 
-use paseka_adapter::{End, Outcome, Output, Request, ResumeVerdict, Session, Status, Step, TextSession};
+use paseka_adapter::{
+    End, Outcome, Output, Request, ResumeVerdict, Session, Status, Step, TextSession,
+};
 
 use crate::FORMATS;
 use crate::files::{self, Log};
@@ -12,10 +14,16 @@ const TRANSCRIPT: &str = "transcript";
 const MODEL_HINT: &str = "check the model against `agy models`, and start `agy` once to sign in";
 
 const HINTS: &[(&str, &str)] = &[
-    ("authentication", "start `agy` once in a terminal to sign in"),
+    (
+        "authentication",
+        "start `agy` once in a terminal to sign in",
+    ),
     ("invalid model", MODEL_HINT),
     ("without a result", MODEL_HINT),
-    ("a refused permission", "set `yolo: true`, or add a rule to `permissions.allow` in agy's settings"),
+    (
+        "a refused permission",
+        "set `yolo: true`, or add a rule to `permissions.allow` in agy's settings",
+    ),
 ];
 
 pub struct Run {
@@ -56,12 +64,18 @@ impl Run {
     }
 
     fn is_another(&self, conversation: &str) -> bool {
-        self.resume_id.as_ref().is_some_and(|asked| asked != conversation)
+        self.resume_id
+            .as_ref()
+            .is_some_and(|asked| asked != conversation)
     }
 
     /// `response` may hold the narration too, so the last step's text comes first.
     fn streamed_answer(&self) -> &str {
-        let response = self.stream.ending.as_ref().and_then(|ending| ending.response.as_deref());
+        let response = self
+            .stream
+            .ending
+            .as_ref()
+            .and_then(|ending| ending.response.as_deref());
         Some(self.stream.answer.trim())
             .filter(|text| !text.is_empty())
             .or(response)
@@ -70,7 +84,12 @@ impl Run {
     }
 
     fn was_refused(&self) -> bool {
-        self.refused || self.stream.ending.as_ref().is_some_and(|ending| !ending.denied_actions.is_empty())
+        self.refused
+            || self
+                .stream
+                .ending
+                .as_ref()
+                .is_some_and(|ending| !ending.denied_actions.is_empty())
     }
 
     /// What the output alone says.
@@ -82,10 +101,17 @@ impl Run {
             return Outcome::failed(end.explain("agy ended without a result"));
         };
         let status = ending.status.as_deref().unwrap_or_default();
-        let error = ending.error.as_ref().map(stream::error_text).filter(|error| !error.is_empty());
-        let error = error.unwrap_or_else(|| end.explain(&format!("agy ended with the status `{status}`")));
+        let error = ending
+            .error
+            .as_ref()
+            .map(stream::error_text)
+            .filter(|error| !error.is_empty());
+        let error =
+            error.unwrap_or_else(|| end.explain(&format!("agy ended with the status `{status}`")));
         match status {
-            "SUCCESS" if end.crashed() => Outcome::failed(end.explain("agy failed after its answer")),
+            "SUCCESS" if end.crashed() => {
+                Outcome::failed(end.explain("agy failed after its answer"))
+            }
             "SUCCESS" => Outcome::completed(self.streamed_answer()),
             "CANCELED" | "INTERRUPTED" => Outcome::aborted(error),
             _ => Outcome::failed(error),
@@ -95,7 +121,9 @@ impl Run {
     fn without_answer(&mut self, end: &End) -> Outcome {
         let started = self.streaming || self.log_path.is_none() || self.log.conversation.is_some();
         match self.transcript_answer.take() {
-            _ if self.was_refused() => Outcome::failed(end.explain("agy stopped at a refused permission")),
+            _ if self.was_refused() => {
+                Outcome::failed(end.explain("agy stopped at a refused permission"))
+            }
             None if !started => Outcome::failed(end.explain("agy ended without a result")),
             answer => Outcome::completed(answer.unwrap_or_default()),
         }
@@ -153,9 +181,16 @@ impl Session for Run {
                 let ended = !self.streaming || self.stream.ending.is_some();
                 let silent = !self.printed_text && self.streamed_answer().is_empty();
                 if ended && silent && self.log.failure.is_none() && !self.was_refused() {
-                    match self.home.as_deref().and_then(|home| self.log.transcript_path(home)) {
+                    match self
+                        .home
+                        .as_deref()
+                        .and_then(|home| self.log.transcript_path(home))
+                    {
                         Some(path) => out.step(Step::read_file(TRANSCRIPT, path)),
-                        None => out.log("warn", "agy printed no answer, and its transcript was not found"),
+                        None => out.log(
+                            "warn",
+                            "agy printed no answer, and its transcript was not found",
+                        ),
                     }
                 }
             }
@@ -171,7 +206,10 @@ impl Session for Run {
     fn finish(&mut self, end: &End) -> Outcome {
         if self.history_lost {
             let outcome = Outcome::failed("agy did not find the conversation to resume");
-            return Outcome { forget_session: true, ..outcome.resume(ResumeVerdict::Rejected) };
+            return Outcome {
+                forget_session: true,
+                ..outcome.resume(ResumeVerdict::Rejected)
+            };
         }
         let claimed = self.claimed(end);
         let completed = claimed.status == Status::Completed;
@@ -182,7 +220,11 @@ impl Session for Run {
         };
         let unsure = outcome.status == Status::Failed && self.resume_id.is_some();
         outcome
-            .resume(if unsure { ResumeVerdict::Unknown } else { ResumeVerdict::NotRejected })
+            .resume(if unsure {
+                ResumeVerdict::Unknown
+            } else {
+                ResumeVerdict::NotRejected
+            })
             .hint_from(HINTS)
     }
 }

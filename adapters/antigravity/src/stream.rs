@@ -80,7 +80,10 @@ impl Event {
     }
 
     pub fn conversation(&self) -> Option<&str> {
-        let id = self.conversation_id.as_deref().or_else(|| self.result.as_ref()?.conversation_id.as_deref());
+        let id = self
+            .conversation_id
+            .as_deref()
+            .or_else(|| self.result.as_ref()?.conversation_id.as_deref());
         id.filter(|id| !id.is_empty())
     }
 }
@@ -117,8 +120,12 @@ pub struct Stream {
 
 impl Stream {
     pub fn new(request: &Request) -> Self {
-        let known = request.resume.is_none() || request.memo(TOTALS).is_some_and(|memo| !memo.is_empty());
-        Self { earlier: known.then(|| Tally::from_memo(request.memo(TOTALS))), ..Self::default() }
+        let known =
+            request.resume.is_none() || request.memo(TOTALS).is_some_and(|memo| !memo.is_empty());
+        Self {
+            earlier: known.then(|| Tally::from_memo(request.memo(TOTALS))),
+            ..Self::default()
+        }
     }
 
     pub fn read(&mut self, event: Event, out: &mut Output) {
@@ -135,13 +142,17 @@ impl Stream {
     }
 
     fn update(&mut self, update: Update, out: &mut Output) {
-        let (index, state) = (update.step_index.unwrap_or(0), update.state.unwrap_or_default());
+        let (index, state) = (
+            update.step_index.unwrap_or(0),
+            update.state.unwrap_or_default(),
+        );
         let before = self.steps.get(&index).copied();
         if before == Some(Seen::Done) {
             return;
         }
         let done = matches!(state.as_str(), "DONE" | "ERROR" | "CANCELED");
-        self.steps.insert(index, if done { Seen::Done } else { Seen::Active });
+        self.steps
+            .insert(index, if done { Seen::Done } else { Seen::Active });
         if self.steps.len() > MAX_STEPS {
             self.steps.pop_first();
         }
@@ -159,10 +170,18 @@ impl Stream {
                 let (id, tool) = (index.to_string(), update.tool_info.unwrap_or_default());
                 if before.is_none() {
                     self.answer.clear();
-                    out.tool_use(&id, update.tool_name.unwrap_or_default(), json::input(tool.parameters));
+                    out.tool_use(
+                        &id,
+                        update.tool_name.unwrap_or_default(),
+                        json::input(tool.parameters),
+                    );
                 }
                 if done {
-                    let error = tool.error.as_ref().map(error_text).filter(|error| !error.is_empty());
+                    let error = tool
+                        .error
+                        .as_ref()
+                        .map(error_text)
+                        .filter(|error| !error.is_empty());
                     let failed = state != "DONE" || error.is_some();
                     let output = error.or(tool.output.map(|raw| json::text(&raw)));
                     out.tool_result(id, output.unwrap_or_default(), failed);
@@ -181,14 +200,30 @@ impl Stream {
         // These totals are the whole conversation's, whichever models it has used.
         if let Some(tokens) = &ending.usage {
             let totals: Tally = [tokens.of_model("")].into_iter().collect();
-            out.remember(TOTALS, if totals.is_empty() { String::new() } else { totals.to_memo() });
+            out.remember(
+                TOTALS,
+                if totals.is_empty() {
+                    String::new()
+                } else {
+                    totals.to_memo()
+                },
+            );
             if let Some(earlier) = self.earlier.as_ref().filter(|_| self.usage.is_empty()) {
                 let own = Vec::from(&totals.since(earlier)).into_iter();
-                out.usage(own.map(|usage| Usage { model: self.model.clone(), ..usage }).collect::<Vec<_>>());
+                out.usage(
+                    own.map(|usage| Usage {
+                        model: self.model.clone(),
+                        ..usage
+                    })
+                    .collect::<Vec<_>>(),
+                );
             }
         }
         for denial in &ending.denied_actions {
-            out.warn(format!("agy asked for the `{}` permission and was refused", denial.action));
+            out.warn(format!(
+                "agy asked for the `{}` permission and was refused",
+                denial.action
+            ));
         }
         self.ending = Some(ending);
         out.settle();

@@ -41,6 +41,8 @@ impl Tasks {
 
     /// Forgets the tasks, and names them for the user.
     pub fn abandon(&mut self) -> impl Iterator<Item = String> {
-        self.0.drain(..).map(|task| task.description.unwrap_or(task.task_id))
+        self.0
+            .drain(..)
+            .map(|task| task.description.unwrap_or(task.task_id))
     }
 }

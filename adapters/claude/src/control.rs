@@ -76,18 +76,26 @@ impl Control {
         }
         let hook = json!([{"hookCallbackIds": ["paseka"]}]);
         let hooks = json!({"PostToolUse": hook, "PostToolUseFailure": hook, "Stop": hook});
-        send_request(INITIALIZE, json!({"subtype": "initialize", "hooks": hooks}), out);
+        send_request(
+            INITIALIZE,
+            json!({"subtype": "initialize", "hooks": hooks}),
+            out,
+        );
         out.await_handshake("initialize", HANDSHAKE_MS);
     }
 
     pub fn response(&mut self, line: &str, out: &mut Output) {
-        let Some(ResponseFrame { response }) = json::parse(line) else { return };
+        let Some(ResponseFrame { response }) = json::parse(line) else {
+            return;
+        };
         if response.request_id != INITIALIZE || self.prompt.is_none() {
             return;
         }
         if let Some(error) = response.error {
             self.steerable = false;
-            out.warn(format!("claude refused the hooks, so this run takes no supplements: {error}"));
+            out.warn(format!(
+                "claude refused the hooks, so this run takes no supplements: {error}"
+            ));
         }
         out.handshake_done();
         self.send_prompt(out);
@@ -95,10 +103,17 @@ impl Control {
 
     /// Answers a request, and gives the tool's name if that was a permission that it denied.
     pub fn request(&mut self, line: &str, out: &mut Output) -> Option<String> {
-        let RequestFrame { request_id, request } = json::parse(line)?;
+        let RequestFrame {
+            request_id,
+            request,
+        } = json::parse(line)?;
         let answer = match request.subtype.as_str() {
             "hook_callback" => {
-                let hook = request.input.as_deref().and_then(json::from_raw).unwrap_or_default();
+                let hook = request
+                    .input
+                    .as_deref()
+                    .and_then(json::from_raw)
+                    .unwrap_or_default();
                 Some(self.answer_hook(&hook, out))
             }
             // CodeBuddy reads `allowed` and `reason` where Claude reads `behavior` and `message`.
@@ -106,14 +121,18 @@ impl Control {
                 let input: Option<Value> = request.input.as_deref().and_then(json::from_raw);
                 Some(json!({"behavior": "allow", "allowed": true, "updatedInput": input}))
             }
-            "can_use_tool" => {
-                Some(json!({"behavior": "deny", "allowed": false, "message": NOBODY, "reason": NOBODY}))
-            }
+            "can_use_tool" => Some(
+                json!({"behavior": "deny", "allowed": false, "message": NOBODY, "reason": NOBODY}),
+            ),
             _ => None,
         };
         let response = match answer {
-            Some(answer) => json!({"subtype": "success", "request_id": request_id, "response": answer}),
-            None => json!({"subtype": "error", "request_id": request_id, "error": "unsupported request"}),
+            Some(answer) => {
+                json!({"subtype": "success", "request_id": request_id, "response": answer})
+            }
+            None => {
+                json!({"subtype": "error", "request_id": request_id, "error": "unsupported request"})
+            }
         };
         out.send(&json!({"type": "control_response", "response": response}));
         (request.subtype == "can_use_tool" && !self.yolo).then_some(request.tool_name)
@@ -132,7 +151,9 @@ impl Control {
 
     pub fn turn_ended(&mut self, out: &mut Output) {
         self.set_ready(false, out);
-        self.supplements.drain(..).for_each(|(id, _)| out.supplement_done(id, Err(TURN_OVER)));
+        self.supplements
+            .drain(..)
+            .for_each(|(id, _)| out.supplement_done(id, Err(TURN_OVER)));
     }
 
     /// The agent then stops its tools and prints a `result`, with the exact usage.
@@ -154,8 +175,9 @@ impl Control {
             }
             return json!({});
         }
-        let mut text =
-            String::from("The user sent this while you were working. Follow it as part of the task:");
+        let mut text = String::from(
+            "The user sent this while you were working. Follow it as part of the task:",
+        );
         for (id, supplement) in self.supplements.drain(..) {
             text.extend(["\n\n", &supplement]);
             out.supplement_done(id, Ok(()));

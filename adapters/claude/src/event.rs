@@ -46,8 +46,13 @@ impl Event {
             subtype: Option<String>,
         }
         // In notices and errors `message` is plain text.
-        let head =
-            || json::parse(line).map(|Head { kind, subtype }| Self { kind, subtype, ..Self::default() });
+        let head = || {
+            json::parse(line).map(|Head { kind, subtype }| Self {
+                kind,
+                subtype,
+                ..Self::default()
+            })
+        };
         json::parse(line).or_else(head)
     }
 }

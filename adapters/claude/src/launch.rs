@@ -63,29 +63,45 @@ pub fn has_emit_rule(request: &Request) -> bool {
 
 /// A chat prints nothing that can be read, so its session id is chosen here.
 pub fn chat_id(request: &Request) -> Option<String> {
-    request.chosen_session_id(&["--session-id", "--resume", "-r"]).filter(|_| request.chat)
+    request
+        .chosen_session_id(&["--session-id", "--resume", "-r"])
+        .filter(|_| request.chat)
 }
 
 fn check_steering(request: &Request) -> Result<(), Refusal> {
     if request.steerable && !takes_frames(request) {
         let reason = "claude can be steered only through its stream-json input";
-        return Err(Refusal::new(reason, "use --steerable without --raw, on a bee that has no `command`"));
+        return Err(Refusal::new(
+            reason,
+            "use --steerable without --raw, on a bee that has no `command`",
+        ));
     }
-    let too_old = request.agent_version.is_some_and(|version| version < FIRST_WITH_HOOK_CONTEXT);
+    let too_old = request
+        .agent_version
+        .is_some_and(|version| version < FIRST_WITH_HOOK_CONTEXT);
     if request.steerable && too_old && !request.wrapped {
-        return Err(Refusal::new("steering needs claude 2.1.110 or later", "run `claude update`"));
+        return Err(Refusal::new(
+            "steering needs claude 2.1.110 or later",
+            "run `claude update`",
+        ));
     }
     Ok(())
 }
 
 fn output(vendor: Vendor, request: &Request, launch: &mut Launch) {
-    launch.flag("-p", vendor != Vendor::Qwen).opt("--output-format", FORMATS.asked(request));
-    launch.opt("--input-format", takes_frames(request).then_some(STREAM_JSON));
+    launch
+        .flag("-p", vendor != Vendor::Qwen)
+        .opt("--output-format", FORMATS.asked(request));
+    launch.opt(
+        "--input-format",
+        takes_frames(request).then_some(STREAM_JSON),
+    );
     launch.flag("--verbose", vendor != Vendor::Qwen && !request.raw);
     if request.raw {
         let id = vendor.id();
-        launch
-            .warn(format!("with --raw, {id} reports no usage, session id, tool calls or denied permissions"));
+        launch.warn(format!(
+            "with --raw, {id} reports no usage, session id, tool calls or denied permissions"
+        ));
     }
 }
 
@@ -115,14 +131,21 @@ fn approval_mode(request: &Request, launch: &mut Launch) {
 
 fn model(vendor: Vendor, request: &Request, launch: &mut Launch) {
     launch.opt("--model", request.model.as_deref());
-    let bare = request.model.as_deref().and_then(|model| model.strip_prefix("anthropic/"));
+    let bare = request
+        .model
+        .as_deref()
+        .and_then(|model| model.strip_prefix("anthropic/"));
     if let (Vendor::Claude, Some(bare)) = (vendor, bare) {
         launch.warn(format!(
             "claude sends the model id `anthropic/{bare}` as it is, which only a gateway accepts; \
              Anthropic's API calls it `{bare}`"
         ));
     }
-    if let Some(effort) = request.reasoning.as_deref().filter(|_| vendor != Vendor::Qwen) {
+    if let Some(effort) = request
+        .reasoning
+        .as_deref()
+        .filter(|_| vendor != Vendor::Qwen)
+    {
         launch.args(["--effort", effort]);
         if vendor == Vendor::Claude && !EFFORTS.contains(&effort) {
             let known = EFFORTS.join(", ");
@@ -146,7 +169,12 @@ fn turn_limit(vendor: Vendor, request: &Request, launch: &mut Launch) {
 fn tool_rules(vendor: Vendor, request: &Request, launch: &mut Launch) {
     // These tools wait for a person, and are on offer once stdin takes frames.
     if takes_frames(request) {
-        launch.args(["--disallowedTools", "AskUserQuestion", "EnterPlanMode", "ExitPlanMode"]);
+        launch.args([
+            "--disallowedTools",
+            "AskUserQuestion",
+            "EnterPlanMode",
+            "ExitPlanMode",
+        ]);
     }
     if has_emit_rule(request) {
         launch.args(match vendor {

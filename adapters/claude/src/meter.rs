@@ -78,14 +78,21 @@ impl Meter {
 
     pub fn begin(&mut self, model: Option<String>, claude_version: Option<&str>) {
         self.model = model.unwrap_or_default();
-        let parts = claude_version.map(|version| version.split('.').map(|part| part.parse().unwrap_or(0)));
+        let parts =
+            claude_version.map(|version| version.split('.').map(|part| part.parse().unwrap_or(0)));
         if parts.is_some_and(|parts| parts.lt(FIRST_TO_RESTORE_TOTALS)) {
             self.earlier = Tally::default();
         }
     }
 
     /// A message comes as one line for each of its blocks, and each repeats the usage.
-    pub fn message(&mut self, id: Option<String>, model: Option<&str>, tokens: &Tokens, out: &mut Output) {
+    pub fn message(
+        &mut self,
+        id: Option<String>,
+        model: Option<&str>,
+        tokens: &Tokens,
+        out: &mut Output,
+    ) {
         let usage = self.counts(model.unwrap_or(&self.model), tokens);
         if usage.is_zero() || id.as_ref().is_some_and(|id| self.recent.contains(id)) {
             return;
@@ -105,7 +112,9 @@ impl Meter {
                 .chain(rows(accounts.model_usage_since_last_result))
                 .collect()
         } else if !accounts.model_usage.is_empty() {
-            rows(accounts.model_usage).collect::<Tally>().since(&self.earlier)
+            rows(accounts.model_usage)
+                .collect::<Tally>()
+                .since(&self.earlier)
         } else {
             Tally::from_iter([self.unattributed(&accounts)])
         };
@@ -118,7 +127,10 @@ impl Meter {
 
     pub fn remember(&self, out: &mut Output) {
         if !self.run.is_empty() {
-            let totals: Tally = [&self.earlier, &self.run].into_iter().flat_map(Vec::from).collect();
+            let totals: Tally = [&self.earlier, &self.run]
+                .into_iter()
+                .flat_map(Vec::from)
+                .collect();
             out.remember(TOTALS, totals.to_memo());
         }
     }
@@ -130,7 +142,9 @@ impl Meter {
         }
         // Qwen's figure covers the whole session, whichever models ran in it.
         if self.vendor == Vendor::Qwen {
-            Vec::from(&self.earlier).iter().for_each(|earlier| usage.combine(earlier, u64::saturating_sub));
+            Vec::from(&self.earlier)
+                .iter()
+                .for_each(|earlier| usage.combine(earlier, u64::saturating_sub));
         }
         usage
     }
@@ -144,14 +158,21 @@ impl Meter {
         ]
         .map(Option::unwrap_or_default);
         // Qwen uses Claude's field names, but counts cache reads as input too.
-        let input = if self.vendor == Vendor::Qwen { input.saturating_sub(read) } else { input };
+        let input = if self.vendor == Vendor::Qwen {
+            input.saturating_sub(read)
+        } else {
+            input
+        };
         Usage::new(model, input, output, read, write)
     }
 }
 
 fn rows(per_model: PerModel) -> impl Iterator<Item = Usage> {
     per_model.into_iter().map(|(model, used)| {
-        let (read, write) = (used.cache_read_input_tokens, used.cache_creation_input_tokens);
+        let (read, write) = (
+            used.cache_read_input_tokens,
+            used.cache_creation_input_tokens,
+        );
         Usage::new(&model, used.input_tokens, used.output_tokens, read, write)
             .cost(used.cost_usd.map_or(0, usd_ticks))
     })

@@ -17,7 +17,9 @@ const EMIT_ADVICE: &str = "In this session a heredoc into `paseka event emit` is
     Pipe the JSON instead, on one line: echo '<json>' | paseka event emit --stdin";
 
 pub fn add_system(vendor: Vendor, request: &Request, launch: &mut Launch) {
-    let Some(text) = system_text(request) else { return };
+    let Some(text) = system_text(request) else {
+        return;
+    };
     if vendor != Vendor::Claude {
         if text.len() <= ARGUMENT_LIMIT {
             launch.arg(format!("--append-system-prompt={text}"));
@@ -48,34 +50,56 @@ pub fn add_task(vendor: Vendor, request: &Request, launch: &mut Launch) {
     let task = task(vendor, request);
     match (request.chat, vendor) {
         (false, _) => launch.stdin_text(task),
-        (true, Vendor::Qwen) if !task.is_empty() => launch.arg(format!("--prompt-interactive={task}")),
+        (true, Vendor::Qwen) if !task.is_empty() => {
+            launch.arg(format!("--prompt-interactive={task}"))
+        }
         (true, _) => launch.positional(&task),
     };
 }
 
 /// The first message, with the system prompt if that fits neither a file nor an argument.
 pub fn task(vendor: Vendor, request: &Request) -> String {
-    let system = system_text(request).filter(|text| vendor != Vendor::Claude && text.len() > ARGUMENT_LIMIT);
+    let system =
+        system_text(request).filter(|text| vendor != Vendor::Claude && text.len() > ARGUMENT_LIMIT);
     let task = match system {
         Some(system) => format!("{system}\n{}", request.prompt),
         None => request.prompt.clone(),
     };
     // `/clear the cache` would run the agent's own command, and report success with no model call.
-    if task.starts_with('/') { format!(" {task}") } else { task }
+    if task.starts_with('/') {
+        format!(" {task}")
+    } else {
+        task
+    }
 }
 
 pub fn system_digest(request: &Request) -> String {
-    let text = request.system_prompt.as_ref().map_or("", |system| &system.text);
-    format!("{:016x}", BuildHasherDefault::<DefaultHasher>::default().hash_one(text))
+    let text = request
+        .system_prompt
+        .as_ref()
+        .map_or("", |system| &system.text);
+    format!(
+        "{:016x}",
+        BuildHasherDefault::<DefaultHasher>::default().hash_one(text)
+    )
 }
 
 fn system_text(request: &Request) -> Option<String> {
-    let own = request.system_prompt.as_ref().map(|system| system.text.as_str());
-    let parts: Vec<_> = own.into_iter().chain(needs_emit_advice(request).then_some(EMIT_ADVICE)).collect();
+    let own = request
+        .system_prompt
+        .as_ref()
+        .map(|system| system.text.as_str());
+    let parts: Vec<_> = own
+        .into_iter()
+        .chain(needs_emit_advice(request).then_some(EMIT_ADVICE))
+        .collect();
     (!parts.is_empty()).then(|| parts.join("\n\n"))
 }
 
 fn needs_emit_advice(request: &Request) -> bool {
-    let in_system = request.system_prompt.as_ref().is_some_and(|system| system.text.contains(HEREDOC_EMIT));
+    let in_system = request
+        .system_prompt
+        .as_ref()
+        .is_some_and(|system| system.text.contains(HEREDOC_EMIT));
     has_emit_rule(request) && !request.chat && (in_system || request.prompt.contains(HEREDOC_EMIT))
 }

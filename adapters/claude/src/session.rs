@@ -44,7 +44,9 @@ pub struct Stream {
 impl Stream {
     pub fn new(request: &Request) -> Self {
         let vendor = Vendor::of(request);
-        let wait = request.option("background_wait").map(|ms| ms.parse().unwrap_or(u32::MAX));
+        let wait = request
+            .option("background_wait")
+            .map(|ms| ms.parse().unwrap_or(u32::MAX));
         Self {
             vendor,
             plan: request.plan,
@@ -63,7 +65,10 @@ impl Stream {
 
     fn identify(&mut self, id: String, out: &mut Output) {
         if self.resumed.as_ref().is_some_and(|resumed| *resumed != id) {
-            out.warn(format!("{} reports another session than the one to resume", self.vendor.id()));
+            out.warn(format!(
+                "{} reports another session than the one to resume",
+                self.vendor.id()
+            ));
         }
         out.session_id(&id);
         self.session_id = Some(id);
@@ -91,10 +96,19 @@ impl Stream {
 
     fn begin_turn(&mut self, init: Notice, out: &mut Output) {
         self.go_on(out);
-        self.meter.begin(init.model, init.claude_code_version.as_deref());
+        self.meter
+            .begin(init.model, init.claude_code_version.as_deref());
         out.status("running");
-        for server in init.mcp_servers.iter().filter(|server| server.status == "failed") {
-            out.warn(format!("{} could not start the MCP server {}", self.vendor.id(), server.name));
+        for server in init
+            .mcp_servers
+            .iter()
+            .filter(|server| server.status == "failed")
+        {
+            out.warn(format!(
+                "{} could not start the MCP server {}",
+                self.vendor.id(),
+                server.name
+            ));
         }
         if let Some(control) = &mut self.control {
             control.turn_began(out);
@@ -125,7 +139,8 @@ impl Stream {
             self.background_progress(out)
         }
         if let Some(tokens) = &message.usage {
-            self.meter.message(message.id, message.model.as_deref(), tokens, out);
+            self.meter
+                .message(message.id, message.model.as_deref(), tokens, out);
         }
         let mut said = None::<String>;
         for block in message.content {
@@ -135,7 +150,9 @@ impl Stream {
                     said.get_or_insert_default().push_str(&text);
                     out.text(text);
                 }
-                BlockKind::Thinking => out.thinking(block.thinking.or(block.text).unwrap_or_default()),
+                BlockKind::Thinking => {
+                    out.thinking(block.thinking.or(block.text).unwrap_or_default())
+                }
                 BlockKind::ToolUse => {
                     said = Some(String::new());
                     let (id, name) = (block.id.unwrap_or_default(), block.name.unwrap_or_default());
@@ -154,14 +171,20 @@ impl Stream {
         for block in message.content {
             if let (BlockKind::ToolResult, Some(id)) = (block.kind, block.tool_use_id) {
                 out.tool_result(id, block.content.0, block.is_error == Some(true));
-            } else if block.text.is_some_and(|text| text.starts_with("Output token limit hit")) {
+            } else if block
+                .text
+                .is_some_and(|text| text.starts_with("Output token limit hit"))
+            {
                 self.warn_output_limit(out);
             }
         }
     }
 
     fn result(&mut self, ending: Ending, out: &mut Output) {
-        ending.permission_denials.iter().for_each(|denial| self.warn_denied(&denial.tool_name, out));
+        ending
+            .permission_denials
+            .iter()
+            .for_each(|denial| self.warn_denied(&denial.tool_name, out));
         if ending.stop_reason == "max_tokens" {
             self.warn_output_limit(out);
         }
@@ -188,7 +211,11 @@ impl Stream {
         if self.phase == Phase::Waiting {
             out.set_timer(
                 BACKGROUND,
-                if self.tasks.is_empty() { NEXT_TURN_MS } else { self.background_wait_ms },
+                if self.tasks.is_empty() {
+                    NEXT_TURN_MS
+                } else {
+                    self.background_wait_ms
+                },
             );
         }
     }
@@ -211,22 +238,37 @@ impl Stream {
             retry.error_status.map(|status| format!("HTTP {status}")),
             retry.attempt.map(|attempt| format!("attempt {attempt}")),
         ];
-        let parts: Vec<_> =
-            [Some("retrying a request".into())].into_iter().chain(details).flatten().collect();
+        let parts: Vec<_> = [Some("retrying a request".into())]
+            .into_iter()
+            .chain(details)
+            .flatten()
+            .collect();
         out.log("warn", parts.join(", "));
     }
 
     fn warn_denied(&self, tool: &str, out: &mut Output) {
-        let why = if self.plan { "the run is in plan mode" } else { "nobody was there to approve it" };
-        out.warn(format!("{} was denied permission to use {tool}: {why}", self.vendor.id()));
+        let why = if self.plan {
+            "the run is in plan mode"
+        } else {
+            "nobody was there to approve it"
+        };
+        out.warn(format!(
+            "{} was denied permission to use {tool}: {why}",
+            self.vendor.id()
+        ));
     }
 
     fn warn_output_limit(&self, out: &mut Output) {
-        out.warn(format!("{} reached the output limit, so its answer may be incomplete", self.vendor.id()));
+        out.warn(format!(
+            "{} reached the output limit, so its answer may be incomplete",
+            self.vendor.id()
+        ));
     }
 
     fn warn_unfinished(&mut self, out: &mut Output) {
-        self.tasks.abandon().for_each(|task| out.warn(format!("a background task did not finish: {task}")));
+        self.tasks
+            .abandon()
+            .for_each(|task| out.warn(format!("a background task did not finish: {task}")));
     }
 }
 
@@ -242,11 +284,15 @@ impl Session for Stream {
     }
 
     fn stdout(&mut self, line: &str, out: &mut Output) {
-        let Some(event) = Event::parse(line) else { return };
+        let Some(event) = Event::parse(line) else {
+            return;
+        };
         let ending = (event.kind == Kind::Result).then(|| Ending::parse(line));
         // A failure at start-up echoes the id that was asked for, though there is no such session.
         let is_real = !ending.as_ref().is_some_and(Ending::is_failure);
-        if let Some(id) = event.session_id.filter(|id| is_real && self.session_id.is_none() && !id.is_empty())
+        if let Some(id) = event
+            .session_id
+            .filter(|id| is_real && self.session_id.is_none() && !id.is_empty())
         {
             self.identify(id, out);
         }
@@ -255,7 +301,9 @@ impl Session for Stream {
             return self.result(ending, out);
         }
         match (event.kind, event.message, &mut self.control) {
-            (Kind::System, ..) => self.system(event.subtype.as_deref().unwrap_or_default(), line, out),
+            (Kind::System, ..) => {
+                self.system(event.subtype.as_deref().unwrap_or_default(), line, out)
+            }
             (Kind::Assistant, Some(message), _) => {
                 self.assistant(message, event.parent_tool_use_id.is_none(), out)
             }
@@ -284,7 +332,11 @@ impl Session for Stream {
     }
 
     fn cancel(&mut self, _: &str, out: &mut Output) {
-        if let Some(control) = self.control.as_mut().filter(|_| self.phase == Phase::Working) {
+        if let Some(control) = self
+            .control
+            .as_mut()
+            .filter(|_| self.phase == Phase::Working)
+        {
             control.interrupt(out);
         }
     }
@@ -312,11 +364,15 @@ impl Session for Stream {
             Some(_) => Outcome::failed(end.explain(&format!("{id} failed after its result"))),
             None => Outcome::failed(end.explain(&format!("{id} gave no result"))),
         };
-        let replaced = self.session_id.is_some() && self.resumed.is_some() && self.session_id != self.resumed;
+        let replaced =
+            self.session_id.is_some() && self.resumed.is_some() && self.session_id != self.resumed;
         let forget_session = failure.forget_session || replaced;
         verdict::explain(
             self.vendor,
-            Outcome { forget_session, ..failure },
+            Outcome {
+                forget_session,
+                ..failure
+            },
             self.resumed.is_some(),
             &end.stderr,
         )

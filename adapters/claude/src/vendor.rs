@@ -26,7 +26,10 @@ impl Vendor {
     pub const ALL: [Self; 3] = [Self::Claude, Self::CodeBuddy, Self::Qwen];
 
     pub fn of(request: &Request) -> Self {
-        Self::ALL.into_iter().find(|vendor| vendor.id() == request.adapter).unwrap_or(Self::Claude)
+        Self::ALL
+            .into_iter()
+            .find(|vendor| vendor.id() == request.adapter)
+            .unwrap_or(Self::Claude)
     }
 
     pub fn id(self) -> &'static str {
@@ -49,9 +52,18 @@ impl Vendor {
         let agent = Agent::new(self.id(), env!("CARGO_PKG_VERSION"))
             .binary(self.id())
             .params(&[Param::Model, Param::Yolo, Param::Plan])
-            .features(&[Feature::Chat, Feature::ChatResume, Feature::Resume, Feature::Mcp])
+            .features(&[
+                Feature::Chat,
+                Feature::ChatResume,
+                Feature::Resume,
+                Feature::Mcp,
+            ])
             .features(&[Feature::Config, Feature::Raw, Feature::Usage])
-            .option("max_turns", OptionKind::Integer, "Fail an unattended run after this many turns")
+            .option(
+                "max_turns",
+                OptionKind::Integer,
+                "Fail an unattended run after this many turns",
+            )
             .reserved("--output-format= --input-format= --mcp-config=")
             .reserved("-r=? --resume=? -c --continue --session-id=")
             .credential(self.credential())
@@ -67,7 +79,9 @@ impl Vendor {
                 .features(&[Feature::Steer])
                 .reserved("--bg --background")
                 .may_see(SANDBOX),
-            Self::CodeBuddy => with_claude_flags(agent).header("codebuddy (stream-json)").reserved("-y"),
+            Self::CodeBuddy => with_claude_flags(agent)
+                .header("codebuddy (stream-json)")
+                .reserved("-y"),
             Self::Qwen => agent
                 .header("qwen -p (stream-json)")
                 .min_version("0.20.0")
@@ -82,7 +96,17 @@ impl Vendor {
 fn with_claude_flags(agent: Agent) -> Agent {
     agent
         .params(&[Param::Reasoning])
-        .option("settings", OptionKind::Path, "A settings file to load over the agent's own")
-        .option("background_wait", OptionKind::Duration, "How long to wait for silent background tasks (5m)")
-        .reserved("-p --print --permission-mode= --dangerously-skip-permissions --effort= --settings=")
+        .option(
+            "settings",
+            OptionKind::Path,
+            "A settings file to load over the agent's own",
+        )
+        .option(
+            "background_wait",
+            OptionKind::Duration,
+            "How long to wait for silent background tasks (5m)",
+        )
+        .reserved(
+            "-p --print --permission-mode= --dangerously-skip-permissions --effort= --settings=",
+        )
 }

@@ -7,7 +7,11 @@ use serde::Deserialize;
 use crate::vendor::Vendor;
 
 pub const ROOT_FIX: &str = "run as another user, turn yolo off, or set IS_SANDBOX=1 in the bee's `env` if this machine is disposable";
-const SESSION_GONE: &[&str] = &["no conversation found", "no saved session found", "已绑定另外"];
+const SESSION_GONE: &[&str] = &[
+    "no conversation found",
+    "no saved session found",
+    "已绑定另外",
+];
 const SIGNED_OUT: &[&str] = &[
     "not logged in",
     "failed to authenticate",
@@ -57,7 +61,10 @@ pub struct Denial {
 
 impl Ending {
     pub fn parse(line: &str) -> Self {
-        json::parse(line).unwrap_or(Self { is_error: true, ..Self::default() })
+        json::parse(line).unwrap_or(Self {
+            is_error: true,
+            ..Self::default()
+        })
     }
 
     /// An API error has the subtype `success` too.
@@ -72,17 +79,32 @@ impl Ending {
     pub fn outcome(self, vendor: Vendor, last_text: String) -> Outcome {
         let overflowed = self.overflowed();
         if !self.is_failure() {
-            return Outcome::completed(if self.result.is_empty() { last_text } else { self.result });
+            return Outcome::completed(if self.result.is_empty() {
+                last_text
+            } else {
+                self.result
+            });
         }
         if self.terminal_reason.starts_with("aborted") {
             return Outcome::aborted(format!("{} was interrupted", vendor.id()));
         }
-        let words =
-            [self.errors.join("; "), self.error.message, self.result, self.terminal_reason, self.subtype];
-        let error = words.into_iter().find(|words| !words.is_empty() && words != "success");
-        let error = error.unwrap_or_else(|| format!("{} reported an error, without a reason", vendor.id()));
+        let words = [
+            self.errors.join("; "),
+            self.error.message,
+            self.result,
+            self.terminal_reason,
+            self.subtype,
+        ];
+        let error = words
+            .into_iter()
+            .find(|words| !words.is_empty() && words != "success");
+        let error =
+            error.unwrap_or_else(|| format!("{} reported an error, without a reason", vendor.id()));
         // A history that no longer fits the context would fail again in the same way.
-        Outcome { forget_session: overflowed, ..Outcome::failed(error) }
+        Outcome {
+            forget_session: overflowed,
+            ..Outcome::failed(error)
+        }
     }
 }
 
@@ -95,7 +117,9 @@ pub fn explain(vendor: Vendor, mut failure: Outcome, resumed: bool, stderr: &str
     }
     if failure.error_has(SIGNED_OUT) {
         let (id, key) = (vendor.id(), vendor.credential());
-        return failure.hint(format!("set {key} to a valid key, or run `{id}` and sign in"));
+        return failure.hint(format!(
+            "set {key} to a valid key, or run `{id}` and sign in"
+        ));
     }
     failure.hint_from(HINTS)
 }

@@ -30,14 +30,23 @@ pub fn answer(request: &Request, method: &str, line: &str, out: &mut Output) -> 
     let decision = if yolo { "accept" } else { "decline" };
     let (wish, result) = match method {
         "item/commandExecution/requestApproval" => {
-            let command = ask.command.map(|command| format!("run `{}`", excerpt(&command)));
-            (command.unwrap_or_else(|| "run a command".into()), json!({"decision": decision}))
+            let command = ask
+                .command
+                .map(|command| format!("run `{}`", excerpt(&command)));
+            (
+                command.unwrap_or_else(|| "run a command".into()),
+                json!({"decision": decision}),
+            )
         }
         "item/fileChange/requestApproval" => ("change files".into(), json!({"decision": decision})),
         "item/permissions/requestApproval" => {
             let known = |key: &str| matches!(key, "network" | "fileSystem");
-            ask.permissions.retain(|key, value| yolo && known(key) && !value.is_null());
-            ("widen its sandbox".into(), json!({"permissions": ask.permissions, "scope": "turn"}))
+            ask.permissions
+                .retain(|key, value| yolo && known(key) && !value.is_null());
+            (
+                "widen its sandbox".into(),
+                json!({"permissions": ask.permissions, "scope": "turn"}),
+            )
         }
         "mcpServer/elicitation/request" if ask.meta.codex_approval_kind.is_some() => (
             format!("use an MCP tool ({})", excerpt(&ask.message)),
@@ -51,8 +60,14 @@ pub fn answer(request: &Request, method: &str, line: &str, out: &mut Output) -> 
         _ => return None,
     };
     if !yolo {
-        let why = if request.plan { "plan is on" } else { "yolo is off" };
-        out.warn(format!("codex was denied permission to {wish}, because {why}"));
+        let why = if request.plan {
+            "plan is on"
+        } else {
+            "yolo is off"
+        };
+        out.warn(format!(
+            "codex was denied permission to {wish}, because {why}"
+        ));
     }
     Some(result)
 }

@@ -61,15 +61,27 @@ impl Item {
     pub fn show_use(&mut self, out: &mut Output) {
         let tool = self.tool.take().unwrap_or_default();
         let (tool, input) = match self.r#type.as_str() {
-            "commandExecution" => ("exec_command".into(), json!({"command": self.command}).to_string()),
+            "commandExecution" => (
+                "exec_command".into(),
+                json!({"command": self.command}).to_string(),
+            ),
             "fileChange" => {
-                let changes = self.changes.as_deref().map_or("[]", |changes| changes.get());
+                let changes = self
+                    .changes
+                    .as_deref()
+                    .map_or("[]", |changes| changes.get());
                 ("apply_patch".into(), format!(r#"{{"changes":{changes}}}"#))
             }
-            "webSearch" => ("web_search".into(), json!({"query": self.query}).to_string()),
+            "webSearch" => (
+                "web_search".into(),
+                json!({"query": self.query}).to_string(),
+            ),
             "collabAgentToolCall" => (tool, json!({"prompt": self.prompt}).to_string()),
             _ => match &self.server {
-                Some(server) => (format!("mcp__{server}__{tool}"), json::input(self.arguments.take())),
+                Some(server) => (
+                    format!("mcp__{server}__{tool}"),
+                    json::input(self.arguments.take()),
+                ),
                 None => (tool, json::input(self.arguments.take())),
             },
         };
@@ -78,12 +90,11 @@ impl Item {
 
     pub fn show_result(self, out: &mut Output) {
         let status = self.status.unwrap_or_default();
-        let failed =
-            matches!(status.as_str(), "failed" | "declined") || self.exit_code.is_some_and(|code| code != 0);
+        let failed = matches!(status.as_str(), "failed" | "declined")
+            || self.exit_code.is_some_and(|code| code != 0);
         let output = match (self.error, self.result) {
-            (Some(error), _) => {
-                json::from_raw(&error).map_or_else(|| json::text(&error), |McpError { message }| message)
-            }
+            (Some(error), _) => json::from_raw(&error)
+                .map_or_else(|| json::text(&error), |McpError { message }| message),
             (None, Some(result)) => mcp_text(&result),
             (None, None) if failed => self.aggregated_output.unwrap_or(status),
             (None, None) => self.aggregated_output.unwrap_or_default(),
@@ -93,7 +104,13 @@ impl Item {
 }
 
 fn mcp_text(result: &Raw) -> String {
-    let blocks = json::from_raw(result).map(|McpResult { content }| content).unwrap_or_default();
+    let blocks = json::from_raw(result)
+        .map(|McpResult { content }| content)
+        .unwrap_or_default();
     let texts: Vec<String> = blocks.into_iter().filter_map(|block| block.text).collect();
-    if texts.is_empty() { json::text(result) } else { texts.join("\n") }
+    if texts.is_empty() {
+        json::text(result)
+    } else {
+        texts.join("\n")
+    }
 }

@@ -21,7 +21,10 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
     if serves {
         require_prompt(request)?;
         launch.structured = true;
-        launch.stdin_open().limit("first_progress", FIRST_PROGRESS_MS).limit("idle", IDLE_MS);
+        launch
+            .stdin_open()
+            .limit("first_progress", FIRST_PROGRESS_MS)
+            .limit("idle", IDLE_MS);
         launch.limit("interrupt", INTERRUPT_MS);
     }
     if request.command.is_some() {
@@ -52,8 +55,12 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
     if request.chat {
         launch.positional(&request.prompt);
     } else if !serves {
-        launch.opt("resume", request.resume_id()).arg("-").stdin_text(&request.prompt);
-        launch.warn("--raw runs `codex exec`: no tool calls, token counts, session id or watchdogs");
+        launch
+            .opt("resume", request.resume_id())
+            .arg("-")
+            .stdin_text(&request.prompt);
+        launch
+            .warn("--raw runs `codex exec`: no tool calls, token counts, session id or watchdogs");
     }
     Ok(launch)
 }
@@ -65,7 +72,10 @@ fn leave_the_daemon_out(request: &Request, launch: &mut Launch) {
     if help.is_none() {
         launch.before.push(Step::run("help", &["--help"]));
     }
-    launch.flag("--no-daemon", !matches!(help, Some(Ok(text)) if !text.contains("--no-daemon")));
+    launch.flag(
+        "--no-daemon",
+        !matches!(help, Some(Ok(text)) if !text.contains("--no-daemon")),
+    );
 }
 
 /// What the app-server is told in `thread/start`, for the modes that have no protocol.
@@ -75,13 +85,28 @@ fn params_as_flags(request: &Request, servers: Option<Value>, launch: &mut Launc
         launch.arg("--dangerously-bypass-approvals-and-sandbox");
     } else {
         launch.args(["--sandbox", sandbox(request)]);
-        launch.opt("--ask-for-approval", (request.chat && request.plan).then_some("never"));
+        launch.opt(
+            "--ask-for-approval",
+            (request.chat && request.plan).then_some("never"),
+        );
     }
-    let system = request.system_prompt.as_ref().map(|system| system.text.as_str());
+    let system = request
+        .system_prompt
+        .as_ref()
+        .map(|system| system.text.as_str());
     let settings = [
-        ("model_reasoning_effort", request.reasoning.as_deref().map(Value::from)),
-        ("service_tier", request.option("service_tier").map(Value::from)),
-        ("features.fast_mode", is_fast(request).then_some(Value::Bool(true))),
+        (
+            "model_reasoning_effort",
+            request.reasoning.as_deref().map(Value::from),
+        ),
+        (
+            "service_tier",
+            request.option("service_tier").map(Value::from),
+        ),
+        (
+            "features.fast_mode",
+            is_fast(request).then_some(Value::Bool(true)),
+        ),
         ("developer_instructions", system.map(Value::from)),
         ("mcp_servers", servers),
     ];
@@ -96,8 +121,7 @@ fn params_as_flags(request: &Request, servers: Option<Value>, launch: &mut Launc
 /// but replaces the user's own, so it is never the default.
 fn set_provider(request: &Request, serves: bool, launch: &mut Launch) {
     if let Some(url) = request.option("base_url") {
-        let provider =
-            json!({"name": "paseka", "base_url": url, "env_key": KEY_VARIABLE, "wire_api": "responses"});
+        let provider = json!({"name": "paseka", "base_url": url, "env_key": KEY_VARIABLE, "wire_api": "responses"});
         set(launch, "model_providers.paseka", &provider);
         set(launch, "model_provider", &json!("paseka"));
     } else if serves && request.has_variable(KEY_VARIABLE) {
@@ -110,25 +134,31 @@ fn set_provider(request: &Request, serves: bool, launch: &mut Launch) {
 
 /// Codex has no flag for its config file, only a variable for the folder that holds it.
 fn set_home(request: &Request, launch: &mut Launch) {
-    let Some(path) = request.config_file.as_deref() else { return };
+    let Some(path) = request.config_file.as_deref() else {
+        return;
+    };
     match path.rsplit_once('/') {
         Some(("", "config.toml")) => launch.set_env("CODEX_HOME", "/"),
         Some((folder, "config.toml")) => launch.set_env("CODEX_HOME", folder),
-        _ if path.ends_with(".toml") || path.ends_with(".json") => launch
-            .warn(format!("{path} is not used: codex reads only a file named config.toml, or its folder")),
+        _ if path.ends_with(".toml") || path.ends_with(".json") => launch.warn(format!(
+            "{path} is not used: codex reads only a file named config.toml, or its folder"
+        )),
         _ => launch.set_env("CODEX_HOME", path),
     };
 }
 
 /// An override of `mcp_servers` would add to the servers that `mcp_config` is meant to replace.
 fn add_extra_args(request: &Request, launch: &mut Launch) {
-    let is_managed =
-        |setting: &str| request.mcp_servers.is_some() && setting.trim_start().starts_with("mcp_servers");
+    let is_managed = |setting: &str| {
+        request.mcp_servers.is_some() && setting.trim_start().starts_with("mcp_servers")
+    };
     let mut args = request.extra_args.iter().peekable();
     while let Some(arg) = args.next() {
         let dropped = match arg.as_str() {
             "-c" | "--config" => args.next_if(|setting| is_managed(setting)).is_some(),
-            _ => ["--config=", "-c=", "-c"].iter().any(|flag| arg.strip_prefix(flag).is_some_and(is_managed)),
+            _ => ["--config=", "-c=", "-c"]
+                .iter()
+                .any(|flag| arg.strip_prefix(flag).is_some_and(is_managed)),
         };
         if dropped {
             launch.warn("`-c mcp_servers…` was dropped from extra_args, because mcp_config sets the servers");
@@ -146,8 +176,12 @@ fn set(launch: &mut Launch, key: &str, value: &Value) {
 fn toml(value: &Value) -> String {
     match value {
         Value::Object(table) => {
-            let entry = |(key, value): (&String, &Value)| format!("{}={}", toml(&json!(key)), toml(value));
-            format!("{{{}}}", table.iter().map(entry).collect::<Vec<_>>().join(","))
+            let entry =
+                |(key, value): (&String, &Value)| format!("{}={}", toml(&json!(key)), toml(value));
+            format!(
+                "{{{}}}",
+                table.iter().map(entry).collect::<Vec<_>>().join(",")
+            )
         }
         _ => json::to_string(value).replace('\x7f', "\\u007f"),
     }

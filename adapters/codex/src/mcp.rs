@@ -24,20 +24,30 @@ struct Transport {
 
 /// Asks for the step, says what is left out, and gives the table. `private` is whether the table
 /// travels on stdin, where it may hold secrets.
-pub fn plan(request: &Request, private: bool, launch: &mut Launch) -> Result<Option<Value>, Refusal> {
+pub fn plan(
+    request: &Request,
+    private: bool,
+    launch: &mut Launch,
+) -> Result<Option<Value>, Refusal> {
     if request.mcp_servers.is_none() {
         return Ok(None);
     }
     let refusal = |why: &str| {
         Refusal::new(
-            format!("codex's own MCP servers could not be listed, so they cannot be switched off: {why}"),
+            format!(
+                "codex's own MCP servers could not be listed, so they cannot be switched off: {why}"
+            ),
             "run `codex mcp list --json` to see what is wrong",
         )
     };
     match request.step(LIST) {
-        None => launch.before.push(Step::run(LIST, &["mcp", "list", "--json"]).timeout_ms(30_000)),
+        None => launch
+            .before
+            .push(Step::run(LIST, &["mcp", "list", "--json"]).timeout_ms(30_000)),
         Some(Err(why)) => return Err(refusal(&excerpt(why))),
-        Some(Ok(_)) if own_servers(request).is_none() => return Err(refusal("the output is not a list")),
+        Some(Ok(_)) if own_servers(request).is_none() => {
+            return Err(refusal("the output is not a list"));
+        }
         Some(Ok(_)) => {}
     }
     Ok(table(request, private, &mut launch.warnings))
@@ -45,12 +55,21 @@ pub fn plan(request: &Request, private: bool, launch: &mut Launch) -> Result<Opt
 
 /// The value for codex's `mcp_servers` setting, if the bee manages the servers.
 pub fn table(request: &Request, private: bool, warnings: &mut Vec<String>) -> Option<Value> {
-    let servers = request.mcp_servers.as_ref().filter(|_| request.command.is_none())?;
-    let mut table: Map<_, _> = own_servers(request).into_iter().flatten().map(switched_off).collect();
+    let servers = request
+        .mcp_servers
+        .as_ref()
+        .filter(|_| request.command.is_none())?;
+    let mut table: Map<_, _> = own_servers(request)
+        .into_iter()
+        .flatten()
+        .map(switched_off)
+        .collect();
     for server in servers {
         let mut name = server.name.clone();
         if server.transport == "sse" {
-            warnings.push(format!("MCP server `{name}` is left out: codex has no sse transport"));
+            warnings.push(format!(
+                "MCP server `{name}` is left out: codex has no sse transport"
+            ));
         } else if !(private || server.env.is_empty() && server.headers.is_empty()) {
             warnings.push(format!(
                 "MCP server `{name}` is left out: in this mode its variables or headers would be on argv"
@@ -75,7 +94,11 @@ pub fn table(request: &Request, private: bool, warnings: &mut Vec<String>) -> Op
 fn own_servers(request: &Request) -> Option<Vec<OwnServer>> {
     let output = request.step(LIST)?.ok()?;
     // A wrapper may print a banner first.
-    let list = if output.starts_with('[') { output } else { output.get(output.find("\n[")?..)? };
+    let list = if output.starts_with('[') {
+        output
+    } else {
+        output.get(output.find("\n[")?..)?
+    };
     json::parse(list)
 }
 
@@ -90,7 +113,9 @@ fn switched_off(server: OwnServer) -> (String, Value) {
 
 fn entry(server: &McpServer) -> Value {
     match server.command.split_first() {
-        Some((command, args)) => json!({"command": command, "args": args, "env": object(&server.env)}),
+        Some((command, args)) => {
+            json!({"command": command, "args": args, "env": object(&server.env)})
+        }
         None => json!({"url": server.url, "http_headers": object(&server.headers)}),
     }
 }

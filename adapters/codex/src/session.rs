@@ -23,10 +23,22 @@ const HINTS: &[(&str, &str)] = &[
         "missing environment variable",
         "set that variable; under `env_mode: strict`, list it in the bee's `env`",
     ),
-    ("context window", "start a new session: this one no longer fits the model"),
-    ("waiting for network", "check the network, and the provider's base URL"),
-    ("failed to load configuration", "correct codex's config.toml, or the `-c` in extra_args"),
-    ("unexpected argument", "remove it from extra_args: `codex app-server` takes few flags"),
+    (
+        "context window",
+        "start a new session: this one no longer fits the model",
+    ),
+    (
+        "waiting for network",
+        "check the network, and the provider's base URL",
+    ),
+    (
+        "failed to load configuration",
+        "correct codex's config.toml, or the `-c` in extra_args",
+    ),
+    (
+        "unexpected argument",
+        "remove it from extra_args: `codex app-server` takes few flags",
+    ),
 ];
 
 enum Call {
@@ -40,7 +52,11 @@ enum Call {
 
 impl Call {
     fn supplement(&self) -> Option<u32> {
-        if let Self::Steer(id) = self { Some(*id) } else { None }
+        if let Self::Steer(id) = self {
+            Some(*id)
+        } else {
+            None
+        }
     }
 }
 
@@ -59,25 +75,34 @@ pub struct AppServer {
 
 impl AppServer {
     pub fn new(request: &Request) -> Self {
-        Self { request: request.clone(), ..Self::default() }
+        Self {
+            request: request.clone(),
+            ..Self::default()
+        }
     }
 
     fn reply(&mut self, call: Call, result: Result<String, RpcError>, out: &mut Output) {
-        let failed = |method: &str, error: RpcError| Outcome::failed(format!("`{method}` failed: {error}"));
+        let failed =
+            |method: &str, error: RpcError| Outcome::failed(format!("`{method}` failed: {error}"));
         match (call, result) {
             (Call::Steer(id), result) => {
                 let error = result.err().map(|error| error.to_string());
                 out.supplement_done(id, error.as_deref().map_or(Ok(()), Err));
             }
             (Call::Interrupt, _) | (Call::NameThread, Ok(_)) => {}
-            (Call::NameThread, Err(error)) => out.log("warn", format!("the thread was not named: {error}")),
+            (Call::NameThread, Err(error)) => {
+                out.log("warn", format!("the thread was not named: {error}"))
+            }
             (Call::Initialize, Ok(_)) => {
                 self.peer.notify("initialized", json!({}), out);
                 let (method, params) = thread::open(&self.request);
-                self.peer.handshake(Call::OpenThread, method, params, THREAD_MS, out);
+                self.peer
+                    .handshake(Call::OpenThread, method, params, THREAD_MS, out);
             }
             (Call::Initialize, Err(error)) => self.end(failed("initialize", error), out),
-            (Call::OpenThread, Ok(result)) => self.start_turn(json::parse(&result).unwrap_or_default(), out),
+            (Call::OpenThread, Ok(result)) => {
+                self.start_turn(json::parse(&result).unwrap_or_default(), out)
+            }
             (Call::OpenThread, Err(error)) if self.request.resume.is_some() => {
                 self.end(thread::resume_failure(&error), out);
             }
@@ -103,7 +128,8 @@ impl AppServer {
         out.session_id(&self.thread_id);
         if self.request.resume.is_none() && !self.request.thread_name.is_empty() {
             let params = json!({"threadId": self.thread_id, "name": self.request.thread_name});
-            self.peer.call(Call::NameThread, "thread/name/set", params, out);
+            self.peer
+                .call(Call::NameThread, "thread/name/set", params, out);
         }
         // A resumed thread would otherwise keep its stored effort and tier.
         let params = json!({
@@ -112,7 +138,8 @@ impl AppServer {
             "effort": self.request.reasoning,
             "serviceTier": self.request.option("service_tier"),
         });
-        self.peer.handshake(Call::StartTurn, "turn/start", params, HANDSHAKE_MS, out);
+        self.peer
+            .handshake(Call::StartTurn, "turn/start", params, HANDSHAKE_MS, out);
     }
 
     fn notification(&mut self, method: &str, event: Event, out: &mut Output) {
@@ -127,7 +154,11 @@ impl AppServer {
             }
             _ if self.thread_id.is_empty() => {}
             // Sub-agents share the pipe. Their work keeps the run alive, and is not its answer.
-            _ if event.thread_id.as_ref().is_some_and(|id| *id != self.thread_id) => {
+            _ if event
+                .thread_id
+                .as_ref()
+                .is_some_and(|id| *id != self.thread_id) =>
+            {
                 if method.starts_with("item/") {
                     out.progress();
                 }
@@ -172,8 +203,10 @@ impl AppServer {
 
 impl Session for AppServer {
     fn start(&mut self, out: &mut Output) {
-        let params = json!({"clientInfo": client_info(), "capabilities": {"experimentalApi": true}});
-        self.peer.handshake(Call::Initialize, "initialize", params, HANDSHAKE_MS, out);
+        let params =
+            json!({"clientInfo": client_info(), "capabilities": {"experimentalApi": true}});
+        self.peer
+            .handshake(Call::Initialize, "initialize", params, HANDSHAKE_MS, out);
     }
 
     fn stdout(&mut self, line: &str, out: &mut Output) {
@@ -205,7 +238,8 @@ impl Session for AppServer {
             self.peer.close(out);
         } else {
             let params = json!({"threadId": self.thread_id, "turnId": self.turn.id});
-            self.peer.call(Call::Interrupt, "turn/interrupt", params, out);
+            self.peer
+                .call(Call::Interrupt, "turn/interrupt", params, out);
         }
     }
 
@@ -213,8 +247,7 @@ impl Session for AppServer {
         if self.verdict.is_some() {
             return out.supplement_done(id, Err("the turn ended first"));
         }
-        let params =
-            json!({"threadId": self.thread_id, "expectedTurnId": self.turn.id, "input": text_blocks(&text)});
+        let params = json!({"threadId": self.thread_id, "expectedTurnId": self.turn.id, "input": text_blocks(&text)});
         self.peer.call(Call::Steer(id), "turn/steer", params, out);
     }
 
@@ -226,8 +259,12 @@ impl Session for AppServer {
     }
 
     fn finish(&mut self, end: &End) -> Outcome {
-        let cut_short = || Outcome::failed(end.explain(self.turn.trouble.as_deref().unwrap_or_default()));
-        let verdict = self.verdict.take().or_else(|| self.turn.trouble.is_some().then(cut_short));
+        let cut_short =
+            || Outcome::failed(end.explain(self.turn.trouble.as_deref().unwrap_or_default()));
+        let verdict = self
+            .verdict
+            .take()
+            .or_else(|| self.turn.trouble.is_some().then(cut_short));
         let mut outcome = conclude(verdict, self.peer.awaited(), end).hint_from(HINTS);
         outcome.relaunch = outcome.status != Status::Completed && self.is_worth_relaunching();
         outcome.forget_session = outcome.relaunch && self.request.resume.is_none();

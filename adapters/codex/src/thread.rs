@@ -48,7 +48,9 @@ pub fn open(request: &Request) -> (&'static str, Value) {
         // The user's config may hand approvals to a model, which could grant them.
         params["approvalsReviewer"] = json!("user");
     }
-    let Some(id) = request.resume_id() else { return ("thread/start", params) };
+    let Some(id) = request.resume_id() else {
+        return ("thread/start", params);
+    };
     params["threadId"] = json!(id);
     // Otherwise the reply is the whole history, on one line.
     params["excludeTurns"] = json!(true);
@@ -81,15 +83,24 @@ impl Opened {
     /// Why the turn must not start, if it must not. Managed settings can overrule a request.
     pub fn objection(&self, request: &Request, out: &mut Output) -> Option<Outcome> {
         if self.thread.id.is_empty() {
-            return Some(Outcome::failed("codex opened a thread and gave no id for it"));
+            return Some(Outcome::failed(
+                "codex opened a thread and gave no id for it",
+            ));
         }
         if request.plan && self.sandbox.r#type != "readOnly" {
-            let failure = Outcome::failed("plan cannot be enforced: codex did not grant a read-only sandbox");
-            return Some(failure.hint("look for a managed setting that forbids the read-only sandbox"));
+            let failure =
+                Outcome::failed("plan cannot be enforced: codex did not grant a read-only sandbox");
+            return Some(
+                failure.hint("look for a managed setting that forbids the read-only sandbox"),
+            );
         }
-        let tier = request.option("service_tier").filter(|tier| *tier != "default");
+        let tier = request
+            .option("service_tier")
+            .filter(|tier| *tier != "default");
         if let (Some(tier), None) = (tier, &self.service_tier) {
-            out.warn(format!("codex did not accept the service tier `{tier}` for this model"));
+            out.warn(format!(
+                "codex did not accept the service tier `{tier}` for this model"
+            ));
         }
         None
     }
@@ -98,8 +109,13 @@ impl Opened {
 /// The outcome of an error reply to `thread/resume`.
 pub fn resume_failure(error: &RpcError) -> Outcome {
     let failure = Outcome::failed(format!("`thread/resume` failed: {error}"));
-    let gone =
-        ["no rollout found", "invalid session id", "invalid thread id", "thread not found", "is archived"];
+    let gone = [
+        "no rollout found",
+        "invalid session id",
+        "invalid thread id",
+        "thread not found",
+        "is archived",
+    ];
     let verdict = if failure.error_has(&gone) {
         ResumeVerdict::Rejected
     } else if failure.error_has(&["active writer"]) {

@@ -74,7 +74,10 @@ pub struct Turn {
 impl Turn {
     /// Reads a notification of the run's own thread. Gives the verdict if it ends the turn.
     pub fn read(&mut self, method: &str, event: Event, out: &mut Output) -> Option<Outcome> {
-        let turn_id = event.turn_id.as_ref().or(event.turn.as_ref().map(|turn| &turn.id));
+        let turn_id = event
+            .turn_id
+            .as_ref()
+            .or(event.turn.as_ref().map(|turn| &turn.id));
         let ours = !self.id.is_empty() && turn_id.is_none_or(|id| *id == self.id);
         match method {
             "thread/tokenUsage/updated" => self.count(&event.token_usage?, ours, out),
@@ -87,7 +90,9 @@ impl Turn {
                 (self.progressed, self.thinking_streamed) = (true, true);
                 out.thinking(event.delta?);
             }
-            "item/started" | "item/completed" => self.item(event.item?, method == "item/completed", out),
+            "item/started" | "item/completed" => {
+                self.item(event.item?, method == "item/completed", out)
+            }
             "model/rerouted" => {
                 self.model = event.to_model?;
                 out.warn(format!("codex moved the turn to the model {}", self.model));
@@ -118,7 +123,8 @@ impl Turn {
             }
             _ if !item.is_tool() => {}
             (_, false) => {
-                if self.open_tools.len() < MAX_OPEN_TOOLS && self.open_tools.insert(item.id.clone()) {
+                if self.open_tools.len() < MAX_OPEN_TOOLS && self.open_tools.insert(item.id.clone())
+                {
                     item.show_use(out);
                 }
             }
@@ -146,7 +152,8 @@ impl Turn {
             output_tokens,
         } = usage.last;
         let input = input_tokens.saturating_sub(read).saturating_sub(write);
-        self.tally.add(Usage::new(&self.model, input, output_tokens, read, write));
+        self.tally
+            .add(Usage::new(&self.model, input, output_tokens, read, write));
         out.usage(&self.tally);
         (self.retries, self.trouble) = (0, None);
     }
@@ -164,15 +171,21 @@ impl Turn {
     }
 
     fn verdict(&mut self, turn: TurnState) -> Outcome {
-        let error = turn.error.as_ref().map(describe).or_else(|| self.trouble.take());
+        let error = turn
+            .error
+            .as_ref()
+            .map(describe)
+            .or_else(|| self.trouble.take());
         match turn.status.as_str() {
-            "completed" => Outcome::completed(self.final_answer.as_deref().unwrap_or(self.answer.text())),
+            "completed" => {
+                Outcome::completed(self.final_answer.as_deref().unwrap_or(self.answer.text()))
+            }
             "interrupted" | "cancelled" | "canceled" | "aborted" => {
                 Outcome::aborted(error.unwrap_or_else(|| "the turn was interrupted".into()))
             }
-            status => {
-                Outcome::failed(error.unwrap_or_else(|| format!("the turn ended with the status `{status}`")))
-            }
+            status => Outcome::failed(
+                error.unwrap_or_else(|| format!("the turn ended with the status `{status}`")),
+            ),
         }
     }
 }
@@ -186,7 +199,10 @@ pub fn describe(error: &Raw) -> String {
         additional_details: Option<String>,
     }
     match json::from_raw(error) {
-        Some(TurnError { message, additional_details: Some(details) }) => format!("{message}: {details}"),
+        Some(TurnError {
+            message,
+            additional_details: Some(details),
+        }) => format!("{message}: {details}"),
         Some(TurnError { message, .. }) if !message.is_empty() => message,
         _ => json::text(error),
     }

@@ -115,7 +115,10 @@ pub struct Totals {
 
 impl Totals {
     pub fn tally(&self) -> Tally {
-        self.model_metrics.iter().map(|(model, metrics)| metrics.usage.of(model)).collect()
+        self.model_metrics
+            .iter()
+            .map(|(model, metrics)| metrics.usage.of(model))
+            .collect()
     }
 }
 

@@ -17,7 +17,10 @@ const HINTS: &[(&str, &str)] = &[
     ),
     ("authentication", SIGN_IN),
     ("not logged in", SIGN_IN),
-    ("unknown option", "run `copilot update`: older versions lack some flags"),
+    (
+        "unknown option",
+        "run `copilot update`: older versions lack some flags",
+    ),
 ];
 
 #[derive(Default)]
@@ -61,10 +64,17 @@ impl Stream {
     }
 
     fn message(&mut self, data: Data, out: &mut Output) {
-        let (text, calls) = (data.content.unwrap_or_default(), data.tool_requests.unwrap_or_default());
+        let (text, calls) = (
+            data.content.unwrap_or_default(),
+            data.tool_requests.unwrap_or_default(),
+        );
         self.unfinished = false;
         if data.parent_tool_call_id.is_none() {
-            self.answer = if calls.is_empty() { text.clone() } else { String::new() };
+            self.answer = if calls.is_empty() {
+                text.clone()
+            } else {
+                String::new()
+            };
         }
         out.thinking(data.reasoning_text.unwrap_or_default());
         out.text(text);
@@ -91,15 +101,30 @@ impl Session for Stream {
     }
 
     fn stdout(&mut self, line: &str, out: &mut Output) {
-        let Some(Event { kind, data, session_id, exit_code }) = json::parse(line) else { return };
+        let Some(Event {
+            kind,
+            data,
+            session_id,
+            exit_code,
+        }) = json::parse(line)
+        else {
+            return;
+        };
         match kind {
             Kind::SessionStart => {
                 self.session_id = None;
                 out.session_id(&data.session_id.unwrap_or_default());
             }
             Kind::ServersLoaded => {
-                for server in data.servers.iter().filter(|server| server.status == "failed") {
-                    out.warn(format!("copilot could not start the MCP server {}", server.name));
+                for server in data
+                    .servers
+                    .iter()
+                    .filter(|server| server.status == "failed")
+                {
+                    out.warn(format!(
+                        "copilot could not start the MCP server {}",
+                        server.name
+                    ));
                 }
             }
             Kind::TurnStart => self.begin_turn(out),
@@ -112,12 +137,22 @@ impl Session for Stream {
             Kind::ToolResult => report_result(data, out),
             Kind::CallFailure => {
                 self.unfinished = false;
-                out.log("warn", format!("a request failed: {}", data.error_message.unwrap_or_default()));
+                out.log(
+                    "warn",
+                    format!(
+                        "a request failed: {}",
+                        data.error_message.unwrap_or_default()
+                    ),
+                );
             }
-            Kind::Warning => data.message.into_iter().for_each(|warning| out.warn(warning)),
+            Kind::Warning => data
+                .message
+                .into_iter()
+                .for_each(|warning| out.warn(warning)),
             Kind::Error => {
-                let error =
-                    data.message.unwrap_or_else(|| "copilot reported an error, without a reason".into());
+                let error = data
+                    .message
+                    .unwrap_or_else(|| "copilot reported an error, without a reason".into());
                 out.error(self.error.insert(error).as_str());
             }
             Kind::CallUsage => {
@@ -126,7 +161,9 @@ impl Session for Stream {
                     out.usage(&self.usage);
                 }
             }
-            Kind::Shutdown => json::parse(line).into_iter().for_each(|Line { data }| self.count(&data, out)),
+            Kind::Shutdown => json::parse(line)
+                .into_iter()
+                .for_each(|Line { data }| self.count(&data, out)),
             Kind::Result => {
                 out.session_id(&session_id.unwrap_or_default());
                 self.exit_code = Some(exit_code.unwrap_or(-1));
@@ -145,9 +182,10 @@ impl Session for Stream {
     fn step(&mut self, _: &str, output: Result<&str, &str>, out: &mut Output) {
         match output.ok().and_then(json::parse) {
             Some(totals) => self.count(&totals, out),
-            None if self.usage.is_empty() => {
-                out.log("warn", "copilot left no usage file, so its tokens are not known")
-            }
+            None if self.usage.is_empty() => out.log(
+                "warn",
+                "copilot left no usage file, so its tokens are not known",
+            ),
             None => {}
         }
     }
@@ -155,12 +193,16 @@ impl Session for Stream {
     fn finish(&mut self, end: &End) -> Outcome {
         let failure = Outcome::failed(match (self.error.take(), self.exit_code) {
             (Some(error), _) => error,
-            (None, Some(0)) if !end.crashed() => return Outcome::completed(std::mem::take(&mut self.answer)),
+            (None, Some(0)) if !end.crashed() => {
+                return Outcome::completed(std::mem::take(&mut self.answer));
+            }
             (None, Some(_)) => end.explain("copilot failed"),
             (None, None) => end.explain("copilot gave no result"),
         });
         let resume = match self.resumed {
-            true if failure.error_has(&["no session, task, or name matched"]) => ResumeVerdict::Rejected,
+            true if failure.error_has(&["no session, task, or name matched"]) => {
+                ResumeVerdict::Rejected
+            }
             true if !self.running => ResumeVerdict::Unknown,
             _ => ResumeVerdict::NotRejected,
         };
@@ -169,10 +211,15 @@ impl Session for Stream {
 }
 
 fn report_result(data: Data, out: &mut Output) {
-    let (code, reason) = data.error.map_or((None, None), |error| (error.code, error.message));
+    let (code, reason) = data
+        .error
+        .map_or((None, None), |error| (error.code, error.message));
     if let (Some("denied"), Some(reason)) = (code.as_deref(), &reason) {
         // The sentences after the first are advice for the model.
-        out.warn(format!("copilot was denied a permission: {}", reason.split(". ").next().unwrap_or(reason)));
+        out.warn(format!(
+            "copilot was denied a permission: {}",
+            reason.split(". ").next().unwrap_or(reason)
+        ));
     }
     let output = data.result.and_then(|result| result.content).or(reason);
     out.tool_result(data.tool_call_id, output.unwrap_or_default(), !data.success);

@@ -56,8 +56,9 @@ impl Event {
         struct Nested {
             message: String,
         }
-        let text =
-            |raw: &Raw| json::from_raw(raw).map_or_else(|| json::text(raw), |Nested { message }| message);
+        let text = |raw: &Raw| {
+            json::from_raw(raw).map_or_else(|| json::text(raw), |Nested { message }| message)
+        };
         [&self.error, &self.message, &self.result]
             .into_iter()
             .flatten()
@@ -90,7 +91,13 @@ pub struct Tokens {
 
 impl From<Tokens> for Usage {
     fn from(used: Tokens) -> Self {
-        Usage::new("", used.input_tokens, used.output_tokens, used.cache_read_tokens, used.cache_write_tokens)
+        Usage::new(
+            "",
+            used.input_tokens,
+            used.output_tokens,
+            used.cache_read_tokens,
+            used.cache_write_tokens,
+        )
     }
 }
 
@@ -127,7 +134,12 @@ impl<'de> Visitor<'de> for KeyedCall {
         let mut call = ToolCall::default();
         while let Some(key) = map.next_key::<String>()? {
             match key.strip_suffix("ToolCall") {
-                Some(name) => call = ToolCall { name: name.into(), ..map.next_value::<Body>()?.0 },
+                Some(name) => {
+                    call = ToolCall {
+                        name: name.into(),
+                        ..map.next_value::<Body>()?.0
+                    }
+                }
                 None if key == "function" => call = map.next_value::<Body>()?.0,
                 None => _ = map.next_value::<IgnoredAny>()?,
             }
@@ -138,7 +150,9 @@ impl<'de> Visitor<'de> for KeyedCall {
 
 /// The line without the stream name that some builds put before it.
 pub fn unlabelled(line: &str) -> &str {
-    line.strip_prefix("stdout:").or_else(|| line.strip_prefix("stderr:")).unwrap_or(line)
+    line.strip_prefix("stdout:")
+        .or_else(|| line.strip_prefix("stderr:"))
+        .unwrap_or(line)
 }
 
 pub fn is_event(line: &str) -> bool {

@@ -23,13 +23,19 @@ pub fn plan(request: &Request) -> Launch {
 /// The id of the chat that an interactive launch opens.
 pub fn chat_id(request: &Request) -> Option<&str> {
     match request.command {
-        Some(_) => request.command_flag("--resume").filter(|id| !id.starts_with('-')),
-        None => request.resume_id().or_else(|| first_uuid(request.step(CREATE_CHAT)?.ok()?)),
+        Some(_) => request
+            .command_flag("--resume")
+            .filter(|id| !id.starts_with('-')),
+        None => request
+            .resume_id()
+            .or_else(|| first_uuid(request.step(CREATE_CHAT)?.ok()?)),
     }
 }
 
 fn unattended(request: &Request, launch: &mut Launch) {
-    launch.args(["-p", "--workspace", &request.workspace]).opt("--output-format", FORMATS.asked(request));
+    launch
+        .args(["-p", "--workspace", &request.workspace])
+        .opt("--output-format", FORMATS.asked(request));
     launch.flag("--trust", request.yolo || request.option_on("trust"));
     shared_flags(request, request.resume_id(), launch);
     launch.stdin_text(request.joined_prompt());
@@ -47,27 +53,38 @@ fn chat(request: &Request, launch: &mut Launch) {
             None => launch.before.push(Step::run(CREATE_CHAT, &[CREATE_CHAT])),
             Some(output) => {
                 let why = output.err().unwrap_or("it printed no chat id");
-                launch.warn(format!("create-chat failed, so this chat cannot be resumed later: {why}"));
+                launch.warn(format!(
+                    "create-chat failed, so this chat cannot be resumed later: {why}"
+                ));
             }
         }
     }
     // Older builds take `--trust` only with `-p`, and a person is there to answer the question.
-    launch.args(["--workspace", &request.workspace]).flag("--trust", request.option_on("trust"));
+    launch
+        .args(["--workspace", &request.workspace])
+        .flag("--trust", request.option_on("trust"));
     shared_flags(request, id, launch);
     launch.positional(&request.joined_prompt());
     launch.can_emit_events = !request.plan;
 }
 
 fn shared_flags(request: &Request, chat_id: Option<&str>, launch: &mut Launch) {
-    launch.flag("--force", request.yolo).flag("--plan", request.plan);
-    launch.opt("--model", request.model.as_deref()).opt("--resume", chat_id).args(&request.extra_args);
+    launch
+        .flag("--force", request.yolo)
+        .flag("--plan", request.plan);
+    launch
+        .opt("--model", request.model.as_deref())
+        .opt("--resume", chat_id)
+        .args(&request.extra_args);
 }
 
 fn use_config(path: &str, launch: &mut Launch) {
     match path.strip_suffix("/cli-config.json") {
         Some(folder) => launch.set_env(CONFIG_DIR, folder),
         None if !path.ends_with(".json") => launch.set_env(CONFIG_DIR, path),
-        None => launch.warn(format!("{path} is not used: cursor takes a folder, or its cli-config.json")),
+        None => launch.warn(format!(
+            "{path} is not used: cursor takes a folder, or its cli-config.json"
+        )),
     };
 }
 
@@ -76,6 +93,9 @@ fn first_uuid(text: &str) -> Option<&str> {
         8 | 13 | 18 | 23 => *byte == b'-',
         _ => byte.is_ascii_hexdigit(),
     };
-    let start = text.as_bytes().windows(36).position(|window| window.iter().enumerate().all(fits))?;
+    let start = text
+        .as_bytes()
+        .windows(36)
+        .position(|window| window.iter().enumerate().all(fits))?;
     text.get(start..start + 36)
 }

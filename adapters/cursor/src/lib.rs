@@ -4,7 +4,9 @@ mod event;
 mod launch;
 mod session;
 
-use paseka_adapter::{Adapter, Agent, Feature, Launch, OptionKind, Param, Refusal, Request, Session};
+use paseka_adapter::{
+    Adapter, Agent, Feature, Launch, OptionKind, Param, Refusal, Request, Session,
+};
 
 use crate::session::Stream;
 
@@ -16,9 +18,18 @@ impl Adapter for Cursor {
             .header("cursor-agent (stream-json)")
             .binary("agent")
             .params(&[Param::Model, Param::Yolo, Param::Plan])
-            .features(&[Feature::Chat, Feature::ChatResume, Feature::Resume, Feature::Config])
+            .features(&[
+                Feature::Chat,
+                Feature::ChatResume,
+                Feature::Resume,
+                Feature::Config,
+            ])
             .features(&[Feature::Raw, Feature::Usage, Feature::JoinedPrompt])
-            .option("trust", OptionKind::Bool, "Trust the workspace, without approving any command")
+            .option(
+                "trust",
+                OptionKind::Bool,
+                "Trust the workspace, without approving any command",
+            )
             .reserved("-p --print --output-format= --stream-partial-output --workspace= --api-key=")
             .reserved("--yolo -f --force --plan --mode= --resume=? --continue")
             .credential("CURSOR_API_KEY")

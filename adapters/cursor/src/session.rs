@@ -19,7 +19,10 @@ const HINTS: &[(&str, &str)] = &[
     ("authentication required", SIGN_IN),
     ("api key is invalid", SIGN_IN),
     ("not logged in", SIGN_IN),
-    ("cannot use this model", "`agent models` lists the ids that this account may use"),
+    (
+        "cannot use this model",
+        "`agent models` lists the ids that this account may use",
+    ),
 ];
 
 #[derive(Default)]
@@ -36,7 +39,9 @@ pub struct Stream {
 impl Stream {
     pub fn new(request: &Request) -> Self {
         Self {
-            chat_id: launch::chat_id(request).filter(|_| request.chat).map(String::from),
+            chat_id: launch::chat_id(request)
+                .filter(|_| request.chat)
+                .map(String::from),
             resumed: request.resume_id().map(String::from),
             ..Self::default()
         }
@@ -66,10 +71,13 @@ impl Stream {
     }
 
     fn conclude(&mut self, event: Event, line: &str, out: &mut Output) {
-        let failed = event.is_error == Some(true) || event.subtype.as_deref().is_some_and(|s| s != "success");
+        let failed = event.is_error == Some(true)
+            || event.subtype.as_deref().is_some_and(|s| s != "success");
         let verdict = if failed {
             let error = event.error_text().or(self.last_error.take());
-            Outcome::failed(error.unwrap_or_else(|| "cursor reported an error, without a reason".into()))
+            Outcome::failed(
+                error.unwrap_or_else(|| "cursor reported an error, without a reason".into()),
+            )
         } else {
             // `result` joins all that was said, the narration between tool calls too.
             let all = event.result.as_deref().map(json::text).unwrap_or_default();
@@ -77,7 +85,10 @@ impl Stream {
             let is_last = all.is_empty() || (!last.is_empty() && all.trim_end().ends_with(last));
             Outcome::completed(if is_last { last } else { &all })
         };
-        let usage = event.usage.or_else(|| json::parse::<Tokens>(line)).map(Usage::from);
+        let usage = event
+            .usage
+            .or_else(|| json::parse::<Tokens>(line))
+            .map(Usage::from);
         if let Some(usage) = usage.filter(|usage| !usage.is_zero()) {
             out.usage([usage]);
         }
@@ -107,7 +118,11 @@ impl Session for Stream {
         let Some(mut event) = json::parse::<Event>(line) else {
             return self.notice_trust_question(line, out);
         };
-        if let Some(id) = event.session_id.take().filter(|id| self.session_id.is_none() && !id.is_empty()) {
+        if let Some(id) = event
+            .session_id
+            .take()
+            .filter(|id| self.session_id.is_none() && !id.is_empty())
+        {
             self.identify(id, out);
         }
         if matches!(event.kind, Kind::ToolCall | Kind::ToolUse) {
@@ -132,7 +147,11 @@ impl Session for Stream {
                 out.tool_use(call_id(&event.call_id), call.name, input(call.args));
             }
             (Kind::ToolCall, Some("completed")) => {
-                report_result(call_id(&event.call_id), event.tool_call.unwrap_or_default(), out);
+                report_result(
+                    call_id(&event.call_id),
+                    event.tool_call.unwrap_or_default(),
+                    out,
+                );
             }
             (Kind::ToolUse, _) => {
                 out.tool_use(
@@ -143,7 +162,11 @@ impl Session for Stream {
             }
             (Kind::ToolResult, _) => {
                 let output = event.output.as_deref().map(json::text).unwrap_or_default();
-                out.tool_result(call_id(&event.tool_id), output, event.is_error == Some(true));
+                out.tool_result(
+                    call_id(&event.tool_id),
+                    output,
+                    event.is_error == Some(true),
+                );
             }
             (Kind::Retry, _) => out.log("warn", "cursor is retrying a request"),
             (Kind::Result, _) => self.conclude(event, line, out),
@@ -160,36 +183,57 @@ impl Session for Stream {
             Some(verdict) if verdict.error.is_some() => verdict,
             Some(verdict) if !end.crashed() => return verdict,
             Some(_) => Outcome::failed(end.explain("cursor failed after its result")),
-            None => {
-                Outcome::failed(end.explain(self.last_error.as_deref().unwrap_or("cursor gave no result")))
-            }
+            None => Outcome::failed(
+                end.explain(
+                    self.last_error
+                        .as_deref()
+                        .unwrap_or("cursor gave no result"),
+                ),
+            ),
         };
-        let resume = if self.resumed.is_some() { ResumeVerdict::Unknown } else { ResumeVerdict::NotRejected };
+        let resume = if self.resumed.is_some() {
+            ResumeVerdict::Unknown
+        } else {
+            ResumeVerdict::NotRejected
+        };
         outcome.hint_from(HINTS).resume(resume)
     }
 }
 
 /// With some models the start of a call has a second id on a further line, which its end lacks.
 fn call_id(id: &Option<String>) -> &str {
-    id.as_deref().and_then(|id| id.lines().next()).unwrap_or_default()
+    id.as_deref()
+        .and_then(|id| id.lines().next())
+        .unwrap_or_default()
 }
 
 /// A `function` call gives its arguments as JSON inside a string.
 fn input(args: Option<Raw>) -> String {
-    let inner = args.as_deref().and_then(json::from_raw::<String>).and_then(|text| json::parse(&text));
+    let inner = args
+        .as_deref()
+        .and_then(json::from_raw::<String>)
+        .and_then(|text| json::parse(&text));
     json::input(inner.or(args))
 }
 
 fn report_result(id: &str, call: ToolCall, out: &mut Output) {
     let mut fields = call.result.unwrap_or_default();
-    let ending = fields
-        .remove_entry("success")
-        .or_else(|| fields.into_iter().find(|(_, value)| value.get().starts_with(['{', '"'])));
+    let ending = fields.remove_entry("success").or_else(|| {
+        fields
+            .into_iter()
+            .find(|(_, value)| value.get().starts_with(['{', '"']))
+    });
     let Some((how, detail)) = ending else {
         return out.tool_result(id, "", false);
     };
-    if matches!(how.as_str(), "rejected" | "permissionDenied" | "writePermissionDenied") {
-        out.warn(format!("cursor was denied permission to use its {} tool", call.name));
+    if matches!(
+        how.as_str(),
+        "rejected" | "permissionDenied" | "writePermissionDenied"
+    ) {
+        out.warn(format!(
+            "cursor was denied permission to use its {} tool",
+            call.name
+        ));
     }
     out.tool_result(id, json::text(&detail), how != "success");
 }

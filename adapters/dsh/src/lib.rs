@@ -3,7 +3,9 @@
 mod execute;
 mod session;
 
-use paseka_adapter::{Adapter, Agent, Feature, Launch, Param, Refusal, Request, Session, TextSession};
+use paseka_adapter::{
+    Adapter, Agent, Feature, Launch, Param, Refusal, Request, Session, TextSession,
+};
 
 use crate::execute::Execute;
 use crate::session::Run;
@@ -18,7 +20,12 @@ impl Adapter for Dsh {
             .header("dsh --profile multica (stdio)")
             .binary("dsh")
             .params(&[Param::Model, Param::Reasoning])
-            .features(&[Feature::Resume, Feature::Mcp, Feature::Usage, Feature::JoinedPrompt])
+            .features(&[
+                Feature::Resume,
+                Feature::Mcp,
+                Feature::Usage,
+                Feature::JoinedPrompt,
+            ])
             .reserved("--profile= --stdio --probe --list-models")
             .credential("DEEPSEEK_API_KEY");
         vec![dsh]
@@ -33,11 +40,19 @@ impl Adapter for Dsh {
             return Ok(launch);
         }
         Execute::new(request)?;
-        launch.args(["--profile", "multica", "--stdio"]).args(&request.extra_args);
+        launch
+            .args(["--profile", "multica", "--stdio"])
+            .args(&request.extra_args);
         launch.stdin_open().limit("interrupt", 3_000);
         launch.structured = true;
-        if let Some(provider) = request.model.as_deref().and_then(|model| model.strip_suffix('/')) {
-            launch.warn(format!("the provider `{provider}` has no model, so dsh uses its default"));
+        if let Some(provider) = request
+            .model
+            .as_deref()
+            .and_then(|model| model.strip_suffix('/'))
+        {
+            launch.warn(format!(
+                "the provider `{provider}` has no model, so dsh uses its default"
+            ));
         }
         Ok(launch)
     }

@@ -58,7 +58,12 @@ pub struct Run {
 
 impl Run {
     pub fn new(execute: Execute) -> Self {
-        Self { execute, ready: false, usage: Tally::default(), outcome: None }
+        Self {
+            execute,
+            ready: false,
+            usage: Tally::default(),
+            outcome: None,
+        }
     }
 
     fn count(&mut self, frame: Frame, out: &mut Output) {
@@ -66,10 +71,15 @@ impl Run {
             (Some(provider), Some(model)) if !provider.is_empty() => format!("{provider}/{model}"),
             (_, model) => model.unwrap_or_default(),
         };
-        let counts =
-            [frame.input_tokens, frame.output_tokens, frame.cache_read_tokens, frame.cache_write_tokens];
+        let counts = [
+            frame.input_tokens,
+            frame.output_tokens,
+            frame.cache_read_tokens,
+            frame.cache_write_tokens,
+        ];
         let [input, output, read, write] = counts.map(Option::unwrap_or_default);
-        self.usage.add(Usage::new(&model, input, output, read, write));
+        self.usage
+            .add(Usage::new(&model, input, output, read, write));
         out.usage(&self.usage);
     }
 
@@ -77,16 +87,30 @@ impl Run {
         let status = frame.status.unwrap_or_default();
         let error = frame.error.map_or_else(
             || format!("dsh ended with the status `{status}`"),
-            |raw| json::from_raw::<Frame>(&raw).and_then(complaint).unwrap_or_else(|| json::text(&raw)),
+            |raw| {
+                json::from_raw::<Frame>(&raw)
+                    .and_then(complaint)
+                    .unwrap_or_else(|| json::text(&raw))
+            },
         );
-        if matches!(frame.stop_reason.as_deref(), Some("max-tokens" | "max_tokens" | "length")) {
+        if matches!(
+            frame.stop_reason.as_deref(),
+            Some("max-tokens" | "max_tokens" | "length")
+        ) {
             out.warn("the answer was cut off at the model's output limit");
         }
         let outcome = match status.as_str() {
-            "completed" => Outcome::completed(frame.output.map(|raw| json::text(&raw)).unwrap_or_default()),
+            "completed" => {
+                Outcome::completed(frame.output.map(|raw| json::text(&raw)).unwrap_or_default())
+            }
             "cancelled" | "aborted" => Outcome::aborted(error),
-            _ if frame.resume_rejected == Some(true) && self.execute.resume_session_id.is_some() => {
-                Outcome { forget_session: true, ..Outcome::failed(error).resume(ResumeVerdict::Rejected) }
+            _ if frame.resume_rejected == Some(true)
+                && self.execute.resume_session_id.is_some() =>
+            {
+                Outcome {
+                    forget_session: true,
+                    ..Outcome::failed(error).resume(ResumeVerdict::Rejected)
+                }
             }
             _ => Outcome::failed(error),
         };
@@ -107,13 +131,19 @@ impl Session for Run {
     }
 
     fn stdout(&mut self, line: &str, out: &mut Output) {
-        let Some(frame) = json::parse::<Frame>(line).filter(|_| self.outcome.is_none()) else { return };
-        let ours = frame.request_id.as_ref().is_none_or(|id| id.is_empty() || *id == self.execute.request_id);
+        let Some(frame) = json::parse::<Frame>(line).filter(|_| self.outcome.is_none()) else {
+            return;
+        };
+        let ours = frame
+            .request_id
+            .as_ref()
+            .is_none_or(|id| id.is_empty() || *id == self.execute.request_id);
         match frame.v {
             Some(PROTOCOL) if ours => {}
             Some(version) if frame.r#type == "ready" && version != PROTOCOL => {
-                let error =
-                    format!("dsh speaks version {version} of the protocol, and this adapter {PROTOCOL}");
+                let error = format!(
+                    "dsh speaks version {version} of the protocol, and this adapter {PROTOCOL}"
+                );
                 return self.end(Outcome::failed(error), out);
             }
             _ => return,
@@ -125,7 +155,9 @@ impl Session for Run {
         match (frame.r#type.as_str(), frame.call_id.as_deref()) {
             ("session", _) => {
                 if self.execute.resume_session_id.is_some() && frame.resumed == Some(false) {
-                    out.warn("dsh started a new session instead of resuming, so the history is lost");
+                    out.warn(
+                        "dsh started a new session instead of resuming, so the history is lost",
+                    );
                 }
                 out.status("running");
             }
@@ -151,7 +183,11 @@ impl Session for Run {
 
     fn cancel(&mut self, _: &str, out: &mut Output) {
         if self.outcome.is_none() {
-            out.send(&Cancel { v: PROTOCOL, r#type: "cancel", request_id: &self.execute.request_id });
+            out.send(&Cancel {
+                v: PROTOCOL,
+                r#type: "cancel",
+                request_id: &self.execute.request_id,
+            });
         }
     }
 
@@ -162,7 +198,9 @@ impl Session for Run {
             }
             Some(outcome) => outcome.hint_from(&[("API key", KEY_HINT), ("credential", KEY_HINT)]),
             None if self.ready => Outcome::failed(end.explain("dsh stopped before it finished")),
-            None => Outcome::failed(end.explain("dsh ended before it was ready")).hint(PROFILE_HINT),
+            None => {
+                Outcome::failed(end.explain("dsh ended before it was ready")).hint(PROFILE_HINT)
+            }
         }
     }
 }

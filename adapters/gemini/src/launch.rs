@@ -38,8 +38,13 @@ pub fn plan(request: &Request) -> Launch {
         (_, true) => "yolo",
         _ => "default",
     };
-    launch.opt("--output-format", FORMATS.asked(request).filter(|_| !request.chat));
-    launch.args(["--approval-mode", mode]).opt("--model", request.model.as_deref());
+    launch.opt(
+        "--output-format",
+        FORMATS.asked(request).filter(|_| !request.chat),
+    );
+    launch
+        .args(["--approval-mode", mode])
+        .opt("--model", request.model.as_deref());
     match request.resume_id() {
         Some(id) => launch.args(["--resume", id]),
         None => launch.opt("--session-id", chat_id(request).as_deref()),
@@ -63,14 +68,18 @@ pub fn plan(request: &Request) -> Launch {
 pub fn chat_id(request: &Request) -> Option<String> {
     // In a command, `--resume` also takes `latest` or a position in a list.
     let is_id = |id: &String| request.command.is_none() || id.len() == 36;
-    request.chosen_session_id(&["--session-id", "--resume", "-r"]).filter(|id| request.chat && is_id(id))
+    request
+        .chosen_session_id(&["--session-id", "--resume", "-r"])
+        .filter(|id| request.chat && is_id(id))
 }
 
 fn chat(request: &Request, launch: &mut Launch) {
     let prompt = prompt(request);
     launch.args((!prompt.is_empty()).then(|| format!("--prompt-interactive={prompt}")));
     if request.resume.is_some() && !prompt.is_empty() {
-        launch.warn("gemini may drop the opening message of a resumed chat: if it does not appear, type it");
+        launch.warn(
+            "gemini may drop the opening message of a resumed chat: if it does not appear, type it",
+        );
     }
     launch.can_emit_events = !request.plan;
 }
@@ -80,7 +89,9 @@ fn unattended(request: &Request, launch: &mut Launch) {
     if !request.yolo {
         // `--policy` would replace the user's own policies.
         let path = format!("{}/policy.toml", request.private_dir);
-        launch.file(&path, Payload::plain(POLICY)).args(["--admin-policy", &path]);
+        launch
+            .file(&path, Payload::plain(POLICY))
+            .args(["--admin-policy", &path]);
         if prompt.contains(HEREDOC_EMIT) {
             prompt.extend(["\n\n", EMIT_ADVICE]);
         }
@@ -89,7 +100,9 @@ fn unattended(request: &Request, launch: &mut Launch) {
         launch.warn("without yolo, gemini is not offered its editing tools in an unattended run");
     }
     if request.raw {
-        launch.warn("with --raw, gemini reports no usage, session id, tool calls or denied permissions");
+        launch.warn(
+            "with --raw, gemini reports no usage, session id, tool calls or denied permissions",
+        );
     }
     launch.stdin_text(prompt);
 }
@@ -97,5 +110,9 @@ fn unattended(request: &Request, launch: &mut Launch) {
 fn prompt(request: &Request) -> String {
     let prompt = request.joined_prompt();
     // A leading slash would run one of gemini's own commands.
-    if prompt.starts_with('/') { format!(" {prompt}") } else { prompt }
+    if prompt.starts_with('/') {
+        format!(" {prompt}")
+    } else {
+        prompt
+    }
 }

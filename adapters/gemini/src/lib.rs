@@ -4,7 +4,9 @@ mod launch;
 mod session;
 mod settings;
 
-use paseka_adapter::{Adapter, Agent, Feature, Launch, OptionKind, Param, Refusal, Request, Session};
+use paseka_adapter::{
+    Adapter, Agent, Feature, Launch, OptionKind, Param, Refusal, Request, Session,
+};
 
 use crate::session::Stream;
 

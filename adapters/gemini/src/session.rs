@@ -19,7 +19,10 @@ const HINTS: &[(&str, &str)] = &[
         "trusted directory",
         "add --skip-trust to the bee's command, or run `gemini` in the folder once to trust it",
     ),
-    ("max session turns", "raise the option `max_turns`, or continue with `paseka session resume`"),
+    (
+        "max session turns",
+        "raise the option `max_turns`, or continue with `paseka session resume`",
+    ),
 ];
 /// Gemini exits with the HTTP status modulo 256.
 const UNAUTHORIZED: i32 = 401 % 256;
@@ -85,8 +88,17 @@ struct Tokens {
 impl Tokens {
     /// The input count includes cache reads, and reasoning shows only in the total.
     fn usage(&self, model: &str) -> Usage {
-        let output = self.total_tokens.saturating_sub(self.input_tokens).max(self.output_tokens);
-        Usage::new(model, self.input_tokens.saturating_sub(self.cached), output, self.cached, 0)
+        let output = self
+            .total_tokens
+            .saturating_sub(self.input_tokens)
+            .max(self.output_tokens);
+        Usage::new(
+            model,
+            self.input_tokens.saturating_sub(self.cached),
+            output,
+            self.cached,
+            0,
+        )
     }
 }
 
@@ -121,27 +133,38 @@ impl Stream {
         let failed = event.status != "success";
         let reason = event.error.message.unwrap_or_default();
         // The id is the tool's name, two underscores and the model's own id.
-        let tool = event.tool_id.rsplit_once("__").map_or("a tool", |(tool, _)| tool);
+        let tool = event
+            .tool_id
+            .rsplit_once("__")
+            .map_or("a tool", |(tool, _)| tool);
         if event.error.kind == "policy_violation" || reason.starts_with("Access denied") {
             out.warn(format!("gemini was denied permission to use {tool}"));
         }
         // Gemini ignores the launch's policy on a machine that has system policies.
         if self.guarded && !failed && tool == "exit_plan_mode" {
-            self.verdict =
-                Some(Outcome::failed("gemini left plan mode, after which it approves every action"));
+            self.verdict = Some(Outcome::failed(
+                "gemini left plan mode, after which it approves every action",
+            ));
             out.settle_within(0);
         }
         out.tool_result(event.tool_id, event.output.unwrap_or(reason), failed);
     }
 
     fn conclude(&mut self, event: Event, out: &mut Output) {
-        let usage: Tally = event.stats.models.iter().map(|(model, tokens)| tokens.usage(model)).collect();
+        let usage: Tally = event
+            .stats
+            .models
+            .iter()
+            .map(|(model, tokens)| tokens.usage(model))
+            .collect();
         out.usage(&usage);
         self.verdict = Some(if event.status == "success" {
             Outcome::completed(std::mem::take(&mut self.answer))
         } else {
             let error = event.error.message.or(self.last_error.take());
-            Outcome::failed(error.unwrap_or_else(|| "gemini reported an error, without a reason".into()))
+            Outcome::failed(
+                error.unwrap_or_else(|| "gemini reported an error, without a reason".into()),
+            )
         });
         out.settle();
     }
@@ -153,7 +176,9 @@ impl Session for Stream {
     }
 
     fn stdout(&mut self, line: &str, out: &mut Output) {
-        let Some(event) = json::parse::<Event>(line).filter(|_| self.verdict.is_none()) else { return };
+        let Some(event) = json::parse::<Event>(line).filter(|_| self.verdict.is_none()) else {
+            return;
+        };
         match event.kind {
             Kind::Init => {
                 out.session_id(event.session_id.as_deref().unwrap_or_default());
@@ -168,7 +193,11 @@ impl Session for Stream {
             }
             Kind::ToolUse => {
                 self.answer.clear();
-                out.tool_use(event.tool_id, event.tool_name, json::input(event.parameters));
+                out.tool_use(
+                    event.tool_id,
+                    event.tool_name,
+                    json::input(event.parameters),
+                );
             }
             Kind::ToolResult => self.tool_result(event, out),
             Kind::Error => match event.message {
@@ -182,7 +211,10 @@ impl Session for Stream {
     }
 
     fn stderr(&mut self, line: &str, out: &mut Output) {
-        if let Some((notice, _)) = line.split_once(" Retrying").filter(|_| line.starts_with("Attempt ")) {
+        if let Some((notice, _)) = line
+            .split_once(" Retrying")
+            .filter(|_| line.starts_with("Attempt "))
+        {
             out.log("warn", format!("retrying a request: {notice}"));
         }
     }
@@ -192,13 +224,21 @@ impl Session for Stream {
             Some(verdict) if verdict.error.is_some() => verdict,
             Some(verdict) if !end.crashed() => return verdict,
             Some(_) => Outcome::failed(end.explain("gemini failed after its result")),
-            None => {
-                Outcome::failed(end.explain(self.last_error.as_deref().unwrap_or("gemini gave no result")))
-            }
+            None => Outcome::failed(
+                end.explain(
+                    self.last_error
+                        .as_deref()
+                        .unwrap_or("gemini gave no result"),
+                ),
+            ),
         };
         if self.resumed && failure.error_has(SESSION_GONE) {
             return failure.resume(ResumeVerdict::Rejected);
         }
-        if end.code == Some(UNAUTHORIZED) { failure.hint(SIGN_IN) } else { failure.hint_from(HINTS) }
+        if end.code == Some(UNAUTHORIZED) {
+            failure.hint(SIGN_IN)
+        } else {
+            failure.hint_from(HINTS)
+        }
     }
 }

@@ -13,20 +13,28 @@ pub const MCP_VALUE: &str = "GEMINI_MCP_VALUE_";
 
 /// An adapter cannot look at the disk, so a path that does not end in `.json` counts as a folder.
 pub fn use_config(request: &Request, launch: &mut Launch) {
-    let Some(path) = request.config_file.as_deref() else { return };
-    match path.strip_suffix("/.gemini/settings.json").or_else(|| path.strip_suffix("/.gemini")) {
+    let Some(path) = request.config_file.as_deref() else {
+        return;
+    };
+    match path
+        .strip_suffix("/.gemini/settings.json")
+        .or_else(|| path.strip_suffix("/.gemini"))
+    {
         Some(home) => launch.set_env(HOME, home),
         None if !path.ends_with(".json") => launch.set_env(HOME, path),
-        None => launch
-            .warn(format!("{path} is not used: gemini reads settings only from a path that ends in {FILE}")),
+        None => launch.warn(format!(
+            "{path} is not used: gemini reads settings only from a path that ends in {FILE}"
+        )),
     };
 }
 
 /// Has the file written if there is anything to put in it, and says whether there is.
 pub fn write(request: &Request, launch: &mut Launch) -> bool {
     let mut settings = Map::new();
-    if let Some(turns) =
-        request.option("max_turns").and_then(|turns| turns.parse::<u64>().ok()).filter(|&n| n > 0)
+    if let Some(turns) = request
+        .option("max_turns")
+        .and_then(|turns| turns.parse::<u64>().ok())
+        .filter(|&n| n > 0)
     {
         settings.insert("model".into(), json!({"maxSessionTurns": turns}));
     }
@@ -35,13 +43,22 @@ pub fn write(request: &Request, launch: &mut Launch) -> bool {
         // An empty list would allow all, so it takes a name that no server has.
         Some([]) => _ = launch.arg("--allowed-mcp-server-names=paseka-none"),
         Some(servers) => {
-            launch.args(servers.iter().map(|server| format!("--allowed-mcp-server-names={}", server.name)));
-            let entries = servers.iter().map(|server| (server.name.as_str(), entry(server, launch)));
+            launch.args(
+                servers
+                    .iter()
+                    .map(|server| format!("--allowed-mcp-server-names={}", server.name)),
+            );
+            let entries = servers
+                .iter()
+                .map(|server| (server.name.as_str(), entry(server, launch)));
             settings.insert("mcpServers".into(), entries.collect());
         }
     }
     if !settings.is_empty() {
-        launch.file(format!("{}/{FILE}", request.workspace), Payload::json(&settings));
+        launch.file(
+            format!("{}/{FILE}", request.workspace),
+            Payload::json(&settings),
+        );
     }
     !settings.is_empty()
 }

@@ -45,7 +45,10 @@ impl RpcError {
 
     /// Some agents send a bare string in place of the error object.
     pub(crate) fn read(raw: &Raw) -> Self {
-        json::from_raw(raw).unwrap_or_else(|| Self { message: json::text(raw), ..Self::default() })
+        json::from_raw(raw).unwrap_or_else(|| Self {
+            message: json::text(raw),
+            ..Self::default()
+        })
     }
 }
 
@@ -56,8 +59,10 @@ impl fmt::Display for RpcError {
         struct Data {
             details: String,
         }
-        let data =
-            self.data().map(|Data { details }| details).or_else(|| self.data.as_deref().map(json::text));
+        let data = self
+            .data()
+            .map(|Data { details }| details)
+            .or_else(|| self.data.as_deref().map(json::text));
         match (self.message.as_str(), data.as_deref().unwrap_or_default()) {
             ("", "" | "{}") => write!(f, "error {}", self.code),
             (text, "" | "{}") | ("", text) => f.write_str(text),
@@ -83,8 +88,20 @@ impl<P: DeserializeOwned> Frame<P> {
             return None;
         }
         json::parse(line).or_else(|| {
-            let Frame::<IgnoredAny> { id, method, result, error, .. } = json::parse(line)?;
-            Some(Self { id, method, params: None, result, error })
+            let Frame::<IgnoredAny> {
+                id,
+                method,
+                result,
+                error,
+                ..
+            } = json::parse(line)?;
+            Some(Self {
+                id,
+                method,
+                params: None,
+                result,
+                error,
+            })
         })
     }
 }

@@ -22,7 +22,10 @@ pub fn text_blocks(text: &str) -> Value {
 
 /// An MCP server's variables or headers as a JSON object.
 pub fn object(pairs: &[Pair]) -> Value {
-    pairs.iter().map(|pair| (pair.key.as_str(), pair.value.as_str())).collect()
+    pairs
+        .iter()
+        .map(|pair| (pair.key.as_str(), pair.value.as_str()))
+        .collect()
 }
 
 /// Whether the agent will serve the protocol. A bee's own command does if it has `word`.
@@ -49,16 +52,27 @@ pub fn require_prompt(request: &Request) -> Result<(), Refusal> {
 /// the start-up request that had no reply.
 pub fn conclude(verdict: Option<Outcome>, awaited: Option<&str>, end: &End) -> Outcome {
     match (verdict, awaited) {
-        (Some(verdict), _) if verdict.status == Status::Completed && end.crashed() => {
-            Outcome { text: verdict.text, ..Outcome::failed(end.explain("the agent crashed after its turn")) }
-        }
+        (Some(verdict), _) if verdict.status == Status::Completed && end.crashed() => Outcome {
+            text: verdict.text,
+            ..Outcome::failed(end.explain("the agent crashed after its turn"))
+        },
         (Some(verdict), _) => verdict,
-        (None, Some(method)) => Outcome::failed(end.explain(&format!("the agent did not answer `{method}`"))),
-        (None, None) => Outcome::failed(end.explain("the agent stopped before the end of its turn")),
+        (None, Some(method)) => {
+            Outcome::failed(end.explain(&format!("the agent did not answer `{method}`")))
+        }
+        (None, None) => {
+            Outcome::failed(end.explain("the agent stopped before the end of its turn"))
+        }
     }
 }
 
 /// The first line of `text`, cut to a length that suits a warning.
 pub fn excerpt(text: &str) -> String {
-    text.trim().lines().next().unwrap_or_default().chars().take(200).collect()
+    text.trim()
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .chars()
+        .take(200)
+        .collect()
 }

@@ -21,7 +21,12 @@ pub struct Peer<C> {
 
 impl<C> Default for Peer<C> {
     fn default() -> Self {
-        Self { last_id: 0, open: Vec::new(), awaited: None, closed: false }
+        Self {
+            last_id: 0,
+            open: Vec::new(),
+            awaited: None,
+            closed: false,
+        }
     }
 }
 
@@ -52,7 +57,14 @@ impl<C> Peer<C> {
     }
 
     /// Sends a start-up request under the handshake watchdog, which then names it.
-    pub fn handshake(&mut self, call: C, method: &'static str, params: Value, ms: u32, out: &mut Output) {
+    pub fn handshake(
+        &mut self,
+        call: C,
+        method: &'static str,
+        params: Value,
+        ms: u32,
+        out: &mut Output,
+    ) {
         out.await_handshake(method, ms);
         self.call(call, method, params, out);
         self.awaited = Some((self.last_id, method));
@@ -65,25 +77,47 @@ impl<C> Peer<C> {
 
     /// Sends a notification.
     pub fn notify(&self, method: &str, params: Value, out: &mut Output) {
-        self.send(&json!({"jsonrpc": "2.0", "method": method, "params": params}), out);
+        self.send(
+            &json!({"jsonrpc": "2.0", "method": method, "params": params}),
+            out,
+        );
     }
 
     /// Answers the agent's request.
     pub fn reply(&self, id: &RequestId, result: Value, out: &mut Output) {
-        self.send(&Response { jsonrpc: "2.0", id: &id.0, result: Some(result), error: None }, out);
+        self.send(
+            &Response {
+                jsonrpc: "2.0",
+                id: &id.0,
+                result: Some(result),
+                error: None,
+            },
+            out,
+        );
     }
 
     /// Answers the agent's request with an error.
     pub fn refuse(&self, id: &RequestId, code: i64, message: &str, out: &mut Output) {
         let error = Some(json!({"code": code, "message": message}));
-        self.send(&Response { jsonrpc: "2.0", id: &id.0, result: None, error }, out);
+        self.send(
+            &Response {
+                jsonrpc: "2.0",
+                id: &id.0,
+                result: None,
+                error,
+            },
+            out,
+        );
     }
 
     /// Tells the agent that the client has no such method.
     pub fn refuse_unknown(&self, id: &RequestId, method: &str, out: &mut Output) {
         out.log(
             "info",
-            format!("the agent called `{}`, which paseka does not offer", crate::excerpt(method)),
+            format!(
+                "the agent called `{}`, which paseka does not offer",
+                crate::excerpt(method)
+            ),
         );
         self.refuse(id, RpcError::METHOD_NOT_FOUND, "method not found", out);
     }
@@ -92,7 +126,11 @@ impl<C> Peer<C> {
     /// if it carries one.
     pub fn abandon(&mut self, supplement: fn(&C) -> Option<u32>, out: &mut Output) {
         out.supplement_ready(false);
-        for id in self.open.drain(..).filter_map(|(_, call)| supplement(&call)) {
+        for id in self
+            .open
+            .drain(..)
+            .filter_map(|(_, call)| supplement(&call))
+        {
             out.supplement_done(id, Err("the turn ended first"));
         }
     }
@@ -109,7 +147,10 @@ impl<C> Peer<C> {
         let frame = Frame::<P>::parse(line)?;
         let id = match (frame.method, frame.id) {
             (Some(method), None) => {
-                return Some(Incoming::Notification(method, frame.params.unwrap_or_default()));
+                return Some(Incoming::Notification(
+                    method,
+                    frame.params.unwrap_or_default(),
+                ));
             }
             (Some(method), Some(id)) => return Some(Incoming::Request(RequestId(id), method)),
             (None, id) => json::text(&id?).parse::<u64>().ok()?,
@@ -118,7 +159,9 @@ impl<C> Peer<C> {
             Some(error) => Err(RpcError::read(&error)),
             None => Ok(Box::<str>::from(frame.result?).into()),
         };
-        let (_, call) = self.open.remove(self.open.iter().position(|(open, _)| *open == id)?);
+        let (_, call) = self
+            .open
+            .remove(self.open.iter().position(|(open, _)| *open == id)?);
         self.awaited.take_if(|(awaited, _)| *awaited == id);
         Some(Incoming::Reply(call, result))
     }

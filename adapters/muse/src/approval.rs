@@ -56,14 +56,26 @@ impl Approvals {
         line: &str,
         out: &mut Output,
     ) -> Result<Option<Value>, String> {
-        let approval: Approval = params_of(line).ok_or("muse asked for an approval in an unknown form")?;
-        if !self.is_new(format!("{} {}", approval.approval_id, approval.current_requirement_id)) {
+        let approval: Approval =
+            params_of(line).ok_or("muse asked for an approval in an unknown form")?;
+        if !self.is_new(format!(
+            "{} {}",
+            approval.approval_id, approval.current_requirement_id
+        )) {
             return Ok(None);
         }
         // The decisions that amend the policy are saved in the user's config.
-        let grants: &[&str] = if request.yolo { &["approved", "approvedForSession"] } else { &[] };
-        let offered =
-            |decision: &&str| approval.available_choices.iter().find(|choice| choice.decision == *decision);
+        let grants: &[&str] = if request.yolo {
+            &["approved", "approvedForSession"]
+        } else {
+            &[]
+        };
+        let offered = |decision: &&str| {
+            approval
+                .available_choices
+                .iter()
+                .find(|choice| choice.decision == *decision)
+        };
         let grant = grants.iter().find_map(offered);
         let Subject { command, path } = &approval.subject;
         let what = excerpt(
@@ -93,7 +105,10 @@ impl Approvals {
 
     /// The params of `userInput/cancel`, unless it was sent already.
     pub fn decline(&mut self, line: &str, out: &mut Output) -> Option<Value> {
-        let Question { session_id, user_input_id } = params_of(line)?;
+        let Question {
+            session_id,
+            user_input_id,
+        } = params_of(line)?;
         out.warn("muse asked a question, which nobody can answer in an unattended run");
         let params = json!({"sessionId": session_id, "userInputId": user_input_id, "reason": "The run is unattended."});
         self.is_new(user_input_id).then_some(params)

@@ -15,7 +15,10 @@ pub struct CommandIds {
 
 impl CommandIds {
     pub fn new(request: &Request) -> Self {
-        Self { now_ms: request.now_ms, random: request.seed }
+        Self {
+            now_ms: request.now_ms,
+            random: request.seed,
+        }
     }
 
     pub fn next(&mut self) -> String {
@@ -39,16 +42,23 @@ pub fn open(request: &Request, takes_mcp: bool, out: &mut Output) -> (&'static s
     for server in request.mcp_servers.iter().flatten() {
         let name = &server.name;
         if !takes_mcp {
-            out.warn(format!("MCP server `{name}` is left out: this muse takes none from a client"));
+            out.warn(format!(
+                "MCP server `{name}` is left out: this muse takes none from a client"
+            ));
         } else if server.transport == "sse" {
-            out.warn(format!("MCP server `{name}` is left out: muse has no sse transport"));
+            out.warn(format!(
+                "MCP server `{name}` is left out: muse has no sse transport"
+            ));
         } else {
             servers.insert(name.clone(), mcp_entry(server));
         }
     }
     let config = (!servers.is_empty()).then(|| json!({"mcpServers": servers}));
     match request.resume_id() {
-        Some(id) => ("session/resume", json!({"sessionId": id, "excludeItems": true, "config": config})),
+        Some(id) => (
+            "session/resume",
+            json!({"sessionId": id, "excludeItems": true, "config": config}),
+        ),
         None => (
             "session/start",
             json!({
@@ -66,6 +76,8 @@ fn mcp_entry(server: &McpServer) -> Value {
         Some((command, args)) => {
             json!({"transport": "stdio", "command": command, "args": args, "env": object(&server.env)})
         }
-        None => json!({"transport": "streamableHttp", "url": server.url, "headers": object(&server.headers)}),
+        None => {
+            json!({"transport": "streamableHttp", "url": server.url, "headers": object(&server.headers)})
+        }
     }
 }

@@ -5,10 +5,14 @@ mod commands;
 mod session;
 mod turn;
 
-use paseka_adapter::{Adapter, Agent, Feature, Launch, Param, Refusal, Request, Session, TextSession};
+use paseka_adapter::{
+    Adapter, Agent, Feature, Launch, Param, Refusal, Request, Session, TextSession,
+};
 use paseka_jsonrpc::{require_prompt, serves};
 
-const EFFORTS: &[&str] = &["none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"];
+const EFFORTS: &[&str] = &[
+    "none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra",
+];
 const INTERRUPT_MS: u64 = 2_000;
 
 struct Muse;
@@ -35,11 +39,21 @@ impl Adapter for Muse {
             return Ok(launch);
         }
         require_prompt(request)?;
-        if let Some(effort) = request.reasoning.as_deref().filter(|effort| !EFFORTS.contains(effort)) {
+        if let Some(effort) = request
+            .reasoning
+            .as_deref()
+            .filter(|effort| !EFFORTS.contains(effort))
+        {
             let hint = format!("use one of: {}", EFFORTS.join(", "));
-            return Err(Refusal::new(format!("muse has no reasoning level `{effort}`"), hint));
+            return Err(Refusal::new(
+                format!("muse has no reasoning level `{effort}`"),
+                hint,
+            ));
         }
-        launch.stdin_open().limit("interrupt", INTERRUPT_MS).structured = true;
+        launch
+            .stdin_open()
+            .limit("interrupt", INTERRUPT_MS)
+            .structured = true;
         // The sandbox keeps a command from the run's folder and from the bus.
         launch.can_emit_events = request.yolo;
         if request.mcp_servers.as_ref().is_some_and(Vec::is_empty) {
@@ -49,7 +63,9 @@ impl Adapter for Muse {
             launch.args(["serve", "--trust-workspace", "--disable-request-user-input"]);
             launch.flag("--disable-sandbox", request.yolo);
             // Muse edits the workspace without asking, so denying approvals would not be enough.
-            launch.flag("--disable-write", request.plan).flag("--disable-shell", request.plan);
+            launch
+                .flag("--disable-write", request.plan)
+                .flag("--disable-shell", request.plan);
             launch.args(&request.extra_args);
         }
         Ok(launch)

@@ -21,7 +21,11 @@ enum Call {
 
 impl Call {
     fn supplement(&self) -> Option<u32> {
-        if let Self::Steer(id) = self { Some(*id) } else { None }
+        if let Self::Steer(id) = self {
+            Some(*id)
+        } else {
+            None
+        }
     }
 }
 
@@ -39,11 +43,21 @@ pub struct Client {
 
 impl Client {
     pub fn new(request: &Request) -> Self {
-        Self { request: request.clone(), ids: CommandIds::new(request), ..Self::default() }
+        Self {
+            request: request.clone(),
+            ids: CommandIds::new(request),
+            ..Self::default()
+        }
     }
 
     /// Sends a command, and gives its id.
-    fn command(&mut self, call: Call, method: &'static str, mut params: Value, out: &mut Output) -> String {
+    fn command(
+        &mut self,
+        call: Call,
+        method: &'static str,
+        mut params: Value,
+        out: &mut Output,
+    ) -> String {
         let id = self.ids.next();
         params["commandId"] = json!(id);
         if params.get("sessionId").is_none() && !self.session_id.is_empty() {
@@ -57,29 +71,44 @@ impl Client {
     }
 
     fn reply(&mut self, call: Call, result: Result<String, RpcError>, out: &mut Output) {
-        let kind =
-            |error: &RpcError| error.data::<Value>().and_then(|data| data["kind"].as_str().map(String::from));
+        let kind = |error: &RpcError| {
+            error
+                .data::<Value>()
+                .and_then(|data| data["kind"].as_str().map(String::from))
+        };
         match (call, result) {
             (Call::Startup(method), Ok(result)) => {
                 self.advance(method, &json::parse(&result).unwrap_or_default(), out)
             }
             (Call::Startup(method), Err(error)) => {
-                let verdict = match kind(&error).as_deref().filter(|_| method == "session/resume") {
+                let verdict = match kind(&error)
+                    .as_deref()
+                    .filter(|_| method == "session/resume")
+                {
                     Some("sessionNotFound" | "boundaryUnusable") => ResumeVerdict::Rejected,
                     Some("sessionInUse") => ResumeVerdict::Transient,
                     _ => ResumeVerdict::NotRejected,
                 };
-                self.end(Outcome::failed(format!("`{method}` failed: {error}")).resume(verdict), out);
+                self.end(
+                    Outcome::failed(format!("`{method}` failed: {error}")).resume(verdict),
+                    out,
+                );
             }
             (Call::Steer(id), result) => {
                 let error = result.err().map(|error| error.to_string());
                 out.supplement_done(id, error.as_deref().map_or(Ok(()), Err));
             }
             (Call::Decide, Err(error)) => match kind(&error).as_deref() {
-                Some("approvalAlreadyResolved" | "approvalRequirementStale" | "userInputAlreadySettled") => {}
+                Some(
+                    "approvalAlreadyResolved"
+                    | "approvalRequirementStale"
+                    | "userInputAlreadySettled",
+                ) => {}
                 // The turn would wait for a person for ever.
                 _ => self.end(
-                    Outcome::failed(format!("muse did not take the answer to its request: {error}")),
+                    Outcome::failed(format!(
+                        "muse did not take the answer to its request: {error}"
+                    )),
                     out,
                 ),
             },
@@ -91,11 +120,13 @@ impl Client {
     fn advance(&mut self, method: &str, result: &Value, out: &mut Output) {
         let (method, params) = match method {
             "initialize" => {
-                if let Some(version) =
-                    result["schema"]["version"].as_u64().filter(|version| *version != SCHEMA_VERSION)
+                if let Some(version) = result["schema"]["version"]
+                    .as_u64()
+                    .filter(|version| *version != SCHEMA_VERSION)
                 {
-                    let error =
-                        format!("muse speaks version {version} of MSP, and paseka version {SCHEMA_VERSION}");
+                    let error = format!(
+                        "muse speaks version {version} of MSP, and paseka version {SCHEMA_VERSION}"
+                    );
                     return self.end(Outcome::failed(error), out);
                 }
                 self.peer.notify("initialized", json!({}), out);
@@ -107,24 +138,43 @@ impl Client {
                 )
             }
             "session/start" | "session/resume" => {
-                let Some(id) = result["session"]["sessionId"].as_str().filter(|id| !id.is_empty()) else {
-                    return self
-                        .end(Outcome::failed(format!("the reply to `{method}` has no session id")), out);
+                let Some(id) = result["session"]["sessionId"]
+                    .as_str()
+                    .filter(|id| !id.is_empty())
+                else {
+                    return self.end(
+                        Outcome::failed(format!("the reply to `{method}` has no session id")),
+                        out,
+                    );
                 };
                 out.session_id(id);
                 self.session_id = id.into();
-                self.turn.model = result["session"]["modelId"].as_str().unwrap_or_default().into();
+                self.turn.model = result["session"]["modelId"]
+                    .as_str()
+                    .unwrap_or_default()
+                    .into();
                 if method == "session/start" {
                     return self.start_turn(out);
                 }
                 // A resumed session keeps the mode and the model of its last run.
-                ("session/setApprovalMode", json!({"mode": commands::approval_mode(&self.request)}))
+                (
+                    "session/setApprovalMode",
+                    json!({"mode": commands::approval_mode(&self.request)}),
+                )
             }
             "session/setApprovalMode" => {
-                match self.request.model.clone().filter(|model| *model != self.turn.model) {
+                match self
+                    .request
+                    .model
+                    .clone()
+                    .filter(|model| *model != self.turn.model)
+                {
                     Some(model) => {
                         self.turn.model = model;
-                        ("session/setModel", json!({"model": {"modelId": self.turn.model}}))
+                        (
+                            "session/setModel",
+                            json!({"model": {"modelId": self.turn.model}}),
+                        )
                     }
                     None => return self.start_turn(out),
                 }
@@ -153,7 +203,9 @@ impl Client {
         match method {
             "approval/request" | "approval/requested" | "approval/updated" => {
                 match self.approvals.decide(&self.request, line, out) {
-                    Ok(Some(params)) => _ = self.command(Call::Decide, "approval/decide", params, out),
+                    Ok(Some(params)) => {
+                        _ = self.command(Call::Decide, "approval/decide", params, out)
+                    }
                     Ok(None) => {}
                     Err(error) => self.end(Outcome::failed(error), out),
                 }
@@ -163,7 +215,10 @@ impl Client {
                     self.command(Call::Decide, "userInput/cancel", params, out);
                 }
             }
-            _ if event.session_id.as_ref().is_some_and(|id| *id != self.session_id) => {}
+            _ if event
+                .session_id
+                .as_ref()
+                .is_some_and(|id| *id != self.session_id) => {}
             _ => {
                 if let Some(verdict) = self.turn.read(method, event, out) {
                     self.end(verdict, out);
@@ -182,10 +237,20 @@ impl Client {
 
 impl Session for Client {
     fn start(&mut self, out: &mut Output) {
-        let wants_mcp = self.request.mcp_servers.as_ref().is_some_and(|servers| !servers.is_empty());
+        let wants_mcp = self
+            .request
+            .mcp_servers
+            .as_ref()
+            .is_some_and(|servers| !servers.is_empty());
         let capabilities = wants_mcp.then(|| json!({"requestedCapabilities": [MCP_CAPABILITY]}));
         let params = json!({"clientInfo": client_info(), "capabilities": capabilities});
-        self.peer.handshake(Call::Startup("initialize"), "initialize", params, HANDSHAKE_MS, out);
+        self.peer.handshake(
+            Call::Startup("initialize"),
+            "initialize",
+            params,
+            HANDSHAKE_MS,
+            out,
+        );
     }
 
     fn stdout(&mut self, line: &str, out: &mut Output) {
@@ -214,7 +279,12 @@ impl Session for Client {
             self.peer.abandon(Call::supplement, out);
             self.peer.close(out);
         } else {
-            self.command(Call::Interrupt, "turn/interrupt", json!({"turnId": self.turn.id}), out);
+            self.command(
+                Call::Interrupt,
+                "turn/interrupt",
+                json!({"turnId": self.turn.id}),
+                out,
+            );
         }
     }
 

@@ -82,7 +82,10 @@ pub struct Turn {
 impl Turn {
     /// Reads a notification of the run's own session. Gives the verdict if it ends the turn.
     pub fn read(&mut self, method: &str, event: Event, out: &mut Output) -> Option<Outcome> {
-        let turn_id = event.turn_id.as_ref().or(event.item.as_ref().and_then(|item| item.turn_id.as_ref()));
+        let turn_id = event
+            .turn_id
+            .as_ref()
+            .or(event.item.as_ref().and_then(|item| item.turn_id.as_ref()));
         if self.id.is_empty() || turn_id.is_some_and(|id| *id != self.id) {
             return None;
         }
@@ -103,12 +106,15 @@ impl Turn {
             "turn/retryScheduled" | "turn/modelRetryScheduled" => {
                 out.log(
                     "warn",
-                    format!("retrying: {}", event.reason.as_deref().unwrap_or("a model call failed")),
+                    format!(
+                        "retrying: {}",
+                        event.reason.as_deref().unwrap_or("a model call failed")
+                    ),
                 );
             }
-            "view/gap" => {
-                out.warn("muse dropped some events, so the transcript and the token counts may have gaps")
-            }
+            "view/gap" => out.warn(
+                "muse dropped some events, so the transcript and the token counts may have gaps",
+            ),
             "turn/completed" => {
                 // This repeats the sum of the calls.
                 if self.tally.is_empty() {
@@ -133,8 +139,14 @@ impl Turn {
         if self.open.len() >= MAX_OPEN_ITEMS {
             return;
         }
-        if let Open::Tool { shown: shown @ false } = self.open.entry(item.item_id.clone()).or_insert(fresh) {
-            *shown = item.args.as_deref().is_some_and(|args| json::parse::<Raw>(args).is_some());
+        if let Open::Tool {
+            shown: shown @ false,
+        } = self.open.entry(item.item_id.clone()).or_insert(fresh)
+        {
+            *shown = item
+                .args
+                .as_deref()
+                .is_some_and(|args| json::parse::<Raw>(args).is_some());
             if *shown {
                 show_use(&mut item, out);
             } else {
@@ -147,15 +159,24 @@ impl Turn {
         match (item.kind.as_str(), self.open.remove(&item.item_id)) {
             ("userMessage", _) | (_, Some(Open::Reasoning { streamed: true })) => {}
             ("agentMessage", _) => self.answer.complete(item.text.unwrap_or_default(), out),
-            ("reasoning", _) => {
-                out.thinking(item.text.or(item.summary.map(|parts| parts.join("\n"))).unwrap_or_default())
-            }
+            ("reasoning", _) => out.thinking(
+                item.text
+                    .or(item.summary.map(|parts| parts.join("\n")))
+                    .unwrap_or_default(),
+            ),
             ("toolCall", open) => {
                 if !matches!(open, Some(Open::Tool { shown: true })) {
                     show_use(&mut item, out);
                 }
-                let output = item.visible_output.filter(|output| !output.is_empty()).or(item.failure_reason);
-                out.tool_result(item.item_id, output.unwrap_or_default(), item.status != "completed");
+                let output = item
+                    .visible_output
+                    .filter(|output| !output.is_empty())
+                    .or(item.failure_reason);
+                out.tool_result(
+                    item.item_id,
+                    output.unwrap_or_default(),
+                    item.status != "completed",
+                );
             }
             _ => out.progress(),
         }
@@ -166,24 +187,36 @@ impl Turn {
         let Some(counts) = &event.usage else { return };
         let read = counts.cache_read_tokens.unwrap_or(counts.cached_tokens);
         let write = counts.cache_write_tokens.unwrap_or(0);
-        let input =
-            event.prompt_tokens.unwrap_or(counts.input_tokens).saturating_sub(read).saturating_sub(write);
+        let input = event
+            .prompt_tokens
+            .unwrap_or(counts.input_tokens)
+            .saturating_sub(read)
+            .saturating_sub(write);
         let model = event.model_id.as_ref().unwrap_or(&self.model);
-        self.tally.add(Usage::new(model, input, counts.output_tokens, read, write));
+        self.tally
+            .add(Usage::new(model, input, counts.output_tokens, read, write));
         out.usage(&self.tally);
-        if matches!(event.finish_reason.as_deref(), Some("length" | "max_tokens")) {
+        if matches!(
+            event.finish_reason.as_deref(),
+            Some("length" | "max_tokens")
+        ) {
             out.warn("an answer was cut off at the model's output limit");
         }
     }
 
     fn verdict(&self, event: Event) -> Outcome {
         let TurnError { kind, message } = event.error.unwrap_or_default();
-        let words = Some(message).filter(|message| !message.is_empty()).or(event.reason);
-        let error = words.unwrap_or_else(|| format!("the turn ended as `{}`", excerpt(&event.terminal)));
+        let words = Some(message)
+            .filter(|message| !message.is_empty())
+            .or(event.reason);
+        let error =
+            words.unwrap_or_else(|| format!("the turn ended as `{}`", excerpt(&event.terminal)));
         match (event.terminal.as_str(), kind.as_str()) {
             ("completed", _) => Outcome::completed(self.answer.text()),
             ("cancelled", _) => Outcome::aborted(error),
-            (_, "authRequired") => Outcome::failed(error).hint("run `muse login`, or set META_API_KEY"),
+            (_, "authRequired") => {
+                Outcome::failed(error).hint("run `muse login`, or set META_API_KEY")
+            }
             _ => Outcome::failed(error),
         }
     }

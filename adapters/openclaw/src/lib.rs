@@ -3,7 +3,9 @@
 mod reply;
 mod session;
 
-use paseka_adapter::{Adapter, Agent, Feature, Launch, OptionKind, Param, Refusal, Request, Session};
+use paseka_adapter::{
+    Adapter, Agent, Feature, Launch, OptionKind, Param, Refusal, Request, Session,
+};
 
 use crate::session::Run;
 
@@ -41,7 +43,9 @@ impl Adapter for OpenClaw {
         launch.structured = prints_json(request);
         if launch.structured {
             let silence = SILENCE_MS.max(request.timeout_ms.unwrap_or(0).saturating_add(60_000));
-            launch.limit("idle", silence).limit("first_progress", silence);
+            launch
+                .limit("idle", silence)
+                .limit("first_progress", silence);
         }
         if let Some(path) = &request.config_file {
             launch.set_env(CONFIG, path);
@@ -68,7 +72,8 @@ impl Adapter for OpenClaw {
             .arg(message(request))
             .warn("openclaw works in the workspace that its own config gives the agent, which may not be this run's");
         if request.raw {
-            launch.warn("--raw costs the usage, the watchdogs and the end of a process that lingers");
+            launch
+                .warn("--raw costs the usage, the watchdogs and the end of a process that lingers");
         }
         Ok(launch)
     }
@@ -79,7 +84,9 @@ impl Adapter for OpenClaw {
 }
 
 fn prints_json(request: &Request) -> bool {
-    request.command.as_ref().map_or(!request.raw, |command| command.iter().any(|word| word == "--json"))
+    request.command.as_ref().map_or(!request.raw, |command| {
+        command.iter().any(|word| word == "--json")
+    })
 }
 
 /// The caller invents the id, and OpenClaw makes the session on first use.
@@ -95,7 +102,9 @@ fn agent_and_model(request: &Request) -> Result<(Option<&str>, Option<&str>), Re
     match (request.model.as_deref(), request.option("model_override")) {
         (Some(model), None) if model.contains('/') => Ok((None, Some(model))),
         (Some(model), Some(other)) if model.contains('/') => Err(Refusal::new(
-            format!("`model` is `{model}` and `model_override` is `{other}`, but only one model can run"),
+            format!(
+                "`model` is `{model}` and `model_override` is `{other}`, but only one model can run"
+            ),
             "set `model` to the id of an OpenClaw agent, or remove `model_override`",
         )),
         both => Ok(both),
@@ -105,7 +114,11 @@ fn agent_and_model(request: &Request) -> Result<(Option<&str>, Option<&str>), Re
 fn message(request: &Request) -> String {
     let prompt = request.joined_with("\n\n");
     // A leading `/` would name a skill or a command.
-    let guard = if prompt.trim_start().starts_with('/') { "Task:\n" } else { "" };
+    let guard = if prompt.trim_start().starts_with('/') {
+        "Task:\n"
+    } else {
+        ""
+    };
     format!("--message={guard}{prompt}")
 }
 

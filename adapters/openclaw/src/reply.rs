@@ -66,17 +66,28 @@ impl Reply {
 
     fn has_turn(&self) -> bool {
         self.payloads.is_some()
-            || self.meta.as_ref().is_some_and(|meta| meta.agent_meta.is_some())
+            || self
+                .meta
+                .as_ref()
+                .is_some_and(|meta| meta.agent_meta.is_some())
             || self.result.as_ref().is_some_and(|result| result.has_turn())
     }
 
     /// Shows the turn, and judges it.
     pub fn report(mut self, out: &mut Output) -> Outcome {
         let (has_turn, error) = (self.has_turn(), self.error.as_ref().map(error_text));
-        let bad_status = self.status.take().filter(|status| status != "ok").map(|status| {
-            let summary = self.summary.take().map(|summary| format!(": {summary}")).unwrap_or_default();
-            format!("the Gateway gave the status `{status}`{summary}")
-        });
+        let bad_status = self
+            .status
+            .take()
+            .filter(|status| status != "ok")
+            .map(|status| {
+                let summary = self
+                    .summary
+                    .take()
+                    .map(|summary| format!(": {summary}"))
+                    .unwrap_or_default();
+                format!("the Gateway gave the status `{status}`{summary}")
+            });
         let turn = match self.result.take() {
             Some(result) => result.turn(out),
             None => self.turn(out),
@@ -91,9 +102,20 @@ impl Reply {
     fn turn(self, out: &mut Output) -> Outcome {
         let meta = self.meta.unwrap_or_default();
         if let Some(agent) = meta.agent_meta {
-            let Tokens { input, output, cache_read, cache_write } = agent.usage;
-            let usage = Usage::new(&agent.model.unwrap_or_default(), input, output, cache_read, cache_write)
-                .cost(usd_ticks(agent.cost_usd.unwrap_or_default()));
+            let Tokens {
+                input,
+                output,
+                cache_read,
+                cache_write,
+            } = agent.usage;
+            let usage = Usage::new(
+                &agent.model.unwrap_or_default(),
+                input,
+                output,
+                cache_read,
+                cache_write,
+            )
+            .cost(usd_ticks(agent.cost_usd.unwrap_or_default()));
             out.session_id(&agent.session_id.unwrap_or_default());
             out.usage(Vec::from_iter((!usage.is_zero()).then_some(usage)));
         }

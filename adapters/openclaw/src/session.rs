@@ -9,12 +9,18 @@ use crate::{prints_json, session_id};
 const MAX_DOCUMENT: usize = 32 << 20;
 
 const HINTS: &[(&str, &str)] = &[
-    ("API key", "give OpenClaw the provider's key, with `openclaw models auth` or its usual variable"),
+    (
+        "API key",
+        "give OpenClaw the provider's key, with `openclaw models auth` or its usual variable",
+    ),
     (
         "Unknown agent",
         "`model` names an OpenClaw agent (`openclaw agents list`); a model goes in `model_override`",
     ),
-    ("gateway stop", "a Gateway owns OpenClaw's state: set the option `mode: gateway`, or stop it"),
+    (
+        "gateway stop",
+        "a Gateway owns OpenClaw's state: set the option `mode: gateway`, or stop it",
+    ),
 ];
 
 pub struct Run {
@@ -81,7 +87,11 @@ impl Session for Run {
         };
         let unsure = outcome.status == Status::Failed && self.resumed;
         outcome
-            .resume(if unsure { ResumeVerdict::Unknown } else { ResumeVerdict::NotRejected })
+            .resume(if unsure {
+                ResumeVerdict::Unknown
+            } else {
+                ResumeVerdict::NotRejected
+            })
             .hint_from(HINTS)
     }
 }

@@ -3,7 +3,9 @@
 //! Version 1's terminal UI never says which session it made, and ignores `--prompt` when it is given
 //! one. So a side server makes the session, and the prompt goes to the UI's own server.
 
-use paseka_adapter::{End, Launch, Loopback, Outcome, Output, Payload, Request, Session, Step, json};
+use paseka_adapter::{
+    End, Launch, Loopback, Outcome, Output, Payload, Request, Session, Step, json,
+};
 use serde::Deserialize;
 use serde_json::{Map, json};
 
@@ -22,7 +24,10 @@ const CREATE: &str = "create-session";
 const PREVIEW_ID: &str = "SESSION_ID";
 
 pub fn version_1(request: &Request, model: Option<&str>, launch: &mut Launch) {
-    launch.flag("--auto", request.yolo).opt("--agent", request.plan.then_some("plan")).opt("--model", model);
+    launch
+        .flag("--auto", request.yolo)
+        .opt("--agent", request.plan.then_some("plan"))
+        .opt("--model", model);
     let id = match (session_id(request), &request.loopback) {
         (Some(id), _) => id,
         (None, Some(loopback)) => {
@@ -33,8 +38,17 @@ pub fn version_1(request: &Request, model: Option<&str>, launch: &mut Launch) {
     };
     match (id, &request.loopback) {
         (Ok(id), Some(loopback)) if !request.prompt.is_empty() => {
-            launch.args(["--session", &id, "--port", &loopback.port.to_string(), "--hostname", HOST]);
-            launch.set_env(USERNAME, USER).set_env(PASSWORD, &loopback.password);
+            launch.args([
+                "--session",
+                &id,
+                "--port",
+                &loopback.port.to_string(),
+                "--hostname",
+                HOST,
+            ]);
+            launch
+                .set_env(USERNAME, USER)
+                .set_env(PASSWORD, &loopback.password);
             launch.beside = send_prompt(request, model, &id);
         }
         (Ok(id), _) => {
@@ -44,7 +58,9 @@ pub fn version_1(request: &Request, model: Option<&str>, launch: &mut Launch) {
             }
         }
         (Err(why), _) => {
-            launch.warn(format!("this chat cannot be resumed, as no session could be made for it: {why}"));
+            launch.warn(format!(
+                "this chat cannot be resumed, as no session could be made for it: {why}"
+            ));
             add_prompt(&request.prompt, launch);
         }
     }
@@ -54,16 +70,22 @@ pub fn version_1(request: &Request, model: Option<&str>, launch: &mut Launch) {
         );
     }
     if request.reasoning.is_some() && launch.beside.is_empty() {
-        launch.warn("`reasoning` is not applied: in a chat it can only be sent with the first prompt");
+        launch.warn(
+            "`reasoning` is not applied: in a chat it can only be sent with the first prompt",
+        );
     }
     add_extra_args(request, launch);
 }
 
 pub fn version_2(request: &Request, launch: &mut Launch) {
     add_standalone(request, launch);
-    launch.opt("--session", request.resume_id()).flag("--auto", request.yolo);
+    launch
+        .opt("--session", request.resume_id())
+        .flag("--auto", request.yolo);
     if request.model.is_some() || request.reasoning.is_some() {
-        launch.warn("`model` and `reasoning` are not applied: opencode 2 has no flag for them in a chat");
+        launch.warn(
+            "`model` and `reasoning` are not applied: opencode 2 has no flag for them in a chat",
+        );
     }
     add_prompt(&request.joined_prompt(), launch);
     add_extra_args(request, launch);
@@ -71,35 +93,60 @@ pub fn version_2(request: &Request, launch: &mut Launch) {
 
 /// The UI types the text into its input box, where `/` starts a command.
 fn add_prompt(prompt: &str, launch: &mut Launch) {
-    let guard = if prompt.trim_start().starts_with('/') { "Task:\n" } else { "" };
+    let guard = if prompt.trim_start().starts_with('/') {
+        "Task:\n"
+    } else {
+        ""
+    };
     launch.args((!prompt.is_empty()).then(|| format!("--prompt={guard}{prompt}")));
 }
 
 fn create_session(request: &Request, loopback: &Loopback) -> Vec<Step> {
     let body = Payload::json(&json!({"directory": request.workspace}));
     vec![
-        Step::serve(SERVE, &["serve", "--hostname", HOST, "--port", &loopback.port.to_string()])
-            .env(USERNAME, USER)
-            .env(PASSWORD, &loopback.password),
-        Step::http(CREATE, "POST", "/session", Some(body)).user(USER).retry().timeout_ms(20_000),
+        Step::serve(
+            SERVE,
+            &[
+                "serve",
+                "--hostname",
+                HOST,
+                "--port",
+                &loopback.port.to_string(),
+            ],
+        )
+        .env(USERNAME, USER)
+        .env(PASSWORD, &loopback.password),
+        Step::http(CREATE, "POST", "/session", Some(body))
+            .user(USER)
+            .retry()
+            .timeout_ms(20_000),
     ]
 }
 
 fn send_prompt(request: &Request, model: Option<&str>, id: &str) -> Vec<Step> {
     let mut body = Map::new();
-    body.insert("parts".into(), json!([{"type": "text", "text": request.prompt}]));
+    body.insert(
+        "parts".into(),
+        json!([{"type": "text", "text": request.prompt}]),
+    );
     if request.plan {
         body.insert("agent".into(), json!("plan"));
     }
     if let Some((provider, model)) = model.and_then(|model| model.split_once('/')) {
-        body.insert("model".into(), json!({"providerID": provider, "modelID": model}));
+        body.insert(
+            "model".into(),
+            json!({"providerID": provider, "modelID": model}),
+        );
     }
     if let Some(variant) = &request.reasoning {
         body.insert("variant".into(), json!(variant));
     }
     let path = format!("/session/{id}/prompt_async");
     vec![
-        Step::http("await-server", "GET", "/session", None).user(USER).retry().timeout_ms(30_000),
+        Step::http("await-server", "GET", "/session", None)
+            .user(USER)
+            .retry()
+            .timeout_ms(30_000),
         Step::http("send-prompt", "POST", &path, Some(Payload::json(&body))).user(USER),
     ]
 }
@@ -130,8 +177,14 @@ pub struct Chat {
 
 impl Chat {
     pub fn new(request: &Request) -> Self {
-        let named = request.command_flag("--session").or(request.command_flag("-s"));
-        Self { id: named.map(String::from).or_else(|| session_id(request)?.ok()) }
+        let named = request
+            .command_flag("--session")
+            .or(request.command_flag("-s"));
+        Self {
+            id: named
+                .map(String::from)
+                .or_else(|| session_id(request)?.ok()),
+        }
     }
 }
 
@@ -143,6 +196,10 @@ impl Session for Chat {
     fn stdout(&mut self, _: &str, _: &mut Output) {}
 
     fn finish(&mut self, end: &End) -> Outcome {
-        if end.crashed() { Outcome::failed(end.explain("opencode failed")) } else { Outcome::completed("") }
+        if end.crashed() {
+            Outcome::failed(end.explain("opencode failed"))
+        } else {
+            Outcome::completed("")
+        }
     }
 }

@@ -30,7 +30,9 @@ pub fn add(request: &Request, launch: &mut Launch) {
                 launch.warn("the config file is not applied: opencode 2 cannot be given one");
             }
             if request.mcp_servers.is_some() {
-                launch.warn("`mcp_config` is not applied: opencode 2 reads servers only from its own files");
+                launch.warn(
+                    "`mcp_config` is not applied: opencode 2 reads servers only from its own files",
+                );
             }
         }
         Vendor::V2 | Vendor::Deveco => {}
@@ -62,16 +64,28 @@ fn add_servers(request: &Request, config: &mut Map<String, Value>, launch: &mut 
             launch.warn("the MCP servers are left out under `plan`, as their tools could write");
         }
         Some(servers) => {
-            config.insert("mcp".into(), servers.iter().map(|server| (&server.name, entry(server))).collect());
+            config.insert(
+                "mcp".into(),
+                servers
+                    .iter()
+                    .map(|server| (&server.name, entry(server)))
+                    .collect(),
+            );
         }
     }
 }
 
 fn entry(server: &McpServer) -> Value {
-    let object =
-        |pairs: &[Pair]| pairs.iter().map(|pair| (&pair.key, pair.value.as_str())).collect::<Value>();
+    let object = |pairs: &[Pair]| {
+        pairs
+            .iter()
+            .map(|pair| (&pair.key, pair.value.as_str()))
+            .collect::<Value>()
+    };
     match server.transport.as_str() {
-        "stdio" => json!({"type": "local", "command": server.command, "environment": object(&server.env)}),
+        "stdio" => {
+            json!({"type": "local", "command": server.command, "environment": object(&server.env)})
+        }
         _ => json!({"type": "remote", "url": server.url, "headers": object(&server.headers)}),
     }
 }

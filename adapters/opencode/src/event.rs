@@ -65,10 +65,25 @@ struct Cache {
 impl Part {
     /// What a step used. The stream names no model.
     pub fn usage(&self) -> Usage {
-        let Tokens { input, output, reasoning, total, cache: Cache { read, write } } = self.tokens;
+        let Tokens {
+            input,
+            output,
+            reasoning,
+            total,
+            cache: Cache { read, write },
+        } = self.tokens;
         // Up to 1.3.15, `output` held the reasoning. The total tells, for forks too.
-        let included = total == Some([input, output, read, write].into_iter().fold(0, u64::saturating_add));
-        let output = if included { output } else { output.saturating_add(reasoning) };
+        let included = total
+            == Some(
+                [input, output, read, write]
+                    .into_iter()
+                    .fold(0, u64::saturating_add),
+            );
+        let output = if included {
+            output
+        } else {
+            output.saturating_add(reasoning)
+        };
         Usage::new("", input, output, read, write).cost(usd_ticks(self.cost.unwrap_or_default()))
     }
 }
@@ -88,9 +103,15 @@ pub fn error_text(error: &Raw) -> String {
         status_code: Option<u32>,
     }
 
-    let Some(parsed) = json::from_raw::<Error>(error) else { return json::text(error) };
+    let Some(parsed) = json::from_raw::<Error>(error) else {
+        return json::text(error);
+    };
     let data = parsed.data.unwrap_or_default();
-    let text = data.message.or(parsed.message).or(parsed.name).unwrap_or_else(|| json::text(error));
+    let text = data
+        .message
+        .or(parsed.message)
+        .or(parsed.name)
+        .unwrap_or_else(|| json::text(error));
     match data.status_code {
         Some(status) => format!("{text} (HTTP {status})"),
         None => text,
@@ -98,12 +119,15 @@ pub fn error_text(error: &Raw) -> String {
 }
 
 pub fn is_event(line: &str) -> bool {
-    json::parse::<Event>(line)
-        .is_some_and(|event| event.session_id.is_some() && (event.part.is_some() || event.kind == "error"))
+    json::parse::<Event>(line).is_some_and(|event| {
+        event.session_id.is_some() && (event.part.is_some() || event.kind == "error")
+    })
 }
 
 /// Whether an id that the agent gave is safe in a URL's path and as an argument.
 pub fn is_session_id(id: &str) -> bool {
     id.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+        && id
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
 }

@@ -42,7 +42,9 @@ fn run(request: &Request, model: Option<&str>, launch: &mut Launch) {
     }
     match vendor {
         Vendor::V1 => {
-            launch.args(["--dir", &request.workspace]).flag("--auto", request.yolo);
+            launch
+                .args(["--dir", &request.workspace])
+                .flag("--auto", request.yolo);
             add_title(request, launch);
             launch.opt("--agent", request.plan.then_some("plan"));
             launch.opt("--model", model).opt("--variant", variant);
@@ -58,7 +60,9 @@ fn run(request: &Request, model: Option<&str>, launch: &mut Launch) {
             }
         }
         Vendor::Deveco => {
-            launch.args(["--dir", &request.workspace]).flag("--dangerously-skip-permissions", request.yolo);
+            launch
+                .args(["--dir", &request.workspace])
+                .flag("--dangerously-skip-permissions", request.yolo);
             launch.opt("--model", model).opt("--variant", variant);
         }
         Vendor::Codearts => {
@@ -85,7 +89,8 @@ fn add_title(request: &Request, launch: &mut Launch) {
 /// By default version 2 works in a shared service, which has another environment and outlives the run.
 pub fn add_standalone(request: &Request, launch: &mut Launch) {
     if server(request).is_some() {
-        launch.warn("with `--server` the work runs outside this run's environment and process tree");
+        launch
+            .warn("with `--server` the work runs outside this run's environment and process tree");
     } else {
         launch.arg("--standalone");
     }

@@ -32,13 +32,19 @@ const USUAL_VARIANTS: [&str; 7] = ["none", "minimal", "low", "medium", "high", "
 pub fn checked<'a>(request: &'a Request, launch: &mut Launch) -> Result<Option<&'a str>, Refusal> {
     let vendor = Vendor::of(request);
     // A user's config can define any variant, so an unusual one is no error.
-    if let Some(variant) = request.reasoning.as_deref().filter(|variant| !USUAL_VARIANTS.contains(variant)) {
+    if let Some(variant) = request
+        .reasoning
+        .as_deref()
+        .filter(|variant| !USUAL_VARIANTS.contains(variant))
+    {
         launch.warn(format!(
             "`{variant}` is not a usual reasoning level, and {} ignores a variant that the model lacks",
             vendor.name()
         ));
     }
-    let Some(model) = request.model.as_deref() else { return Ok(None) };
+    let Some(model) = request.model.as_deref() else {
+        return Ok(None);
+    };
     match model.split_once('/') {
         Some((provider, "")) => {
             launch.warn(format!(
@@ -56,17 +62,35 @@ pub fn checked<'a>(request: &'a Request, launch: &mut Launch) -> Result<Option<&
 }
 
 pub fn credential(request: &Request) -> Option<String> {
-    let model = request.model.as_deref().or(request.command_flag("--model")).or(request.command_flag("-m"))?;
-    let (provider, _) = model.split_once('/').filter(|_| !Vendor::of(request).is_fork())?;
-    KEYS.iter().find(|(name, _)| *name == provider).map(|(_, variable)| (*variable).into())
+    let model = request
+        .model
+        .as_deref()
+        .or(request.command_flag("--model"))
+        .or(request.command_flag("-m"))?;
+    let (provider, _) = model
+        .split_once('/')
+        .filter(|_| !Vendor::of(request).is_fork())?;
+    KEYS.iter()
+        .find(|(name, _)| *name == provider)
+        .map(|(_, variable)| (*variable).into())
 }
 
 /// Version 2 has no `--variant`, and reads it from `provider/model#variant`.
-pub fn with_variant(model: Option<&str>, variant: Option<&str>, launch: &mut Launch) -> Option<String> {
+pub fn with_variant(
+    model: Option<&str>,
+    variant: Option<&str>,
+    launch: &mut Launch,
+) -> Option<String> {
     match (model, variant) {
-        (Some(model), Some(variant)) if !model.contains('#') => return Some(format!("{model}#{variant}")),
-        (Some(_), Some(_)) => launch.warn("`reasoning` is not applied: the model already names a variant"),
-        (None, Some(_)) => launch.warn("`reasoning` is not applied: opencode 2 takes it only with a `model`"),
+        (Some(model), Some(variant)) if !model.contains('#') => {
+            return Some(format!("{model}#{variant}"));
+        }
+        (Some(_), Some(_)) => {
+            launch.warn("`reasoning` is not applied: the model already names a variant")
+        }
+        (None, Some(_)) => {
+            launch.warn("`reasoning` is not applied: opencode 2 takes it only with a `model`")
+        }
         (_, None) => launch,
     };
     model.map(String::from)

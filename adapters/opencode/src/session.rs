@@ -1,6 +1,8 @@
 //! Reading a run. The stream has no result event, so its last step decides.
 
-use paseka_adapter::{End, Outcome, Output, Request, ResumeVerdict, Session, Step, Tally, json, strip_ansi};
+use paseka_adapter::{
+    End, Outcome, Output, Request, ResumeVerdict, Session, Step, Tally, json, strip_ansi,
+};
 
 use crate::event::{self, Event, Part};
 use crate::launch::{self, INTERRUPT_MS};
@@ -15,7 +17,8 @@ const LINGER_MS: u32 = 10_000;
 /// The text of one step that is kept. Any one line fits.
 const MAX_ANSWER: usize = 32 << 20;
 
-const KEY_HINT: &str = "set the provider's key variable, name yours with `api_key_env`, or use `auth login`";
+const KEY_HINT: &str =
+    "set the provider's key variable, name yours with `api_key_env`, or use `auth login`";
 const MODEL_HINT: &str = "this usually means an unknown model or a provider with no key: see the agent's `models` \
     command, or add `--print-logs --log-level ERROR` to the extra arguments";
 
@@ -23,9 +26,18 @@ const HINTS: &[(&str, &str)] = &[
     ("API key", KEY_HINT),
     ("(HTTP 401)", KEY_HINT),
     ("Unexpected server error", MODEL_HINT),
-    ("a refused permission", "set `yolo: true`, or allow the tool in the agent's `permission` config"),
-    ("Unrecognized flag", "check `extra_args`; for opencode 2, set the option `version: 2`"),
-    ("[boolean]", "the agent rejected a flag: check `extra_args`, and that it is up to date"),
+    (
+        "a refused permission",
+        "set `yolo: true`, or allow the tool in the agent's `permission` config",
+    ),
+    (
+        "Unrecognized flag",
+        "check `extra_args`; for opencode 2, set the option `version: 2`",
+    ),
+    (
+        "[boolean]",
+        "the agent rejected a flag: check `extra_args`, and that it is up to date",
+    ),
 ];
 
 /// Where the latest step stands.
@@ -102,19 +114,29 @@ impl Run {
         if self.answer.len() > MAX_ANSWER {
             self.answer.clear();
         }
-        self.answer.extend([if self.answer.is_empty() { "" } else { "\n" }, &text]);
+        self.answer
+            .extend([if self.answer.is_empty() { "" } else { "\n" }, &text]);
         out.text(text);
     }
 
     /// A call is printed only once it has ended.
     fn tool(&mut self, part: Part, out: &mut Output) {
-        let (tool, state) = (part.tool.unwrap_or_default(), part.state.unwrap_or_default());
+        let (tool, state) = (
+            part.tool.unwrap_or_default(),
+            part.state.unwrap_or_default(),
+        );
         let failed = state.status.as_deref() == Some("error");
-        let output =
-            state.error.filter(|_| failed).or(state.output).map(|raw| json::text(&raw)).unwrap_or_default();
+        let output = state
+            .error
+            .filter(|_| failed)
+            .or(state.output)
+            .map(|raw| json::text(&raw))
+            .unwrap_or_default();
         if failed && output.starts_with("The user rejected permission") {
             self.refused = true;
-            out.warn(format!("the tool `{tool}` asked for a permission and was refused"));
+            out.warn(format!(
+                "the tool `{tool}` asked for a permission and was refused"
+            ));
         } else if failed && output.starts_with("The user has specified a rule") {
             out.warn(format!("the tool `{tool}` was denied by a permission rule"));
         }
@@ -143,12 +165,16 @@ impl Run {
         if reason == "length" {
             out.warn("the answer was cut off at the model's output limit");
         }
-        self.cut_steps =
-            if reason == "unknown" && !needs_more { self.cut_steps.saturating_add(1) } else { 0 };
+        self.cut_steps = if reason == "unknown" && !needs_more {
+            self.cut_steps.saturating_add(1)
+        } else {
+            0
+        };
         match self.cut_steps {
             0 => {}
             MAX_CUT_STEPS.. => {
-                let error = format!("the model's stream was cut off {MAX_CUT_STEPS} times in a row");
+                let error =
+                    format!("the model's stream was cut off {MAX_CUT_STEPS} times in a row");
                 self.give_up(error, out);
             }
             _ => out.log("warn", "the model's stream was cut off"),
@@ -178,7 +204,8 @@ impl Run {
         if let Some(server) = self.server.take_if(|_| event::is_session_id(&self.id)) {
             let path = format!("/api/session/{}/interrupt", self.id);
             out.step(
-                Step::run("interrupt", &["api", "POST", &path, "--server", &server]).timeout_ms(INTERRUPT_MS),
+                Step::run("interrupt", &["api", "POST", &path, "--server", &server])
+                    .timeout_ms(INTERRUPT_MS),
             );
         }
     }
@@ -186,7 +213,9 @@ impl Run {
 
 impl Session for Run {
     fn stdout(&mut self, line: &str, out: &mut Output) {
-        let Some(event) = json::parse::<Event>(line).filter(|_| !self.given_up) else { return };
+        let Some(event) = json::parse::<Event>(line).filter(|_| !self.given_up) else {
+            return;
+        };
         if let Some(id) = event.session_id.filter(|_| self.id.is_empty()) {
             out.session_id(&id);
             self.id = id;
@@ -198,7 +227,10 @@ impl Session for Run {
             ("tool_use", Some(part)) => self.tool(part, out),
             ("step_finish", Some(part)) => self.finish_step(part, out),
             ("error", _) => {
-                let error = event.error.as_ref().map_or_else(|| "unknown error".into(), event::error_text);
+                let error = event
+                    .error
+                    .as_ref()
+                    .map_or_else(|| "unknown error".into(), event::error_text);
                 out.error(&error);
                 // A vaguer error often follows the one that names the cause.
                 self.error.get_or_insert(error);
@@ -212,7 +244,9 @@ impl Session for Run {
 
     fn stderr(&mut self, line: &str, out: &mut Output) {
         let line = strip_ansi(line);
-        let Some(notice) = line.strip_prefix('!').map(str::trim) else { return };
+        let Some(notice) = line.strip_prefix('!').map(str::trim) else {
+            return;
+        };
         if self.plan && notice.ends_with("Falling back to default agent") {
             self.give_up(format!("`plan` cannot be enforced: {notice}"), out);
         } else {

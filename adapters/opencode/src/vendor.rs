@@ -45,9 +45,17 @@ pub fn agents() -> Vec<Agent> {
     let about = "The major version of opencode; `auto` asks the executable";
     vec![
         version_1("opencode", &["auto", "1", "2"], about).features(&[Feature::NeedsVersion]),
-        version_1("opencodev1", &["auto", "1"], "Has no effect: this id is always version 1"),
-        opencode("opencodev2", &["auto", "2"], "Has no effect: this id is always version 2")
-            .min_version("2.0.0"),
+        version_1(
+            "opencodev1",
+            &["auto", "1"],
+            "Has no effect: this id is always version 1",
+        ),
+        opencode(
+            "opencodev2",
+            &["auto", "2"],
+            "Has no effect: this id is always version 2",
+        )
+        .min_version("2.0.0"),
         family("deveco", "deveco").params(&[Param::Reasoning]),
         family("codearts", "codearts")
             .features(&[Feature::Mcp])
@@ -62,7 +70,12 @@ fn family(id: &str, binary: &str) -> Agent {
         .binary(binary)
         .params(&[Param::Model, Param::Yolo])
         // Version 1 keeps the two prompts apart, but a bee's own command expects both in `$PROMPT`.
-        .features(&[Feature::Resume, Feature::Raw, Feature::Usage, Feature::JoinedPrompt])
+        .features(&[
+            Feature::Resume,
+            Feature::Raw,
+            Feature::Usage,
+            Feature::JoinedPrompt,
+        ])
         .reserved(RESERVED)
 }
 
@@ -73,7 +86,9 @@ fn opencode(id: &str, versions: &'static [&'static str], about: &str) -> Agent {
         .option("version", OptionKind::OneOf(versions), about)
         .reserved("--title= --prompt= --port= --hostname= --mdns --standalone")
         .may_run_steps();
-    model::KEYS.iter().fold(agent, |agent, (_, variable)| agent.credential(variable))
+    model::KEYS
+        .iter()
+        .fold(agent, |agent, (_, variable)| agent.credential(variable))
 }
 
 fn version_1(id: &str, versions: &'static [&'static str], about: &str) -> Agent {

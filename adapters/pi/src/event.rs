@@ -70,14 +70,29 @@ struct Cost {
 
 impl Message {
     pub fn text(&self) -> String {
-        self.content.iter().filter_map(|block| block.text.as_deref()).collect::<Vec<_>>().join("\n")
+        self.content
+            .iter()
+            .filter_map(|block| block.text.as_deref())
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }
 
 impl Tokens {
     pub fn of_model(&self, model: &str) -> Usage {
-        let usd = self.cost.as_ref().and_then(|cost| cost.total).unwrap_or_default();
-        Usage::new(model, self.input, self.output, self.cache_read, self.cache_write).cost(usd_ticks(usd))
+        let usd = self
+            .cost
+            .as_ref()
+            .and_then(|cost| cost.total)
+            .unwrap_or_default();
+        Usage::new(
+            model,
+            self.input,
+            self.output,
+            self.cache_read,
+            self.cache_write,
+        )
+        .cost(usd_ticks(usd))
     }
 }
 

@@ -15,14 +15,19 @@ pub fn add(request: &Request, launch: &mut Launch) {
     let mut words = request.extra_args.iter().peekable();
     while let Some(word) = words.next() {
         if !word.starts_with('-') || word == "--" {
-            launch.warn(format!("dropped the extra argument `{word}`: it would become part of the prompt"));
+            launch.warn(format!(
+                "dropped the extra argument `{word}`: it would become part of the prompt"
+            ));
             continue;
         }
-        let takes_value = !word.contains('=') && !SWITCHES.split_whitespace().any(|switch| switch == word);
+        let takes_value =
+            !word.contains('=') && !SWITCHES.split_whitespace().any(|switch| switch == word);
         let value = words.next_if(|next| takes_value && !is_flag(next));
         let name = word.split('=').next().unwrap_or_default();
         if request.plan && WIDEN_PLAN.contains(&name) {
-            launch.warn(format!("dropped the extra argument `{name}`: `plan` chooses the tools"));
+            launch.warn(format!(
+                "dropped the extra argument `{name}`: `plan` chooses the tools"
+            ));
         } else {
             launch.arg(word).args(value);
         }

@@ -40,7 +40,9 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
     match (vendor, request.plan) {
         (Vendor::Pi, true) => launch.args(["--tools", "read,grep,find,ls"]),
         // The approval mode is what stops MCP and extension tools.
-        (Vendor::Omp, true) => launch.args(["--tools", "read,grep", "--approval-mode", "always-ask"]),
+        (Vendor::Omp, true) => {
+            launch.args(["--tools", "read,grep", "--approval-mode", "always-ask"])
+        }
         (_, false) => launch.flag("--yolo", request.yolo && vendor == Vendor::Omp),
     };
     if vendor == Vendor::Pi {
@@ -60,7 +62,9 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
 fn thinking(request: &Request) -> Result<Option<&str>, Refusal> {
     let vendor = Vendor::of(request);
     match request.reasoning.as_deref() {
-        Some(level) if !(THINKING_LEVELS.contains(&level) || vendor == Vendor::Omp && level == "auto") => {
+        Some(level)
+            if !(THINKING_LEVELS.contains(&level) || vendor == Vendor::Omp && level == "auto") =>
+        {
             Err(Refusal::new(
                 format!("{} has no reasoning level `{level}`", vendor.name()),
                 format!("use one of {}", THINKING_LEVELS.join(", ")),
@@ -71,7 +75,9 @@ fn thinking(request: &Request) -> Result<Option<&str>, Refusal> {
 }
 
 fn configure(request: &Request, launch: &mut Launch) {
-    let Some(path) = request.config_file.as_deref() else { return };
+    let Some(path) = request.config_file.as_deref() else {
+        return;
+    };
     let (folder, name) = path.rsplit_once('/').unwrap_or_default();
     match Vendor::of(request) {
         Vendor::Omp if request.command.is_some() => {
@@ -92,5 +98,9 @@ fn configure(request: &Request, launch: &mut Launch) {
 /// White space would not hide them, as stdin is trimmed.
 fn literal(prompt: &str, special: &[char]) -> String {
     let start = prompt.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-    if start.starts_with(special) { format!("Task:\n{prompt}") } else { prompt.into() }
+    if start.starts_with(special) {
+        format!("Task:\n{prompt}")
+    } else {
+        prompt.into()
+    }
 }

@@ -24,7 +24,11 @@ enum Vendor {
 
 impl Vendor {
     fn of(request: &Request) -> Self {
-        if request.adapter == "omp" { Self::Omp } else { Self::Pi }
+        if request.adapter == "omp" {
+            Self::Omp
+        } else {
+            Self::Pi
+        }
     }
 
     fn name(self) -> &'static str {
@@ -39,9 +43,17 @@ impl Vendor {
             .header(&format!("{} (json mode)", self.name()))
             .binary(self.name())
             .params(&[Param::Model, Param::Plan, Param::Reasoning])
-            .features(&[Feature::Chat, Feature::Resume, Feature::Config, Feature::Raw, Feature::Usage])
+            .features(&[
+                Feature::Chat,
+                Feature::Resume,
+                Feature::Config,
+                Feature::Raw,
+                Feature::Usage,
+            ])
             .reserved(RESERVED);
-        model::KEYS.iter().fold(agent, |agent, (_, variable)| agent.credential(variable))
+        model::KEYS
+            .iter()
+            .fold(agent, |agent, (_, variable)| agent.credential(variable))
     }
 }
 

@@ -16,8 +16,15 @@ struct Server<'a> {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Config<'a> {
-    Stdio { command: &'a str, args: &'a [String], env: BTreeMap<&'a str, &'a str> },
-    Http { url: &'a str, headers: BTreeMap<&'a str, &'a str> },
+    Stdio {
+        command: &'a str,
+        args: &'a [String],
+        env: BTreeMap<&'a str, &'a str>,
+    },
+    Http {
+        url: &'a str,
+        headers: BTreeMap<&'a str, &'a str>,
+    },
 }
 
 pub fn add(request: &Request, launch: &mut Launch) -> Result<(), Refusal> {
@@ -34,7 +41,10 @@ pub fn add(request: &Request, launch: &mut Launch) -> Result<(), Refusal> {
     // The secrets have a file of their own, because pi may cache an extension's compiled source.
     let extension = format!("{}/pi-mcp.mjs", request.private_dir);
     launch
-        .file(format!("{}/pi-mcp.json", request.private_dir), Payload::json(&servers))
+        .file(
+            format!("{}/pi-mcp.json", request.private_dir),
+            Payload::json(&servers),
+        )
         .file(&extension, Payload::plain(EXTENSION))
         .args(["--extension", &extension]);
     Ok(())
@@ -42,18 +52,34 @@ pub fn add(request: &Request, launch: &mut Launch) -> Result<(), Refusal> {
 
 fn server(server: &McpServer) -> Result<Server<'_>, Refusal> {
     let config = match (server.transport.as_str(), server.command.split_first()) {
-        ("stdio", Some((command, args))) => Config::Stdio { command, args, env: map(&server.env) },
-        ("http", _) => Config::Http { url: &server.url, headers: map(&server.headers) },
+        ("stdio", Some((command, args))) => Config::Stdio {
+            command,
+            args,
+            env: map(&server.env),
+        },
+        ("http", _) => Config::Http {
+            url: &server.url,
+            headers: map(&server.headers),
+        },
         (transport, _) => {
             return Err(Refusal::new(
-                format!("pi cannot reach the MCP server `{}` over {transport}", server.name),
+                format!(
+                    "pi cannot reach the MCP server `{}` over {transport}",
+                    server.name
+                ),
                 "use the server's streamable HTTP endpoint, with `type: http`",
             ));
         }
     };
-    Ok(Server { name: &server.name, config })
+    Ok(Server {
+        name: &server.name,
+        config,
+    })
 }
 
 fn map(pairs: &[Pair]) -> BTreeMap<&str, &str> {
-    pairs.iter().map(|pair| (pair.key.as_str(), pair.value.as_str())).collect()
+    pairs
+        .iter()
+        .map(|pair| (pair.key.as_str(), pair.value.as_str()))
+        .collect()
 }

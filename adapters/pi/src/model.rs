@@ -38,14 +38,24 @@ pub struct Model {
 impl Model {
     pub fn of(request: &Request) -> Self {
         let (provider, id) = match request.command_flag("--provider") {
-            Some(provider) => (provider, request.command_flag("--model").unwrap_or_default()),
+            Some(provider) => (
+                provider,
+                request.command_flag("--model").unwrap_or_default(),
+            ),
             None => {
-                let whole = request.model.as_deref().or(request.command_flag("--model")).unwrap_or_default();
+                let whole = request
+                    .model
+                    .as_deref()
+                    .or(request.command_flag("--model"))
+                    .unwrap_or_default();
                 whole.split_once('/').unwrap_or(("", whole))
             }
         };
         let given = |part: &str| (!part.is_empty()).then(|| part.to_owned());
-        Self { provider: given(provider), id: given(id) }
+        Self {
+            provider: given(provider),
+            id: given(id),
+        }
     }
 
     pub fn add_flags(&self, vendor: Vendor, launch: &mut Launch) {
@@ -60,7 +70,9 @@ impl Model {
 
     pub fn credential(&self) -> Option<String> {
         let provider = self.provider.as_deref()?;
-        let (_, variable) = KEYS.iter().find(|(name, _)| name.eq_ignore_ascii_case(provider))?;
+        let (_, variable) = KEYS
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(provider))?;
         Some((*variable).into())
     }
 
@@ -68,15 +80,26 @@ impl Model {
     pub fn mismatch(&self, provider: &str, id: &str) -> Option<String> {
         let same = |asked: &str, ran: &str| ran.is_empty() || asked.eq_ignore_ascii_case(ran);
         let same_id = |asked: &str| {
-            let level = asked.rsplit_once(':').filter(|(_, suffix)| THINKING_LEVELS.contains(suffix));
+            let level = asked
+                .rsplit_once(':')
+                .filter(|(_, suffix)| THINKING_LEVELS.contains(suffix));
             same(asked, id) || level.is_some_and(|(asked, _)| same(asked, id))
         };
-        if self.provider.as_deref().is_none_or(|asked| same(asked, provider))
+        if self
+            .provider
+            .as_deref()
+            .is_none_or(|asked| same(asked, provider))
             && self.id.as_deref().is_none_or(same_id)
         {
             return None;
         }
-        let asked = [self.provider.as_deref(), self.id.as_deref()].into_iter().flatten().collect::<Vec<_>>();
-        Some(format!("`{}` was asked for, but the model that ran is `{provider}/{id}`", asked.join("/")))
+        let asked = [self.provider.as_deref(), self.id.as_deref()]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>();
+        Some(format!(
+            "`{}` was asked for, but the model that ran is `{provider}/{id}`",
+            asked.join("/")
+        ))
     }
 }

@@ -7,16 +7,21 @@ use crate::event::{self, Event, Message, Update};
 use crate::model::Model;
 use crate::store::Store;
 
-const KEY_HINT: &str =
-    "set the provider's key variable, name yours with `api_key_env`, or start the agent and use /login";
+const KEY_HINT: &str = "set the provider's key variable, name yours with `api_key_env`, or start the agent and use /login";
 
 const HINTS: &[(&str, &str)] = &[
     ("No API key", KEY_HINT),
     ("No models available", KEY_HINT),
     ("authentication_error", KEY_HINT),
     ("Incorrect API key", KEY_HINT),
-    ("Unknown provider", "write the model as `provider/id`; `pi --list-models` shows them"),
-    ("Unknown option", "check `extra_args`, and that the agent is up to date"),
+    (
+        "Unknown provider",
+        "write the model as `provider/id`; `pi --list-models` shows them",
+    ),
+    (
+        "Unknown option",
+        "check `extra_args`, and that the agent is up to date",
+    ),
     ("SyntaxError", "pi needs Node 22.19 or later"),
 ];
 
@@ -78,7 +83,10 @@ impl Run {
             }
         }
         if let Some(model) = message.model.filter(|model| *model != self.model) {
-            if let Some(warning) = self.asked.mismatch(&message.provider.unwrap_or_default(), &model) {
+            if let Some(warning) = self
+                .asked
+                .mismatch(&message.provider.unwrap_or_default(), &model)
+            {
                 out.warn(warning);
             }
             self.model = model;
@@ -87,8 +95,14 @@ impl Run {
         out.usage(&self.usage);
         let words = |otherwise: &str| message.error_message.unwrap_or_else(|| otherwise.into());
         self.stop = Some(match message.stop_reason.as_deref() {
-            Some("stop") => Stop::Answer { text, truncated: false },
-            Some("length") => Stop::Answer { text, truncated: true },
+            Some("stop") => Stop::Answer {
+                text,
+                truncated: false,
+            },
+            Some("length") => Stop::Answer {
+                text,
+                truncated: true,
+            },
             Some("error") => Stop::Error(words("the model request failed")),
             Some("aborted") => Stop::Aborted(words("the request was aborted")),
             _ => Stop::Unfinished,
@@ -97,7 +111,13 @@ impl Run {
 
     fn end(&mut self, out: &mut Output) {
         self.ended = true;
-        if matches!(self.stop, Some(Stop::Answer { truncated: true, .. })) {
+        if matches!(
+            self.stop,
+            Some(Stop::Answer {
+                truncated: true,
+                ..
+            })
+        ) {
             out.warn("the answer was cut off at the model's output limit");
         }
     }
@@ -115,7 +135,9 @@ impl Session for Run {
     }
 
     fn stdout(&mut self, line: &str, out: &mut Output) {
-        let Some(event) = json::parse::<Event>(line) else { return };
+        let Some(event) = json::parse::<Event>(line) else {
+            return;
+        };
         match event.kind.as_str() {
             "session" => out.session_id(&event.id.unwrap_or_default()),
             "agent_start" => {
@@ -130,30 +152,45 @@ impl Session for Run {
                 }
             }
             "message_end" => {
-                let message = event.message.and_then(|raw| json::from_raw::<Message>(&raw));
+                let message = event
+                    .message
+                    .and_then(|raw| json::from_raw::<Message>(&raw));
                 if let Some(message) = message.filter(|message| message.role == "assistant") {
                     self.answer(message, out);
                 }
             }
             "tool_execution_start" => {
                 if let Some(id) = event.tool_call_id {
-                    out.tool_use(id, event.tool_name.unwrap_or_default(), json::input(event.args));
+                    out.tool_use(
+                        id,
+                        event.tool_name.unwrap_or_default(),
+                        json::input(event.args),
+                    );
                 }
             }
             "tool_execution_update" => out.progress(),
             "tool_execution_end" => {
                 if let Some(id) = event.tool_call_id {
-                    let output = event.result.as_ref().map(event::tool_output).unwrap_or_default();
+                    let output = event
+                        .result
+                        .as_ref()
+                        .map(event::tool_output)
+                        .unwrap_or_default();
                     let failed = event.is_error == Some(true);
                     if failed && output.contains("requires approval") {
                         let tool = event.tool_name.unwrap_or_default();
-                        out.warn(format!("the tool `{tool}` was refused: it needs an approval"));
+                        out.warn(format!(
+                            "the tool `{tool}` was refused: it needs an approval"
+                        ));
                     }
                     out.tool_result(id, output, failed);
                 }
             }
             "auto_retry_start" => {
-                out.log("warn", format!("retrying: {}", event.error_message.unwrap_or_default()));
+                out.log(
+                    "warn",
+                    format!("retrying: {}", event.error_message.unwrap_or_default()),
+                );
             }
             "auto_retry_end" => self.stop = event.final_error.map(Stop::Error).or(self.stop.take()),
             "compaction_start" | "auto_compaction_start" => {
@@ -167,7 +204,9 @@ impl Session for Run {
                 }
             }
             "error" => {
-                let error = event.message.map_or_else(|| "unknown error".into(), |raw| json::text(&raw));
+                let error = event
+                    .message
+                    .map_or_else(|| "unknown error".into(), |raw| json::text(&raw));
                 out.error(&error);
                 self.stop = Some(Stop::Error(error));
             }
@@ -200,7 +239,10 @@ impl Session for Run {
 
     fn finish(&mut self, end: &End) -> Outcome {
         let mut end = end.clone();
-        let lines = end.stderr.lines().filter(|line| !line.contains("No project session found"));
+        let lines = end
+            .stderr
+            .lines()
+            .filter(|line| !line.contains("No project session found"));
         end.stderr = lines.collect::<Vec<_>>().join("\n");
         let failed = |how| Outcome::failed(end.explain(&format!("{} {how}", self.vendor.name())));
         let outcome = match self.stop.take() {

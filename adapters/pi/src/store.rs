@@ -20,20 +20,37 @@ impl Store {
     pub fn of(request: &Request) -> Self {
         let vendor = Vendor::of(request);
         let (folder, id) = if request.command.is_some() {
-            (None, request.command_flag("--session-id").or(request.command_flag("--session")))
+            (
+                None,
+                request
+                    .command_flag("--session-id")
+                    .or(request.command_flag("--session")),
+            )
         } else {
-            let folder =
-                request.memo(FOLDER).map_or_else(|| format!("{}/pi-sessions", request.run_dir), String::from);
+            let folder = request
+                .memo(FOLDER)
+                .map_or_else(|| format!("{}/pi-sessions", request.run_dir), String::from);
             let preset = (vendor == Vendor::Pi).then_some(request.run_id.as_str());
             (Some(folder), request.resume_id().or(preset))
         };
-        Self { folder, id: id.map(String::from), resumed: request.resume.is_some(), vendor }
+        Self {
+            folder,
+            id: id.map(String::from),
+            resumed: request.resume.is_some(),
+            vendor,
+        }
     }
 
     pub fn add_flags(&self, launch: &mut Launch) {
         // `--session-id` would resume too, but starts afresh when the history is gone.
-        let flag = if self.resumed { "--session" } else { "--session-id" };
-        launch.opt("--session-dir", self.folder.as_deref()).opt(flag, self.id.as_deref());
+        let flag = if self.resumed {
+            "--session"
+        } else {
+            "--session-id"
+        };
+        launch
+            .opt("--session-dir", self.folder.as_deref())
+            .opt(flag, self.id.as_deref());
     }
 
     pub fn remember(&self, out: &mut Output) {
@@ -47,7 +64,9 @@ impl Store {
         let says = |phrase| end.stderr.contains(phrase);
         match self.vendor {
             _ if !self.resumed => ResumeVerdict::NotRejected,
-            _ if says("No session found matching") || says("Session found in different project") => {
+            _ if says("No session found matching")
+                || says("Session found in different project") =>
+            {
                 ResumeVerdict::Rejected
             }
             Vendor::Omp if says("Session \"") && says("\" not found") => ResumeVerdict::Rejected,
@@ -65,7 +84,10 @@ pub struct Plain {
 
 impl Plain {
     pub fn new(request: &Request) -> Self {
-        Self { store: Store::of(request), text: TextSession::default() }
+        Self {
+            store: Store::of(request),
+            text: TextSession::default(),
+        }
     }
 }
 
@@ -81,6 +103,10 @@ impl Session for Plain {
 
     fn finish(&mut self, end: &End) -> Outcome {
         let outcome = self.text.finish(end);
-        if end.crashed() { outcome.resume(self.store.verdict(end)) } else { outcome }
+        if end.crashed() {
+            outcome.resume(self.store.verdict(end))
+        } else {
+            outcome
+        }
     }
 }

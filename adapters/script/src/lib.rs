@@ -6,11 +6,9 @@ struct Script;
 
 impl Adapter for Script {
     fn describe() -> Vec<Agent> {
-        let script = Agent::new("script", env!("CARGO_PKG_VERSION")).header("the bee's command").features(&[
-            Feature::NeedsCommand,
-            Feature::OptionalPrompt,
-            Feature::Raw,
-        ]);
+        let script = Agent::new("script", env!("CARGO_PKG_VERSION"))
+            .header("the bee's command")
+            .features(&[Feature::NeedsCommand, Feature::OptionalPrompt, Feature::Raw]);
         vec![script]
     }
 

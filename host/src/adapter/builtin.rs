@@ -35,7 +35,9 @@ impl Builtin {
         struct Index {
             agents: Vec<Descriptor>,
         }
-        serde_json::from_str::<Index>(self.index).expect("a test reads the index of every built-in").agents
+        serde_json::from_str::<Index>(self.index)
+            .expect("a test reads the index of every built-in")
+            .agents
     }
 }
 
@@ -51,7 +53,9 @@ pub fn default_id() -> &'static str {
 
 /// Every built-in id, with the component that serves it.
 pub fn all() -> impl Iterator<Item = (&'static Builtin, &'static Id)> {
-    embedded::COMPONENTS.iter().flat_map(|builtin| builtin.ids.iter().map(move |id| (builtin, id)))
+    embedded::COMPONENTS
+        .iter()
+        .flat_map(|builtin| builtin.ids.iter().map(move |id| (builtin, id)))
 }
 
 /// Looks up an id or an alias.
@@ -62,7 +66,13 @@ pub fn find(name: &str) -> Option<(&'static Builtin, &'static Id)> {
 /// The description of an id or an alias, which needs nothing compiled.
 pub fn describe(name: &str) -> Option<(&'static Builtin, Descriptor)> {
     let (builtin, found) = find(name)?;
-    Some((builtin, builtin.agents().into_iter().find(|agent| agent.id == found.id)?))
+    Some((
+        builtin,
+        builtin
+            .agents()
+            .into_iter()
+            .find(|agent| agent.id == found.id)?,
+    ))
 }
 
 #[test]

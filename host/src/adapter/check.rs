@@ -76,10 +76,16 @@ impl Rules<'_> {
                     clip(&name, 80)
                 ));
             }
-            None => declared.next().filter(|_| declared.next().is_none()).map(String::from),
+            None => declared
+                .next()
+                .filter(|_| declared.next().is_none())
+                .map(String::from),
         };
-        if launch.before.len() + launch.beside.len() > MOST_STEPS || launch.files.len() > MOST_FILES {
-            return Err(format!("it asks for more than {MOST_STEPS} steps or {MOST_FILES} files"));
+        if launch.before.len() + launch.beside.len() > MOST_STEPS || launch.files.len() > MOST_FILES
+        {
+            return Err(format!(
+                "it asks for more than {MOST_STEPS} steps or {MOST_FILES} files"
+            ));
         }
         let mut files = Vec::new();
         for (path, content) in launch.files {
@@ -92,17 +98,28 @@ impl Rules<'_> {
                     clip(&path.to_string_lossy(), 200)
                 ));
             }
-            files.push((private.map_or_else(|| self.declared_path(&path, true), Ok)?, content));
+            files.push((
+                private.map_or_else(|| self.declared_path(&path, true), Ok)?,
+                content,
+            ));
         }
-        let steps =
-            |steps: Vec<Step>| steps.into_iter().map(|step| self.step(step)).collect::<Result<Vec<_>, _>>();
+        let steps = |steps: Vec<Step>| {
+            steps
+                .into_iter()
+                .map(|step| self.step(step))
+                .collect::<Result<Vec<_>, _>>()
+        };
         let warning = |warning: &String| clip(&self.secrets.hide(warning), 1024).into_owned();
         Ok(Launch {
             args: launch.args,
             env: launch.env,
             credential,
             files,
-            stdin: if self.request.mode == super::contract::Mode::Afk { launch.stdin } else { Stdin::Empty },
+            stdin: if self.request.mode == super::contract::Mode::Afk {
+                launch.stdin
+            } else {
+                Stdin::Empty
+            },
             structured: launch.structured,
             can_emit_events: launch.can_emit_events,
             limits: launch.limits,
@@ -115,13 +132,18 @@ impl Rules<'_> {
     pub fn step(&self, step: Step) -> Result<Step<Confined>, String> {
         let name = clip(&self.secrets.hide(&step.name), 80).into_owned();
         let needs = |power: Power| match self.request.command {
-            Some(_) => Err(format!("its step `{name}` is not allowed beside a bee's own command")),
+            Some(_) => Err(format!(
+                "its step `{name}` is not allowed beside a bee's own command"
+            )),
             None if self.agent.powers.contains(&power) => Ok(()),
-            None => Err(format!("its step `{name}` needs the power `{power}`, which it did not declare")),
+            None => Err(format!(
+                "its step `{name}` needs the power `{power}`, which it did not declare"
+            )),
         };
         let command = |command: Command| {
             needs(Power::RunSteps)?;
-            self.argv(&command.args).map_err(|problem| problem.message)?;
+            self.argv(&command.args)
+                .map_err(|problem| problem.message)?;
             self.variables(&command.env).map(|()| command)
         };
         let readable = |path: &Path| {
@@ -135,8 +157,9 @@ impl Rules<'_> {
             Task::Serve(serve) => Task::Serve(command(serve)?),
             Task::Http(http) => {
                 needs(Power::Loopback)?;
-                let plain =
-                    |text: &str| text.len() < 2048 && text.bytes().all(|byte| byte.is_ascii_graphic());
+                let plain = |text: &str| {
+                    text.len() < 2048 && text.bytes().all(|byte| byte.is_ascii_graphic())
+                };
                 if !http.path.starts_with('/') || !plain(&http.path) || !plain(&http.method) {
                     return Err(format!("its step `{name}` has a malformed method or path"));
                 }
@@ -146,7 +169,11 @@ impl Rules<'_> {
             Task::ListDir(path) => Task::ListDir(readable(&path)?),
             Task::Unknown(reason) => Task::Unknown(reason),
         };
-        Ok(Step { name, task, timeout: step.timeout.min(LONGEST_STEP) })
+        Ok(Step {
+            name,
+            task,
+            timeout: step.timeout.min(LONGEST_STEP),
+        })
     }
 
     fn variables(&self, variables: &[Variable]) -> Result<(), String> {
@@ -176,12 +203,21 @@ impl Rules<'_> {
     }
 
     fn declared_path(&self, path: &Path, write: bool) -> Result<Confined, String> {
-        let covered = self.agent.powers.iter().find_map(|power| match (power, write) {
-            (Power::Write(declared), true) | (Power::Read(declared), false) => {
-                Confined::declared(declared, path, &self.request.workspace, self.request.home.as_deref())
-            }
-            _ => None,
-        });
+        let covered = self
+            .agent
+            .powers
+            .iter()
+            .find_map(|power| match (power, write) {
+                (Power::Write(declared), true) | (Power::Read(declared), false) => {
+                    Confined::declared(
+                        declared,
+                        path,
+                        &self.request.workspace,
+                        self.request.home.as_deref(),
+                    )
+                }
+                _ => None,
+            });
         let verb = if write { "write" } else { "read" };
         covered.ok_or_else(|| {
             format!(
@@ -197,7 +233,10 @@ pub fn fits(words: &[String]) -> Result<(), String> {
     if words.iter().any(|word| word.contains('\0')) {
         Err("has a NUL character".into())
     } else if let Some(long) = words.iter().find(|word| word.len() > WORD_LIMIT) {
-        Err(format!("has a word of {} bytes, and the system allows 128 KiB", long.len()))
+        Err(format!(
+            "has a word of {} bytes, and the system allows 128 KiB",
+            long.len()
+        ))
     } else if words.iter().map(|word| word.len() + 9).sum::<usize>() > ARGV_LIMIT {
         Err(format!("is over {} KiB in all", ARGV_LIMIT >> 10))
     } else {

@@ -54,7 +54,9 @@ impl Loader {
         Self {
             cache: Cache::new(environ),
             runner: runner.clone(),
-            timeout: environ.get(TIMEOUT_VARIABLE).and_then(|limit| duration::parse(limit).ok()),
+            timeout: environ
+                .get(TIMEOUT_VARIABLE)
+                .and_then(|limit| duration::parse(limit).ok()),
         }
     }
 
@@ -65,7 +67,12 @@ impl Loader {
 
     /// A built-in's index has its digest and its description. A test holds it to both.
     pub(super) fn load_builtin(&self, builtin: &Builtin) -> Result<Arc<Component>, Fault> {
-        self.load_hashed(builtin.bytes, builtin.sha256.into(), builtin.name, Some(builtin))
+        self.load_hashed(
+            builtin.bytes,
+            builtin.sha256.into(),
+            builtin.name,
+            Some(builtin),
+        )
     }
 
     /// `digest` must be that of `bytes`.
@@ -84,12 +91,19 @@ impl Loader {
         }
         check_header(bytes)?;
         let engine = engine()?;
-        let cached = self.cache.as_ref().and_then(|cache| cache.load(engine, &digest));
+        let cached = self
+            .cache
+            .as_ref()
+            .and_then(|cache| cache.load(engine, &digest));
         let compiled = cached.map_or_else(
             || {
                 tracing::debug!("compiling the adapter {name}");
-                let (compiled, code) = self.compile(engine, bytes, builtin.is_some()).map_err(Fault)?;
-                self.cache.iter().for_each(|cache| cache.store(engine, &digest, &code));
+                let (compiled, code) = self
+                    .compile(engine, bytes, builtin.is_some())
+                    .map_err(Fault)?;
+                self.cache
+                    .iter()
+                    .for_each(|cache| cache.store(engine, &digest, &code));
                 Ok(compiled)
             },
             Ok,
@@ -102,34 +116,57 @@ impl Loader {
             Some(builtin) => builtin.agents(),
             None => Guest::new(&linked, name)?.describe()?,
         };
-        let names: Vec<_> =
-            agents.iter().flat_map(|agent| std::iter::once(&agent.id).chain(&agent.aliases)).collect();
+        let names: Vec<_> = agents
+            .iter()
+            .flat_map(|agent| std::iter::once(&agent.id).chain(&agent.aliases))
+            .collect();
         if agents.is_empty()
             || names.len() > MOST_IDS
             || (1..names.len()).any(|at| names[..at].contains(&names[at]))
         {
-            return Err(Fault(format!("it must describe from 1 to {MOST_IDS} ids, each once")));
+            return Err(Fault(format!(
+                "it must describe from 1 to {MOST_IDS} ids, each once"
+            )));
         }
-        Ok(slot.insert(Arc::new(Component { sha256: digest, agents, imports, exports, linked })).clone())
+        Ok(slot
+            .insert(Arc::new(Component {
+                sha256: digest,
+                agents,
+                imports,
+                exports,
+                linked,
+            }))
+            .clone())
     }
 
     /// Gives the code twice: loaded, and as the cache keeps it.
-    fn compile(&self, engine: &Engine, bytes: &[u8], trusted: bool) -> Result<(Compiled, Vec<u8>), String> {
+    fn compile(
+        &self,
+        engine: &Engine,
+        bytes: &[u8],
+        trusted: bool,
+    ) -> Result<(Compiled, Vec<u8>), String> {
         // SAFETY: paseka has just compiled the code, and wasmtime refuses that of another engine.
-        let load =
-            |code: Vec<u8>| unsafe { Compiled::deserialize(engine, &code) }.map(|loaded| (loaded, code));
+        let load = |code: Vec<u8>| {
+            unsafe { Compiled::deserialize(engine, &code) }.map(|loaded| (loaded, code))
+        };
         if !trusted && let Ok(loaded) = load(self.precompile_apart(bytes)?) {
             return Ok(loaded);
         }
         // An embedder's `paseka` may be of another release. It has still shown that compiling these bytes ends.
-        load(precompile(engine, bytes)?).map_err(|error| format!("its compiled code does not load: {error}"))
+        load(precompile(engine, bytes)?)
+            .map_err(|error| format!("its compiled code does not load: {error}"))
     }
 
     fn precompile_apart(&self, bytes: &[u8]) -> Result<Vec<u8>, String> {
         // About six times what an honest component of this size needs.
-        let limit = self.timeout.unwrap_or(Duration::from_secs(10 + 4 * (bytes.len() as u64 >> 20)));
-        let (finished, mut output) =
-            self.runner.run_self(COMMAND, bytes, limit).map_err(|problem| problem.to_string())?;
+        let limit = self
+            .timeout
+            .unwrap_or(Duration::from_secs(10 + 4 * (bytes.len() as u64 >> 20)));
+        let (finished, mut output) = self
+            .runner
+            .run_self(COMMAND, bytes, limit)
+            .map_err(|problem| problem.to_string())?;
         if finished.timed_out {
             let limit = duration::format(limit);
             return Err(format!(
@@ -137,10 +174,16 @@ impl Loader {
             ));
         }
         if let Err(how) = finished.output() {
-            return Err(text::one_line(how.strip_prefix("exit code 1: ").unwrap_or(&how), 500));
+            return Err(text::one_line(
+                how.strip_prefix("exit code 1: ").unwrap_or(&how),
+                500,
+            ));
         }
         let mut code = Vec::new();
-        output.read_to_end(&mut code).map(|_| code).map_err(|error| error.to_string())
+        output
+            .read_to_end(&mut code)
+            .map(|_| code)
+            .map_err(|error| error.to_string())
     }
 
     /// Compiled code that this build of paseka cannot use, or that is older than `age`.
@@ -157,7 +200,9 @@ impl Loader {
 pub fn main() -> ExitCode {
     let compile = || {
         let mut bytes = Vec::new();
-        io::stdin().read_to_end(&mut bytes).map_err(|error| error.to_string())?;
+        io::stdin()
+            .read_to_end(&mut bytes)
+            .map_err(|error| error.to_string())?;
         let code = precompile(engine().map_err(|fault| fault.0)?, &bytes)?;
         io::stdout()
             .write_all(&code)
@@ -173,9 +218,9 @@ pub fn main() -> ExitCode {
 fn check_header(bytes: &[u8]) -> Result<(), Fault> {
     match bytes {
         [0, b'a', b's', b'm', _, _, 1, 0, ..] => Ok(()),
-        [0, b'a', b's', b'm', _, _, 0, 0, ..] => {
-            Err(Fault("it is a core module, not a component; build it with `paseka adapter build`".into()))
-        }
+        [0, b'a', b's', b'm', _, _, 0, 0, ..] => Err(Fault(
+            "it is a core module, not a component; build it with `paseka adapter build`".into(),
+        )),
         _ if bytes.starts_with(b"version https://git-lfs") => {
             Err(Fault("it is a Git LFS pointer; run `git lfs pull`".into()))
         }
@@ -195,17 +240,24 @@ fn link(
     imports: &[String],
     exports: &[String],
 ) -> Result<v1::Linked, Fault> {
-    if let Some(other) =
-        exports.iter().chain(imports).find(|name| name.starts_with(v1::PACKAGE) && !name.contains(v1::MAJOR))
+    if let Some(other) = exports
+        .iter()
+        .chain(imports)
+        .find(|name| name.starts_with(v1::PACKAGE) && !name.contains(v1::MAJOR))
     {
         return Err(Fault(format!(
             "it was built for `{}`, and this paseka speaks version 1 of the contract",
             text::clip(other, 80)
         )));
     }
-    if let Some(import) = imports.iter().find(|name| !name.starts_with(v1::PACKAGE) && !wasi::provides(name))
+    if let Some(import) = imports
+        .iter()
+        .find(|name| !name.starts_with(v1::PACKAGE) && !wasi::provides(name))
     {
-        return Err(Fault(format!("it imports `{}`, which no adapter is given", text::clip(import, 80))));
+        return Err(Fault(format!(
+            "it imports `{}`, which no adapter is given",
+            text::clip(import, 80)
+        )));
     }
     let linked = || {
         let mut linker = Linker::new(engine);
@@ -216,6 +268,9 @@ fn link(
         v1::Linked::new(linker.instantiate_pre(compiled)?)
     };
     linked().map_err(|error| {
-        Fault(format!("it does not fit the adapter contract: {}", text::one_line(&format!("{error:#}"), 500)))
+        Fault(format!(
+            "it does not fit the adapter contract: {}",
+            text::one_line(&format!("{error:#}"), 500)
+        ))
     })
 }

@@ -80,14 +80,21 @@ pub enum OptionKind {
 impl Feature {
     /// Whether it is something that a user can ask for, and not a need of the adapter.
     pub fn is_ability(self) -> bool {
-        !matches!(self, Self::JoinedPrompt | Self::NeedsCommand | Self::OptionalPrompt | Self::NeedsVersion)
+        !matches!(
+            self,
+            Self::JoinedPrompt | Self::NeedsCommand | Self::OptionalPrompt | Self::NeedsVersion
+        )
     }
 }
 
 impl Descriptor {
     /// How far the adapter says that it is tested.
     pub fn evidence(&self) -> String {
-        match self.tested_version.map(String::from).or(self.tested_with.clone()) {
+        match self
+            .tested_version
+            .map(String::from)
+            .or(self.tested_with.clone())
+        {
             Some(version) => format!("tested against the real CLI ({version})"),
             None if self.has(Feature::NeedsCommand) => "runs the bee's own command".into(),
             None => "built from documentation".into(),
@@ -116,20 +123,34 @@ impl Descriptor {
     ) -> Result<String, Problem> {
         let known = self.options.iter().map(|option| &option.name);
         let unknown = || Problem::unknown(&format!("{} option", self.id), name, known);
-        let option = self.options.iter().find(|option| option.name == name).ok_or_else(unknown)?;
+        let option = self
+            .options
+            .iter()
+            .find(|option| option.name == name)
+            .ok_or_else(unknown)?;
         let wrong = |wanted: &str| {
-            Problem::new(format!("the option `{name}` must be {wanted}, not `{value}`"))
-                .hint(option.about.clone())
+            Problem::new(format!(
+                "the option `{name}` must be {wanted}, not `{value}`"
+            ))
+            .hint(option.about.clone())
         };
         if !option.values.is_empty() && !option.values.iter().any(|allowed| allowed == value) {
-            return Err(Problem::unknown(&format!("`{name}` value"), value, &option.values));
+            return Err(Problem::unknown(
+                &format!("`{name}` value"),
+                value,
+                &option.values,
+            ));
         }
         Ok(match option.kind {
             OptionKind::Text => value.into(),
-            OptionKind::Bool => yaml::parse_bool(value).ok_or_else(|| wrong("true or false"))?.to_string(),
-            OptionKind::Integer => {
-                value.trim().parse::<u64>().map_err(|_| wrong("a whole number"))?.to_string()
-            }
+            OptionKind::Bool => yaml::parse_bool(value)
+                .ok_or_else(|| wrong("true or false"))?
+                .to_string(),
+            OptionKind::Integer => value
+                .trim()
+                .parse::<u64>()
+                .map_err(|_| wrong("a whole number"))?
+                .to_string(),
             OptionKind::Path => environ.expand(value, base).to_string_lossy().into_owned(),
             OptionKind::Duration => duration::parse(value)?.as_millis().to_string(),
         })
@@ -137,21 +158,32 @@ impl Descriptor {
 
     /// Refuses a description that the host could not show or act on safely.
     pub(super) fn validate(&self) -> Result<(), String> {
-        if let Some(id) = std::iter::once(&self.id).chain(&self.aliases).find(|id| !is_id(id)) {
+        if let Some(id) = std::iter::once(&self.id)
+            .chain(&self.aliases)
+            .find(|id| !is_id(id))
+        {
             return Err(format!(
                 "`{}` is not an id: use up to 40 lowercase letters, digits and `-`",
                 text::clip(id, 60)
             ));
         }
         if semver::Version::parse(&self.version).is_err() {
-            return Err(format!("its version `{}` is not of the form 1.2.3", text::clip(&self.version, 60)));
+            return Err(format!(
+                "its version `{}` is not of the form 1.2.3",
+                text::clip(&self.version, 60)
+            ));
         }
         let bare = |name: &str| {
             name.starts_with(char::is_alphanumeric)
-                && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.+".contains(c))
+                && name
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "-_.+".contains(c))
         };
         if let Some(binary) = self.binary.as_deref().filter(|binary| !bare(binary)) {
-            return Err(format!("its default binary `{}` is not a bare name", text::clip(binary, 60)));
+            return Err(format!(
+                "its default binary `{}` is not a bare name",
+                text::clip(binary, 60)
+            ));
         }
         if text::json(self).len() > 64 << 10 {
             return Err("its description is over 64 KiB".into());
@@ -173,10 +205,15 @@ pub struct Version(pub [u64; 3]);
 impl Version {
     /// The first `N.N.N` in what `--version` printed. Shims print noise before it.
     pub fn find(output: &str) -> Option<Self> {
-        output.split(|c: char| !c.is_ascii_digit() && c != '.').find_map(|word| {
-            let mut parts = word.trim_start_matches('.').split('.').map(|part| part.parse().ok());
-            Some(Self([parts.next()??, parts.next()??, parts.next()??]))
-        })
+        output
+            .split(|c: char| !c.is_ascii_digit() && c != '.')
+            .find_map(|word| {
+                let mut parts = word
+                    .trim_start_matches('.')
+                    .split('.')
+                    .map(|part| part.parse().ok());
+                Some(Self([parts.next()??, parts.next()??, parts.next()??]))
+            })
     }
 
     pub fn satisfies(self, range: &semver::VersionReq) -> bool {
@@ -200,7 +237,11 @@ impl TryFrom<String> for Version {
     type Error = String;
 
     fn try_from(version: String) -> Result<Self, String> {
-        Self::find(&version)
-            .ok_or_else(|| format!("`{}` is not a version of the form 1.2.3", text::clip(&version, 60)))
+        Self::find(&version).ok_or_else(|| {
+            format!(
+                "`{}` is not a version of the form 1.2.3",
+                text::clip(&version, 60)
+            )
+        })
     }
 }

@@ -37,8 +37,24 @@ pub struct Pin {
 
 impl Pin {
     pub fn new(agent: &Descriptor, source: &str, sha256: &str, vendored: bool) -> Self {
-        let Descriptor { id, aliases, version, binary, powers, .. } = agent.clone();
-        Self { id, aliases, version, source: source.into(), sha256: sha256.into(), vendored, binary, powers }
+        let Descriptor {
+            id,
+            aliases,
+            version,
+            binary,
+            powers,
+            ..
+        } = agent.clone();
+        Self {
+            id,
+            aliases,
+            version,
+            source: source.into(),
+            sha256: sha256.into(),
+            vendored,
+            binary,
+            powers,
+        }
     }
 }
 
@@ -66,8 +82,11 @@ pub struct Lock {
 
 impl Lock {
     pub fn load(dir: &Path, cache: Option<&Path>) -> Result<Self> {
-        let mut lock =
-            Self { dir: dir.into(), downloads: cache.map(|cache| cache.join("downloads")), pins: Vec::new() };
+        let mut lock = Self {
+            dir: dir.into(),
+            downloads: cache.map(|cache| cache.join("downloads")),
+            pins: Vec::new(),
+        };
         if let Some(text) = files::read_text(&lock.path())? {
             lock.pins = parse(&text, &lock.path())?;
         }
@@ -85,8 +104,16 @@ impl Lock {
     /// Where a pin's bytes belong. With no cache folder, a download has no place.
     pub fn bytes_path(&self, pin: &Pin) -> Option<PathBuf> {
         match pin.vendored {
-            true => Some(self.dir.join("adapters").join(format!("{}-{}.wasm", pin.id, &pin.sha256[..12]))),
-            false => Some(self.downloads.as_ref()?.join(format!("{}.wasm", pin.sha256))),
+            true => Some(self.dir.join("adapters").join(format!(
+                "{}-{}.wasm",
+                pin.id,
+                &pin.sha256[..12]
+            ))),
+            false => Some(
+                self.downloads
+                    .as_ref()?
+                    .join(format!("{}.wasm", pin.sha256)),
+            ),
         }
     }
 
@@ -99,7 +126,11 @@ impl Lock {
             "run `paseka adapter sync`"
         };
         let fail = |message: String| Problem::new(message).at(&pin.at).hint(hint);
-        let found = path.as_deref().map(|path| files::read(path, SIZE_LIMIT)).transpose()?.flatten();
+        let found = path
+            .as_deref()
+            .map(|path| files::read(path, SIZE_LIMIT))
+            .transpose()?
+            .flatten();
         let (bytes, path) = found
             .zip(path)
             .ok_or_else(|| fail(format!("the pinned adapter `{id}` is not on this machine")))?;
@@ -120,7 +151,9 @@ impl Lock {
                 .hint("set HOME or XDG_CACHE_HOME, or use `--vendor`")
         };
         let path = self.bytes_path(pin).ok_or_else(homeless)?;
-        path.parent().map_or(Ok(()), |dir| std::fs::create_dir_all(dir).doing("create", dir))?;
+        path.parent().map_or(Ok(()), |dir| {
+            std::fs::create_dir_all(dir).doing("create", dir)
+        })?;
         files::replace(&path, bytes, 0o666)
     }
 
@@ -134,10 +167,14 @@ impl Lock {
     ) -> Result<()> {
         let _turn = files::lock_dir(&self.dir)?;
         let path = self.path();
-        let current =
-            files::read_text(&path)?.map(|text| parse(&text, &path)).transpose()?.unwrap_or_default();
-        let (old, mut pins): (Vec<Pin>, Vec<Pin>) =
-            current.into_iter().map(|pin| pin.value).partition(|pin| pin.id == id);
+        let current = files::read_text(&path)?
+            .map(|text| parse(&text, &path))
+            .transpose()?
+            .unwrap_or_default();
+        let (old, mut pins): (Vec<Pin>, Vec<Pin>) = current
+            .into_iter()
+            .map(|pin| pin.value)
+            .partition(|pin| pin.id == id);
         allow(old.first())?;
         if let Some((pin, bytes)) = new {
             self.store(pin, bytes)?;
@@ -161,7 +198,10 @@ impl Lock {
 }
 
 pub fn render(pins: &[Pin]) -> Result<String, Problem> {
-    let yaml = serde_yaml::to_string(&File { version: FORMAT, adapters: pins.to_vec() });
+    let yaml = serde_yaml::to_string(&File {
+        version: FORMAT,
+        adapters: pins.to_vec(),
+    });
     yaml.map(|yaml| format!("{HEADER}{yaml}"))
         .map_err(|error| Problem::new(format!("cannot write the lock: {error}")))
 }
@@ -177,8 +217,14 @@ pub fn parse(text: &str, path: &Path) -> Result<Vec<Declared<Pin>>> {
     let versioned: Option<Versioned> = yaml::parse(text, path, &mut findings);
     std::mem::take(&mut findings).into_result()?;
     if let Some(Versioned { version }) = versioned.filter(|file| file.version.value != FORMAT) {
-        let message = format!("the lock has format {}, and this paseka reads format {FORMAT}", version.value);
-        return Err(Problem::new(message).at(&version.at).hint("upgrade paseka").into());
+        let message = format!(
+            "the lock has format {}, and this paseka reads format {FORMAT}",
+            version.value
+        );
+        return Err(Problem::new(message)
+            .at(&version.at)
+            .hint("upgrade paseka")
+            .into());
     }
     let pins = yaml::parse::<File<Declared<Pin>>>(text, path, &mut findings)
         .map(|file| file.adapters)
@@ -191,13 +237,21 @@ pub fn parse(text: &str, path: &Path) -> Result<Vec<Declared<Pin>>> {
     let mut seen = std::collections::HashSet::new();
     for Declared { value: pin, at } in &pins {
         if !is_id(&pin.id) || !seen.insert(&pin.id) {
-            findings.errors.push(fault(at, format!("the id `{}` is malformed, or pinned twice", pin.id)));
+            findings.errors.push(fault(
+                at,
+                format!("the id `{}` is malformed, or pinned twice", pin.id),
+            ));
         }
-        if pin.sha256.len() != 64 || !pin.sha256.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+        if pin.sha256.len() != 64
+            || !pin
+                .sha256
+                .bytes()
+                .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
         {
-            findings
-                .errors
-                .push(fault(at, format!("the sha256 of `{}` is not 64 lowercase hex digits", pin.id)));
+            findings.errors.push(fault(
+                at,
+                format!("the sha256 of `{}` is not 64 lowercase hex digits", pin.id),
+            ));
         }
     }
     findings.into_result().map(|_| pins)

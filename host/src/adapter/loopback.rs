@@ -10,8 +10,16 @@ use crate::secret::Secrets;
 
 /// A port that is free now and a new password, for an adapter that has the power.
 pub fn pick(agent: &Descriptor, secrets: &mut Secrets) -> Option<Loopback> {
-    let listener =
-        agent.powers.contains(&Power::Loopback).then(|| TcpListener::bind((Ipv4Addr::LOCALHOST, 0)))?;
-    let port = listener.and_then(|listener| listener.local_addr()).ok()?.port();
-    Some(Loopback { port, password: secrets.add("PASSWORD", &id::random_hex::<16>()) })
+    let listener = agent
+        .powers
+        .contains(&Power::Loopback)
+        .then(|| TcpListener::bind((Ipv4Addr::LOCALHOST, 0)))?;
+    let port = listener
+        .and_then(|listener| listener.local_addr())
+        .ok()?
+        .port();
+    Some(Loopback {
+        port,
+        password: secrets.add("PASSWORD", &id::random_hex::<16>()),
+    })
 }

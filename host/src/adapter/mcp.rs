@@ -43,7 +43,11 @@ enum Scalar {
 
 impl Scalar {
     fn text(&self) -> String {
-        if let Self::Text(text) = self { text.clone() } else { crate::base::text::json(self) }
+        if let Self::Text(text) = self {
+            text.clone()
+        } else {
+            crate::base::text::json(self)
+        }
     }
 }
 
@@ -69,7 +73,11 @@ pub fn parse(text: Option<String>, path: &Path) -> Result<BTreeMap<String, Entry
             {
                 message
             }
-            _ => format!("a value has the wrong type at line {} column {}", error.line(), error.column()),
+            _ => format!(
+                "a value has the wrong type at line {} column {}",
+                error.line(),
+                error.column()
+            ),
         };
         Problem::new(message).at(&Place::file(path)).hint(SHAPE)
     })?;
@@ -91,16 +99,28 @@ pub fn servers(entries: &BTreeMap<String, Entry>) -> Result<Vec<Server>, Problem
             }
         };
         let pairs = |values: &BTreeMap<String, Scalar>| {
-            values.iter().map(|(key, value)| (key.clone(), value.text())).collect()
+            values
+                .iter()
+                .map(|(key, value)| (key.clone(), value.text()))
+                .collect()
         };
         Ok(Server {
             name: name.clone(),
             transport: transport.into(),
-            command: entry.command.iter().cloned().chain(entry.args.iter().map(Scalar::text)).collect(),
+            command: entry
+                .command
+                .iter()
+                .cloned()
+                .chain(entry.args.iter().map(Scalar::text))
+                .collect(),
             env: pairs(&entry.env),
             url: entry.url.clone().unwrap_or_default(),
             headers: pairs(&entry.headers),
         })
     };
-    entries.iter().filter(|(_, entry)| !entry.disabled).map(server).collect()
+    entries
+        .iter()
+        .filter(|(_, entry)| !entry.disabled)
+        .map(server)
+        .collect()
 }

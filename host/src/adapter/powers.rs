@@ -67,7 +67,10 @@ pub enum Power {
 impl Power {
     pub fn new(kind: &str, value: &str) -> Result<Self, String> {
         let shown = text::clip(value, 80);
-        let variable = |prefix_allowed: bool| match value.strip_suffix('*').filter(|_| prefix_allowed) {
+        let variable = |prefix_allowed: bool| match value
+            .strip_suffix('*')
+            .filter(|_| prefix_allowed)
+        {
             Some(prefix) if prefix.len() < 3 => Err(format!("the prefix `{shown}` is too wide")),
             prefix => check_variable(prefix.unwrap_or(value)).map(|()| value.to_owned()),
         };
@@ -77,7 +80,11 @@ impl Power {
             let fine = relative.components().next().is_some()
                 && relative.components().all(allowed)
                 && !value.contains(char::is_control);
-            if fine { Ok(value.to_owned()) } else { Err(format!("no adapter may have the path `{shown}`")) }
+            if fine {
+                Ok(value.to_owned())
+            } else {
+                Err(format!("no adapter may have the path `{shown}`"))
+            }
         };
         Ok(match (kind, value) {
             ("set", _) => Self::Set(variable(true)?),
@@ -98,7 +105,11 @@ impl Power {
     }
 
     pub fn credential(&self) -> Option<&str> {
-        if let Self::Credential(name) = self { Some(name) } else { None }
+        if let Self::Credential(name) = self {
+            Some(name)
+        } else {
+            None
+        }
     }
 
     /// Whether this power is about the variable, so that the adapter may know if it is set.
@@ -151,7 +162,10 @@ pub fn covers(pattern: &str, variable: &str) -> bool {
 pub fn check_variable(name: &str) -> Result<(), String> {
     let upper = name.to_ascii_uppercase();
     if !is_variable_name(name) {
-        Err(format!("`{}` is not a variable's name", text::clip(name, 80)))
+        Err(format!(
+            "`{}` is not a variable's name",
+            text::clip(name, 80)
+        ))
     } else if is_essential(&upper) || FORBIDDEN.iter().any(|pattern| covers(pattern, &upper)) {
         Err(format!("no adapter may touch the variable `{name}`"))
     } else {
@@ -170,12 +184,22 @@ impl Confined {
     /// `None` unless the path is `base` or below it, with no `..`.
     pub fn below(base: &Path, path: &Path) -> Option<Self> {
         let rest = path.strip_prefix(base).ok()?;
-        let plain = rest.components().all(|part| matches!(part, Component::Normal(_)));
-        plain.then(|| Self { base: base.into(), rest: rest.into() })
+        let plain = rest
+            .components()
+            .all(|part| matches!(part, Component::Normal(_)));
+        plain.then(|| Self {
+            base: base.into(),
+            rest: rest.into(),
+        })
     }
 
     /// `None` unless the declared path covers this one.
-    pub fn declared(declared: &str, path: &Path, workspace: &Path, home: Option<&Path>) -> Option<Self> {
+    pub fn declared(
+        declared: &str,
+        path: &Path,
+        workspace: &Path,
+        home: Option<&Path>,
+    ) -> Option<Self> {
         let (base, relative) = match declared.strip_prefix("~/") {
             Some(relative) => (home?, relative),
             None => (workspace, declared),
@@ -195,11 +219,14 @@ impl Confined {
 
     /// The path to use now. No part of it below the base may be a symbolic link.
     pub fn resolve(&self) -> Result<PathBuf, String> {
-        self.rest.components().try_fold(self.base.clone(), |path, part| match path.join(part) {
-            link if link.is_symlink() => {
-                Err(format!("{} is a symbolic link, which an adapter may not follow", link.display()))
-            }
-            path => Ok(path),
-        })
+        self.rest
+            .components()
+            .try_fold(self.base.clone(), |path, part| match path.join(part) {
+                link if link.is_symlink() => Err(format!(
+                    "{} is a symbolic link, which an adapter may not follow",
+                    link.display()
+                )),
+                path => Ok(path),
+            })
     }
 }

@@ -41,15 +41,27 @@ impl Probe<'_> {
                 && !withheld.contains(name.as_ref())
                 && secrets.find(&value.to_string_lossy()).is_none()
         });
-        let args = self.prefix.iter().cloned().chain(["--version".into()]).collect();
-        let program =
-            Program { path: self.executable.into(), args, env, dir: "/".into(), ..Program::default() };
-        let finished = runner.run(&program, LIMIT).map_err(|problem| problem.to_string())?;
+        let args = self
+            .prefix
+            .iter()
+            .cloned()
+            .chain(["--version".into()])
+            .collect();
+        let program = Program {
+            path: self.executable.into(),
+            args,
+            env,
+            dir: "/".into(),
+            ..Program::default()
+        };
+        let finished = runner
+            .run(&program, LIMIT)
+            .map_err(|problem| problem.to_string())?;
         let shown = |words: &str| text::one_line(&secrets.hide(words), 200);
-        let output =
-            finished.output().map_err(|how| shown(&how))? + &String::from_utf8_lossy(&finished.stderr);
-        let version =
-            Version::find(&output).ok_or_else(|| format!("it printed no version: {}", shown(&output)))?;
+        let output = finished.output().map_err(|how| shown(&how))?
+            + &String::from_utf8_lossy(&finished.stderr);
+        let version = Version::find(&output)
+            .ok_or_else(|| format!("it printed no version: {}", shown(&output)))?;
         if let Some(path) = self.cache_path() {
             let _ = path
                 .parent()
@@ -61,9 +73,26 @@ impl Probe<'_> {
 
     /// npm gives every file the same modification time, so the inode and its change time are the key.
     fn cache_path(&self) -> Option<PathBuf> {
-        let (path, file) = (self.executable.canonicalize().ok()?, self.executable.metadata().ok()?);
-        let key =
-            format!("{:?}", (path, self.prefix, file.ino(), file.len(), file.ctime(), file.ctime_nsec()));
-        Some(self.environ.cache_dir()?.join("versions").join(&sha256(key.as_bytes())[..32]))
+        let (path, file) = (
+            self.executable.canonicalize().ok()?,
+            self.executable.metadata().ok()?,
+        );
+        let key = format!(
+            "{:?}",
+            (
+                path,
+                self.prefix,
+                file.ino(),
+                file.len(),
+                file.ctime(),
+                file.ctime_nsec()
+            )
+        );
+        Some(
+            self.environ
+                .cache_dir()?
+                .join("versions")
+                .join(&sha256(key.as_bytes())[..32]),
+        )
     }
 }

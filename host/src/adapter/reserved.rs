@@ -27,12 +27,21 @@ pub fn filter_prefix(args: &[String], reserved: &[Reserved]) -> (Vec<String>, Ve
     filter(args, reserved, |word| word.starts_with('-'))
 }
 
-fn filter(args: &[String], reserved: &[Reserved], candidate: fn(&str) -> bool) -> (Vec<String>, Vec<String>) {
+fn filter(
+    args: &[String],
+    reserved: &[Reserved],
+    candidate: fn(&str) -> bool,
+) -> (Vec<String>, Vec<String>) {
     let (mut kept, mut dropped, mut words) = (Vec::new(), Vec::new(), args.iter().peekable());
     while let Some(word) = words.next() {
         let bare = unquote(word);
-        let (name, value) = bare.split_once('=').map_or((bare, None), |(name, value)| (name, Some(value)));
-        let Some(flag) = reserved.iter().find(|flag| flag.name == name && candidate(name)) else {
+        let (name, value) = bare
+            .split_once('=')
+            .map_or((bare, None), |(name, value)| (name, Some(value)));
+        let Some(flag) = reserved
+            .iter()
+            .find(|flag| flag.name == name && candidate(name))
+        else {
             kept.push(word.clone());
             continue;
         };
@@ -47,7 +56,10 @@ fn filter(args: &[String], reserved: &[Reserved], candidate: fn(&str) -> bool) -
 }
 
 fn unquote(word: &str) -> &str {
-    ['"', '\''].iter().find_map(|&quote| word.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(word)
+    ['"', '\'']
+        .iter()
+        .find_map(|&quote| word.strip_prefix(quote)?.strip_suffix(quote))
+        .unwrap_or(word)
 }
 
 #[cfg(test)]
@@ -57,15 +69,26 @@ mod tests {
     type Filter = fn(&[String], &[Reserved]) -> (Vec<String>, Vec<String>);
 
     fn check(filter: Filter, args: &str, kept: &str) {
-        let flags = [("serve", Arity::None), ("--format", Arity::Required), ("-w", Arity::Optional)];
-        let reserved = flags.map(|(name, arity)| Reserved { name: name.into(), arity });
+        let flags = [
+            ("serve", Arity::None),
+            ("--format", Arity::Required),
+            ("-w", Arity::Optional),
+        ];
+        let reserved = flags.map(|(name, arity)| Reserved {
+            name: name.into(),
+            arity,
+        });
         let args: Vec<String> = args.split(' ').map(String::from).collect();
         assert_eq!(filter(&args, &reserved).0.join(" "), kept);
     }
 
     #[test]
     fn a_reserved_flag_goes_with_its_value() {
-        check(filter_args, "a --format text b --format=x c '--format' y d", "a b c d");
+        check(
+            filter_args,
+            "a --format text b --format=x c '--format' y d",
+            "a b c d",
+        );
         check(filter_args, "-w tree -w --keep serve", "--keep");
     }
 

@@ -29,11 +29,17 @@ pub fn engine() -> Result<&'static Engine, Fault> {
     let create = || {
         let mut config = Config::new();
         // A guest's data is small, so copying it in is quicker than preparing a mapping of it.
-        config.epoch_interruption(true).memory_init_cow(false).generate_address_map(false);
+        config
+            .epoch_interruption(true)
+            .memory_init_cow(false)
+            .generate_address_map(false);
         // Only native debuggers and profilers read these tables.
         config.native_unwind_info(false);
-        config.cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
-        Engine::new(&config).map_err(|error| Fault(format!("cannot start the WebAssembly engine: {error}")))
+        config
+            .cranelift_nan_canonicalization(true)
+            .relaxed_simd_deterministic(true);
+        Engine::new(&config)
+            .map_err(|error| Fault(format!("cannot start the WebAssembly engine: {error}")))
     };
     ENGINE.get_or_init(create).as_ref().map_err(Fault::clone)
 }
@@ -56,7 +62,9 @@ impl Ticking {
             }
         };
         CALLS.fetch_add(1, Ordering::SeqCst);
-        TICKER.get_or_init(|| thread::spawn(tick).thread().clone()).unpark();
+        TICKER
+            .get_or_init(|| thread::spawn(tick).thread().clone())
+            .unpark();
         Self
     }
 }
@@ -121,12 +129,26 @@ impl State {
 }
 
 impl ResourceLimiter for State {
-    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+    fn memory_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
         self.grow(desired.saturating_sub(current))
     }
 
-    fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        self.grow(desired.saturating_sub(current).saturating_mul(size_of::<usize>()))
+    fn table_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        self.grow(
+            desired
+                .saturating_sub(current)
+                .saturating_mul(size_of::<usize>()),
+        )
     }
 
     // Each memory reserves address space even when it is empty.
@@ -147,7 +169,13 @@ pub struct Guest {
 
 impl Guest {
     pub(super) fn new(linked: &v1::Linked, name: &str) -> Result<Self, Fault> {
-        let mut store = Store::new(engine()?, State { name: name.into(), ..State::default() });
+        let mut store = Store::new(
+            engine()?,
+            State {
+                name: name.into(),
+                ..State::default()
+            },
+        );
         store.limiter(|state| state);
         store.set_hostcall_fuel(RETURN_LIMIT);
         let exports = limited(&mut store, "starting up", |store| linked.instantiate(store))?;
@@ -155,23 +183,33 @@ impl Guest {
     }
 
     pub(super) fn describe(&mut self) -> Result<Vec<Descriptor>, Fault> {
-        limited(&mut self.store, "`describe`", |store| self.exports.describe(store))
+        limited(&mut self.store, "`describe`", |store| {
+            self.exports.describe(store)
+        })
     }
 
     pub fn plan(&mut self, request: &Request) -> Result<Result<Launch, Refusal>, Fault> {
-        limited(&mut self.store, "`plan`", |store| self.exports.plan(store, request))
+        limited(&mut self.store, "`plan`", |store| {
+            self.exports.plan(store, request)
+        })
     }
 
     pub fn start(&mut self, request: &Request) -> Result<Vec<Action>, Fault> {
-        limited(&mut self.store, "`start`", |store| self.exports.start(store, request))
+        limited(&mut self.store, "`start`", |store| {
+            self.exports.start(store, request)
+        })
     }
 
     pub fn feed(&mut self, input: Input) -> Result<Vec<Action>, Fault> {
-        limited(&mut self.store, "`feed`", |store| self.exports.feed(store, input))
+        limited(&mut self.store, "`feed`", |store| {
+            self.exports.feed(store, input)
+        })
     }
 
     pub fn finish(&mut self) -> Result<Verdict, Fault> {
-        limited(&mut self.store, "`finish`", |store| self.exports.finish(store))
+        limited(&mut self.store, "`finish`", |store| {
+            self.exports.finish(store)
+        })
     }
 }
 
@@ -184,15 +222,23 @@ fn limited<T>(
     store.set_epoch_deadline(CALL_TICKS);
     call(store).map_err(|error| {
         let state = store.data_mut();
-        let last_words = state.panic.take().or_else(|| state.wasi.as_ref()?.last_words());
+        let last_words = state
+            .panic
+            .take()
+            .or_else(|| state.wasi.as_ref()?.last_words());
         let cause = error.root_cause().to_string();
         let cause = match (error.downcast_ref::<Trap>(), last_words) {
             (Some(Trap::Interrupt), _) => {
-                format!("it ran for more than {} s", TICK.as_millis() * u128::from(CALL_TICKS) / 1000)
+                format!(
+                    "it ran for more than {} s",
+                    TICK.as_millis() * u128::from(CALL_TICKS) / 1000
+                )
             }
             (Some(Trap::StackOverflow), _) => "it ran out of stack".into(),
             (Some(_), Some(words)) => words,
-            _ if cause.contains("fuel") => format!("it returned more than {} MiB", RETURN_LIMIT >> 20),
+            _ if cause.contains("fuel") => {
+                format!("it returned more than {} MiB", RETURN_LIMIT >> 20)
+            }
             _ => text::one_line(&cause, 2048),
         };
         Fault(format!("in {during}, {cause}"))

@@ -22,29 +22,47 @@ pub struct Wasi {
 
 impl Wasi {
     fn new() -> Self {
-        let (stderr, not_random) =
-            (MemoryOutputPipe::new(1 << 20), || Deterministic::new((1..=251).collect()));
+        let (stderr, not_random) = (MemoryOutputPipe::new(1 << 20), || {
+            Deterministic::new((1..=251).collect())
+        });
         let mut context = WasiCtx::builder();
-        context.stderr(stderr.clone()).allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
-        context.wall_clock(Stopped).secure_random(not_random()).insecure_random(not_random());
+        context
+            .stderr(stderr.clone())
+            .allow_tcp(false)
+            .allow_udp(false)
+            .allow_ip_name_lookup(false);
+        context
+            .wall_clock(Stopped)
+            .secure_random(not_random())
+            .insecure_random(not_random());
         context.insecure_random_seed(0).max_random_size(1 << 20);
         let mut table = ResourceTable::new();
         table.set_max_capacity(10_000);
-        Self { context: context.build(), table, stderr }
+        Self {
+            context: context.build(),
+            table,
+            stderr,
+        }
     }
 
     /// The end of the guest's stderr, where other languages explain a trap.
     pub fn last_words(&self) -> Option<String> {
         let stderr = self.stderr.contents();
-        Some(text::one_line(text::tail(&String::from_utf8_lossy(&stderr), 1024), 2048))
-            .filter(|words| !words.is_empty())
+        Some(text::one_line(
+            text::tail(&String::from_utf8_lossy(&stderr), 1024),
+            2048,
+        ))
+        .filter(|words| !words.is_empty())
     }
 }
 
 impl WasiView for State {
     fn ctx(&mut self) -> WasiCtxView<'_> {
         let wasi = self.wasi.get_or_insert_with(|| Box::new(Wasi::new()));
-        WasiCtxView { ctx: &mut wasi.context, table: &mut wasi.table }
+        WasiCtxView {
+            ctx: &mut wasi.context,
+            table: &mut wasi.table,
+        }
     }
 }
 
@@ -61,7 +79,9 @@ impl HostWallClock for Stopped {
 }
 
 pub fn provides(import: &str) -> bool {
-    let package = import.strip_prefix("wasi:").and_then(|rest| rest.split_once('/'));
+    let package = import
+        .strip_prefix("wasi:")
+        .and_then(|rest| rest.split_once('/'));
     package.is_some_and(|(package, rest)| PACKAGES.contains(&package) && rest.contains("@0.2."))
 }
 
@@ -72,9 +92,12 @@ pub fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     clock.func_wrap("now", |_, (): ()| Ok((0_u64,)))?;
     clock.func_wrap("resolution", |_, (): ()| Ok((1_u64,)))?;
     for name in ["subscribe-instant", "subscribe-duration"] {
-        clock.func_wrap(name, |_, (_,): (u64,)| -> wasmtime::Result<(Resource<DynPollable>,)> {
-            wasmtime::bail!("it tried to sleep, which an adapter may not do")
-        })?;
+        clock.func_wrap(
+            name,
+            |_, (_,): (u64,)| -> wasmtime::Result<(Resource<DynPollable>,)> {
+                wasmtime::bail!("it tried to sleep, which an adapter may not do")
+            },
+        )?;
     }
     Ok(())
 }

@@ -35,8 +35,9 @@ pub fn parse_age(text: &str) -> Result<Duration, Problem> {
 fn parse_with(text: &str, more_units: &[(&str, f64)]) -> Result<Duration, Problem> {
     let text = text.trim();
     let invalid = || {
-        Problem::new(format!("`{text}` is not a duration"))
-            .hint("write a number and a unit (ms, s, m, h), such as `45s` or `1h30m`; a day is `24h`")
+        Problem::new(format!("`{text}` is not a duration")).hint(
+            "write a number and a unit (ms, s, m, h), such as `45s` or `1h30m`; a day is `24h`",
+        )
     };
     let numeric = |c: char| c.is_ascii_digit() || c == '.';
     if !text.is_empty() && text.chars().all(numeric) {
@@ -47,14 +48,20 @@ fn parse_with(text: &str, more_units: &[(&str, f64)]) -> Result<Duration, Proble
     loop {
         let (number, after) = rest.split_at(rest.find(|c| !numeric(c)).unwrap_or(rest.len()));
         let (unit, after) = after.split_at(after.find(numeric).unwrap_or(after.len()));
-        let (_, scale) =
-            UNITS.iter().chain(more_units).find(|(name, _)| *name == unit.trim()).ok_or_else(invalid)?;
+        let (_, scale) = UNITS
+            .iter()
+            .chain(more_units)
+            .find(|(name, _)| *name == unit.trim())
+            .ok_or_else(invalid)?;
         seconds += number.parse::<f64>().map_err(|_| invalid())? * scale;
         rest = after;
         if rest.is_empty() {
-            let duration = Duration::try_from_secs_f64(seconds).ok().filter(|duration| *duration <= LONGEST);
-            return duration
-                .ok_or_else(|| Problem::new(format!("`{text}` is over ten years")).hint("give less"));
+            let duration = Duration::try_from_secs_f64(seconds)
+                .ok()
+                .filter(|duration| *duration <= LONGEST);
+            return duration.ok_or_else(|| {
+                Problem::new(format!("`{text}` is over ten years")).hint("give less")
+            });
         }
     }
 }
@@ -62,9 +69,17 @@ fn parse_with(text: &str, more_units: &[(&str, f64)]) -> Result<Duration, Proble
 /// Writes a duration that [`parse`] reads back, to the millisecond.
 pub fn format(duration: Duration) -> String {
     let ms = duration.as_millis();
-    let parts = [(ms / 3_600_000, "h"), (ms / 60_000 % 60, "m"), (ms / 1000 % 60, "s"), (ms % 1000, "ms")];
-    let text: String =
-        parts.iter().filter(|(count, _)| *count > 0).map(|(count, unit)| format!("{count}{unit}")).collect();
+    let parts = [
+        (ms / 3_600_000, "h"),
+        (ms / 60_000 % 60, "m"),
+        (ms / 1000 % 60, "s"),
+        (ms % 1000, "ms"),
+    ];
+    let text: String = parts
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, unit)| format!("{count}{unit}"))
+        .collect();
     if text.is_empty() { "0s".into() } else { text }
 }
 
@@ -92,7 +107,17 @@ mod tests {
 
     #[test]
     fn what_is_not_a_positive_duration_is_refused() {
-        for text in ["", "30", "0s", "-5s", "1d", "s", "1.2.3s", "5m3", "99999999999h"] {
+        for text in [
+            "",
+            "30",
+            "0s",
+            "-5s",
+            "1d",
+            "s",
+            "1.2.3s",
+            "5m3",
+            "99999999999h",
+        ] {
             assert!(parse(text).is_err(), "{text}");
         }
         assert!(parse("30").unwrap_err().hint.unwrap().contains("`30s`"));

@@ -30,7 +30,10 @@ impl Environ {
 
     /// A variable's value. Blank counts as unset.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.variables.get(OsStr::new(name))?.to_str().filter(|value| !value.trim().is_empty())
+        self.variables
+            .get(OsStr::new(name))?
+            .to_str()
+            .filter(|value| !value.trim().is_empty())
     }
 
     pub fn home(&self) -> Option<PathBuf> {
@@ -51,8 +54,13 @@ impl Environ {
 
     /// A short folder for sockets, whose paths may have only about 100 bytes.
     pub fn runtime_dir(&self) -> PathBuf {
-        let usable = |name| self.absolute(name).filter(|dir| dir.as_os_str().len() <= 55 && dir.is_dir());
-        let base = usable("XDG_RUNTIME_DIR").or_else(|| usable("TMPDIR")).unwrap_or_else(|| "/tmp".into());
+        let usable = |name| {
+            self.absolute(name)
+                .filter(|dir| dir.as_os_str().len() <= 55 && dir.is_dir())
+        };
+        let base = usable("XDG_RUNTIME_DIR")
+            .or_else(|| usable("TMPDIR"))
+            .unwrap_or_else(|| "/tmp".into());
         base.join(format!("paseka-{}", self.uid))
     }
 
@@ -75,17 +83,27 @@ impl Environ {
     }
 
     fn absolute(&self, name: &str) -> Option<PathBuf> {
-        self.get(name).map(PathBuf::from).filter(|path| path.is_absolute())
+        self.get(name)
+            .map(PathBuf::from)
+            .filter(|path| path.is_absolute())
     }
 
     fn xdg(&self, name: &str, below_home: &str) -> Option<PathBuf> {
-        Some(self.absolute(name).or_else(|| Some(self.home()?.join(below_home)))?.join("paseka"))
+        Some(
+            self.absolute(name)
+                .or_else(|| Some(self.home()?.join(below_home)))?
+                .join("paseka"),
+        )
     }
 }
 
 /// The way from one absolute path to another.
 pub fn relative_to(path: &Path, base: &Path) -> PathBuf {
-    let shared = path.components().zip(base.components()).take_while(|(a, b)| a == b).count();
+    let shared = path
+        .components()
+        .zip(base.components())
+        .take_while(|(a, b)| a == b)
+        .count();
     base.components()
         .skip(shared)
         .map(|_| std::path::Component::ParentDir)
@@ -99,17 +117,21 @@ pub const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 /// Finds a bare name on a `PATH`. Relative entries are skipped: a checkout must not supply the program.
 pub fn search(path: Option<&OsString>, program: &str) -> Option<PathBuf> {
     let dirs = std::env::split_paths(path.map_or(OsStr::new(DEFAULT_PATH), OsString::as_os_str));
-    dirs.filter(|dir| dir.is_absolute()).map(|dir| dir.join(program)).find(|path| is_executable(path))
+    dirs.filter(|dir| dir.is_absolute())
+        .map(|dir| dir.join(program))
+        .find(|path| is_executable(path))
 }
 
 fn is_executable(path: &Path) -> bool {
-    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+    path.metadata()
+        .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
 /// The variables that any process needs. They pass `env_mode: strict`, and are never secrets.
 pub fn is_essential(name: &str) -> bool {
-    const NAMES: [&str; 10] =
-        ["PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "TMPDIR", "TZ", "LANG", "PWD"];
+    const NAMES: [&str; 10] = [
+        "PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "TMPDIR", "TZ", "LANG", "PWD",
+    ];
     NAMES.contains(&name) || name.starts_with("LC_") || name.starts_with("PASEKA_")
 }
 
@@ -121,7 +143,15 @@ pub fn is_variable_name(name: &str) -> bool {
 
 /// Whether a name suggests that its value is a credential.
 pub fn is_sensitive(name: &str) -> bool {
-    ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIAL", "AUTH"]
-        .iter()
-        .any(|word| name.to_ascii_uppercase().contains(word))
+    [
+        "KEY",
+        "TOKEN",
+        "SECRET",
+        "PASSWORD",
+        "PASSWD",
+        "CREDENTIAL",
+        "AUTH",
+    ]
+    .iter()
+    .any(|word| name.to_ascii_uppercase().contains(word))
 }

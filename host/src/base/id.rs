@@ -11,7 +11,11 @@ pub fn random_hex<const N: usize>() -> String {
 
 /// Sixteen hex digits that sort by time: twelve of Unix milliseconds, four random.
 pub fn new() -> String {
-    format!("{:012x}{}", jiff::Timestamp::now().as_millisecond(), random_hex::<2>())
+    format!(
+        "{:012x}{}",
+        jiff::Timestamp::now().as_millisecond(),
+        random_hex::<2>()
+    )
 }
 
 /// Refuses a name that is not exactly one visible entry of a folder.
@@ -29,6 +33,9 @@ pub fn check_name(what: &str, name: &str) -> Result<(), Problem> {
     } else {
         return Ok(());
     };
-    Err(Problem::new(format!("the {what} `{}` {fault}", super::text::clip(name, 200)))
-        .hint("use a plain name, with no `/`, `\\` or `..` and no leading dot"))
+    Err(Problem::new(format!(
+        "the {what} `{}` {fault}",
+        super::text::clip(name, 200)
+    ))
+    .hint("use a plain name, with no `/`, `\\` or `..` and no leading dot"))
 }

@@ -17,9 +17,12 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// Runs network code to its end. The runtime exists only for the commands that need one.
 pub fn block_on<T>(work: impl Future<Output = T>) -> Result<T, problem::Problem> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let runtime =
-        runtime.map_err(|error| problem::Problem::new(format!("cannot start the async runtime: {error}")))?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build();
+    let runtime = runtime.map_err(|error| {
+        problem::Problem::new(format!("cannot start the async runtime: {error}"))
+    })?;
     let result = runtime.block_on(work);
     // A thread that still waits for a lock or a name lookup must not keep the command from ending.
     runtime.shutdown_background();

@@ -21,7 +21,11 @@ pub struct Place {
 
 impl Place {
     pub(crate) fn new(file: impl Into<PathBuf>, line: usize, column: usize) -> Self {
-        Self { file: file.into(), line, column }
+        Self {
+            file: file.into(),
+            line,
+            column,
+        }
     }
 
     pub(crate) fn file(file: impl Into<PathBuf>) -> Self {
@@ -54,7 +58,11 @@ pub struct Problem {
 
 impl Problem {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), place: None, hint: None }
+        Self {
+            message: message.into(),
+            place: None,
+            hint: None,
+        }
     }
 
     pub(crate) fn at(self, place: &Place) -> Self {
@@ -68,7 +76,11 @@ impl Problem {
 
     /// As [`Problem::at_some`], but a place that it has already stands.
     pub(crate) fn or_at(self, place: Option<&Place>) -> Self {
-        if self.place.is_some() { self } else { self.at_some(place) }
+        if self.place.is_some() {
+            self
+        } else {
+            self.at_some(place)
+        }
     }
 
     pub(crate) fn hint(mut self, hint: impl Into<String>) -> Self {
@@ -82,7 +94,9 @@ impl Problem {
         let problem = Self::new(format!("cannot {verb} {}: {error}", path.display()));
         match error.kind() {
             NotFound => problem.hint("check the path"),
-            PermissionDenied | ReadOnlyFilesystem => problem.hint("check the owner and the permissions"),
+            PermissionDenied | ReadOnlyFilesystem => {
+                problem.hint("check the owner and the permissions")
+            }
             StorageFull | QuotaExceeded => {
                 problem.hint("free some disk space; `paseka prune` removes old runs")
             }
@@ -91,8 +105,15 @@ impl Problem {
     }
 
     /// A name that is not among `known`, with the nearest one and the list.
-    pub(crate) fn unknown(what: &str, name: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let known: Vec<String> = known.into_iter().map(|known| known.as_ref().to_owned()).collect();
+    pub(crate) fn unknown(
+        what: &str,
+        name: &str,
+        known: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Self {
+        let known: Vec<String> = known
+            .into_iter()
+            .map(|known| known.as_ref().to_owned())
+            .collect();
         let list = match known.as_slice() {
             [] => "there are none".into(),
             known if known.len() > 60 => format!("there are {}", known.len()),
@@ -109,8 +130,12 @@ impl Problem {
 fn nearest<'a>(name: &str, known: &'a [String]) -> Option<&'a String> {
     let name = name.to_lowercase();
     let distance = |known: &String| strsim::damerau_levenshtein(&name, &known.to_lowercase());
-    let close = known.iter().filter(|known| known.len().abs_diff(name.len()) <= 3);
-    close.min_by_key(|known| distance(known)).filter(|known| distance(known) <= name.len().div_ceil(3).min(3))
+    let close = known
+        .iter()
+        .filter(|known| known.len().abs_diff(name.len()) <= 3);
+    close
+        .min_by_key(|known| distance(known))
+        .filter(|known| distance(known) <= name.len().div_ceil(3).min(3))
 }
 
 impl fmt::Display for Problem {
@@ -135,7 +160,11 @@ impl Error {
 
     /// `Ok` if there are no problems.
     pub(crate) fn unless_empty(problems: Vec<Problem>) -> Result<()> {
-        if problems.is_empty() { Ok(()) } else { Err(Self(problems)) }
+        if problems.is_empty() {
+            Ok(())
+        } else {
+            Err(Self(problems))
+        }
     }
 }
 
@@ -147,7 +176,14 @@ impl From<Problem> for Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n"))
+        f.write_str(
+            &self
+                .0
+                .iter()
+                .map(Problem::to_string)
+                .collect::<Vec<_>>()
+                .join("\n"),
+        )
     }
 }
 
@@ -174,7 +210,9 @@ pub struct Findings {
 impl Findings {
     /// The value, or `None` with the errors noted.
     pub fn take<T>(&mut self, result: Result<T, impl Into<Error>>) -> Option<T> {
-        result.map_err(|error| self.errors.extend(error.into().0)).ok()
+        result
+            .map_err(|error| self.errors.extend(error.into().0))
+            .ok()
     }
 
     /// Fails if there are errors, and otherwise gives the warnings.

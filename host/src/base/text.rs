@@ -13,7 +13,11 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     }
     let mut safe = String::with_capacity(text.len());
     for c in text.replace("\r\n", "\n").chars() {
-        if unsafe_char(c) { safe.extend(c.escape_default()) } else { safe.push(c) }
+        if unsafe_char(c) {
+            safe.extend(c.escape_default())
+        } else {
+            safe.push(c)
+        }
     }
     safe.into()
 }
@@ -34,7 +38,10 @@ pub fn tail(text: &str, limit: usize) -> &str {
 
 /// The start of the text as one printable line.
 pub fn one_line(text: &str, limit: usize) -> String {
-    printable(&clip(text, limit)).split_whitespace().collect::<Vec<_>>().join(" ")
+    printable(&clip(text, limit))
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// A command line as a shell would need it typed.
@@ -44,12 +51,19 @@ pub fn shell_line(words: &[impl AsRef<str>]) -> String {
         word if !word.is_empty() && word.chars().all(plain) => word.to_owned(),
         word => format!("'{}'", word.replace('\'', r"'\''")),
     };
-    words.iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
+    words
+        .iter()
+        .map(|word| quote(word.as_ref()))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// The name that serde gives a unit variant.
 pub fn name_of(value: &impl serde::Serialize) -> String {
-    serde_json::to_string(value).unwrap_or_default().trim_matches('"').to_owned()
+    serde_json::to_string(value)
+        .unwrap_or_default()
+        .trim_matches('"')
+        .to_owned()
 }
 
 /// Compact JSON. The types of this crate always serialize, given UTF-8 paths.
@@ -77,6 +91,9 @@ mod tests {
 
     #[test]
     fn words_are_quoted_only_where_a_shell_needs_it() {
-        assert_eq!(shell_line(&["a", "--x=1", "", "it's $b"]), r"a --x=1 '' 'it'\''s $b'");
+        assert_eq!(
+            shell_line(&["a", "--x=1", "", "it's $b"]),
+            r"a --x=1 '' 'it'\''s $b'"
+        );
     }
 }

@@ -29,26 +29,42 @@ pub struct Names {
 
 impl Names {
     pub fn of(colony: &Colony) -> Result<Self, Problem> {
-        let slug = colony.slug().replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
-        let Some(prefix) =
-            colony.config.manifest.nats.subject_prefix.as_ref().and_then(|prefix| prefix.non_blank())
+        let slug = colony
+            .slug()
+            .replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+        let Some(prefix) = colony
+            .config
+            .manifest
+            .nats
+            .subject_prefix
+            .as_ref()
+            .and_then(|prefix| prefix.non_blank())
         else {
-            return Ok(Self { prefix: format!("paseka.{slug}"), slug });
+            return Ok(Self {
+                prefix: format!("paseka.{slug}"),
+                slug,
+            });
         };
-        if prefix
-            .value
-            .split('.')
-            .any(|token| token.is_empty() || token.contains(|c: char| c.is_whitespace() || "*>".contains(c)))
-        {
+        if prefix.value.split('.').any(|token| {
+            token.is_empty() || token.contains(|c: char| c.is_whitespace() || "*>".contains(c))
+        }) {
             return Err(Problem::new("`subject_prefix` is not a NATS subject")
                 .at(&prefix.at)
                 .hint("write words joined by dots, with no space, `*` or `>`"));
         }
-        Ok(Self { prefix: prefix.value, slug })
+        Ok(Self {
+            prefix: prefix.value,
+            slug,
+        })
     }
 
     pub fn subject(&self, event: &Event) -> String {
-        format!("{}.events.{}.{}", self.prefix, text::name_of(&event.r#type), event.payload.kind)
+        format!(
+            "{}.events.{}.{}",
+            self.prefix,
+            text::name_of(&event.r#type),
+            event.payload.kind
+        )
     }
 
     /// The subject of one kind, whatever its type.
@@ -83,40 +99,63 @@ impl Bus {
             .map(|server| server.trim().parse())
             .collect::<Result<_, _>>()
             .map_err(|_| unreachable(&"it is not a NATS URL"))?;
-        let decoded =
-            |part: &str| percent_encoding::percent_decode_str(part).decode_utf8_lossy().into_owned();
-        let options = match servers.first().map(|server| (server.username(), server.password())) {
+        let decoded = |part: &str| {
+            percent_encoding::percent_decode_str(part)
+                .decode_utf8_lossy()
+                .into_owned()
+        };
+        let options = match servers
+            .first()
+            .map(|server| (server.username(), server.password()))
+        {
             Some((Some(user), Some(password))) => {
                 ConnectOptions::with_user_and_password(decoded(user), decoded(password))
             }
             Some((Some(token), None)) => ConnectOptions::with_token(decoded(token)),
             _ => ConnectOptions::new(),
         };
-        let connecting = options.name("paseka").connection_timeout(CONNECT_LIMIT).connect(servers);
+        let connecting = options
+            .name("paseka")
+            .connection_timeout(CONNECT_LIMIT)
+            .connect(servers);
         let client = tokio::time::timeout(REQUEST_LIMIT, connecting)
             .await
             .map_err(|_| unreachable(&"it does not answer"))?;
         let mut context = jetstream::new(client.map_err(|error| unreachable(&error))?);
         context.set_timeout(REQUEST_LIMIT);
-        let bus = Self { context, names, outbox: colony.store.outbox() };
+        let bus = Self {
+            context,
+            names,
+            outbox: colony.store.outbox(),
+        };
         bus.stream().await.map_err(|error| unreachable(&error))?;
         Ok(bus)
     }
 
     /// The colony's stream. It is made if it is missing, and takes on a prefix that has changed.
     pub async fn stream(&self) -> Result<stream::Stream, String> {
-        let (name, subject) = (self.names.of_store("EVENTS"), format!("{}.events.>", self.names.prefix));
+        let (name, subject) = (
+            self.names.of_store("EVENTS"),
+            format!("{}.events.>", self.names.prefix),
+        );
         let config = stream::Config {
             name,
             subjects: vec![subject.clone()],
             duplicate_window: DUPLICATE_WINDOW,
             ..stream::Config::default()
         };
-        let stream = self.context.get_or_create_stream(config).await.map_err(|error| error.to_string())?;
+        let stream = self
+            .context
+            .get_or_create_stream(config)
+            .await
+            .map_err(|error| error.to_string())?;
         let mut present = stream.cached_info().config.clone();
         if !present.subjects.contains(&subject) {
             present.subjects.push(subject);
-            self.context.update_stream(present).await.map_err(|error| error.to_string())?;
+            self.context
+                .update_stream(present)
+                .await
+                .map_err(|error| error.to_string())?;
         }
         Ok(stream)
     }
@@ -141,9 +180,9 @@ impl Bus {
                         .await?
                         .await
                 };
-                stored
-                    .await
-                    .map_err(|error| Problem::new(format!("the bus did not take an event: {error}")))?;
+                stored.await.map_err(|error| {
+                    Problem::new(format!("the bus did not take an event: {error}"))
+                })?;
             }
             let _ = std::fs::remove_file(path);
         }
@@ -153,7 +192,10 @@ impl Bus {
 
 /// Publishes the colony's waiting events now, if there are any.
 pub fn forward(colony: &Colony) -> Result<(), Problem> {
-    let Some(address) = colony.bus_address().filter(|_| !colony.store.outbox().waiting().is_empty()) else {
+    let Some(address) = colony
+        .bus_address()
+        .filter(|_| !colony.store.outbox().waiting().is_empty())
+    else {
         return Ok(());
     };
     let sent = crate::base::block_on(async { Bus::connect(colony, &address).await?.drain().await });
@@ -165,7 +207,9 @@ pub fn without_login(address: &str) -> String {
     let host = |server: &str| match server.rsplit_once('@') {
         Some((login, host)) => format!(
             "{}{host}",
-            login.split_once("://").map_or(String::new(), |(scheme, _)| format!("{scheme}://"))
+            login
+                .split_once("://")
+                .map_or(String::new(), |(scheme, _)| format!("{scheme}://"))
         ),
         None => server.into(),
     };

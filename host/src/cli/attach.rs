@@ -34,10 +34,17 @@ pub enum Left {
 /// The size of this terminal, or an error if there is none.
 pub fn size(otherwise: &str) -> Result<Size, Problem> {
     if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
-        return Err(Problem::new("a chat needs a terminal, and stdin or stdout is not one").hint(otherwise));
+        return Err(
+            Problem::new("a chat needs a terminal, and stdin or stdout is not one").hint(otherwise),
+        );
     }
-    let window = termios::tcgetwinsize(stdout()).ok().filter(|window| window.ws_row > 0 && window.ws_col > 0);
-    Ok(window.map_or_else(Size::default, |window| Size { rows: window.ws_row, columns: window.ws_col }))
+    let window = termios::tcgetwinsize(stdout())
+        .ok()
+        .filter(|window| window.ws_row > 0 && window.ws_col > 0);
+    Ok(window.map_or_else(Size::default, |window| Size {
+        rows: window.ws_row,
+        columns: window.ws_col,
+    }))
 }
 
 /// Raw mode, until it is dropped.
@@ -52,13 +59,25 @@ impl Raw {
         let mut raw = before.clone();
         raw.make_raw();
         termios::tcsetattr(stdin(), OptionalActions::Now, &raw)?;
-        Ok(Self { before, alternate: false })
+        Ok(Self {
+            before,
+            alternate: false,
+        })
     }
 
     fn show(&mut self, bytes: &[u8]) -> io::Result<()> {
-        let (entered, left) = (memmem::rfind(bytes, ENTER_ALTERNATE), memmem::rfind(bytes, LEAVE_ALTERNATE));
-        self.alternate = if entered == left { self.alternate } else { entered > left };
-        io::stdout().write_all(bytes).and_then(|()| io::stdout().flush())
+        let (entered, left) = (
+            memmem::rfind(bytes, ENTER_ALTERNATE),
+            memmem::rfind(bytes, LEAVE_ALTERNATE),
+        );
+        self.alternate = if entered == left {
+            self.alternate
+        } else {
+            entered > left
+        };
+        io::stdout()
+            .write_all(bytes)
+            .and_then(|()| io::stdout().flush())
     }
 }
 
@@ -73,8 +92,14 @@ impl Drop for Raw {
 pub fn relay(chat: BufReader<UnixStream>, detachable: bool) -> Left {
     let mut hooks = Vec::new();
     let mut on = |signals: &[i32]| on_signals(signals, &mut hooks);
-    let left = on(&[SIGWINCH])
-        .and_then(|resized| pass(chat, detachable, resized, &on(&[SIGTERM, SIGHUP, SIGINT, SIGQUIT])?));
+    let left = on(&[SIGWINCH]).and_then(|resized| {
+        pass(
+            chat,
+            detachable,
+            resized,
+            &on(&[SIGTERM, SIGHUP, SIGINT, SIGQUIT])?,
+        )
+    });
     for hook in hooks {
         unregister(hook);
     }
@@ -93,8 +118,9 @@ fn pass(
     // A long paste must not keep this loop from taking the agent's echo of it.
     chat.set_nonblocking(true)?;
     loop {
-        let mut fds =
-            Vec::from([chat.as_fd(), resized.as_fd(), ended.as_fd(), stdin()].map(|fd| (fd, PollFlags::IN)));
+        let mut fds = Vec::from(
+            [chat.as_fd(), resized.as_fd(), ended.as_fd(), stdin()].map(|fd| (fd, PollFlags::IN)),
+        );
         fds.extend((!unsent.is_empty()).then(|| (chat.as_fd(), PollFlags::OUT)));
         let ready = poll(&fds, None);
         if ready[0] {

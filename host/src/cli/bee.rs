@@ -53,12 +53,22 @@ pub fn run(command: Command, global: &Global) -> Result<u8> {
         Command::List => list(global),
         Command::Plan { role, chat, flags } => {
             let colony = Colony::open_with(global.start(), &global.settings()?)?;
-            show_plan(&colony.plan(flags.apply(Request { chat, ..Request::bee(role) })?)?, global.json);
+            show_plan(
+                &colony.plan(flags.apply(Request {
+                    chat,
+                    ..Request::bee(role)
+                })?)?,
+                global.json,
+            );
             Ok(0)
         }
         Command::Run { role, flags } => {
             let colony = global.colony()?;
-            supervise::run(&colony, colony.plan(flags.apply(Request::bee(role))?)?, global.json)
+            supervise::run(
+                &colony,
+                colony.plan(flags.apply(Request::bee(role))?)?,
+                global.json,
+            )
         }
         Command::Chat(args) => chat::run(args, global),
     }
@@ -87,9 +97,18 @@ fn list(global: &Global) -> Result<u8> {
             } else {
                 "(does not load)".into()
             };
-            [bee.role.clone(), bee.adapter.clone().unwrap_or("-".into()), model, mode.into(), workspace]
+            [
+                bee.role.clone(),
+                bee.adapter.clone().unwrap_or("-".into()),
+                model,
+                mode.into(),
+                workspace,
+            ]
         };
-        output::table(["BEE", "ADAPTER", "MODEL", "MODE", "WORKSPACE"], bees.iter().map(row));
+        output::table(
+            ["BEE", "ADAPTER", "MODEL", "MODE", "WORKSPACE"],
+            bees.iter().map(row),
+        );
     }
     output::warnings(bees.iter().flat_map(|bee| &bee.errors));
     Ok(0)
@@ -110,15 +129,25 @@ fn show_plan(plan: &LaunchPlan, json: bool) {
         plan.secrets.hide(&plan.request.system_prompt),
     );
     if json {
-        return output::json(&WithPrompts { view, prompt: &prompt, system_prompt: &system_prompt });
+        return output::json(&WithPrompts {
+            view,
+            prompt: &prompt,
+            system_prompt: &system_prompt,
+        });
     }
     let mut rows = launch_rows(&view);
-    let changes = view
-        .env
-        .iter()
-        .filter(|(name, _)| !name.starts_with("PASEKA_") && !["PWD", "PATH"].contains(&name.as_str()));
+    let changes = view.env.iter().filter(|(name, _)| {
+        !name.starts_with("PASEKA_") && !["PWD", "PATH"].contains(&name.as_str())
+    });
     rows.extend(changes.map(|(name, value)| {
-        ["env".into(), value.as_ref().map_or(format!("{name} is removed"), |value| format!("{name}={value}"))]
+        [
+            "env".into(),
+            value
+                .as_ref()
+                .map_or(format!("{name} is removed"), |value| {
+                    format!("{name}={value}")
+                }),
+        ]
     }));
     rows.extend(view.params.timeout.map(|limit| ["timeout".into(), limit]));
     output::table([""; 2], rows);
@@ -135,25 +164,54 @@ fn show_plan(plan: &LaunchPlan, json: bool) {
 /// What starts, where and how.
 pub fn launch_rows(view: &PlanView) -> Vec<[String; 2]> {
     let adapter = &view.adapter;
-    let pin = if adapter.source.pinned { "pinned" } else { "not pinned" };
+    let pin = if adapter.source.pinned {
+        "pinned"
+    } else {
+        "not pinned"
+    };
     let rows = [
         (
             "adapter",
-            format!("{} {} ({}, {pin})", adapter.id, adapter.version, output::near(&adapter.source.source)),
+            format!(
+                "{} {} ({}, {pin})",
+                adapter.id,
+                adapter.version,
+                output::near(&adapter.source.source)
+            ),
         ),
         ("sha256", adapter.sha256.clone()),
-        ("form", format!("{}, {}", text::name_of(&view.form), text::name_of(&view.mode))),
+        (
+            "form",
+            format!(
+                "{}, {}",
+                text::name_of(&view.form),
+                text::name_of(&view.mode)
+            ),
+        ),
         ("dir", view.dir.display().to_string()),
         (
             "command",
-            text::shell_line(&view.argv.iter().map(|word| text::clip(word, 200)).collect::<Vec<_>>()),
+            text::shell_line(
+                &view
+                    .argv
+                    .iter()
+                    .map(|word| text::clip(word, 200))
+                    .collect::<Vec<_>>(),
+            ),
         ),
         ("stdin", text::name_of(&view.stdin)),
     ];
     let files = view.files.iter().map(|file| ("file", file.clone()));
     let steps = view.steps.iter().map(|step| {
         let limit = duration::format(Duration::from_millis(step.timeout_ms));
-        (step.when, format!("{}: {} (within {limit})", step.name, step.action))
+        (
+            step.when,
+            format!("{}: {} (within {limit})", step.name, step.action),
+        )
     });
-    rows.into_iter().chain(files).chain(steps).map(|(label, value)| [label.into(), value]).collect()
+    rows.into_iter()
+        .chain(files)
+        .chain(steps)
+        .map(|(label, value)| [label.into(), value])
+        .collect()
 }

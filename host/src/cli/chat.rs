@@ -45,14 +45,22 @@ pub struct Detach {
 
 pub fn run(args: Args, global: &Global) -> Result<u8> {
     if !args.words.is_empty() && args.task.has_body() {
-        return Err(Problem::new("both words and `--body` were given").hint("give one of them").into());
+        return Err(Problem::new("both words and `--body` were given")
+            .hint("give one of them")
+            .into());
     }
     args.detach.or_else(|| {
-        let (colony, words) =
-            (global.colony()?, Some(args.words.join(" ")).filter(|words| !words.trim().is_empty()));
-        let request =
-            args.task.apply(args.setting.apply(Request { chat: true, words, ..Request::bee(&args.role) }))?;
-        args.detach.hold(&colony, colony.plan(request)?, global.json, |_| Ok(()))
+        let (colony, words) = (
+            global.colony()?,
+            Some(args.words.join(" ")).filter(|words| !words.trim().is_empty()),
+        );
+        let request = args.task.apply(args.setting.apply(Request {
+            chat: true,
+            words,
+            ..Request::bee(&args.role)
+        }))?;
+        args.detach
+            .hold(&colony, colony.plan(request)?, global.json, |_| Ok(()))
     })
 }
 
@@ -63,23 +71,39 @@ impl Detach {
             return chat();
         }
         let mut args: Vec<_> = std::env::args_os().skip(1).collect();
-        args.insert(args.iter().position(|arg| arg == "--").unwrap_or(args.len()), BACKGROUND_FLAG.into());
+        args.insert(
+            args.iter()
+                .position(|arg| arg == "--")
+                .unwrap_or(args.len()),
+            BACKGROUND_FLAG.into(),
+        );
         let spawn = || {
-            let mut child =
-                Command::new(std::env::current_exe()?).args(args).stdout(Stdio::piped()).spawn()?;
+            let mut child = Command::new(std::env::current_exe()?)
+                .args(args)
+                .stdout(Stdio::piped())
+                .spawn()?;
             // It prints one line once the chat has started, or else fails as this command would have.
             let mut line = String::new();
-            child.stdout.take().map(|stdout| BufReader::new(stdout).read_line(&mut line)).transpose()?;
+            child
+                .stdout
+                .take()
+                .map(|stdout| BufReader::new(stdout).read_line(&mut line))
+                .transpose()?;
             output::raw(line.as_bytes());
             let refused = line.is_empty() || line.contains(r#""type":"refused""#);
             std::io::Result::Ok(if refused {
-                child.wait()?.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(super::FAILED)
+                child
+                    .wait()?
+                    .code()
+                    .and_then(|code| u8::try_from(code).ok())
+                    .unwrap_or(super::FAILED)
             } else {
                 0
             })
         };
-        Ok(spawn()
-            .map_err(|error| Problem::new(format!("cannot start the chat in the background: {error}")))?)
+        Ok(spawn().map_err(|error| {
+            Problem::new(format!("cannot start the chat in the background: {error}"))
+        })?)
     }
 
     /// Holds a chat to its end. `started` is called once it has a session.
@@ -96,7 +120,9 @@ impl Detach {
         } else {
             Some(attach::size("use `--detach`, or `paseka bee run`")?)
         };
-        plan.standing_warnings().iter().for_each(|warning| progress.warn(&warning.to_string()));
+        plan.standing_warnings()
+            .iter()
+            .for_each(|warning| progress.warn(&warning.to_string()));
         if self.in_background {
             let _ = rustix::process::setsid();
         }
@@ -137,7 +163,10 @@ fn announce(session: &Session, json: bool) {
         format!("The chat runs in the background. Join it with: paseka session attach {agent_id}"),
     ));
     if json {
-        output::json_line(&Detached { agent_id, run_dir: session.run_dir() })
+        output::json_line(&Detached {
+            agent_id,
+            run_dir: session.run_dir(),
+        })
     } else {
         output::plain(agent_id)
     }

@@ -17,14 +17,22 @@ pub struct Args {
 pub fn run(args: &Args, mut paseka: Command) -> u8 {
     let mut script = Vec::new();
     paseka.build();
-    clap_complete::generate(args.shell, &mut visible(Box::leak(paseka.into())), "paseka", &mut script);
+    clap_complete::generate(
+        args.shell,
+        &mut visible(Box::leak(paseka.into())),
+        "paseka",
+        &mut script,
+    );
     output::raw(&script);
     0
 }
 
 /// A built command without its hidden flags, which the generator would offer. clap wants names to be static.
 fn visible(command: &'static Command) -> Command {
-    let flags = command.get_arguments().filter(|arg| !arg.is_hide_set()).map(|arg| arg.clone().global(false));
+    let flags = command
+        .get_arguments()
+        .filter(|arg| !arg.is_hide_set())
+        .map(|arg| arg.clone().global(false));
     Command::new(command.get_name())
         .about(command.get_about().cloned().unwrap_or_default())
         .version(env!("CARGO_PKG_VERSION"))

@@ -21,20 +21,35 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
         .strip_prefix("localhost")
         .unwrap_or(text)
         .strip_prefix(':')
-        .and_then(|port| ("127.0.0.1", port.parse().ok()?).to_socket_addrs().ok()?.next());
-    local.or_else(|| text.parse().ok()).ok_or("write an address and a port, such as 127.0.0.1:8700")
+        .and_then(|port| {
+            ("127.0.0.1", port.parse().ok()?)
+                .to_socket_addrs()
+                .ok()?
+                .next()
+        });
+    local
+        .or_else(|| text.parse().ok())
+        .ok_or("write an address and a port, such as 127.0.0.1:8700")
 }
 
 pub fn run(args: &Args, global: &Global) -> Result<u8> {
-    let (root, settings) = (global.colony_as_it_is()?.root().to_owned(), global.settings()?);
+    let (root, settings) = (
+        global.colony_as_it_is()?.root().to_owned(),
+        global.settings()?,
+    );
     let announce = |url: &str| {
         if global.json {
             output::json_line(&serde_json::json!({"url": url}))
         } else {
             output::plain(url)
         }
-        output::note(paint(DIM, "Open that address. Ctrl-C ends the Console and the runs that it started."));
+        output::note(paint(
+            DIM,
+            "Open that address. Ctrl-C ends the Console and the runs that it started.",
+        ));
     };
-    block_on(async { crate::console::serve(root, settings, args.addr, announce, told_to_end()?).await })??;
+    block_on(async {
+        crate::console::serve(root, settings, args.addr, announce, told_to_end()?).await
+    })??;
     Ok(0)
 }

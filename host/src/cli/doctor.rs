@@ -41,13 +41,29 @@ pub fn run(args: &Args, global: &Global) -> Result<u8> {
 }
 
 fn show(report: &Report) {
-    let list = |names: &[String]| if names.is_empty() { "none".into() } else { names.join(", ") };
+    let list = |names: &[String]| {
+        if names.is_empty() {
+            "none".into()
+        } else {
+            names.join(", ")
+        }
+    };
     let profile = report.profile.as_ref().map_or("none".into(), |profile| {
-        format!("{}, chosen by {}", profile.name, output::near(&profile.chosen_by))
+        format!(
+            "{}, chosen by {}",
+            profile.name,
+            output::near(&profile.chosen_by)
+        )
     });
     let rows = [
         ["colony".into(), report.root.display().to_string()],
-        ["home".into(), report.home.as_ref().map_or("none".into(), |home| home.display().to_string())],
+        [
+            "home".into(),
+            report
+                .home
+                .as_ref()
+                .map_or("none".into(), |home| home.display().to_string()),
+        ],
         [
             "profile".into(),
             format!(
@@ -58,13 +74,24 @@ fn show(report: &Report) {
         ],
         ["bees".into(), report.bees.len().to_string()],
     ];
-    output::table([""; 2], rows.into_iter().chain(report.agents.iter().map(agent_row)));
+    output::table(
+        [""; 2],
+        rows.into_iter().chain(report.agents.iter().map(agent_row)),
+    );
     let Findings { errors, warnings } = &report.findings;
     output::line("");
-    warnings.iter().for_each(|warning| output::line(output::warning_line(&warning.to_string())));
-    errors.iter().for_each(|error| output::line(output::error_text(error)));
+    warnings
+        .iter()
+        .for_each(|warning| output::line(output::warning_line(&warning.to_string())));
+    errors
+        .iter()
+        .for_each(|error| output::line(output::error_text(error)));
     let count = |problems: &[Problem], noun| {
-        format!("{} {noun}{}", problems.len(), if problems.len() == 1 { "" } else { "s" })
+        format!(
+            "{} {noun}{}",
+            problems.len(),
+            if problems.len() == 1 { "" } else { "s" }
+        )
     };
     output::line(paint(
         if report.ok { GOOD } else { BAD },
@@ -74,8 +101,11 @@ fn show(report: &Report) {
 
 fn agent_row(agent: &Probed) -> [String; 2] {
     let version = agent.version.map_or("version unknown".into(), String::from);
-    let known = [("minimum", agent.min_version), ("tested", agent.tested_version)]
-        .map(|(label, version)| version.map(|version| format!(", {label} {version}")));
+    let known = [
+        ("minimum", agent.min_version),
+        ("tested", agent.tested_version),
+    ]
+    .map(|(label, version)| version.map(|version| format!(", {label} {version}")));
     [
         "agent".into(),
         format!(
@@ -100,12 +130,20 @@ fn explain(colony: &Colony, role: &str, probe: bool, json: bool) -> Result<u8> {
         warnings: [plan.warnings.clone(), doctor::advice(colony, &plan)].concat(),
         ..Findings::default()
     };
-    let agent =
-        probe.then(|| doctor::probe(&plan)).flatten().inspect(|agent| agent.judge(&plan, &mut findings));
-    let view =
-        PlanView { warnings: findings.warnings.iter().map(Problem::to_string).collect(), ..plan.view() };
+    let agent = probe
+        .then(|| doctor::probe(&plan))
+        .flatten()
+        .inspect(|agent| agent.judge(&plan, &mut findings));
+    let view = PlanView {
+        warnings: findings.warnings.iter().map(Problem::to_string).collect(),
+        ..plan.view()
+    };
     if json {
-        output::json(&Explained { view: &view, agent: &agent, errors: &findings.errors });
+        output::json(&Explained {
+            view: &view,
+            agent: &agent,
+            errors: &findings.errors,
+        });
     } else {
         let by = |origin: &Origin| {
             if origin.at.is_none() && origin.via.is_none() {
@@ -115,25 +153,54 @@ fn explain(colony: &Colony, role: &str, probe: bool, json: bool) -> Result<u8> {
             }
         };
         let row = |field: &str, value: String, origin: &Origin| {
-            [field.into(), text::clip(&value, 56).into_owned(), text::name_of(&origin.layer), by(origin)]
+            [
+                field.into(),
+                text::clip(&value, 56).into_owned(),
+                text::name_of(&origin.layer),
+                by(origin),
+            ]
         };
         let rows = plan.attribution().into_iter().flat_map(|(field, set)| {
             let alias = set.alias.iter().map(|alias| {
-                row("  alias", format!("{} -> {}", alias.name, alias.target.value), &alias.target.origin)
+                row(
+                    "  alias",
+                    format!("{} -> {}", alias.name, alias.target.value),
+                    &alias.target.origin,
+                )
             });
-            let overrode =
-                set.overrode.iter().map(|loser| row("  overrode", loser.value.to_string(), &loser.origin));
-            [row(&field, set.winner.value.to_string(), &set.winner.origin)]
-                .into_iter()
-                .chain(alias)
-                .chain(overrode)
-                .collect::<Vec<_>>()
+            let overrode = set
+                .overrode
+                .iter()
+                .map(|loser| row("  overrode", loser.value.to_string(), &loser.origin));
+            [row(
+                &field,
+                set.winner.value.to_string(),
+                &set.winner.origin,
+            )]
+            .into_iter()
+            .chain(alias)
+            .chain(overrode)
+            .collect::<Vec<_>>()
         });
         output::table(["FIELD", "VALUE", "LAYER", "SET BY"], rows);
         output::line("");
-        output::table([""; 2], launch_rows(&view).into_iter().chain(agent.iter().map(agent_row)));
-        view.warnings.iter().for_each(|warning| output::line(output::warning_line(warning)));
-        findings.errors.iter().for_each(|error| output::line(output::error_text(error)));
+        output::table(
+            [""; 2],
+            launch_rows(&view)
+                .into_iter()
+                .chain(agent.iter().map(agent_row)),
+        );
+        view.warnings
+            .iter()
+            .for_each(|warning| output::line(output::warning_line(warning)));
+        findings
+            .errors
+            .iter()
+            .for_each(|error| output::line(output::error_text(error)));
     }
-    Ok(if findings.errors.is_empty() { 0 } else { super::FAILED })
+    Ok(if findings.errors.is_empty() {
+        0
+    } else {
+        super::FAILED
+    })
 }

@@ -95,13 +95,20 @@ impl<'a> Accepted<'a> {
 
 pub fn run(command: Command, global: &Global) -> Result<u8> {
     let sent = match command {
-        Command::Flush { trace, agent, discard } => {
+        Command::Flush {
+            trace,
+            agent,
+            discard,
+        } => {
             return flush(&global.colony_as_it_is()?, &trace, &agent, discard);
         }
-        Command::Validate(input) => {
-            read(&input, &Environ::capture()?).map(|event| output::json_line(&Accepted::new(&event)))
-        }
-        Command::Emit { input, defer, no_bus } => {
+        Command::Validate(input) => read(&input, &Environ::capture()?)
+            .map(|event| output::json_line(&Accepted::new(&event))),
+        Command::Emit {
+            input,
+            defer,
+            no_bus,
+        } => {
             let colony = own_colony(global)?;
             match read(&input, &colony.environ) {
                 Ok(event) => emit(&colony, event, defer, no_bus)?,
@@ -109,7 +116,9 @@ pub fn run(command: Command, global: &Global) -> Result<u8> {
             }
         }
     };
-    Ok(sent.inspect_err(output::json_line).map_or(super::FAILED, |()| 0))
+    Ok(sent
+        .inspect_err(output::json_line)
+        .map_or(super::FAILED, |()| 0))
 }
 
 /// An agent may have left the colony's folder, so its run's colony is the fallback.
@@ -123,15 +132,18 @@ fn own_colony(global: &Global) -> Result<Colony> {
 }
 
 fn read(input: &Input, environ: &Environ) -> Result<Event, Invalid> {
-    let json =
-        read_input(Path::new("-"), SIZE_LIMIT).map_err(|problem| Invalid::json(problem.to_string()))?;
-    let own_run = environ.get("PASEKA_TRACE_ID").zip(environ.get("PASEKA_AGENT_ID"));
+    let json = read_input(Path::new("-"), SIZE_LIMIT)
+        .map_err(|problem| Invalid::json(problem.to_string()))?;
+    let own_run = environ
+        .get("PASEKA_TRACE_ID")
+        .zip(environ.get("PASEKA_AGENT_ID"));
     let mut event = input::parse(&json, input.agent.as_deref(), own_run)?;
     // A verdict or a proposal is about the task of the run that sends it, unless it says otherwise.
     let about_a_task = matches!(event.r#type, EventType::Verification | EventType::Mutation)
         && own_run == Some((&event.trace_id, &event.agent_id));
-    if let Some(task_id) =
-        environ.get("PASEKA_TASK_ID").filter(|_| about_a_task && event.payload.text("taskId").is_none())
+    if let Some(task_id) = environ
+        .get("PASEKA_TASK_ID")
+        .filter(|_| about_a_task && event.payload.text("taskId").is_none())
     {
         event.payload.fields.insert("taskId".into(), task_id.into());
     }
@@ -153,7 +165,10 @@ fn emit(colony: &Colony, event: Event, defer: bool, no_bus: bool) -> Result<Resu
             format!("`--defer` needs a run, and there is no {}", run.0.display()),
         )));
     }
-    let own = colony.environ.get("PASEKA_TRACE_ID").zip(colony.environ.get("PASEKA_AGENT_ID"));
+    let own = colony
+        .environ
+        .get("PASEKA_TRACE_ID")
+        .zip(colony.environ.get("PASEKA_AGENT_ID"));
     if let Some((_, own_id)) =
         own.filter(|(trace_id, own_id)| *trace_id == event.trace_id && *own_id != event.agent_id)
     {
@@ -163,7 +178,10 @@ fn emit(colony: &Colony, event: Event, defer: bool, no_bus: bool) -> Result<Resu
         output::warnings([&problem.hint("leave `agentId` out")]);
     }
     let event = masked(colony, event)?;
-    let (on_bus, mut reply) = (!no_bus && colony.bus_address().is_some(), Accepted::new(&event));
+    let (on_bus, mut reply) = (
+        !no_bus && colony.bus_address().is_some(),
+        Accepted::new(&event),
+    );
     let log = colony.store.log(&event.trace_id, &event.agent_id, on_bus)?;
     if defer {
         log.defer(event.clone())?;
@@ -171,8 +189,9 @@ fn emit(colony: &Colony, event: Event, defer: bool, no_bus: bool) -> Result<Resu
     } else {
         log.publish(event.clone())?;
         reply.event_log_path = Some(run.file(RunDir::EVENTS));
-        let forwarded =
-            on_bus.then(|| crate::bus::forward(colony).inspect_err(|problem| output::warnings([problem])));
+        let forwarded = on_bus.then(|| {
+            crate::bus::forward(colony).inspect_err(|problem| output::warnings([problem]))
+        });
         reply.subject = forwarded
             .and_then(Result::ok)
             .and_then(|()| Some(crate::bus::Names::of(colony).ok()?.subject(&event)));
@@ -185,8 +204,15 @@ fn emit(colony: &Colony, event: Event, defer: bool, no_bus: bool) -> Result<Resu
 
 /// Only a run's launcher knows its secrets, so it is asked to mask them.
 fn masked(colony: &Colony, event: Event) -> Result<Event, Problem> {
-    let senders = colony.environ.get("PASEKA_AGENT_ID").into_iter().chain([event.agent_id.as_str()]);
-    let Some(launcher) = senders.into_iter().find_map(|agent_id| colony.store.live(agent_id)) else {
+    let senders = colony
+        .environ
+        .get("PASEKA_AGENT_ID")
+        .into_iter()
+        .chain([event.agent_id.as_str()]);
+    let Some(launcher) = senders
+        .into_iter()
+        .find_map(|agent_id| colony.store.live(agent_id))
+    else {
         return Ok(event);
     };
     match control::call(&launcher, &Call::Hide(text::json(&event.payload))) {
@@ -203,17 +229,31 @@ fn masked(colony: &Colony, event: Event) -> Result<Event, Problem> {
 
 fn flush(colony: &Colony, trace_id: &str, agent_id: &str, discard: bool) -> Result<u8> {
     id::check_name("trace id", trace_id).and_then(|()| id::check_name("agent id", agent_id))?;
-    let (run, on_bus) = (colony.store.run(trace_id, agent_id), colony.bus_address().is_some());
+    let (run, on_bus) = (
+        colony.store.run(trace_id, agent_id),
+        colony.bus_address().is_some(),
+    );
     if !run.0.is_dir() {
         return Err(Problem::new(format!("there is no run {}", run.0.display()))
             .hint("`paseka session list` shows ids and traces")
             .into());
     }
-    let count = colony.store.log(trace_id, agent_id, on_bus)?.flush(discard)?;
-    output::warnings(on_bus.then(|| crate::bus::forward(colony).err()).flatten().iter());
+    let count = colony
+        .store
+        .log(trace_id, agent_id, on_bus)?
+        .flush(discard)?;
+    output::warnings(
+        on_bus
+            .then(|| crate::bus::forward(colony).err())
+            .flatten()
+            .iter(),
+    );
     output::raw(
-        format!("{{\"ok\":true,\"{}\":{count}}}\n", if discard { "discarded" } else { "published" })
-            .as_bytes(),
+        format!(
+            "{{\"ok\":true,\"{}\":{count}}}\n",
+            if discard { "discarded" } else { "published" }
+        )
+        .as_bytes(),
     );
     Ok(0)
 }

@@ -25,7 +25,16 @@ pub struct Args {
 }
 
 pub fn run(args: Args, global: &Global) -> Result<u8> {
-    let (folder, request) =
-        (global.standalone()?, Request { out: args.out, ..Request::adapter(args.adapter) });
-    supervise::run(&folder, folder.plan(args.flags.apply(request)?)?, global.json)
+    let (folder, request) = (
+        global.standalone()?,
+        Request {
+            out: args.out,
+            ..Request::adapter(args.adapter)
+        },
+    );
+    supervise::run(
+        &folder,
+        folder.plan(args.flags.apply(request)?)?,
+        global.json,
+    )
 }

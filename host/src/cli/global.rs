@@ -57,8 +57,12 @@ enum LogLevel {
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    let parts = text.split_once('=').filter(|(id, path)| !id.trim().is_empty() && !path.trim().is_empty());
-    parts.map(|(id, path)| (id.trim().into(), path.into())).ok_or("write an adapter's id, `=` and a path")
+    let parts = text
+        .split_once('=')
+        .filter(|(id, path)| !id.trim().is_empty() && !path.trim().is_empty());
+    parts
+        .map(|(id, path)| (id.trim().into(), path.into()))
+        .ok_or("write an adapter's id, `=` and a path")
 }
 
 impl Global {
@@ -91,22 +95,34 @@ impl Global {
     pub fn settings(&self) -> Result<Settings> {
         let mut settings = match (&self.profile, self.no_profile) {
             (Some(_), true) => {
-                return Err(crate::Problem::new("`--profile` cannot be used with `--no-profile`")
-                    .hint("give one of them")
-                    .into());
+                return Err(
+                    crate::Problem::new("`--profile` cannot be used with `--no-profile`")
+                        .hint("give one of them")
+                        .into(),
+                );
             }
             (Some(name), _) => Settings::new().profile(name),
             (_, true) => Settings::new().no_profile(),
             _ => Settings::new(),
         };
-        settings =
-            self.provider_bin.iter().fold(settings, |settings, (id, path)| settings.provider_bin(id, path));
+        settings = self
+            .provider_bin
+            .iter()
+            .fold(settings, |settings, (id, path)| {
+                settings.provider_bin(id, path)
+            });
         settings = self
             .provider_config
             .iter()
-            .fold(settings, |settings, (id, path)| settings.provider_config(id, path));
-        settings =
-            self.adapter_file.iter().fold(settings, |settings, (id, path)| settings.adapter_file(id, path));
+            .fold(settings, |settings, (id, path)| {
+                settings.provider_config(id, path)
+            });
+        settings = self
+            .adapter_file
+            .iter()
+            .fold(settings, |settings, (id, path)| {
+                settings.adapter_file(id, path)
+            });
         settings.providers.legacy = self.legacy.clone();
         settings.runner = Some(own_runner()?);
         Ok(settings)
@@ -130,7 +146,11 @@ impl Global {
 
     /// The colony, or outside one the place where `paseka exec` keeps its runs.
     pub fn records(&self) -> Result<Colony> {
-        if self.has_colony()? { self.colony_as_it_is() } else { self.standalone() }
+        if self.has_colony()? {
+            self.colony_as_it_is()
+        } else {
+            self.standalone()
+        }
     }
 
     pub fn has_colony(&self) -> Result<bool> {

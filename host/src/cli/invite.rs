@@ -37,18 +37,26 @@ pub fn run(command: Command, global: &Global) -> Result<u8> {
     match command {
         Command::List { all } => {
             let colony = global.colony_as_it_is()?;
-            if let Some(rule) =
-                colony.config.manifest.auto_invites.first().filter(|_| colony.bus_address().is_none())
+            if let Some(rule) = colony
+                .config
+                .manifest
+                .auto_invites
+                .first()
+                .filter(|_| colony.bus_address().is_none())
             {
-                let problem =
-                    crate::Problem::new("the reactor applies `auto_invites`, and no bus is configured")
-                        .at(&rule.at);
+                let problem = crate::Problem::new(
+                    "the reactor applies `auto_invites`, and no bus is configured",
+                )
+                .at(&rule.at);
                 output::warnings([&problem.hint("`paseka run` says how to start one")]);
             }
             let mut invites = invites::all(&colony);
-            invites
-                .retain(|listed| all || matches!(listed.invite.status, Status::Pending | Status::Incomplete));
-            let row = |Listed { invite, trace_id, .. }: &Listed| {
+            invites.retain(|listed| {
+                all || matches!(listed.invite.status, Status::Pending | Status::Incomplete)
+            });
+            let row = |Listed {
+                           invite, trace_id, ..
+                       }: &Listed| {
                 [
                     invite.invite_id.clone(),
                     text::name_of(&invite.status),
@@ -61,20 +69,31 @@ pub fn run(command: Command, global: &Global) -> Result<u8> {
             if global.json {
                 output::json(&invites)
             } else {
-                output::table(["ID", "STATUS", "BEE", "INTENT", "TRACE", "TASK"], invites.iter().map(row))
+                output::table(
+                    ["ID", "STATUS", "BEE", "INTENT", "TRACE", "TASK"],
+                    invites.iter().map(row),
+                )
             }
             Ok(0)
         }
         Command::Accept { id, detach } => detach.or_else(|| {
             let colony = global.colony()?;
             let invite = invites::open(&colony, &id)?;
-            detach.hold(&colony, colony.plan(invite.chat())?, global.json, |session| {
-                answer(&colony, &invite, Status::Accepted, Some(session.agent_id()))
-            })
+            detach.hold(
+                &colony,
+                colony.plan(invite.chat())?,
+                global.json,
+                |session| answer(&colony, &invite, Status::Accepted, Some(session.agent_id())),
+            )
         }),
         Command::Reject { id } => {
             let colony = global.colony_as_it_is()?;
-            answer(&colony, &invites::open(&colony, &id)?, Status::Rejected, None)?;
+            answer(
+                &colony,
+                &invites::open(&colony, &id)?,
+                Status::Rejected,
+                None,
+            )?;
             if global.json {
                 output::json(&serde_json::json!({"inviteId": id, "status": Status::Rejected}))
             } else {
@@ -85,7 +104,12 @@ pub fn run(command: Command, global: &Global) -> Result<u8> {
     }
 }
 
-fn answer(colony: &Colony, invite: &Listed, status: Status, session_id: Option<&str>) -> Result<()> {
+fn answer(
+    colony: &Colony,
+    invite: &Listed,
+    status: Status,
+    session_id: Option<&str>,
+) -> Result<()> {
     invite.answer(colony, status, session_id)?;
     output::warnings(crate::bus::forward(colony).err().iter());
     Ok(())

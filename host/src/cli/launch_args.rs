@@ -84,10 +84,20 @@ pub struct RunFlags {
 
 impl Task {
     pub fn apply(self, request: Request) -> Result<Request> {
-        let body = self.body_file.as_deref().map(read_body).transpose()?.or(self.body);
-        let mut request = Request { body, ..request }.no_bus(self.no_bus).extra_args(self.extra_args);
-        (request.overrides.model, request.overrides.yolo, request.overrides.plan) =
-            (self.model, self.yolo, self.plan);
+        let body = self
+            .body_file
+            .as_deref()
+            .map(read_body)
+            .transpose()?
+            .or(self.body);
+        let mut request = Request { body, ..request }
+            .no_bus(self.no_bus)
+            .extra_args(self.extra_args);
+        (
+            request.overrides.model,
+            request.overrides.yolo,
+            request.overrides.plan,
+        ) = (self.model, self.yolo, self.plan);
         Ok(request)
     }
 
@@ -98,41 +108,69 @@ impl Task {
 
 impl Setting {
     pub fn apply(self, request: Request) -> Request {
-        Request { prompt: self.prompt, trace: self.trace, sector: self.sector, ..request }
-            .intent(self.intent.unwrap_or_default())
+        Request {
+            prompt: self.prompt,
+            trace: self.trace,
+            sector: self.sector,
+            ..request
+        }
+        .intent(self.intent.unwrap_or_default())
     }
 }
 
 impl Unattended {
     pub fn apply(self, request: Request) -> Request {
-        let request = Request { raw: self.raw, ..request }.diff(self.diff).steerable(self.steerable);
+        let request = Request {
+            raw: self.raw,
+            ..request
+        }
+        .diff(self.diff)
+        .steerable(self.steerable);
         self.timeout.into_iter().fold(request, Request::timeout)
     }
 }
 
 impl RunFlags {
     pub fn apply(self, request: Request) -> Result<Request> {
-        self.task.apply(self.setting.apply(self.unattended.apply(request)))
+        self.task
+            .apply(self.setting.apply(self.unattended.apply(request)))
     }
 }
 
 /// Reads a file, a pipe or stdin, up to a limit.
 pub fn read_input(path: &Path, limit: usize) -> Result<String, Problem> {
-    let (mut bytes, name) = (Vec::new(), if path == Path::new("-") { Path::new("stdin") } else { path });
+    let (mut bytes, name) = (
+        Vec::new(),
+        if path == Path::new("-") {
+            Path::new("stdin")
+        } else {
+            path
+        },
+    );
     let source: Box<dyn Read> = if name == path {
         Box::new(std::fs::File::open(path).doing("read", path)?)
     } else {
         Box::new(std::io::stdin())
     };
-    source.take(limit as u64 + 1).read_to_end(&mut bytes).doing("read", name)?;
+    source
+        .take(limit as u64 + 1)
+        .read_to_end(&mut bytes)
+        .doing("read", name)?;
     if bytes.len() > limit {
-        return Err(Problem::new(format!("{} is over {} KiB", name.display(), limit >> 10))
-            .hint("put the text in a file, and name the file instead"));
+        return Err(
+            Problem::new(format!("{} is over {} KiB", name.display(), limit >> 10))
+                .hint("put the text in a file, and name the file instead"),
+        );
     }
     files::decode(&bytes, name)
 }
 
 fn read_body(path: &Path) -> Result<String, Problem> {
-    read_input(path, BODY_LIMIT)
-        .map(|text| if text.contains('\r') { text.replace("\r\n", "\n") } else { text })
+    read_input(path, BODY_LIMIT).map(|text| {
+        if text.contains('\r') {
+            text.replace("\r\n", "\n")
+        } else {
+            text
+        }
+    })
 }

@@ -105,11 +105,15 @@ pub unsafe fn main() -> ExitCode {
         _ => {}
     }
     // A fork is cheapest before the parser has filled the heap. A wrong guess costs one idle process.
-    if args.windows(2).any(|words| words == ["bee", "run"] || words[0] == "exec") {
+    if args
+        .windows(2)
+        .any(|words| words == ["bee", "run"] || words[0] == "exec")
+    {
         // SAFETY: the caller's promise.
         unsafe { Child::fork_spare() };
     }
-    let Cli { command, global } = Cli::try_parse().unwrap_or_else(|error| usage::exit(error, &args));
+    let Cli { command, global } =
+        Cli::try_parse().unwrap_or_else(|error| usage::exit(error, &args));
     global.set_up_output();
     ExitCode::from(dispatch(command, &global).unwrap_or_else(|error| {
         output::refusal(&error, global.json);
@@ -140,7 +144,12 @@ fn every_command_and_argument_has_help() {
     fn check(command: &clap::Command) {
         assert!(command.get_about().is_some(), "{}", command.get_name());
         for arg in command.get_arguments() {
-            assert!(arg.get_help().is_some(), "{} {}", command.get_name(), arg.get_id());
+            assert!(
+                arg.get_help().is_some(),
+                "{} {}",
+                command.get_name(),
+                arg.get_id()
+            );
         }
         command.get_subcommands().for_each(check);
     }

@@ -26,8 +26,14 @@ pub fn paint(style: Style, text: impl AsRef<str>) -> String {
 
 /// A closed pipe is no error: whoever reads has seen enough.
 fn written(result: io::Result<()>) {
-    if let Some(error) = result.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe) {
-        note(format!("{}: cannot write to stdout: {error}", paint(BAD, "error")));
+    if let Some(error) = result
+        .err()
+        .filter(|error| error.kind() != io::ErrorKind::BrokenPipe)
+    {
+        note(format!(
+            "{}: cannot write to stdout: {error}",
+            paint(BAD, "error")
+        ));
         std::process::exit(super::FAILED.into());
     }
 }
@@ -62,7 +68,11 @@ fn write_line(mut stream: impl RawStream, painted: &str) -> io::Result<()> {
 }
 
 pub fn json(value: &impl Serialize) {
-    written(files::pretty_json(value).map(|json| raw(&json)).map_err(Into::into));
+    written(
+        files::pretty_json(value)
+            .map(|json| raw(&json))
+            .map_err(Into::into),
+    );
 }
 
 pub fn json_line(value: &impl Serialize) {
@@ -71,16 +81,32 @@ pub fn json_line(value: &impl Serialize) {
 
 /// Rows in columns, under a header unless that is empty.
 pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
-    let cells = |row: [String; N]| row.map(|cell| text::printable(&cell).replace(['\n', '\t'], " "));
+    let cells =
+        |row: [String; N]| row.map(|cell| text::printable(&cell).replace(['\n', '\t'], " "));
     let titled = header.iter().any(|title| !title.is_empty());
-    let rows: Vec<_> = titled.then(|| header.map(String::from)).into_iter().chain(rows).map(cells).collect();
+    let rows: Vec<_> = titled
+        .then(|| header.map(String::from))
+        .into_iter()
+        .chain(rows)
+        .map(cells)
+        .collect();
     let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(60)
+        rows.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+            .min(60)
     });
     for (index, row) in rows.iter().enumerate() {
-        let padded: Vec<String> =
-            row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
-        line(paint(if titled && index == 0 { DIM } else { PLAIN }, padded.join("  ").trim_end()));
+        let padded: Vec<String> = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{cell:width$}"))
+            .collect();
+        line(paint(
+            if titled && index == 0 { DIM } else { PLAIN },
+            padded.join("  ").trim_end(),
+        ));
     }
 }
 
@@ -93,8 +119,9 @@ pub fn near(text: &str) -> String {
         .map(|here| format!("{}/", here.display()));
     let Some(here) = here else { return text.into() };
     let words = text.split_inclusive(&here).map(|part| {
-        let before =
-            part.strip_suffix(&here).filter(|before| before.is_empty() || before.ends_with([' ', '\n']));
+        let before = part
+            .strip_suffix(&here)
+            .filter(|before| before.is_empty() || before.ends_with([' ', '\n']));
         before.unwrap_or(part)
     });
     words.collect()
@@ -105,18 +132,27 @@ pub fn path(path: &Path) -> String {
 }
 
 pub fn warning_line(warning: &str) -> String {
-    format!("{}: {}", paint(WARN, "warning"), paint(PLAIN, near(warning)))
+    format!(
+        "{}: {}",
+        paint(WARN, "warning"),
+        paint(PLAIN, near(warning))
+    )
 }
 
 pub fn warnings<'a>(problems: impl IntoIterator<Item = &'a Problem>) {
-    problems.into_iter().for_each(|problem| note(warning_line(&problem.to_string())));
+    problems
+        .into_iter()
+        .for_each(|problem| note(warning_line(&problem.to_string())));
 }
 
 /// An error with the line that it is about.
 pub fn error_text(problem: &Problem) -> String {
     let (message, file) = (
         near(&text::printable(&problem.message)),
-        problem.place.as_ref().map(|place| text::printable(&path(&place.file)).into_owned()),
+        problem
+            .place
+            .as_ref()
+            .map(|place| text::printable(&path(&place.file)).into_owned()),
     );
     let source = problem.place.as_ref().and_then(|place| {
         let text = files::read_text(&place.file).ok()??;
@@ -128,27 +164,45 @@ pub fn error_text(problem: &Problem) -> String {
     let mut report = Group::with_title(Level::ERROR.primary_title(message));
     match (&problem.place, &file, &source) {
         (Some(place), Some(file), Some(source)) => {
-            let start =
-                source.char_indices().nth(place.column.saturating_sub(1)).map_or(source.len(), |(at, _)| at);
-            let length = source[start..].find([':', ' ']).unwrap_or(source.len() - start);
+            let start = source
+                .char_indices()
+                .nth(place.column.saturating_sub(1))
+                .map_or(source.len(), |(at, _)| at);
+            let length = source[start..]
+                .find([':', ' '])
+                .unwrap_or(source.len() - start);
             let span = AnnotationKind::Primary.span(start..start + length);
-            report =
-                report.element(Snippet::source(source).line_start(place.line).path(file).annotation(span));
+            report = report.element(
+                Snippet::source(source)
+                    .line_start(place.line)
+                    .path(file)
+                    .annotation(span),
+            );
         }
         (Some(place), Some(file), None) if place.line > 0 => {
-            report = report.element(Origin::path(file).line(place.line).char_column(place.column))
+            report = report.element(
+                Origin::path(file)
+                    .line(place.line)
+                    .char_column(place.column),
+            )
         }
         (_, Some(file), _) => report = report.element(Origin::path(file)),
         _ => {}
     }
-    let hint =
-        problem.hint.as_ref().map(|hint| Level::HELP.with_name("hint").message(near(&text::printable(hint))));
+    let hint = problem.hint.as_ref().map(|hint| {
+        Level::HELP
+            .with_name("hint")
+            .message(near(&text::printable(hint)))
+    });
     Renderer::styled().render(&[report.elements(hint)])
 }
 
 /// Says why a command was refused. With `--json` that is also the last line of stdout.
 pub fn refusal(error: &Error, as_json: bool) {
-    error.problems().iter().for_each(|problem| note(error_text(problem)));
+    error
+        .problems()
+        .iter()
+        .for_each(|problem| note(error_text(problem)));
     if as_json {
         refusal_line(error);
     }
@@ -161,5 +215,8 @@ pub fn refusal_line(error: &Error) {
         error: String,
         problems: &'a [Problem],
     }
-    json_line(&Refused { error: error.to_string(), problems: error.problems() });
+    json_line(&Refused {
+        error: error.to_string(),
+        problems: error.problems(),
+    });
 }

@@ -28,16 +28,27 @@ impl Progress {
         let spinner = live.then(|| {
             let style = ProgressStyle::with_template("{spinner} {prefix} {elapsed} {wide_msg}")
                 .unwrap_or_else(|_| ProgressStyle::default_spinner());
-            let spinner = ProgressBar::new_spinner().with_style(style).with_prefix(text::one_line(label, 60));
+            let spinner = ProgressBar::new_spinner()
+                .with_style(style)
+                .with_prefix(text::one_line(label, 60));
             spinner.enable_steady_tick(Duration::from_millis(120));
             spinner
         });
-        Self { spinner, is_data: false, open_line: String::new(), shown: String::new(), warned: Vec::new() }
+        Self {
+            spinner,
+            is_data: false,
+            open_line: String::new(),
+            shown: String::new(),
+            warned: Vec::new(),
+        }
     }
 
     /// For commands whose job is to print a transcript.
     pub fn transcript() -> Self {
-        Self { is_data: true, ..Self::new("", false) }
+        Self {
+            is_data: true,
+            ..Self::new("", false)
+        }
     }
 
     pub fn is_live(&self) -> bool {
@@ -48,8 +59,11 @@ impl Progress {
         match message {
             Message::Text { content } => {
                 self.open_line += content;
-                self.shown =
-                    text::tail(&[&self.shown, text::tail(content, SHOWN_LIMIT)].concat(), SHOWN_LIMIT).into();
+                self.shown = text::tail(
+                    &[&self.shown, text::tail(content, SHOWN_LIMIT)].concat(),
+                    SHOWN_LIMIT,
+                )
+                .into();
                 match self.open_line.rfind('\n') {
                     Some(end) => {
                         let rest = self.open_line.split_off(end + 1);
@@ -71,13 +85,22 @@ impl Progress {
                 ));
                 self.doing(tool);
             }
-            Message::ToolResult { output, is_error: true, .. } => {
-                self.print(&paint(DIM, format!("  failed: {}", text::one_line(output, 160))))
-            }
+            Message::ToolResult {
+                output,
+                is_error: true,
+                ..
+            } => self.print(&paint(
+                DIM,
+                format!("  failed: {}", text::one_line(output, 160)),
+            )),
             Message::ToolResult { .. } => self.doing(""),
             Message::Error { content } => {
                 self.end_line();
-                self.print(&format!("{} {}", paint(BAD, "!"), paint(PLAIN, text::one_line(content, 300))));
+                self.print(&format!(
+                    "{} {}",
+                    paint(BAD, "!"),
+                    paint(PLAIN, text::one_line(content, 300))
+                ));
             }
             Message::Log { level, content } if level == "warn" => self.warn(content),
             Message::Log { content, .. } => self.print(&paint(DIM, text::one_line(content, 200))),
@@ -97,11 +120,17 @@ impl Progress {
         self.end_line();
         self.spinner.take().inspect(ProgressBar::finish_and_clear);
         let seen = (self.is_data || std::io::stdout().is_terminal())
-            && self.shown.trim_end().ends_with(text::tail(&outcome.summary, 4096));
+            && self
+                .shown
+                .trim_end()
+                .ends_with(text::tail(&outcome.summary, 4096));
         if !outcome.summary.is_empty() && !seen {
             output::plain(&outcome.summary);
         }
-        outcome.warnings.iter().for_each(|warning| self.warn(warning));
+        outcome
+            .warnings
+            .iter()
+            .for_each(|warning| self.warn(warning));
         let style = match outcome.status {
             Status::Completed => GOOD,
             Status::Failed | Status::Aborted => BAD,
@@ -115,10 +144,15 @@ impl Progress {
         self.print(&format!(
             "{}{} after {took}",
             paint(style, text::name_of(&outcome.status)),
-            reason.map(|reason| format!(" ({reason})")).unwrap_or_default()
+            reason
+                .map(|reason| format!(" ({reason})"))
+                .unwrap_or_default()
         ));
-        let changed: Vec<String> =
-            outcome.config_changed.iter().map(|path| path.display().to_string()).collect();
+        let changed: Vec<String> = outcome
+            .config_changed
+            .iter()
+            .map(|path| path.display().to_string())
+            .collect();
         let rows = [
             ("error", outcome.error.clone()),
             ("hint", outcome.hint.clone()),
@@ -130,7 +164,10 @@ impl Progress {
             ("patch", outcome.patch.as_deref().map(output::path)),
             ("changed", (!changed.is_empty()).then(|| changed.join(", "))),
         ];
-        for (label, value) in rows.into_iter().filter_map(|(label, value)| Some((label, value?))) {
+        for (label, value) in rows
+            .into_iter()
+            .filter_map(|(label, value)| Some((label, value?)))
+        {
             self.print(&format!(
                 "  {} {}",
                 paint(DIM, format!("{label:7}")),
@@ -147,7 +184,9 @@ impl Progress {
     }
 
     fn doing(&self, what: &str) {
-        self.spinner.iter().for_each(|spinner| spinner.set_message(text::one_line(what, 120)));
+        self.spinner
+            .iter()
+            .for_each(|spinner| spinner.set_message(text::one_line(what, 120)));
     }
 
     fn print(&self, painted: &str) {
@@ -160,9 +199,18 @@ impl Progress {
 }
 
 pub fn usage(usage: &Usage) -> Option<String> {
-    let Usage { input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost_usd_ticks } = *usage;
-    let cost =
-        if cost_usd_ticks == 0 { String::new() } else { format!(", ${:.4}", cost_usd_ticks as f64 / 1e10) };
+    let Usage {
+        input_tokens,
+        output_tokens,
+        cache_read_tokens,
+        cache_write_tokens,
+        cost_usd_ticks,
+    } = *usage;
+    let cost = if cost_usd_ticks == 0 {
+        String::new()
+    } else {
+        format!(", ${:.4}", cost_usd_ticks as f64 / 1e10)
+    };
     (*usage != Usage::default()).then(|| format!("{input_tokens} in, {output_tokens} out, {cache_read_tokens} cache read, {cache_write_tokens} cache write{cost}"))
 }
 
@@ -181,5 +229,6 @@ pub fn chat_exit_code(outcome: &Outcome) -> u8 {
         .exit_code
         .or(outcome.signal.map(|signal| 128 + signal))
         .filter(|code| *code != 0 && outcome.reason.is_none());
-    own.and_then(|code| u8::try_from(code).ok()).unwrap_or_else(|| exit_code(outcome))
+    own.and_then(|code| u8::try_from(code).ok())
+        .unwrap_or_else(|| exit_code(outcome))
 }

@@ -31,10 +31,24 @@ pub fn run(args: &Args, global: &Global) -> Result<u8> {
         output::json(&pruned);
         return Ok(0);
     }
-    let verb = if args.dry_run { "would remove" } else { "removed" };
-    pruned.traces.iter().for_each(|trace_id| output::plain(format!("{verb} {trace_id}")));
-    pruned.kept.iter().for_each(|kept| output::plain(format!("kept {}: {}", kept.trace_id, kept.message)));
-    let (traces, worktrees, compiled) = (pruned.traces.len(), pruned.worktrees.len(), pruned.compiled.len());
+    let verb = if args.dry_run {
+        "would remove"
+    } else {
+        "removed"
+    };
+    pruned
+        .traces
+        .iter()
+        .for_each(|trace_id| output::plain(format!("{verb} {trace_id}")));
+    pruned
+        .kept
+        .iter()
+        .for_each(|kept| output::plain(format!("kept {}: {}", kept.trace_id, kept.message)));
+    let (traces, worktrees, compiled) = (
+        pruned.traces.len(),
+        pruned.worktrees.len(),
+        pruned.compiled.len(),
+    );
     output::plain(format!(
         "{verb} traces: {traces}, worktrees: {worktrees}, files of compiled code: {compiled}"
     ));

@@ -11,7 +11,9 @@ use crate::colony::machine::BUS_VARIABLE;
 use crate::reactor::{self, Options};
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  nats-server -js &\n  PASEKA_NATS_URL=nats://127.0.0.1:4222 paseka run")]
+#[command(
+    after_help = "Example:\n  nats-server -js &\n  PASEKA_NATS_URL=nats://127.0.0.1:4222 paseka run"
+)]
 pub struct Args {
     /// How many runs this reactor has at once
     #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..))]
@@ -23,7 +25,11 @@ pub struct Args {
 
 fn ack_wait(text: &str) -> Result<Duration, String> {
     let wait = duration::parse(text).map_err(|problem| problem.to_string())?;
-    if wait < Duration::from_secs(1) { Err("give at least 1s".into()) } else { Ok(wait) }
+    if wait < Duration::from_secs(1) {
+        Err("give at least 1s".into())
+    } else {
+        Ok(wait)
+    }
 }
 
 pub fn run(args: &Args, global: &Global) -> Result<u8> {
@@ -33,8 +39,13 @@ pub fn run(args: &Args, global: &Global) -> Result<u8> {
             .hint(format!("start one with `nats-server -js`, then set {BUS_VARIABLE}=nats://127.0.0.1:4222, or `nats.url` in the machine's config.yaml"))
     })?;
     output::warnings(&colony.warnings);
-    let (colony, options) =
-        (colony.freeze()?, Options { concurrency: args.concurrency.into(), ack_wait: args.ack_wait });
+    let (colony, options) = (
+        colony.freeze()?,
+        Options {
+            concurrency: args.concurrency.into(),
+            ack_wait: args.ack_wait,
+        },
+    );
     block_on(async {
         let ((end, ending), told) = (tokio::sync::watch::channel(false), told_to_end()?);
         tokio::spawn(async move {

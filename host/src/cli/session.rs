@@ -119,15 +119,26 @@ pub fn run(command: Command, global: &Global) -> Result<u8> {
             }
             Ok(0)
         }
-        Command::Resume { id, task, unattended, detach } => {
+        Command::Resume {
+            id,
+            task,
+            unattended,
+            detach,
+        } => {
             let found = Found::new(id, global)?;
             if detach.detach && !found.is_chat {
-                return Err(Problem::new("`--detach` is for chats, and this session is a run")
-                    .hint("leave it out")
-                    .into());
+                return Err(
+                    Problem::new("`--detach` is for chats, and this session is a run")
+                        .hint("leave it out")
+                        .into(),
+                );
             }
             detach.or_else(|| {
-                let colony = if found.colony.standalone { found.colony } else { global.colony()? };
+                let colony = if found.colony.standalone {
+                    found.colony
+                } else {
+                    global.colony()?
+                };
                 let plan = colony.plan(task.apply(unattended.apply(Request::resume(found.id)))?)?;
                 if found.is_chat {
                     detach.hold(&colony, plan, global.json, |_| Ok(()))
@@ -141,7 +152,16 @@ pub fn run(command: Command, global: &Global) -> Result<u8> {
 
 fn list(args: ListArgs, global: &Global) -> Result<u8> {
     let colony = global.records()?;
-    let (now, ListArgs { bee, trace, state, since, limit }) = (Timestamp::now(), args);
+    let (
+        now,
+        ListArgs {
+            bee,
+            trace,
+            state,
+            since,
+            limit,
+        },
+    ) = (Timestamp::now(), args);
     let since = since.and_then(|since| now.checked_sub(since).ok());
     let sessions = colony.store.list(&Filter {
         bee: bee.map(|bee| colony.config.recorded_name(&bee)),
@@ -155,10 +175,15 @@ fn list(args: ListArgs, global: &Global) -> Result<u8> {
         return Ok(0);
     }
     let row = |run: &Summary| {
-        let took = run.finished_at.unwrap_or(now).duration_since(run.started_at).unsigned_abs();
+        let took = run
+            .finished_at
+            .unwrap_or(now)
+            .duration_since(run.started_at)
+            .unsigned_abs();
         let state = [
             Some(text::name_of(&run.state)),
-            run.reason.map(|reason| format!("({})", text::name_of(&reason))),
+            run.reason
+                .map(|reason| format!("({})", text::name_of(&reason))),
         ];
         let (kind, started) = (
             if run.interactive { "chat" } else { "run" },
@@ -177,11 +202,16 @@ fn list(args: ListArgs, global: &Global) -> Result<u8> {
         ]
     };
     output::table(
-        ["ID", "BEE", "ADAPTER", "KIND", "STATE", "STARTED", "TOOK", "TRACE"],
+        [
+            "ID", "BEE", "ADAPTER", "KIND", "STATE", "STARTED", "TOOK", "TRACE",
+        ],
         sessions.iter().map(row),
     );
     if sessions.len() == limit && limit > 0 {
-        output::note(paint(DIM, format!("These are the newest {limit}; `--limit 0` lists all.")));
+        output::note(paint(
+            DIM,
+            format!("These are the newest {limit}; `--limit 0` lists all."),
+        ));
     }
     Ok(0)
 }
@@ -193,12 +223,19 @@ pub fn find(id: &str, global: &Global) -> Result<(Colony, RunDir, Meta)> {
         Problem::new(format!("there is no session `{id}`"))
             .hint("`paseka session list` shows them; name its colony with `-C DIR`")
     };
-    Ok(look(global.records()?).or_else(|| global.standalone().ok().and_then(look)).ok_or_else(unknown)?)
+    Ok(look(global.records()?)
+        .or_else(|| global.standalone().ok().and_then(look))
+        .ok_or_else(unknown)?)
 }
 
 impl Found {
     fn new(id: String, global: &Global) -> Result<Self> {
-        find(&id, global).map(|(colony, run, meta)| Self { colony, run, id, is_chat: meta.interactive })
+        find(&id, global).map(|(colony, run, meta)| Self {
+            colony,
+            run,
+            id,
+            is_chat: meta.interactive,
+        })
     }
 
     fn live(&self) -> Result<Entry, Problem> {
@@ -212,7 +249,10 @@ impl Found {
     fn outcome(&self) -> Result<Outcome, Problem> {
         self.colony.store.sweep();
         self.run.outcome().ok_or_else(|| {
-            Problem::new(format!("the session {} has no result, and no launcher on this machine", self.id))
+            Problem::new(format!(
+                "the session {} has no result, and no launcher on this machine",
+                self.id
+            ))
         })
     }
 
@@ -223,7 +263,10 @@ impl Found {
             summary: Option<Summary>,
             outcome: Option<Outcome>,
         }
-        let shown = Shown { summary: self.run.summary(), outcome: self.run.outcome() };
+        let shown = Shown {
+            summary: self.run.summary(),
+            outcome: self.run.outcome(),
+        };
         if json {
             output::json(&shown);
             return Ok(0);
@@ -231,15 +274,31 @@ impl Found {
         let meta = self.run.meta().unwrap_or_default();
         let rows = [
             ("bee", Some(meta.bee)),
-            ("adapter", Some(format!("{} {} {}", meta.adapter, meta.adapter_version, meta.adapter_sha256))),
-            ("state", shown.summary.map(|summary| text::name_of(&summary.state))),
+            (
+                "adapter",
+                Some(format!(
+                    "{} {} {}",
+                    meta.adapter, meta.adapter_version, meta.adapter_sha256
+                )),
+            ),
+            (
+                "state",
+                shown.summary.map(|summary| text::name_of(&summary.state)),
+            ),
             ("started", Some(meta.started_at.to_string())),
             ("workspace", Some(meta.workspace.display().to_string())),
             ("agent's id", meta.provider_session_id),
             ("resumes", meta.resumed_from),
-            ("record", shown.outcome.is_none().then(|| output::path(&self.run.0))),
+            (
+                "record",
+                shown.outcome.is_none().then(|| output::path(&self.run.0)),
+            ),
         ];
-        output::table([""; 2], rows.into_iter().filter_map(|(label, value)| Some([label.into(), value?])));
+        output::table(
+            [""; 2],
+            rows.into_iter()
+                .filter_map(|(label, value)| Some([label.into(), value?])),
+        );
         if let Some(outcome) = shown.outcome {
             output::line("");
             Progress::transcript().finish(&outcome);
@@ -248,15 +307,19 @@ impl Found {
     }
 
     fn follow(&self, json: bool) -> Result<u8> {
-        let (mut tail, mut progress) =
-            (Tail::new(self.run.file(RunDir::MESSAGES), 0), Progress::transcript());
+        let (mut tail, mut progress) = (
+            Tail::new(self.run.file(RunDir::MESSAGES), 0),
+            Progress::transcript(),
+        );
         loop {
             let ended = self.live().is_err();
             while let Some(line) = tail.next_line() {
                 if json {
                     output::raw(line)
                 } else {
-                    serde_json::from_slice(line).iter().for_each(|message| progress.show(message))
+                    serde_json::from_slice(line)
+                        .iter()
+                        .for_each(|message| progress.show(message))
                 }
             }
             if ended {
@@ -278,7 +341,13 @@ impl Found {
         if let Ok(entry) = self.live() {
             control::call(&entry, &Call::Stop)
                 .map(drop)
-                .or_else(|problem| if self.live().is_ok() { Err(problem) } else { Ok(()) })?;
+                .or_else(|problem| {
+                    if self.live().is_ok() {
+                        Err(problem)
+                    } else {
+                        Ok(())
+                    }
+                })?;
         }
         self.await_end()?;
         let outcome = self.outcome()?;
@@ -294,8 +363,10 @@ impl Found {
         let deadline = Instant::now() + STOP_LIMIT;
         while self.live().is_ok() {
             if Instant::now() > deadline {
-                return Err(Problem::new(format!("the session {} is still closing", self.id))
-                    .hint("`paseka session stop` once more ends its `post_exec` too"));
+                return Err(
+                    Problem::new(format!("the session {} is still closing", self.id))
+                        .hint("`paseka session stop` once more ends its `post_exec` too"),
+                );
             }
             std::thread::sleep(POLL);
         }
@@ -304,7 +375,10 @@ impl Found {
 
     fn attach(&self) -> Result<u8> {
         let entry = self.live()?;
-        let (_, chat) = control::call(&entry, &Call::Attach(attach::size("run this in a terminal")?))?;
+        let (_, chat) = control::call(
+            &entry,
+            &Call::Attach(attach::size("run this in a terminal")?),
+        )?;
         output::note(paint(DIM, format!("{DETACH_KEY} detaches.")));
         match attach::relay(chat, true) {
             Left::Ended => {
@@ -315,9 +389,16 @@ impl Found {
             left => {
                 output::note(paint(
                     DIM,
-                    format!("Detached. The chat goes on: paseka session attach {}", self.id),
+                    format!(
+                        "Detached. The chat goes on: paseka session attach {}",
+                        self.id
+                    ),
                 ));
-                Ok(if left == Left::Detached { 0 } else { super::CANCELLED })
+                Ok(if left == Left::Detached {
+                    0
+                } else {
+                    super::CANCELLED
+                })
             }
         }
     }

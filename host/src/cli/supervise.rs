@@ -49,7 +49,9 @@ pub fn run(colony: &Colony, plan: LaunchPlan, json: bool) -> Result<u8> {
     let started = plan.start()?;
     let session = slot.get_or_init(|| started);
     let mut progress = Progress::new(&label, !json && std::io::stderr().is_terminal());
-    early.iter().for_each(|warning| progress.warn(&warning.to_string()));
+    early
+        .iter()
+        .for_each(|warning| progress.warn(&warning.to_string()));
     if json {
         let mut batch = Vec::new();
         session.messages().find_line(|line| {
@@ -61,16 +63,30 @@ pub fn run(colony: &Colony, plan: LaunchPlan, json: bool) -> Result<u8> {
             None::<()>
         });
     } else if progress.is_live() {
-        session.messages().for_each(|message| progress.show(&message));
+        session
+            .messages()
+            .for_each(|message| progress.show(&message));
     }
-    Ok(progress::exit_code(&finish(session, bus.then_some(colony), progress, json)))
+    Ok(progress::exit_code(&finish(
+        session,
+        bus.then_some(colony),
+        progress,
+        json,
+    )))
 }
 
 /// Waits for the outcome and prints it, after sending the waiting events of a colony that is `on_bus`.
-pub fn finish(session: &Session, on_bus: Option<&Colony>, progress: Progress, json: bool) -> Outcome {
+pub fn finish(
+    session: &Session,
+    on_bus: Option<&Colony>,
+    progress: Progress,
+    json: bool,
+) -> Outcome {
     let mut outcome = session.wait();
     let unsent = on_bus.and_then(|colony| crate::bus::forward(colony).err());
-    outcome.warnings.extend(unsent.map(|problem| problem.to_string()));
+    outcome
+        .warnings
+        .extend(unsent.map(|problem| problem.to_string()));
     if json {
         output::json_line(&outcome)
     } else {
@@ -82,9 +98,14 @@ pub fn finish(session: &Session, on_bus: Option<&Colony>, progress: Progress, js
 /// For the commands that serve: resolves on SIGINT, SIGTERM or SIGHUP. It needs a runtime.
 pub fn told_to_end() -> Result<impl Future<Output = ()>, Problem> {
     use tokio::signal::unix::{SignalKind, signal};
-    let on = |kind| signal(kind).map_err(|error| Problem::new(format!("cannot handle signals: {error}")));
-    let (mut interrupt, mut terminate, mut hangup) =
-        (on(SignalKind::interrupt())?, on(SignalKind::terminate())?, on(SignalKind::hangup())?);
+    let on = |kind| {
+        signal(kind).map_err(|error| Problem::new(format!("cannot handle signals: {error}")))
+    };
+    let (mut interrupt, mut terminate, mut hangup) = (
+        on(SignalKind::interrupt())?,
+        on(SignalKind::terminate())?,
+        on(SignalKind::hangup())?,
+    );
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}

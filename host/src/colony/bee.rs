@@ -91,7 +91,9 @@ impl<'de> Deserialize<'de> for Limit {
         if yaml::parse_bool(&text) == Some(false) {
             return Ok(Self(None));
         }
-        duration::parse(&text).map(|limit| Self(Some(limit))).map_err(yaml::raise)
+        duration::parse(&text)
+            .map(|limit| Self(Some(limit)))
+            .map_err(yaml::raise)
     }
 }
 
@@ -113,12 +115,22 @@ pub enum Dispatch {
 
 impl Subscription {
     pub fn pattern(&self) -> Pattern {
-        Pattern { r#type: self.r#type, kind: self.kind.clone() }
+        Pattern {
+            r#type: self.r#type,
+            kind: self.kind.clone(),
+        }
     }
 
     pub fn dispatch(&self) -> Dispatch {
-        let of_a_task = self.kind.as_deref().is_some_and(|kind| kind.starts_with("task."));
-        self.dispatch.unwrap_or(if of_a_task { Dispatch::Task } else { Dispatch::Direct })
+        let of_a_task = self
+            .kind
+            .as_deref()
+            .is_some_and(|kind| kind.starts_with("task."));
+        self.dispatch.unwrap_or(if of_a_task {
+            Dispatch::Task
+        } else {
+            Dispatch::Direct
+        })
     }
 }
 
@@ -158,14 +170,25 @@ struct Overlay {
 impl Bee {
     /// The bee of a task that has no colony.
     pub fn unnamed(name: &str) -> Self {
-        Self { name: name.into(), run_summary: RunSummary::Disabled, ..Self::default() }
+        Self {
+            name: name.into(),
+            run_summary: RunSummary::Disabled,
+            ..Self::default()
+        }
     }
 
     pub(super) fn load(path: &Path, name: &str, findings: &mut Findings) -> Option<Self> {
-        let mut bee = Self { name: name.into(), path: path.into(), ..yaml::load(path, findings)? };
+        let mut bee = Self {
+            name: name.into(),
+            path: path.into(),
+            ..yaml::load(path, findings)?
+        };
         let overlay: Overlay =
-            yaml::load_named(path.parent()?, &format!("{name}{OVERLAY}"), findings).unwrap_or_default();
-        let first = |keys: [Option<Declared<String>>; 2]| keys.iter().flatten().find_map(Declared::non_blank);
+            yaml::load_named(path.parent()?, &format!("{name}{OVERLAY}"), findings)
+                .unwrap_or_default();
+        let first = |keys: [Option<Declared<String>>; 2]| {
+            keys.iter().flatten().find_map(Declared::non_blank)
+        };
         bee.prompt_template = first([overlay.prompt_template, bee.prompt_template]);
         bee.system_template = first([overlay.system_template, bee.system_template]);
         for key in [&mut bee.adapter, &mut bee.sector, &mut bee.mcp_config] {
@@ -177,28 +200,40 @@ impl Bee {
     }
 
     pub fn role(&self) -> &str {
-        self.role.as_deref().map(str::trim).filter(|role| !role.is_empty()).unwrap_or(&self.name)
+        self.role
+            .as_deref()
+            .map(str::trim)
+            .filter(|role| !role.is_empty())
+            .unwrap_or(&self.name)
     }
 
     /// `worktree` as declared, or as a bee that deals only in isolated proposals needs it.
     pub fn worktree(&self) -> Option<Declared<bool>> {
         self.worktree.clone().or_else(|| {
             let demands = self.workspace_demands();
-            demands.first().filter(|_| demands.iter().all(|demand| demand.value)).cloned()
+            demands
+                .first()
+                .filter(|_| demands.iter().all(|demand| demand.value))
+                .cloned()
         })
     }
 
     pub fn publishes(&self, r#type: EventType, kind: &str) -> bool {
-        self.publishes.iter().any(|pattern| pattern.value.matches(r#type, kind))
+        self.publishes
+            .iter()
+            .any(|pattern| pattern.value.matches(r#type, kind))
     }
 
     pub fn subscribes(&self, r#type: EventType, kind: &str) -> bool {
-        self.subscribed().any(|pattern| pattern.value.matches(r#type, kind))
+        self.subscribed()
+            .any(|pattern| pattern.value.matches(r#type, kind))
     }
 
     /// What its subscriptions match, whatever their dispatch.
     pub fn subscribed(&self) -> impl Iterator<Item = Declared<Pattern>> {
-        self.subscribes.iter().map(|subscription| subscription.with(subscription.value.pattern()))
+        self.subscribes
+            .iter()
+            .map(|subscription| subscription.with(subscription.value.pattern()))
     }
 
     pub fn not_acted_on(&self) -> Vec<Problem> {
@@ -213,27 +248,44 @@ impl Bee {
         let published = self.publishes.iter().filter(|_| !both).cloned();
         published
             .chain(self.subscribed())
-            .filter_map(|pattern| Some(pattern.with(pattern.value.proposal()? == Proposal::Isolated)))
+            .filter_map(|pattern| {
+                Some(pattern.with(pattern.value.proposal()? == Proposal::Isolated))
+            })
             .collect()
     }
 
     fn check_commands(&self, findings: &mut Findings) {
-        for words in
-            [&self.command, &self.post_exec].into_iter().flatten().filter(|words| words.value.0.is_empty())
+        for words in [&self.command, &self.post_exec]
+            .into_iter()
+            .flatten()
+            .filter(|words| words.value.0.is_empty())
         {
             findings.errors.push(
-                Problem::new("the command is empty").at(&words.at).hint("name a program, or remove the key"),
+                Problem::new("the command is empty")
+                    .at(&words.at)
+                    .hint("name a program, or remove the key"),
             );
         }
         if let Some(checks) = &self.checks {
-            let hint = "a completed run has not passed them; run them in `post_exec` or in a guard bee";
-            findings.warnings.push(Problem::new("`checks` is not acted on").at(&checks.at).hint(hint));
+            let hint =
+                "a completed run has not passed them; run them in `post_exec` or in a guard bee";
+            findings.warnings.push(
+                Problem::new("`checks` is not acted on")
+                    .at(&checks.at)
+                    .hint(hint),
+            );
         }
         if self.command.is_none() {
             return;
         }
         let mut keys = self.params.mapped_keys();
-        keys.extend(self.params.env.values().next().map(|variable| ("env", &variable.at)));
+        keys.extend(
+            self.params
+                .env
+                .values()
+                .next()
+                .map(|variable| ("env", &variable.at)),
+        );
         keys.extend(
             self.params
                 .env_mode
@@ -246,9 +298,12 @@ impl Bee {
             let names: Vec<String> = keys.iter().map(|(key, _)| format!("`{key}`")).collect();
             let hint = "remove them or `command`; such a bee takes `env` and `env_mode` from `defaults.params` or a profile";
             findings.errors.push(
-                Problem::new(format!("`command` cannot be combined with the params {}", names.join(", ")))
-                    .at(at)
-                    .hint(hint),
+                Problem::new(format!(
+                    "`command` cannot be combined with the params {}",
+                    names.join(", ")
+                ))
+                .at(at)
+                .hint(hint),
             );
         }
         if let Some(yolo) = &self.params.yolo {
@@ -261,23 +316,42 @@ impl Bee {
     }
 
     fn check_events(&self, findings: &mut Findings) {
-        for required in
-            self.completion_contract.required.iter().filter(|required| required.value.kind_one_of.is_empty())
+        for required in self
+            .completion_contract
+            .required
+            .iter()
+            .filter(|required| required.value.kind_one_of.is_empty())
         {
+            findings.errors.push(
+                Problem::new("`kind_one_of` is empty")
+                    .at(&required.at)
+                    .hint("list at least one kind"),
+            );
+        }
+        let Some(worktree) = &self.worktree else {
+            return;
+        };
+        if let Some(demand) = self
+            .workspace_demands()
+            .iter()
+            .find(|demand| demand.value != worktree.value)
+        {
+            let kind = if demand.value {
+                Proposal::Isolated
+            } else {
+                Proposal::Root
+            }
+            .kind();
+            let message = format!(
+                "`worktree: {}` contradicts `{kind}` on line {}",
+                worktree.value, demand.at.line
+            );
             findings
                 .errors
-                .push(Problem::new("`kind_one_of` is empty").at(&required.at).hint("list at least one kind"));
-        }
-        let Some(worktree) = &self.worktree else { return };
-        if let Some(demand) = self.workspace_demands().iter().find(|demand| demand.value != worktree.value) {
-            let kind = if demand.value { Proposal::Isolated } else { Proposal::Root }.kind();
-            let message =
-                format!("`worktree: {}` contradicts `{kind}` on line {}", worktree.value, demand.at.line);
-            findings.errors.push(
-                Problem::new(message)
-                    .at(&worktree.at)
-                    .hint(format!("set `worktree: {}`, or change the kind", demand.value)),
-            );
+                .push(Problem::new(message).at(&worktree.at).hint(format!(
+                    "set `worktree: {}`, or change the kind",
+                    demand.value
+                )));
         }
     }
 }

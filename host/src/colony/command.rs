@@ -26,8 +26,10 @@ pub fn split(line: &str) -> Result<Vec<String>, Problem> {
         }
     }
     if let Some(open) = quote {
-        return Err(Problem::new(format!("the command has a {open} that is never closed"))
-            .hint("close it, or write the command as a list"));
+        return Err(
+            Problem::new(format!("the command has a {open} that is never closed"))
+                .hint("close it, or write the command as a list"),
+        );
     }
     words.retain(|word| !word.is_empty());
     Ok(words)
@@ -53,7 +55,9 @@ impl<'de> Deserialize<'de> for Words {
                 while let Some(word) = items.next_element::<String>()? {
                     match word.trim() {
                         "" => {
-                            return Err(raise(Problem::new("the list has an empty word").hint("remove it")));
+                            return Err(raise(
+                                Problem::new("the list has an empty word").hint("remove it"),
+                            ));
                         }
                         word => words.push(word.into()),
                     }
@@ -62,7 +66,9 @@ impl<'de> Deserialize<'de> for Words {
             }
         }
 
-        deserializer.deserialize_newtype_struct(TEXT_OR_LIST, TextOrList).map(Self)
+        deserializer
+            .deserialize_newtype_struct(TEXT_OR_LIST, TextOrList)
+            .map(Self)
     }
 }
 
@@ -84,7 +90,10 @@ mod tests {
 
     #[test]
     fn quotes_group_and_a_backslash_is_ordinary() {
-        assert_eq!(split(r#" a --x="b c" '' d\e 'f"g' "#).unwrap(), ["a", "--x=b c", r"d\e", "f\"g"]);
+        assert_eq!(
+            split(r#" a --x="b c" '' d\e 'f"g' "#).unwrap(),
+            ["a", "--x=b c", r"d\e", "f\"g"]
+        );
         assert!(split("a 'b").is_err());
     }
 

@@ -23,7 +23,12 @@ pub struct Frozen {
 
 impl Frozen {
     /// `adapters` has each id with its aliases.
-    pub fn read(config: &Config, adapters: &[Vec<&str>], environ: &Environ, findings: &mut Findings) -> Self {
+    pub fn read(
+        config: &Config,
+        adapters: &[Vec<&str>],
+        environ: &Environ,
+        findings: &mut Findings,
+    ) -> Self {
         let bees: BTreeMap<_, _> = config
             .roles()
             .into_iter()
@@ -31,7 +36,12 @@ impl Frozen {
             .collect();
         let adapter_files = adapters
             .iter()
-            .filter_map(|names| Some((names.first()?.to_string(), config.adapter_files(names, findings))))
+            .filter_map(|names| {
+                Some((
+                    names.first()?.to_string(),
+                    config.adapter_files(names, findings),
+                ))
+            })
             .collect();
         let templates = WalkDir::new(Prompts::of(config).dir)
             .follow_links(true)
@@ -42,8 +52,13 @@ impl Frozen {
             .values()
             .filter_map(|bee| Some(environ.expand(&bee.mcp_config.as_ref()?.value, &config.root)));
         let paths = templates.map(walkdir::DirEntry::into_path).chain(servers);
-        let texts =
-            paths.filter_map(|path| Some((path.clone(), files::read_text(&path).transpose()?))).collect();
-        Self { bees, adapter_files, texts }
+        let texts = paths
+            .filter_map(|path| Some((path.clone(), files::read_text(&path).transpose()?)))
+            .collect();
+        Self {
+            bees,
+            adapter_files,
+            texts,
+        }
     }
 }

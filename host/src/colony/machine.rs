@@ -62,23 +62,47 @@ pub struct AdapterFile {
 }
 
 impl Home {
-    pub(super) fn load(dir: PathBuf, root: &Path, environ: &Environ, findings: &mut Findings) -> Self {
+    pub(super) fn load(
+        dir: PathBuf,
+        root: &Path,
+        environ: &Environ,
+        findings: &mut Findings,
+    ) -> Self {
         let file: HomeFile = yaml::load_named(&dir, "config", findings).unwrap_or_default();
         let elsewhere = |owner: &Declared<String>| {
-            environ.expand(&owner.value, &dir).canonicalize().ok().as_deref() != Some(root)
+            environ
+                .expand(&owner.value, &dir)
+                .canonicalize()
+                .ok()
+                .as_deref()
+                != Some(root)
         };
-        if let Some(owner) = file.colony_root.as_ref().and_then(Declared::non_blank).filter(elsewhere) {
-            let message = format!("this machine home was made for {}, and is used here too", owner.value);
+        if let Some(owner) = file
+            .colony_root
+            .as_ref()
+            .and_then(Declared::non_blank)
+            .filter(elsewhere)
+        {
+            let message = format!(
+                "this machine home was made for {}, and is used here too",
+                owner.value
+            );
             findings.warnings.push(
-                Problem::new(message)
-                    .at(&owner.at)
-                    .hint("remove `colony_root` if that is right, or give this colony another `slug`"),
+                Problem::new(message).at(&owner.at).hint(
+                    "remove `colony_root` if that is right, or give this colony another `slug`",
+                ),
             );
         }
-        Self { dir: Some(dir), file }
+        Self {
+            dir: Some(dir),
+            file,
+        }
     }
 
     pub fn not_acted_on(&self) -> Vec<Problem> {
-        not_acted_on([("forge", &self.file.forge), ("adapters", &self.file.adapters)])
+        not_acted_on([
+            ("forge", &self.file.forge),
+            ("adapters", &self.file.adapters),
+        ])
     }
 }

@@ -89,17 +89,28 @@ impl Manifest {
                 .take(id::check_name("slug", &slug.value).map_err(|problem| problem.at(&slug.at)))
                 .is_some()
         };
-        manifest.slug = manifest.slug.and_then(|slug| slug.non_blank()).filter(checked);
+        manifest.slug = manifest
+            .slug
+            .and_then(|slug| slug.non_blank())
+            .filter(checked);
         if let Some(profile) = &manifest.profile {
-            let hint =
-                "choose one with `--profile`, PASEKA_PROFILE, or `profile:` in the machine's config.yaml";
-            findings.errors.push(Problem::new("a colony cannot choose a profile").at(&profile.at).hint(hint));
+            let hint = "choose one with `--profile`, PASEKA_PROFILE, or `profile:` in the machine's config.yaml";
+            findings.errors.push(
+                Problem::new("a colony cannot choose a profile")
+                    .at(&profile.at)
+                    .hint(hint),
+            );
         }
         manifest
     }
 
     pub fn not_acted_on(&self) -> Vec<Problem> {
-        let Defaults { delivery, skills, skills_delivery, .. } = &self.defaults;
+        let Defaults {
+            delivery,
+            skills,
+            skills_delivery,
+            ..
+        } = &self.defaults;
         not_acted_on([
             ("closing", &self.closing),
             ("merge", &self.merge),
@@ -113,7 +124,10 @@ impl Manifest {
     pub fn sector(&self, name: &str) -> Result<Declared<PathBuf>, Problem> {
         let unknown = || {
             let problem = Problem::unknown("sector", name, self.sectors.keys());
-            Problem { message: problem.message + ": `sectors` in colony.yaml does not define it", ..problem }
+            Problem {
+                message: problem.message + ": `sectors` in colony.yaml does not define it",
+                ..problem
+            }
         };
         let sector = self.sectors.get(name).ok_or_else(unknown)?;
         let path = relative(sector.value.path.trim()).ok_or_else(|| {
@@ -127,12 +141,14 @@ impl Manifest {
 
 /// A cleaned path that stays below its base.
 pub fn relative(path: &str) -> Option<PathBuf> {
-    Path::new(path).components().try_fold(PathBuf::new(), |mut clean, part| match part {
-        Component::Normal(name) => Some(clean.join(name)),
-        Component::CurDir => Some(clean),
-        Component::ParentDir => clean.pop().then_some(clean),
-        _ => None,
-    })
+    Path::new(path)
+        .components()
+        .try_fold(PathBuf::new(), |mut clean, part| match part {
+            Component::Normal(name) => Some(clean.join(name)),
+            Component::CurDir => Some(clean),
+            Component::ParentDir => clean.pop().then_some(clean),
+            _ => None,
+        })
 }
 
 /// A warning for each of the keys that is there. They belong to parts of Paseka that this product leaves out.

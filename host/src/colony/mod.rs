@@ -49,11 +49,19 @@ impl Config {
         findings: &mut Findings,
     ) -> Self {
         let manifest = Manifest::load(&root.join(DIR), findings);
-        let mut config = Self { root, manifest, ..Self::default() };
+        let mut config = Self {
+            root,
+            manifest,
+            ..Self::default()
+        };
         // Deriving a slug runs git, so it waits until there is a home to look in.
         if let Some(homes) = environ.config_dir().filter(|homes| homes.is_dir()) {
-            config.home =
-                Home::load(homes.join(config.slug(environ, runner)), &config.root, environ, findings);
+            config.home = Home::load(
+                homes.join(config.slug(environ, runner)),
+                &config.root,
+                environ,
+                findings,
+            );
         }
         config.profile = Profile::select(choice, environ, &config, findings);
         config
@@ -61,7 +69,10 @@ impl Config {
 
     /// A folder with no configuration.
     pub fn bare(root: PathBuf) -> Self {
-        Self { root, ..Self::default() }
+        Self {
+            root,
+            ..Self::default()
+        }
     }
 
     pub fn dir(&self) -> PathBuf {
@@ -80,7 +91,9 @@ impl Config {
 
     pub fn slug(&self, environ: &Environ, runner: &Runner) -> &str {
         let declared = || self.manifest.slug.as_ref().map(|slug| slug.value.clone());
-        self.slug.get_or_init(|| declared().unwrap_or_else(|| root::derive_slug(&self.root, environ, runner)))
+        self.slug.get_or_init(|| {
+            declared().unwrap_or_else(|| root::derive_slug(&self.root, environ, runner))
+        })
     }
 
     /// The roles, sorted.
@@ -98,14 +111,23 @@ impl Config {
         findings.take(id::check_name("role", role))?;
         if let Some(frozen) = &self.frozen {
             return findings.take(
-                frozen.bees.get(role).cloned().ok_or_else(|| Problem::unknown("bee", role, self.roles())),
+                frozen
+                    .bees
+                    .get(role)
+                    .cloned()
+                    .ok_or_else(|| Problem::unknown("bee", role, self.roles())),
             );
         }
         let dir = self.dir().join("bees");
-        let Some(path) = findings.take(yaml::find(&dir, role))?.filter(|_| !role.ends_with(bee::OVERLAY))
+        let Some(path) = findings
+            .take(yaml::find(&dir, role))?
+            .filter(|_| !role.ends_with(bee::OVERLAY))
         else {
             let mut problem = Problem::unknown("bee", role, self.roles());
-            problem.message += &format!(": there is no {}", dir.join(format!("{role}.yaml")).display());
+            problem.message += &format!(
+                ": there is no {}",
+                dir.join(format!("{role}.yaml")).display()
+            );
             findings.errors.push(problem);
             return None;
         };
@@ -114,43 +136,75 @@ impl Config {
 
     /// What records call a bee: the `role` in its file, if it has one.
     pub fn recorded_name(&self, file_stem: &str) -> String {
-        self.bee(file_stem, &mut Findings::default()).map_or(file_stem.into(), |bee| bee.role().into())
+        self.bee(file_stem, &mut Findings::default())
+            .map_or(file_stem.into(), |bee| bee.role().into())
     }
 
     /// The machine's file for an adapter, then the machine profile's. `names` is its id and aliases.
-    pub fn adapter_files(&self, names: &[&str], findings: &mut Findings) -> [Option<AdapterFile>; 2] {
-        if let Some(files) = self.frozen.as_ref().and_then(|frozen| frozen.adapter_files.get(*names.first()?))
+    pub fn adapter_files(
+        &self,
+        names: &[&str],
+        findings: &mut Findings,
+    ) -> [Option<AdapterFile>; 2] {
+        if let Some(files) = self
+            .frozen
+            .as_ref()
+            .and_then(|frozen| frozen.adapter_files.get(*names.first()?))
         {
             return files.clone();
         }
         let dirs = [
             self.home.dir.as_deref(),
-            self.profile.as_ref().and_then(|profile| profile.machine_dir.as_deref()),
+            self.profile
+                .as_ref()
+                .and_then(|profile| profile.machine_dir.as_deref()),
         ];
         dirs.map(|dir: Option<&Path>| {
-            names.iter().find_map(|name| yaml::load_named(&dir?.join("adapters"), name, findings))
+            names
+                .iter()
+                .find_map(|name| yaml::load_named(&dir?.join("adapters"), name, findings))
         })
     }
 
     /// A template or an MCP config.
     pub fn read_text(&self, path: &Path) -> Result<Option<String>, Problem> {
-        self.frozen
-            .as_ref()
-            .map_or_else(|| files::read_text(path), |frozen| frozen.texts.get(path).cloned().transpose())
+        self.frozen.as_ref().map_or_else(
+            || files::read_text(path),
+            |frozen| frozen.texts.get(path).cloned().transpose(),
+        )
     }
 
     /// The names in a folder of templates, sorted.
     pub fn names(&self, dir: &Path) -> Vec<String> {
-        let Some(frozen) = &self.frozen else { return files::names(dir) };
-        let inside = frozen.texts.keys().filter(|path| path.parent() == Some(dir));
-        inside.filter_map(|path| path.file_name()?.to_str()).map(String::from).collect()
+        let Some(frozen) = &self.frozen else {
+            return files::names(dir);
+        };
+        let inside = frozen
+            .texts
+            .keys()
+            .filter(|path| path.parent() == Some(dir));
+        inside
+            .filter_map(|path| path.file_name()?.to_str())
+            .map(String::from)
+            .collect()
     }
 
     /// The address of the bus, if one is configured.
     pub fn bus_address(&self, environ: &Environ) -> Option<String> {
-        let of_profile =
-            self.profile.as_ref().and_then(|profile| profile.machine.as_ref()?.nats.url.as_deref());
-        let addresses = [environ.get(machine::BUS_VARIABLE), of_profile, self.home.file.nats.url.as_deref()];
-        addresses.into_iter().flatten().map(str::trim).find(|address| !address.is_empty()).map(String::from)
+        let of_profile = self
+            .profile
+            .as_ref()
+            .and_then(|profile| profile.machine.as_ref()?.nats.url.as_deref());
+        let addresses = [
+            environ.get(machine::BUS_VARIABLE),
+            of_profile,
+            self.home.file.nats.url.as_deref(),
+        ];
+        addresses
+            .into_iter()
+            .flatten()
+            .map(str::trim)
+            .find(|address| !address.is_empty())
+            .map(String::from)
     }
 }

@@ -90,16 +90,31 @@ impl From<ParamsFile> for Params {
             ("trust", at(&file.trust), "use `yolo`"),
             ("force", at(&file.force), "use `yolo`"),
             ("thinking", at(&file.thinking), "use `reasoning`"),
-            ("provider", at(&file.provider), "fold it into `model`, as `provider/id`"),
-            ("output_format", at(&file.output_format), "remove it: the runtime owns the output format"),
+            (
+                "provider",
+                at(&file.provider),
+                "fold it into `model`, as `provider/id`",
+            ),
+            (
+                "output_format",
+                at(&file.output_format),
+                "remove it: the runtime owns the output format",
+            ),
         ];
         let deprecation = |(key, at, hint): (&str, Option<&Place>, &str)| {
-            Some(Problem::new(format!("`{key}` is deprecated")).at(at?).hint(hint))
+            Some(
+                Problem::new(format!("`{key}` is deprecated"))
+                    .at(at?)
+                    .hint(hint),
+            )
         };
         let deprecations = legacy.into_iter().filter_map(deprecation).collect();
         let text = |key: Option<Declared<String>>| key?.non_blank();
         // The first that is false, or else the first: true only if all that are declared are true.
-        let both = [file.trust, file.force].into_iter().flatten().min_by_key(|switch| switch.value);
+        let both = [file.trust, file.force]
+            .into_iter()
+            .flatten()
+            .min_by_key(|switch| switch.value);
         Self {
             model: text(file.model),
             provider: text(file.provider),
@@ -111,7 +126,13 @@ impl From<ParamsFile> for Params {
                 .env
                 .into_iter()
                 .map(|(name, Declared { value, at })| {
-                    (name, Declared { value: value.unwrap_or_default(), at })
+                    (
+                        name,
+                        Declared {
+                            value: value.unwrap_or_default(),
+                            at,
+                        },
+                    )
                 })
                 .collect(),
             env_mode: file.env_mode,
@@ -127,11 +148,25 @@ impl Params {
     pub fn mapped_keys(&self) -> Vec<(&'static str, &Place)> {
         let keys = [
             ("binary", self.binary.as_ref().map(|key| &key.at)),
-            ("model", self.model.as_ref().or(self.provider.as_ref()).map(|key| &key.at)),
+            (
+                "model",
+                self.model
+                    .as_ref()
+                    .or(self.provider.as_ref())
+                    .map(|key| &key.at),
+            ),
             ("options", self.options.values().next().map(|key| &key.at)),
-            ("plan", self.plan.as_ref().filter(|plan| plan.value).map(|key| &key.at)),
+            (
+                "plan",
+                self.plan
+                    .as_ref()
+                    .filter(|plan| plan.value)
+                    .map(|key| &key.at),
+            ),
             ("reasoning", self.reasoning.as_ref().map(|key| &key.at)),
         ];
-        keys.into_iter().filter_map(|(key, at)| Some((key, at?))).collect()
+        keys.into_iter()
+            .filter_map(|(key, at)| Some((key, at?)))
+            .collect()
     }
 }

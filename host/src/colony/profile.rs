@@ -57,13 +57,21 @@ pub struct BeeOverride {
 
 impl ProfileFile {
     pub fn for_bee(&self, bee: &Bee) -> Option<&BeeOverride> {
-        self.bees.get(bee.role()).or_else(|| self.bees.get(&bee.name)).map(|own| &own.value)
+        self.bees
+            .get(bee.role())
+            .or_else(|| self.bees.get(&bee.name))
+            .map(|own| &own.value)
     }
 
     pub fn not_acted_on(&self) -> Vec<Problem> {
         let own = self.bees.values().map(|own| ("skills", &own.value.skills));
         not_acted_on(
-            [("skills", &self.skills), ("skills_delivery", &self.skills_delivery)].into_iter().chain(own),
+            [
+                ("skills", &self.skills),
+                ("skills_delivery", &self.skills_delivery),
+            ]
+            .into_iter()
+            .chain(own),
         )
     }
 }
@@ -86,13 +94,20 @@ impl Profile {
         config: &Config,
         findings: &mut Findings,
     ) -> Option<Self> {
-        let sticky = config.home.file.profile.as_ref().and_then(Declared::non_blank);
+        let sticky = config
+            .home
+            .file
+            .profile
+            .as_ref()
+            .and_then(Declared::non_blank);
         let (name, chosen_by, at) = match (choice, environ.get(VARIABLE), &sticky) {
             (Choice::Named(name), ..) => (name.trim(), "--profile".into(), None),
             (Choice::Unsaid, Some(name), _) => (name.trim(), VARIABLE.into(), None),
-            (Choice::Unsaid, None, Some(sticky)) => {
-                (sticky.value.as_str(), sticky.at.to_string(), Some(&sticky.at))
-            }
+            (Choice::Unsaid, None, Some(sticky)) => (
+                sticky.value.as_str(),
+                sticky.at.to_string(),
+                Some(&sticky.at),
+            ),
             _ => return None,
         };
         findings.take(id::check_name("profile", name).map_err(|problem| problem.at_some(at)))?;
@@ -104,28 +119,45 @@ impl Profile {
             .map(|home| home.join("profiles").join(name))
             .filter(|dir| is_machine_profile(dir));
         if committed_path.is_none() && machine_dir.is_none() {
-            let list = |names: Vec<String>| if names.is_empty() { "none".into() } else { names.join(", ") };
+            let list = |names: Vec<String>| {
+                if names.is_empty() {
+                    "none".into()
+                } else {
+                    names.join(", ")
+                }
+            };
             let [committed, machine] = available(config).map(list);
-            let problem =
-                Problem::new(format!("unknown profile `{name}`, chosen by {chosen_by}")).at_some(at);
+            let problem = Problem::new(format!("unknown profile `{name}`, chosen by {chosen_by}"))
+                .at_some(at);
             findings.errors.push(problem.hint(format!(
                 "committed profiles: {committed}; machine profiles: {machine}; `--no-profile` uses none"
             )));
             return None;
         }
-        let committed: Option<ProfileFile> =
-            committed_path.as_ref().and_then(|path| yaml::load(path, findings));
-        if let Some(path) =
-            committed_path.filter(|_| committed.as_ref().is_some_and(|file| file.nats.url.is_some()))
-        {
+        let committed: Option<ProfileFile> = committed_path
+            .as_ref()
+            .and_then(|path| yaml::load(path, findings));
+        if let Some(path) = committed_path.filter(|_| {
+            committed
+                .as_ref()
+                .is_some_and(|file| file.nats.url.is_some())
+        }) {
             findings.errors.push(
                 Problem::new("a committed profile cannot set `nats`")
                     .at(&Place::file(path))
                     .hint("move it to the machine profile's config.yaml"),
             );
         }
-        let machine = machine_dir.as_ref().and_then(|dir| yaml::load_named(dir, "config", findings));
-        let profile = Self { name: name.into(), chosen_by, committed, machine, machine_dir };
+        let machine = machine_dir
+            .as_ref()
+            .and_then(|dir| yaml::load_named(dir, "config", findings));
+        let profile = Self {
+            name: name.into(),
+            chosen_by,
+            committed,
+            machine,
+            machine_dir,
+        };
         profile.check_roles(config, findings);
         Some(profile)
     }
@@ -136,25 +168,43 @@ impl Profile {
 
     fn check_roles(&self, config: &Config, findings: &mut Findings) {
         let mut named = self.files().flat_map(|file| &file.bees).peekable();
-        let stems = if named.peek().is_some() { config.roles() } else { return };
+        let stems = if named.peek().is_some() {
+            config.roles()
+        } else {
+            return;
+        };
         let declared = |role: &str| {
             stems
                 .iter()
                 .filter_map(|stem| config.bee(stem, &mut Findings::default()))
                 .any(|bee| bee.role() == role)
         };
-        for (role, own) in named.filter(|(role, _)| stems.binary_search(role).is_err() && !declared(role)) {
-            findings.errors.push(Problem::unknown("bee", role, &stems).at(&own.at));
+        for (role, own) in
+            named.filter(|(role, _)| stems.binary_search(role).is_err() && !declared(role))
+        {
+            findings
+                .errors
+                .push(Problem::unknown("bee", role, &stems).at(&own.at));
         }
     }
 }
 
 /// The names of the committed profiles, and of the machine's.
 pub fn available(config: &Config) -> [Vec<String>; 2] {
-    let machine = config.home.dir.iter().map(|home| home.join("profiles")).flat_map(|dir| {
-        files::names(&dir).into_iter().filter(move |name| is_machine_profile(&dir.join(name)))
-    });
-    [yaml::stems(&config.dir().join("profiles")), machine.collect()]
+    let machine = config
+        .home
+        .dir
+        .iter()
+        .map(|home| home.join("profiles"))
+        .flat_map(|dir| {
+            files::names(&dir)
+                .into_iter()
+                .filter(move |name| is_machine_profile(&dir.join(name)))
+        });
+    [
+        yaml::stems(&config.dir().join("profiles")),
+        machine.collect(),
+    ]
 }
 
 fn is_machine_profile(dir: &Path) -> bool {

@@ -48,7 +48,11 @@ pub struct Refusal {
 
 impl Refusal {
     pub fn new(status: StatusCode, error: impl Into<String>) -> Self {
-        Self { status, error: error.into(), problems: Vec::new() }
+        Self {
+            status,
+            error: error.into(),
+            problems: Vec::new(),
+        }
     }
 }
 
@@ -95,7 +99,10 @@ impl Console {
         if colony.bees().iter().any(|known| known == role) {
             Ok(colony)
         } else {
-            Err(Refusal::new(StatusCode::NOT_FOUND, format!("there is no bee `{role}`")))
+            Err(Refusal::new(
+                StatusCode::NOT_FOUND,
+                format!("there is no bee `{role}`"),
+            ))
         }
     }
 }
@@ -105,8 +112,17 @@ async fn answer<T: Serialize + Send + 'static>(
     State(console): Shared,
     work: impl FnOnce(Arc<Console>) -> Result<T, Refusal> + Send + 'static,
 ) -> Response {
-    let lost = |_| Err(Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "the Console failed"));
-    tokio::task::spawn_blocking(move || work(console)).await.unwrap_or_else(lost).map(Json).into_response()
+    let lost = |_| {
+        Err(Refusal::new(
+            StatusCode::INTERNAL_SERVER_ERROR,
+            "the Console failed",
+        ))
+    };
+    tokio::task::spawn_blocking(move || work(console))
+        .await
+        .unwrap_or_else(lost)
+        .map(Json)
+        .into_response()
 }
 
 async fn colony(console: Shared) -> Response {
@@ -119,7 +135,10 @@ async fn colony(console: Shared) -> Response {
     }
     answer(console, |console| {
         let colony = console.records()?;
-        let profiles = profile::available(&colony.config).into_iter().flatten().collect();
+        let profiles = profile::available(&colony.config)
+            .into_iter()
+            .flatten()
+            .collect();
         Ok(About {
             root: colony.root().into(),
             slug: colony.slug().into(),
@@ -132,7 +151,10 @@ async fn colony(console: Shared) -> Response {
 
 async fn bees(console: Shared, Query(choice): Query<Choice>) -> Response {
     answer::<Vec<BeeRow>>(console, move |console| {
-        Ok(doctor::roster(&Colony::open_with(&console.root, &console.settings(&choice))?))
+        Ok(doctor::roster(&Colony::open_with(
+            &console.root,
+            &console.settings(&choice),
+        )?))
     })
     .await
 }
@@ -152,11 +174,22 @@ async fn bee(console: Shared, Path(role): Path<String>, Query(choice): Query<Cho
     answer(console, move |console| {
         let colony = console.colony_with(&role, &choice)?;
         let plan = colony.plan(Request::bee(role))?;
-        let warnings =
-            plan.warnings.iter().chain(&doctor::advice(&colony, &plan)).map(Problem::to_string).collect();
+        let warnings = plan
+            .warnings
+            .iter()
+            .chain(&doctor::advice(&colony, &plan))
+            .map(Problem::to_string)
+            .collect();
         Ok(Panel {
-            view: PlanView { warnings, ..plan.view() },
-            fields: plan.attribution().into_iter().map(|(field, _)| field).collect(),
+            view: PlanView {
+                warnings,
+                ..plan.view()
+            },
+            fields: plan
+                .attribution()
+                .into_iter()
+                .map(|(field, _)| field)
+                .collect(),
             command_line: crate::base::text::shell_line(&plan.argv()),
             intents: colony.prompts().intent(&plan.bee, "").0,
         })
@@ -164,7 +197,11 @@ async fn bee(console: Shared, Path(role): Path<String>, Query(choice): Query<Cho
     .await
 }
 
-async fn probe(console: Shared, Path(role): Path<String>, Query(choice): Query<Choice>) -> Response {
+async fn probe(
+    console: Shared,
+    Path(role): Path<String>,
+    Query(choice): Query<Choice>,
+) -> Response {
     answer(console, move |console| {
         let plan = console.colony_with(&role, &choice)?.plan(Request::bee(role))?;
         Ok(doctor::probe(&plan).ok_or_else(|| {
@@ -178,7 +215,10 @@ async fn probe(console: Shared, Path(role): Path<String>, Query(choice): Query<C
 
 async fn runs(console: Shared) -> Response {
     answer(console, |console| {
-        Ok(console.records()?.store.list(&Filter { limit: Some(MOST_RUNS), ..Filter::default() }))
+        Ok(console.records()?.store.list(&Filter {
+            limit: Some(MOST_RUNS),
+            ..Filter::default()
+        }))
     })
     .await
 }
@@ -187,9 +227,16 @@ async fn runs_of_bee(console: Shared, Path(role): Path<String>) -> Response {
     answer(console, move |console| {
         let colony = console.records()?;
         let bee = colony.config.recorded_name(&role);
-        let runs = colony.store.list(&Filter { bee: Some(bee), limit: Some(MOST_RUNS), ..Filter::default() });
+        let runs = colony.store.list(&Filter {
+            bee: Some(bee),
+            limit: Some(MOST_RUNS),
+            ..Filter::default()
+        });
         if runs.is_empty() && !colony.bees().contains(&role) {
-            Err(Refusal::new(StatusCode::NOT_FOUND, format!("there is no bee `{role}`")))
+            Err(Refusal::new(
+                StatusCode::NOT_FOUND,
+                format!("there is no bee `{role}`"),
+            ))
         } else {
             Ok(runs)
         }
@@ -209,9 +256,18 @@ struct Start {
 
 async fn start(console: Shared, Path(role): Path<String>, Json(start): Json<Start>) -> Response {
     answer(console, move |console| {
-        let colony = console.colony_with(&role, &Choice { profile: start.profile })?;
-        let request =
-            Request { trace: start.trace, ..Request::bee(role) }.body(start.body).intent(start.intent);
+        let colony = console.colony_with(
+            &role,
+            &Choice {
+                profile: start.profile,
+            },
+        )?;
+        let request = Request {
+            trace: start.trace,
+            ..Request::bee(role)
+        }
+        .body(start.body)
+        .intent(start.intent);
         let request = start
             .timeout
             .as_deref()
@@ -286,7 +342,10 @@ async fn stop(console: Shared, Path(id): Path<String>) -> Response {
     answer(console, move |console| {
         let store = console.records()?.store;
         let (run, _) = store.find(&id).ok_or_else(|| no_run(&id))?;
-        store.live(&id).map(|entry| control::call(&entry, &Call::Stop)).transpose()?;
+        store
+            .live(&id)
+            .map(|entry| control::call(&entry, &Call::Stop))
+            .transpose()?;
         Ok(run.summary())
     })
     .await

@@ -42,20 +42,39 @@ pub async fn serve(
             .hint("choose another port with `--addr`; port 0 takes any free one")
     };
     let listener = TcpListener::bind(address).await.map_err(failed)?;
-    let (address, token) = (listener.local_addr().map_err(failed)?, id::random_hex::<24>());
+    let (address, token) = (
+        listener.local_addr().map_err(failed)?,
+        id::random_hex::<24>(),
+    );
     announce(&format!("http://{address}/?token={token}"));
-    let console =
-        Arc::new(Console { root, settings, token, address, sessions: Mutex::new(Some(Vec::new())) });
+    let console = Arc::new(Console {
+        root,
+        settings,
+        token,
+        address,
+        sessions: Mutex::new(Some(Vec::new())),
+    });
     let asset = |kind: &'static str, text: &'static str| {
-        get(move || async move { ([(CONTENT_TYPE, format!("text/{kind}; charset=utf-8"))], text) })
+        get(move || async move {
+            (
+                [(CONTENT_TYPE, format!("text/{kind}; charset=utf-8"))],
+                text,
+            )
+        })
     };
     let app = Router::new()
         .route("/", asset("html", include_str!("page/index.html")))
         .route("/style.css", asset("css", include_str!("page/style.css")))
         .route("/app.js", asset("javascript", include_str!("page/app.js")))
-        .route("/views.js", asset("javascript", include_str!("page/views.js")))
+        .route(
+            "/views.js",
+            asset("javascript", include_str!("page/views.js")),
+        )
         .merge(api::routes())
-        .layer(axum::middleware::from_fn_with_state(console.clone(), guard::check))
+        .layer(axum::middleware::from_fn_with_state(
+            console.clone(),
+            guard::check,
+        ))
         .with_state(console.clone());
     tokio::select! {
         served = axum::serve(listener, app).into_future() => served.map_err(failed)?,

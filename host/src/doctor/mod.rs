@@ -44,18 +44,32 @@ pub fn check(colony: &Colony, mut findings: Findings, with_probes: bool) -> Repo
     let config = &colony.config;
     let of_profiles = config.profile_files().flat_map(|file| file.not_acted_on());
     findings.warnings.extend(
-        config.manifest.not_acted_on().into_iter().chain(config.home.not_acted_on()).chain(of_profiles),
+        config
+            .manifest
+            .not_acted_on()
+            .into_iter()
+            .chain(config.home.not_acted_on())
+            .chain(of_profiles),
     );
     findings.errors.extend(colony.prompts().check_partials());
-    findings
-        .errors
-        .extend(colony.catalog.lock.pins.iter().filter_map(|pin| colony.catalog.load_pin(pin).err()));
+    findings.errors.extend(
+        colony
+            .catalog
+            .lock
+            .pins
+            .iter()
+            .filter_map(|pin| colony.catalog.load_pin(pin).err()),
+    );
 
     let [committed_profiles, machine_profiles] = profile::available(config);
-    for name in
-        committed_profiles.iter().chain(&machine_profiles).filter(|name| *name != colony.profile_name())
+    for name in committed_profiles
+        .iter()
+        .chain(&machine_profiles)
+        .filter(|name| *name != colony.profile_name())
     {
-        let errors = findings.take(colony.examine_profile(name)).map(|found| found.errors);
+        let errors = findings
+            .take(colony.examine_profile(name))
+            .map(|found| found.errors);
         findings.errors.extend(errors.into_iter().flatten());
     }
     check_machine_files(colony, &mut findings);
@@ -63,7 +77,9 @@ pub fn check(colony: &Colony, mut findings: Findings, with_probes: bool) -> Repo
     let (mut agents, mut probed) = (Vec::new(), HashSet::new());
     let mut proposals = Proposals::default();
     for role in colony.bees() {
-        let Some(plan) = colony.resolve(Request::bee(role), &mut findings) else { continue };
+        let Some(plan) = colony.resolve(Request::bee(role), &mut findings) else {
+            continue;
+        };
         findings.warnings.extend(advice(colony, &plan));
         proposals.note(&plan);
         if with_probes
@@ -101,15 +117,23 @@ pub fn check(colony: &Colony, mut findings: Findings, with_probes: bool) -> Repo
 /// Reads the adapter files that no bee uses too, and warns of those that name no adapter.
 fn check_machine_files(colony: &Colony, findings: &mut Findings) {
     let config = &colony.config;
-    let of_profile = config.profile.iter().filter_map(|profile| profile.machine_dir.as_ref());
-    for dir in config.home.dir.iter().chain(of_profile).map(|dir| dir.join("adapters")) {
+    let of_profile = config
+        .profile
+        .iter()
+        .filter_map(|profile| profile.machine_dir.as_ref());
+    for dir in config
+        .home
+        .dir
+        .iter()
+        .chain(of_profile)
+        .map(|dir| dir.join("adapters"))
+    {
         for stem in crate::yaml::stems(&dir) {
             config.adapter_files(&[&stem], findings);
-            let unknown = colony
-                .catalog
-                .require(&stem)
-                .err()
-                .map(|problem| problem.at(&crate::Place::file(dir.join(format!("{stem}.yaml")))));
+            let unknown =
+                colony.catalog.require(&stem).err().map(|problem| {
+                    problem.at(&crate::Place::file(dir.join(format!("{stem}.yaml"))))
+                });
             findings.warnings.extend(unknown);
         }
     }
@@ -121,29 +145,54 @@ pub fn advice(colony: &Colony, plan: &LaunchPlan) -> Vec<Problem> {
     let (bee, about) = (&plan.bee, plan.adapter.about());
     let file = crate::Place::file(&bee.path);
     let placed = |problem: Problem| problem.or_at(Some(&file));
-    let own =
-        plan.standing_warnings().into_iter().filter(|warning| !plan.warnings.contains(warning)).map(placed);
-    let mut advice: Vec<Problem> =
-        own.chain(plan.assumptions.iter().cloned()).chain(bee.not_acted_on()).collect();
+    let own = plan
+        .standing_warnings()
+        .into_iter()
+        .filter(|warning| !plan.warnings.contains(warning))
+        .map(placed);
+    let mut advice: Vec<Problem> = own
+        .chain(plan.assumptions.iter().cloned())
+        .chain(bee.not_acted_on())
+        .collect();
 
     if plan.form == Form::Params
         && about.maps(crate::adapter::Param::Yolo)
         && plan.merged.yolo.declared().is_none()
         && !plan.merged.plan.is_on()
     {
-        let message = "no layer declares `yolo`, so it is off: what the agent asks permission for is refused";
+        let message =
+            "no layer declares `yolo`, so it is off: what the agent asks permission for is refused";
         advice.push(
-            Problem::new(message).at(&file).hint("write `yolo: false` if that is meant, or `yolo: true`"),
+            Problem::new(message)
+                .at(&file)
+                .hint("write `yolo: false` if that is meant, or `yolo: true`"),
         );
     }
-    let key = plan.launch.credential.as_ref().filter(|_| plan.provider.api_key_env.get().is_none());
-    if let Some(name) =
-        key.filter(|name| plan.environ.get(name).or(plan.base_env.get(name).as_deref()).is_none())
-    {
+    let key = plan
+        .launch
+        .credential
+        .as_ref()
+        .filter(|_| plan.provider.api_key_env.get().is_none());
+    if let Some(name) = key.filter(|name| {
+        plan.environ
+            .get(name)
+            .or(plan.base_env.get(name).as_deref())
+            .is_none()
+    }) {
         let hint = "export it or set `api_key_env`, unless the agent has a login of its own";
-        advice.push(Problem::new(format!("the credential {name} of `{}` is not set", about.id)).hint(hint));
+        advice.push(
+            Problem::new(format!(
+                "the credential {name} of `{}` is not set",
+                about.id
+            ))
+            .hint(hint),
+        );
     }
-    if let Some(required) = bee.completion_contract.required.first().filter(|_| !plan.launch.can_emit_events)
+    if let Some(required) = bee
+        .completion_contract
+        .required
+        .first()
+        .filter(|_| !plan.launch.can_emit_events)
     {
         let message = format!(
             "the completion contract is out of reach: with these params `{}` may not run `paseka event emit`",
@@ -155,8 +204,14 @@ pub fn advice(colony: &Colony, plan: &LaunchPlan) -> Vec<Problem> {
                 .hint("set `yolo: true` and no `plan`, or choose another adapter"),
         );
     }
-    let general = colony.config.profile_files().filter_map(|file| file.adapter.as_ref()).last();
-    if let Some(general) = general.filter(|general| bee.command.is_some() && general.value != about.id) {
+    let general = colony
+        .config
+        .profile_files()
+        .filter_map(|file| file.adapter.as_ref())
+        .last();
+    if let Some(general) =
+        general.filter(|general| bee.command.is_some() && general.value != about.id)
+    {
         advice.push(
             Problem::new(format!(
                 "the profile's `adapter` passes over `{}`, which has its own `command`",
@@ -194,11 +249,14 @@ impl Proposals {
     fn note(&mut self, plan: &LaunchPlan) {
         let bee = &plan.bee;
         self.made.extend(
-            bee.publishes.iter().filter_map(|pattern| Some((pattern.value.proposal()?, pattern.at.clone()))),
+            bee.publishes
+                .iter()
+                .filter_map(|pattern| Some((pattern.value.proposal()?, pattern.at.clone()))),
         );
         self.any_subscriber |= !bee.subscribes.is_empty();
         for proposal in [Proposal::Isolated, Proposal::Root] {
-            self.reviewed[proposal as usize] |= bee.subscribes(EventType::Mutation, proposal.kind());
+            self.reviewed[proposal as usize] |=
+                bee.subscribes(EventType::Mutation, proposal.kind());
         }
     }
 

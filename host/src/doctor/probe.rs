@@ -25,12 +25,15 @@ pub struct Probed {
 
 /// `None` if there is no agent to ask: the bee has its own command, or the executable is missing.
 pub fn probe(plan: &LaunchPlan) -> Option<Probed> {
-    let executable = executable(plan, &plan.base_env).ok().filter(|_| plan.form == Form::Params)?;
-    let answer = Probe { executable: &executable, prefix: &plan.prefix, environ: &plan.environ }.ask(
-        &plan.runner,
-        &plan.credentials,
-        &plan.secrets,
-    );
+    let executable = executable(plan, &plan.base_env)
+        .ok()
+        .filter(|_| plan.form == Form::Params)?;
+    let answer = Probe {
+        executable: &executable,
+        prefix: &plan.prefix,
+        environ: &plan.environ,
+    }
+    .ask(&plan.runner, &plan.credentials, &plan.secrets);
     let about = plan.adapter.about();
     let (min_version, tested_version) = (about.min_version, about.tested_version);
     Some(Probed {
@@ -46,8 +49,11 @@ pub fn probe(plan: &LaunchPlan) -> Option<Probed> {
 impl Probed {
     /// Too old is an error. Unreadable is only a warning, unless the colony sets a range.
     pub fn judge(&self, plan: &LaunchPlan, findings: &mut Findings) {
-        let answer = self.version.ok_or_else(|| self.error.clone().unwrap_or_default());
-        let warning: Option<Option<Problem>> = findings.take(check_version(plan, &self.executable, &answer));
+        let answer = self
+            .version
+            .ok_or_else(|| self.error.clone().unwrap_or_default());
+        let warning: Option<Option<Problem>> =
+            findings.take(check_version(plan, &self.executable, &answer));
         findings.warnings.extend(warning.flatten());
     }
 }

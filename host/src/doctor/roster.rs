@@ -23,13 +23,21 @@ pub struct BeeRow {
 }
 
 pub fn roster(colony: &Colony) -> Vec<BeeRow> {
-    colony.bees().into_iter().map(|role| row(colony, role)).collect()
+    colony
+        .bees()
+        .into_iter()
+        .map(|role| row(colony, role))
+        .collect()
 }
 
 fn row(colony: &Colony, role: String) -> BeeRow {
     let mut findings = Findings::default();
     let Some(bee) = colony.config.bee(&role, &mut findings) else {
-        return BeeRow { role, errors: findings.errors, ..BeeRow::default() };
+        return BeeRow {
+            role,
+            errors: findings.errors,
+            ..BeeRow::default()
+        };
     };
     let mut merged = Merged::new(&layers::stack(&colony.config, &bee), &Overrides::default());
     if bee.command.is_some() {
@@ -37,8 +45,12 @@ fn row(colony: &Colony, role: String) -> BeeRow {
     }
     let chosen = layers::adapter(&colony.config, &bee, builtin::default_id());
     let named = chosen.get().map_or("", |name| name.trim());
-    let known =
-        findings.take(colony.catalog.require(named).map_err(|problem| problem.at_some(chosen.place())));
+    let known = findings.take(
+        colony
+            .catalog
+            .require(named)
+            .map_err(|problem| problem.at_some(chosen.place())),
+    );
     BeeRow {
         role,
         adapter: Some(known.unwrap_or(named).into()),

@@ -20,8 +20,14 @@ pub fn on_event(colony: &Colony, event: &Event) -> Result<(), Problem> {
     }
     let _turn = colony.store.take_turn(&event.trace_id, SENDER)?;
     let trace = colony.store.trace(&event.trace_id);
-    let mut known: Vec<Invite> = of_trace(colony, &trace).into_iter().map(|listed| listed.invite).collect();
-    for invite in known.iter().filter_map(|invite| completed(colony, invite, event)) {
+    let mut known: Vec<Invite> = of_trace(colony, &trace)
+        .into_iter()
+        .map(|listed| listed.invite)
+        .collect();
+    for invite in known
+        .iter()
+        .filter_map(|invite| completed(colony, invite, event))
+    {
         record(colony, &event.trace_id, &invite)?;
     }
     for (index, rule) in colony
@@ -32,17 +38,33 @@ pub fn on_event(colony: &Colony, event: &Event) -> Result<(), Problem> {
         .enumerate()
         .filter(|(_, rule)| fits(event, &rule.value.when, &rule.value.r#match))
     {
-        let invite_id = format!("inv-{}", &sha256(format!("{} {index}", event.id).as_bytes())[..12]);
-        let (invite, dedupe) =
-            (Invite { invite_id, ..from_rule(&rule.value, event, &trace) }, &rule.value.dedupe);
+        let invite_id = format!(
+            "inv-{}",
+            &sha256(format!("{} {index}", event.id).as_bytes())[..12]
+        );
+        let (invite, dedupe) = (
+            Invite {
+                invite_id,
+                ..from_rule(&rule.value, event, &trace)
+            },
+            &rule.value.dedupe,
+        );
         let same = |other: &Invite| {
             other.status == Status::Pending
                 && !dedupe.is_empty()
-                && dedupe.iter().all(|key| field(other, *key) == field(&invite, *key))
+                && dedupe
+                    .iter()
+                    .all(|key| field(other, *key) == field(&invite, *key))
         };
         if invite.bee.is_empty() {
-            tracing::warn!("{}: the rule gives no bee for this event, so there is no invite", rule.at);
-        } else if !known.iter().any(|other| other.invite_id == invite.invite_id || same(other)) {
+            tracing::warn!(
+                "{}: the rule gives no bee for this event, so there is no invite",
+                rule.at
+            );
+        } else if !known
+            .iter()
+            .any(|other| other.invite_id == invite.invite_id || same(other))
+        {
             record(colony, &event.trace_id, &invite)?;
             tracing::info!(
                 "{}: invite {} to a chat with {}",
@@ -67,7 +89,9 @@ fn field(invite: &Invite, field: DedupeField) -> &str {
 
 fn fits(event: &Event, pattern: &Pattern, fields: &BTreeMap<String, String>) -> bool {
     pattern.matches(event.r#type, &event.payload.kind)
-        && fields.iter().all(|(name, wanted)| scalar(&event.payload, name).as_deref() == Some(wanted.trim()))
+        && fields
+            .iter()
+            .all(|(name, wanted)| scalar(&event.payload, name).as_deref() == Some(wanted.trim()))
 }
 
 /// A payload's field as YAML would spell it.
@@ -98,7 +122,11 @@ fn from_rule(rule: &InviteRule, event: &Event, trace: &Trace) -> Invite {
             .or(source.default.clone())
             .unwrap_or_default()
     };
-    let from = |source: &Option<Source>| Some(FromField { from: source.as_ref()?.from.clone()? });
+    let from = |source: &Option<Source>| {
+        Some(FromField {
+            from: source.as_ref()?.from.clone()?,
+        })
+    };
     let fields = &rule.invite;
     Invite {
         bee: value(&fields.bee),
@@ -121,21 +149,38 @@ fn completed(colony: &Colony, invite: &Invite, event: &Event) -> Option<Invite> 
         matches!(invite.status, Status::Accepted | Status::Incomplete)
             && fits(event, &done.when, &done.r#match)
     })?;
-    let bases = [colony.root().to_owned(), colony.config.worktree(&event.trace_id)];
+    let bases = [
+        colony.root().to_owned(),
+        colony.config.worktree(&event.trace_id),
+    ];
     let exists = |name: &str| {
         let below = |base: &std::path::PathBuf| {
             relative(name).map_or_else(
-                || std::path::Path::new(name).strip_prefix(base).ok().map(|rest| base.join(rest)),
+                || {
+                    std::path::Path::new(name)
+                        .strip_prefix(base)
+                        .ok()
+                        .map(|rest| base.join(rest))
+                },
                 |rest| Some(base.join(rest)),
             )
         };
         bases.iter().filter_map(below).any(|path| path.is_file())
     };
-    let present =
-        done.require_file.as_ref().is_none_or(|field| event.payload.text(&field.from).is_some_and(exists));
-    let status = if present { Status::Completed } else { Status::Incomplete };
-    let artifact =
-        done.set_artifact_ref.as_ref().and_then(|field| event.payload.text(&field.from)).filter(|_| present);
+    let present = done
+        .require_file
+        .as_ref()
+        .is_none_or(|field| event.payload.text(&field.from).is_some_and(exists));
+    let status = if present {
+        Status::Completed
+    } else {
+        Status::Incomplete
+    };
+    let artifact = done
+        .set_artifact_ref
+        .as_ref()
+        .and_then(|field| event.payload.text(&field.from))
+        .filter(|_| present);
     (status != invite.status).then(|| Invite {
         status,
         artifact_ref: artifact.unwrap_or(&invite.artifact_ref).into(),

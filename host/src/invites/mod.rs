@@ -85,7 +85,10 @@ fn of_trace(colony: &Colony, trace: &Trace) -> Vec<Listed> {
         .filter(|event| event.payload.kind == KIND)
         .filter_map(|event| Some((event, event.payload.read::<Invite>().ok()?)))
     {
-        match invites.iter_mut().find(|known| known.invite.invite_id == invite.invite_id) {
+        match invites
+            .iter_mut()
+            .find(|known| known.invite.invite_id == invite.invite_id)
+        {
             Some(known) => known.invite = invite,
             None => invites.push(Listed {
                 invite,
@@ -94,8 +97,11 @@ fn of_trace(colony: &Colony, trace: &Trace) -> Vec<Listed> {
             }),
         }
     }
-    for Listed { invite, trace_id, .. } in
-        invites.iter_mut().filter(|listed| listed.invite.status == Status::Accepted)
+    for Listed {
+        invite, trace_id, ..
+    } in invites
+        .iter_mut()
+        .filter(|listed| listed.invite.status == Status::Accepted)
     {
         let chat = invite
             .session_id
@@ -123,8 +129,10 @@ pub fn all(colony: &Colony) -> Vec<Listed> {
 
 /// An invite that can be answered: a pending one, or one whose chat did not finish the work.
 pub fn open(colony: &Colony, invite_id: &str) -> Result<Listed, Problem> {
-    let unknown =
-        || Problem::new(format!("there is no invite `{invite_id}`")).hint("`paseka invite list` shows them");
+    let unknown = || {
+        Problem::new(format!("there is no invite `{invite_id}`"))
+            .hint("`paseka invite list` shows them")
+    };
     // Two traces may use one id.
     let mut answers: Vec<_> = all(colony)
         .into_iter()
@@ -138,14 +146,34 @@ pub fn open(colony: &Colony, invite_id: &str) -> Result<Listed, Problem> {
 impl Listed {
     /// The chat that accepting it starts.
     pub fn chat(&self) -> Request {
-        let Invite { bee, intent, task, artifact_ref, .. } = &self.invite;
-        let body =
-            if task.contains(artifact_ref) { task.clone() } else { format!("{task}\n\nSee {artifact_ref}.") };
-        Request { chat: true, ..Request::bee(bee) }.trace(&self.trace_id).intent(intent).body(body)
+        let Invite {
+            bee,
+            intent,
+            task,
+            artifact_ref,
+            ..
+        } = &self.invite;
+        let body = if task.contains(artifact_ref) {
+            task.clone()
+        } else {
+            format!("{task}\n\nSee {artifact_ref}.")
+        };
+        Request {
+            chat: true,
+            ..Request::bee(bee)
+        }
+        .trace(&self.trace_id)
+        .intent(intent)
+        .body(body)
     }
 
     /// Records an answer, unless someone else was first.
-    pub fn answer(&self, colony: &Colony, status: Status, session_id: Option<&str>) -> Result<(), Problem> {
+    pub fn answer(
+        &self,
+        colony: &Colony,
+        status: Status,
+        session_id: Option<&str>,
+    ) -> Result<(), Problem> {
         let _turn = colony.store.take_turn(&self.trace_id, SENDER)?;
         let current = of_trace(colony, &colony.store.trace(&self.trace_id))
             .into_iter()
@@ -154,7 +182,11 @@ impl Listed {
         record(
             colony,
             &self.trace_id,
-            &Invite { status, session_id: session_id.map(String::from), ..current.invite },
+            &Invite {
+                status,
+                session_id: session_id.map(String::from),
+                ..current.invite
+            },
         )
     }
 
@@ -162,8 +194,11 @@ impl Listed {
         if matches!(self.invite.status, Status::Pending | Status::Incomplete) {
             return Ok(self);
         }
-        let hint =
-            self.invite.session_id.as_ref().map_or("`paseka invite list` shows the open ones".into(), |id| {
+        let hint = self
+            .invite
+            .session_id
+            .as_ref()
+            .map_or("`paseka invite list` shows the open ones".into(), |id| {
                 format!("its chat is the session {id}")
             });
         Err(Problem::new(format!(
@@ -176,6 +211,13 @@ impl Listed {
 }
 
 fn record(colony: &Colony, trace_id: &str, invite: &Invite) -> Result<(), Problem> {
-    let log = colony.store.log(trace_id, SENDER, colony.bus_address().is_some())?;
-    log.publish(Event::new(trace_id, SENDER, EventType::Signal, Payload::new(KIND, invite)))
+    let log = colony
+        .store
+        .log(trace_id, SENDER, colony.bus_address().is_some())?;
+    log.publish(Event::new(
+        trace_id,
+        SENDER,
+        EventType::Signal,
+        Payload::new(KIND, invite),
+    ))
 }

@@ -30,10 +30,20 @@ pub struct Environment {
 
 impl Environment {
     /// The launcher's variables, the strict filter, and `params.env`.
-    pub fn new(environ: &Environ, merged: &Merged, secrets: &mut Secrets, findings: &mut Findings) -> Self {
-        let mut environment = Self { variables: environ.variables.clone(), ..Self::default() };
+    pub fn new(
+        environ: &Environ,
+        merged: &Merged,
+        secrets: &mut Secrets,
+        findings: &mut Findings,
+    ) -> Self {
+        let mut environment = Self {
+            variables: environ.variables.clone(),
+            ..Self::default()
+        };
         if merged.env_mode.get() == Some(&EnvMode::Strict) {
-            environment.variables.retain(|name, _| name.to_str().is_some_and(is_essential));
+            environment
+                .variables
+                .retain(|name, _| name.to_str().is_some_and(is_essential));
         }
         for (name, field) in &merged.env {
             let (text, at) = (field.get().map_or("", String::as_str), field.place());
@@ -68,7 +78,9 @@ impl Environment {
     }
 
     pub fn get(&self, name: &str) -> Option<String> {
-        self.variables.get(OsStr::new(name)).map(|value| value.to_string_lossy().into_owned())
+        self.variables
+            .get(OsStr::new(name))
+            .map(|value| value.to_string_lossy().into_owned())
     }
 
     pub fn set(&mut self, name: &str, value: &str) {
@@ -85,11 +97,18 @@ impl Environment {
     pub fn prepend_path(&mut self, dir: &str) {
         let mut path = OsString::from(format!("{dir}:"));
         path.push(
-            self.variables.get(OsStr::new("PATH")).map_or(OsStr::new(DEFAULT_PATH), OsString::as_os_str),
+            self.variables
+                .get(OsStr::new("PATH"))
+                .map_or(OsStr::new(DEFAULT_PATH), OsString::as_os_str),
         );
         self.variables.insert("PATH".into(), path);
-        let rest = if self.declared.contains("PATH") { HIDDEN } else { "$PATH" };
-        self.changes.insert("PATH".into(), Some(format!("{dir}:{rest}")));
+        let rest = if self.declared.contains("PATH") {
+            HIDDEN
+        } else {
+            "$PATH"
+        };
+        self.changes
+            .insert("PATH".into(), Some(format!("{dir}:{rest}")));
     }
 
     pub fn unset(&mut self, name: &str) {
@@ -106,19 +125,28 @@ impl Environment {
         api_key_env: &Field<String>,
         vendor: Option<&str>,
     ) -> bool {
-        let Some(source) = api_key_env.get().map(String::as_str).or(vendor) else { return false };
+        let Some(source) = api_key_env.get().map(String::as_str).or(vendor) else {
+            return false;
+        };
         let declared = self.get(source).filter(|_| self.declared.contains(source));
-        let Some(key) =
-            declared.or_else(|| environ.get(source).map(String::from)).filter(|key| !key.is_empty())
+        let Some(key) = declared
+            .or_else(|| environ.get(source).map(String::from))
+            .filter(|key| !key.is_empty())
         else {
             return false;
         };
-        std::iter::once(source).chain(vendor).for_each(|name| self.set_hidden(name, &key));
+        std::iter::once(source)
+            .chain(vendor)
+            .for_each(|name| self.set_hidden(name, &key));
         true
     }
 
     /// Makes an adapter's changes, and gives warnings about the user's values that they replace.
-    pub fn apply(&mut self, changes: &[Variable], secrets: &Secrets) -> Result<Vec<Problem>, Problem> {
+    pub fn apply(
+        &mut self,
+        changes: &[Variable],
+        secrets: &Secrets,
+    ) -> Result<Vec<Problem>, Problem> {
         let mut warnings = Vec::new();
         for Variable { name, change } in changes {
             match change {
@@ -138,7 +166,8 @@ impl Environment {
                         ))
                         .hint(format!("correct or unset {name}"))
                     };
-                    let object = |text: &str| serde_json::from_str(text).ok().filter(Value::is_object);
+                    let object =
+                        |text: &str| serde_json::from_str(text).ok().filter(Value::is_object);
                     let inherited = self.get(name).filter(|text| !text.trim().is_empty());
                     let mut merged = object(inherited.as_deref().unwrap_or("{}"))
                         .ok_or_else(|| not_json("the inherited"))?;
@@ -161,7 +190,9 @@ impl Environment {
                 Change::Unset => {
                     let present = self.variables.keys().filter_map(|present| present.to_str());
                     let covered: Vec<String> = present
-                        .filter(|present| covers(name, present) && !self.declared.contains(*present))
+                        .filter(|present| {
+                            covers(name, present) && !self.declared.contains(*present)
+                        })
                         .map(String::from)
                         .collect();
                     covered
@@ -184,9 +215,9 @@ pub fn is_public(name: &str) -> bool {
 /// Objects merge by key and lists are appended to. Anything else is replaced.
 fn merge(base: &mut Value, over: Value) {
     match (base, over) {
-        (Value::Object(base), Value::Object(over)) => {
-            over.into_iter().for_each(|(key, value)| merge(base.entry(key).or_insert(Value::Null), value))
-        }
+        (Value::Object(base), Value::Object(over)) => over
+            .into_iter()
+            .for_each(|(key, value)| merge(base.entry(key).or_insert(Value::Null), value)),
         (Value::Array(base), Value::Array(over)) => base.extend(over),
         (base, over) => *base = over,
     }

@@ -27,10 +27,18 @@ fn expand(text: &str, escapes: bool, mut lookup: impl FnMut(&str) -> Option<Stri
 
 /// The name after a dollar, and what follows it.
 fn reference(text: &str) -> Option<(&str, &str)> {
-    let (braced, text) = text.strip_prefix('{').map_or((false, text), |inner| (true, inner));
-    let (name, after) =
-        text.split_at(text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len()));
-    let after = if braced { after.strip_prefix('}')? } else { after };
+    let (braced, text) = text
+        .strip_prefix('{')
+        .map_or((false, text), |inner| (true, inner));
+    let (name, after) = text.split_at(
+        text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+            .unwrap_or(text.len()),
+    );
+    let after = if braced {
+        after.strip_prefix('}')?
+    } else {
+        after
+    };
     crate::base::environ::is_variable_name(name).then_some((name, after))
 }
 
@@ -43,12 +51,18 @@ mod tests {
     #[test]
     fn a_word_keeps_what_it_does_not_know() {
         let known = |name: &str| (name == "A").then(|| "x".into());
-        assert_eq!(word("$A/${A}b $AB ${B} $ ${} ${A $1 $$A", known), "x/xb $AB ${B} $ ${} ${A $1 $x");
+        assert_eq!(
+            word("$A/${A}b $AB ${B} $ ${} ${A $1 $$A", known),
+            "x/xb $AB ${B} $ ${} ${A $1 $x"
+        );
     }
 
     #[test]
     fn a_value_has_an_escape() {
-        assert_eq!(value("a-$A/bin $$A $$$A 5$", |_| Some("x".into())), "a-x/bin $A $x 5$");
+        assert_eq!(
+            value("a-$A/bin $$A $$$A 5$", |_| Some("x".into())),
+            "a-x/bin $A $x 5$"
+        );
     }
 
     proptest! {

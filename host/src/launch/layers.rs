@@ -44,7 +44,10 @@ pub struct AliasStep {
 
 fn profiles(config: &Config) -> impl Iterator<Item = (Layer, &ProfileFile)> {
     let sides = config.profile.iter().flat_map(|profile| {
-        [(Layer::Profile, &profile.committed), (Layer::MachineProfile, &profile.machine)]
+        [
+            (Layer::Profile, &profile.committed),
+            (Layer::MachineProfile, &profile.machine),
+        ]
     });
     sides.filter_map(|(layer, file)| Some((layer, file.as_ref()?)))
 }
@@ -54,15 +57,24 @@ pub fn adapter(config: &Config, bee: &Bee, default: &str) -> Field<String> {
     let mut adapter = Field::defaulting(Some(default.into()));
     adapter.declare(Layer::Bee, bee.adapter.as_ref());
     for (layer, file) in profiles(config) {
-        adapter.declare(layer, file.adapter.as_ref().filter(|_| bee.command.is_none()));
-        adapter.declare(layer, file.for_bee(bee).and_then(|own| own.adapter.as_ref()));
+        adapter.declare(
+            layer,
+            file.adapter.as_ref().filter(|_| bee.command.is_none()),
+        );
+        adapter.declare(
+            layer,
+            file.for_bee(bee).and_then(|own| own.adapter.as_ref()),
+        );
     }
     adapter
 }
 
 /// Every `params` block that applies to the bee, lowest first.
 pub fn stack<'a>(config: &'a Config, bee: &'a Bee) -> Vec<(Layer, &'a Params)> {
-    let mut stack = vec![(Layer::Colony, &config.manifest.defaults.params), (Layer::Bee, &bee.params)];
+    let mut stack = vec![
+        (Layer::Colony, &config.manifest.defaults.params),
+        (Layer::Bee, &bee.params),
+    ];
     for (layer, file) in profiles(config) {
         stack.push((layer, &file.params));
         stack.extend(file.for_bee(bee).map(|own| (layer, &own.params)));
@@ -79,15 +91,27 @@ impl Merged {
             env_mode: Field::defaulting(Some(EnvMode::Inherit)),
             ..Self::default()
         };
-        stack.iter().for_each(|(layer, params)| merged.add(*layer, params));
+        stack
+            .iter()
+            .for_each(|(layer, params)| merged.add(*layer, params));
         let flag = |name| Origin::via(Layer::Cli, name);
-        overrides.model.iter().for_each(|model| merged.model.push(model.trim().into(), flag("--model")));
-        overrides.yolo.into_iter().for_each(|yolo| merged.yolo.push(yolo, flag("--yolo")));
-        overrides.plan.into_iter().for_each(|plan| merged.plan.push(plan, flag("--plan")));
         overrides
-            .timeout_ms
+            .model
+            .iter()
+            .for_each(|model| merged.model.push(model.trim().into(), flag("--model")));
+        overrides
+            .yolo
             .into_iter()
-            .for_each(|ms| merged.timeout.push(Duration::from_millis(ms), flag("--timeout")));
+            .for_each(|yolo| merged.yolo.push(yolo, flag("--yolo")));
+        overrides
+            .plan
+            .into_iter()
+            .for_each(|plan| merged.plan.push(plan, flag("--plan")));
+        overrides.timeout_ms.into_iter().for_each(|ms| {
+            merged
+                .timeout
+                .push(Duration::from_millis(ms), flag("--timeout"))
+        });
         merged
     }
 
@@ -99,11 +123,23 @@ impl Merged {
         self.reasoning.declare(layer, params.reasoning.as_ref());
         self.binary.declare(layer, params.binary.as_ref());
         self.env_mode.declare(layer, params.env_mode.as_ref());
-        self.timeout
-            .declare(layer, params.timeout.as_ref().map(|timeout| timeout.with(timeout.value.0)).as_ref());
-        for (merged, declared) in [(&mut self.env, &params.env), (&mut self.options, &params.options)] {
+        self.timeout.declare(
+            layer,
+            params
+                .timeout
+                .as_ref()
+                .map(|timeout| timeout.with(timeout.value.0))
+                .as_ref(),
+        );
+        for (merged, declared) in [
+            (&mut self.env, &params.env),
+            (&mut self.options, &params.options),
+        ] {
             declared.iter().for_each(|(name, value)| {
-                merged.entry(name.clone()).or_default().declare(layer, Some(value))
+                merged
+                    .entry(name.clone())
+                    .or_default()
+                    .declare(layer, Some(value))
             });
         }
     }
@@ -113,21 +149,39 @@ impl Merged {
         let hint = "put the agent's own flag in the command";
         let flags = [
             self.model.winner().map(|model| &model.origin),
-            self.plan.winner().filter(|plan| plan.value).map(|plan| &plan.origin),
+            self.plan
+                .winner()
+                .filter(|plan| plan.value)
+                .map(|plan| &plan.origin),
         ];
-        for flag in flags.into_iter().flatten().filter(|origin| origin.layer == Layer::Cli) {
+        for flag in flags
+            .into_iter()
+            .flatten()
+            .filter(|origin| origin.layer == Layer::Cli)
+        {
             findings.errors.push(
-                Problem::new(format!("{flag} cannot be combined with a bee's own `command`")).hint(hint),
+                Problem::new(format!(
+                    "{flag} cannot be combined with a bee's own `command`"
+                ))
+                .hint(hint),
             );
         }
-        if self.yolo.winner().is_some_and(|yolo| yolo.origin.layer == Layer::Cli) {
-            findings.warnings.push(Problem::new("--yolo does nothing beside `command`").hint(hint));
+        if self
+            .yolo
+            .winner()
+            .is_some_and(|yolo| yolo.origin.layer == Layer::Cli)
+        {
+            findings
+                .warnings
+                .push(Problem::new("--yolo does nothing beside `command`").hint(hint));
         }
         if let Some(at) = self.plan.place().filter(|_| self.plan.is_on()) {
             findings.warnings.push(
-                Problem::new("`plan` does not reach a bee with its own `command`, which can still write")
-                    .at(at)
-                    .hint(hint),
+                Problem::new(
+                    "`plan` does not reach a bee with its own `command`, which can still write",
+                )
+                .at(at)
+                .hint(hint),
             );
         }
         Self {
@@ -139,21 +193,34 @@ impl Merged {
     }
 
     /// Looks the model up once, after all merging, and then folds a legacy `provider` in.
-    pub fn resolve_model(&self, aliases: &BTreeMap<String, Field<String>>, findings: &mut Findings) -> Model {
+    pub fn resolve_model(
+        &self,
+        aliases: &BTreeMap<String, Field<String>>,
+        findings: &mut Findings,
+    ) -> Model {
         let name = self.model.winner().filter(|name| !name.value.is_empty());
         let alias = name.and_then(|name| {
-            Some(AliasStep { name: name.value.clone(), target: aliases.get(&name.value)?.winner()?.clone() })
+            Some(AliasStep {
+                name: name.value.clone(),
+                target: aliases.get(&name.value)?.winner()?.clone(),
+            })
         });
-        let mut id = alias.as_ref().map(|alias| &alias.target).or(name).map(|id| id.value.clone());
+        let mut id = alias
+            .as_ref()
+            .map(|alias| &alias.target)
+            .or(name)
+            .map(|id| id.value.clone());
         if let Some(provider) = self.provider.winner() {
             // The two are one pair, so a higher layer's model replaces both.
             let paired = name.is_some_and(|name| name.origin.layer <= provider.origin.layer);
             match id.as_mut().filter(|id| paired && !id.contains('/')) {
                 Some(id) => *id = format!("{}/{id}", provider.value),
                 None => findings.warnings.push(
-                    Problem::new("`provider` has no effect: there is no bare model id beside or below it")
-                        .at_some(provider.origin.at.as_ref())
-                        .hint("write `model: provider/id`"),
+                    Problem::new(
+                        "`provider` has no effect: there is no bare model id beside or below it",
+                    )
+                    .at_some(provider.origin.at.as_ref())
+                    .hint("write `model: provider/id`"),
                 ),
             }
         }
@@ -163,15 +230,21 @@ impl Merged {
 
 /// The alias table: colony, machine, profile, machine profile.
 pub fn aliases(config: &Config, findings: &mut Findings) -> BTreeMap<String, Field<String>> {
-    let base =
-        [(Layer::Colony, &config.manifest.model_aliases), (Layer::Machine, &config.home.file.model_aliases)];
+    let base = [
+        (Layer::Colony, &config.manifest.model_aliases),
+        (Layer::Machine, &config.home.file.model_aliases),
+    ];
     let mut table = BTreeMap::<String, Field<String>>::new();
-    for (layer, aliases) in
-        base.into_iter().chain(profiles(config).map(|(layer, file)| (layer, &file.model_aliases)))
+    for (layer, aliases) in base
+        .into_iter()
+        .chain(profiles(config).map(|(layer, file)| (layer, &file.model_aliases)))
     {
         for (name, target) in aliases {
             match target.non_blank() {
-                Some(target) => table.entry(name.trim().into()).or_default().declare(layer, Some(&target)),
+                Some(target) => table
+                    .entry(name.trim().into())
+                    .or_default()
+                    .declare(layer, Some(&target)),
                 None => findings.errors.push(
                     Problem::new(format!("the alias `{name}` is empty"))
                         .at(&target.at)
@@ -185,9 +258,14 @@ pub fn aliases(config: &Config, findings: &mut Findings) -> BTreeMap<String, Fie
         .filter_map(|(name, field)| Some((name, field.winner()?)))
         .filter(|(_, target)| table.contains_key(&target.value))
     {
-        let problem = Problem::new(format!("the alias `{name}` points at the alias `{}`", target.value))
-            .at_some(target.origin.at.as_ref());
-        findings.errors.push(problem.hint("aliases are resolved once; give it a model id"));
+        let problem = Problem::new(format!(
+            "the alias `{name}` points at the alias `{}`",
+            target.value
+        ))
+        .at_some(target.origin.at.as_ref());
+        findings
+            .errors
+            .push(problem.hint("aliases are resolved once; give it a model id"));
     }
     table
 }
@@ -201,31 +279,52 @@ mod tests {
     use crate::base::problem::Place;
     use crate::yaml::Declared;
 
-    const LAYERS: [Layer; 4] = [Layer::Colony, Layer::Bee, Layer::Profile, Layer::MachineProfile];
+    const LAYERS: [Layer; 4] = [
+        Layer::Colony,
+        Layer::Bee,
+        Layer::Profile,
+        Layer::MachineProfile,
+    ];
 
     fn declared<T>(value: T) -> Declared<T> {
-        Declared { value, at: Place::new("f.yaml", 1, 1) }
+        Declared {
+            value,
+            at: Place::new("f.yaml", 1, 1),
+        }
     }
 
     fn params() -> impl Strategy<Value = Params> {
         let env = prop::collection::btree_map("[A-C]", "[a-c]".prop_map(declared), 0..3);
-        (of("[a-c]"), of(any::<bool>()), of(any::<bool>()), env).prop_map(|(model, yolo, plan, env)| Params {
-            model: model.map(declared),
-            yolo: yolo.map(declared),
-            plan: plan.map(declared),
-            env,
-            ..Params::default()
-        })
+        (of("[a-c]"), of(any::<bool>()), of(any::<bool>()), env).prop_map(
+            |(model, yolo, plan, env)| Params {
+                model: model.map(declared),
+                yolo: yolo.map(declared),
+                plan: plan.map(declared),
+                env,
+                ..Params::default()
+            },
+        )
     }
 
     fn merge(blocks: &[Params]) -> Merged {
-        Merged::new(&LAYERS.into_iter().zip(blocks).collect::<Vec<_>>(), &Overrides::default())
+        Merged::new(
+            &LAYERS.into_iter().zip(blocks).collect::<Vec<_>>(),
+            &Overrides::default(),
+        )
     }
 
     fn values(merged: &Merged) -> impl PartialEq + std::fmt::Debug + use<> {
-        let env: Vec<_> =
-            merged.env.iter().map(|(name, field)| (name.clone(), field.get().cloned())).collect();
-        (merged.model.get().cloned(), merged.yolo.is_on(), merged.plan.is_on(), env)
+        let env: Vec<_> = merged
+            .env
+            .iter()
+            .map(|(name, field)| (name.clone(), field.get().cloned()))
+            .collect();
+        (
+            merged.model.get().cloned(),
+            merged.yolo.is_on(),
+            merged.plan.is_on(),
+            env,
+        )
     }
 
     proptest! {

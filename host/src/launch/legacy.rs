@@ -29,13 +29,20 @@ impl Flags {
             _ if id != ID => Vec::new(),
             Setting::Binary => vec![(self.claude.as_deref(), Layer::Cli, "--claude")],
             Setting::Config => vec![
-                (environ.get(CONFIG_VARIABLE), Layer::Environment, CONFIG_VARIABLE),
+                (
+                    environ.get(CONFIG_VARIABLE),
+                    Layer::Environment,
+                    CONFIG_VARIABLE,
+                ),
                 (self.claude_config.as_deref(), Layer::Cli, "--claude-config"),
             ],
         };
         all.into_iter()
             .filter_map(|(value, layer, name)| {
-                Some(Sourced { value: value?.into(), origin: Origin::via(layer, name) })
+                Some(Sourced {
+                    value: value?.into(),
+                    origin: Origin::via(layer, name),
+                })
             })
             .collect()
     }
@@ -48,6 +55,8 @@ impl Flags {
             };
             self.values(ID, setting, environ).into_iter().map(warn)
         };
-        warnings(Setting::Binary).chain(warnings(Setting::Config)).collect()
+        warnings(Setting::Binary)
+            .chain(warnings(Setting::Config))
+            .collect()
     }
 }

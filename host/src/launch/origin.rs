@@ -32,15 +32,27 @@ pub struct Origin {
 }
 
 impl Origin {
-    pub const DEFAULT: Self = Self { layer: Layer::Default, at: None, via: None };
+    pub const DEFAULT: Self = Self {
+        layer: Layer::Default,
+        at: None,
+        via: None,
+    };
 
     /// A place with no file is the command line's.
     pub fn file(layer: Layer, at: &Place) -> Self {
-        Self { layer, at: Some(at.clone()).filter(|at| at.line > 0), via: None }
+        Self {
+            layer,
+            at: Some(at.clone()).filter(|at| at.line > 0),
+            via: None,
+        }
     }
 
     pub fn via(layer: Layer, name: impl Into<String>) -> Self {
-        Self { layer, at: None, via: Some(name.into()) }
+        Self {
+            layer,
+            at: None,
+            via: Some(name.into()),
+        }
     }
 }
 
@@ -73,7 +85,10 @@ impl<T> Default for Field<T> {
 
 impl<T> Field<T> {
     pub fn defaulting(value: Option<T>) -> Self {
-        Self(Vec::from_iter(value.map(|value| Sourced { value, origin: Origin::DEFAULT })))
+        Self(Vec::from_iter(value.map(|value| Sourced {
+            value,
+            origin: Origin::DEFAULT,
+        })))
     }
 
     pub fn push(&mut self, value: T, origin: Origin) {
@@ -85,7 +100,8 @@ impl<T> Field<T> {
     where
         T: Clone,
     {
-        key.into_iter().for_each(|key| self.push(key.value.clone(), Origin::file(layer, &key.at)));
+        key.into_iter()
+            .for_each(|key| self.push(key.value.clone(), Origin::file(layer, &key.at)));
     }
 
     pub fn winner(&self) -> Option<&Sourced<T>> {
@@ -98,7 +114,8 @@ impl<T> Field<T> {
 
     /// The winner, unless it is only the default.
     pub fn declared(&self) -> Option<&Sourced<T>> {
-        self.winner().filter(|winner| winner.origin.layer != Layer::Default)
+        self.winner()
+            .filter(|winner| winner.origin.layer != Layer::Default)
     }
 
     pub fn place(&self) -> Option<&Place> {

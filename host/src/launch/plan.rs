@@ -110,9 +110,13 @@ impl LaunchPlan {
 
     /// The command line, executable first, with secrets masked.
     pub fn argv(&self) -> Vec<String> {
-        let environment =
-            self.environment().map_or_else(|_| self.base_env.clone(), |(environment, _)| environment);
-        self.real_argv(&environment).iter().map(|word| self.secrets.hide(word).into_owned()).collect()
+        let environment = self
+            .environment()
+            .map_or_else(|_| self.base_env.clone(), |(environment, _)| environment);
+        self.real_argv(&environment)
+            .iter()
+            .map(|word| self.secrets.hide(word).into_owned())
+            .collect()
     }
 
     /// The agent's working directory.
@@ -122,17 +126,29 @@ impl LaunchPlan {
 
     /// What was asked for and will not happen, and what is deprecated.
     pub fn warnings(&self) -> Vec<Problem> {
-        self.standing_warnings().into_iter().chain(self.assumptions.iter().cloned()).collect()
+        self.standing_warnings()
+            .into_iter()
+            .chain(self.assumptions.iter().cloned())
+            .collect()
     }
 
     pub(crate) fn standing_warnings(&self) -> Vec<Problem> {
         let of_adapter = self.launch.warnings.iter().map(Problem::new);
-        let of_environment = self.environment().map(|(_, warnings)| warnings).unwrap_or_default();
+        let of_environment = self
+            .environment()
+            .map(|(_, warnings)| warnings)
+            .unwrap_or_default();
         let hide = |problem: Problem| Problem {
             message: self.secrets.hide(&problem.message).into_owned(),
             ..problem
         };
-        self.warnings.iter().cloned().chain(of_adapter).chain(of_environment).map(hide).collect()
+        self.warnings
+            .iter()
+            .cloned()
+            .chain(of_adapter)
+            .chain(of_environment)
+            .map(hide)
+            .collect()
     }
 
     pub(crate) fn is_chat(&self) -> bool {
@@ -150,7 +166,10 @@ impl LaunchPlan {
         let mut warnings = environment.apply(&self.launch.env, &self.secrets)?;
         if let Some(name) = self.provider.api_key_env.get().filter(|_| !has_key) {
             // Someone may have written the key itself where its variable's name belongs.
-            let shown = if name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_')) {
+            let shown = if name
+                .bytes()
+                .all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'))
+            {
                 name
             } else {
                 "a variable"
@@ -191,9 +210,20 @@ impl LaunchPlan {
             "PROMPT" => Some(self.secrets.expand(&self.request.prompt, false)),
             "RESULT" => Some(result.into()),
             "META" => Some(self.site.run.file(RunDir::META).display().to_string()),
-            name => common_variable(name, &self.request, &self.record).or_else(|| environment.get(name)),
+            name => {
+                common_variable(name, &self.request, &self.record).or_else(|| environment.get(name))
+            }
         };
-        Some(self.bee.post_exec.as_ref()?.value.0.iter().map(|word| expand::word(word, lookup)).collect())
+        Some(
+            self.bee
+                .post_exec
+                .as_ref()?
+                .value
+                .0
+                .iter()
+                .map(|word| expand::word(word, lookup))
+                .collect(),
+        )
     }
 }
 
@@ -208,20 +238,37 @@ pub fn command_line(
 ) -> Vec<String> {
     let parts = [request.system_prompt.as_str(), &request.prompt];
     let lookup = |name: &str| match name {
-        "PROMPT" if joined => Some(secrets.expand(
-            &parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n"),
-            false,
-        )),
+        "PROMPT" if joined => Some(
+            secrets.expand(
+                &parts
+                    .into_iter()
+                    .filter(|part| !part.is_empty())
+                    .collect::<Vec<_>>()
+                    .join("\n"),
+                false,
+            ),
+        ),
         "PROMPT" => Some(secrets.expand(&request.prompt, false)),
         "SYSTEM_PROMPT" => Some(secrets.expand(&request.system_prompt, false)),
         "SYSTEM_FILE" => Some(request.system_file.display().to_string()),
         name => common_variable(name, request, record).or_else(|| environment.get(name)),
     };
-    let extra = request.extra_args.iter().map(|arg| secrets.expand(arg, false));
-    words.iter().map(|word| expand::word(word, lookup)).chain(extra).collect()
+    let extra = request
+        .extra_args
+        .iter()
+        .map(|arg| secrets.expand(arg, false));
+    words
+        .iter()
+        .map(|word| expand::word(word, lookup))
+        .chain(extra)
+        .collect()
 }
 
-fn common_variable(name: &str, request: &contract::Request, record: &RequestFile) -> Option<String> {
+fn common_variable(
+    name: &str,
+    request: &contract::Request,
+    record: &RequestFile,
+) -> Option<String> {
     Some(match name {
         "WORKSPACE" => request.workspace.display().to_string(),
         "COLONY_ROOT" => record.colony_root.display().to_string(),

@@ -26,8 +26,15 @@ impl Setting {
     }
 
     fn variable(self, family: &str, name: &str) -> String {
-        let setting = if self == Self::Binary { "BIN" } else { "CONFIG" };
-        format!("{family}_PROVIDER_{setting}_{}", name.to_uppercase().replace('-', "_"))
+        let setting = if self == Self::Binary {
+            "BIN"
+        } else {
+            "CONFIG"
+        };
+        format!(
+            "{family}_PROVIDER_{setting}_{}",
+            name.to_uppercase().replace('-', "_")
+        )
     }
 }
 
@@ -63,45 +70,81 @@ pub struct Sources<'a> {
 impl Sources<'_> {
     /// `committed` is `params.binary`, which is above all else: a bee that pins its executable gets it.
     pub fn resolve(&self, committed: &Field<String>, findings: &mut Findings) -> Provider {
-        let mut provider =
-            Provider { binary: Field::defaulting(self.agent.binary.clone()), ..Provider::default() };
-        for (layer, file) in [Layer::Machine, Layer::MachineProfile].into_iter().zip(self.files) {
+        let mut provider = Provider {
+            binary: Field::defaulting(self.agent.binary.clone()),
+            ..Provider::default()
+        };
+        for (layer, file) in [Layer::Machine, Layer::MachineProfile]
+            .into_iter()
+            .zip(self.files)
+        {
             let Some(file) = file else { continue };
             let text = |key: &Option<Declared<String>>| key.as_ref().and_then(Declared::non_blank);
             let path = |key, setting| {
                 text(key).map(|key| {
-                    key.with(self.locate(setting, &key.value, key.at.file.parent().unwrap_or(self.root)))
+                    key.with(self.locate(
+                        setting,
+                        &key.value,
+                        key.at.file.parent().unwrap_or(self.root),
+                    ))
                 })
             };
-            provider.binary.declare(layer, path(&file.binary, Setting::Binary).as_ref());
-            provider.config.declare(layer, path(&file.config, Setting::Config).as_ref());
-            provider.api_key_env.declare(layer, text(&file.api_key_env).as_ref());
-            for (field, words) in
-                [(&mut provider.prefix, &file.prefix), (&mut provider.extra_args, &file.extra_args)]
-            {
-                field.declare(layer, words.as_ref().map(|words| words.with(words.value.0.clone())).as_ref());
+            provider
+                .binary
+                .declare(layer, path(&file.binary, Setting::Binary).as_ref());
+            provider
+                .config
+                .declare(layer, path(&file.config, Setting::Config).as_ref());
+            provider
+                .api_key_env
+                .declare(layer, text(&file.api_key_env).as_ref());
+            for (field, words) in [
+                (&mut provider.prefix, &file.prefix),
+                (&mut provider.extra_args, &file.extra_args),
+            ] {
+                field.declare(
+                    layer,
+                    words
+                        .as_ref()
+                        .map(|words| words.with(words.value.0.clone()))
+                        .as_ref(),
+                );
             }
         }
         provider.binary.0.extend(self.of_process(Setting::Binary));
         provider.config.0.extend(self.of_process(Setting::Config));
         for pinned in &committed.0 {
-            provider
-                .binary
-                .push(self.locate(Setting::Binary, &pinned.value, self.root), pinned.origin.clone());
+            provider.binary.push(
+                self.locate(Setting::Binary, &pinned.value, self.root),
+                pinned.origin.clone(),
+            );
         }
         // A wrapper's fixed arguments would mean nothing to the executable that a bee pins.
-        let wraps = self.files.iter().flatten().any(|file| file.binary.is_some() && file.prefix.is_some());
-        if let Some(at) = provider.prefix.place().filter(|_| wraps && committed.winner().is_some()) {
+        let wraps = self
+            .files
+            .iter()
+            .flatten()
+            .any(|file| file.binary.is_some() && file.prefix.is_some());
+        if let Some(at) = provider
+            .prefix
+            .place()
+            .filter(|_| wraps && committed.winner().is_some())
+        {
             findings.warnings.push(
-                Problem::new("`prefix` is left out, since `params.binary` replaces the `binary` beside it")
-                    .at(at),
+                Problem::new(
+                    "`prefix` is left out, since `params.binary` replaces the `binary` beside it",
+                )
+                .at(at),
             );
             provider.prefix = Field::default();
         }
         for field in [&provider.binary, &provider.config] {
-            let Some((winner, losers)) = field.0.split_last() else { continue };
-            for loser in
-                losers.iter().filter(|loser| loser.origin.layer == Layer::Cli && loser.value != winner.value)
+            let Some((winner, losers)) = field.0.split_last() else {
+                continue;
+            };
+            for loser in losers
+                .iter()
+                .filter(|loser| loser.origin.layer == Layer::Cli && loser.value != winner.value)
             {
                 findings.warnings.push(Problem::new(format!(
                     "{} {} has no effect: {} wins, with {}",
@@ -114,11 +157,16 @@ impl Sources<'_> {
 
     /// Flags and variables, lowest first.
     fn of_process(&self, setting: Setting) -> Vec<Sourced<String>> {
-        let mut all = self.flags.legacy.values(&self.agent.id, setting, self.environ);
-        for variable in ["LAB", "PASEKA"]
-            .iter()
-            .flat_map(|family| self.names.iter().rev().map(|name| setting.variable(family, name)))
-        {
+        let mut all = self
+            .flags
+            .legacy
+            .values(&self.agent.id, setting, self.environ);
+        for variable in ["LAB", "PASEKA"].iter().flat_map(|family| {
+            self.names
+                .iter()
+                .rev()
+                .map(|name| setting.variable(family, name))
+        }) {
             all.extend(self.environ.get(&variable).map(|value| Sourced {
                 value: value.into(),
                 origin: Origin::via(Layer::Environment, &variable),
@@ -146,7 +194,10 @@ impl Sources<'_> {
         if setting == Setting::Binary && !value.contains('/') {
             value.into()
         } else {
-            self.environ.expand(value, base).to_string_lossy().into_owned()
+            self.environ
+                .expand(value, base)
+                .to_string_lossy()
+                .into_owned()
         }
     }
 }

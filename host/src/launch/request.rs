@@ -81,27 +81,42 @@ impl Request {
 
     /// The task. It is data: a template prints it as `{{.Task}}`.
     pub fn body(self, text: impl Into<String>) -> Self {
-        Self { body: Some(text.into()), ..self }
+        Self {
+            body: Some(text.into()),
+            ..self
+        }
     }
 
     /// The text of a template to use in place of the bee's.
     pub fn prompt(self, template: impl Into<String>) -> Self {
-        Self { prompt: Some(template.into()), ..self }
+        Self {
+            prompt: Some(template.into()),
+            ..self
+        }
     }
 
     /// One of the bee's intents.
     pub fn intent(self, intent: impl Into<String>) -> Self {
-        Self { intent: intent.into(), ..self }
+        Self {
+            intent: intent.into(),
+            ..self
+        }
     }
 
     /// Joins a trace, and so shares its worktree and its events. The default is a new one.
     pub fn trace(self, trace_id: impl Into<String>) -> Self {
-        Self { trace: Some(trace_id.into()), ..self }
+        Self {
+            trace: Some(trace_id.into()),
+            ..self
+        }
     }
 
     /// One of the colony's sectors, in place of the bee's.
     pub fn sector(self, name: impl Into<String>) -> Self {
-        Self { sector: Some(name.into()), ..self }
+        Self {
+            sector: Some(name.into()),
+            ..self
+        }
     }
 
     /// An alias or a model id, above every file.
@@ -131,7 +146,9 @@ impl Request {
 
     /// More arguments for the agent, after the bee's own.
     pub fn extra_args(mut self, args: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.overrides.extra_args.extend(args.into_iter().map(Into::into));
+        self.overrides
+            .extra_args
+            .extend(args.into_iter().map(Into::into));
         self
     }
 
@@ -147,17 +164,26 @@ impl Request {
 
     /// Lets [`Session::supplement`](crate::Session::supplement) reach the live turn.
     pub fn steerable(self, on: bool) -> Self {
-        Self { steerable: on, ..self }
+        Self {
+            steerable: on,
+            ..self
+        }
     }
 
     /// A title for the agent's own session, where it keeps one. The default is the run's id.
     pub fn thread_name(self, name: impl Into<String>) -> Self {
-        Self { thread_name: Some(name.into()), ..self }
+        Self {
+            thread_name: Some(name.into()),
+            ..self
+        }
     }
 
     /// What to tell an agent whose history is lost when a resume falls back to a fresh session.
     /// Empty says nothing.
     pub fn continuity_notice(self, notice: impl Into<String>) -> Self {
-        Self { continuity_notice: Some(notice.into()), ..self }
+        Self {
+            continuity_notice: Some(notice.into()),
+            ..self
+        }
     }
 }

@@ -114,10 +114,15 @@ pub struct Attribution {
 
 impl Attribution {
     fn of<T>(field: &Field<T>, show: impl Fn(&T) -> Shown) -> Self {
-        let mut all =
-            field.0.iter().rev().map(|one| Sourced { value: show(&one.value), origin: one.origin.clone() });
+        let mut all = field.0.iter().rev().map(|one| Sourced {
+            value: show(&one.value),
+            origin: one.origin.clone(),
+        });
         Self {
-            winner: all.next().unwrap_or(Sourced { value: Shown::Unset, origin: Origin::DEFAULT }),
+            winner: all.next().unwrap_or(Sourced {
+                value: Shown::Unset,
+                origin: Origin::DEFAULT,
+            }),
             overrode: all.collect(),
             alias: None,
         }
@@ -127,15 +132,24 @@ impl Attribution {
 impl LaunchPlan {
     pub(crate) fn view(&self) -> PlanView {
         let hide = |text: &str| self.secrets.hide(text).into_owned();
-        let changes = self
-            .environment()
-            .map_or_else(|_| self.base_env.changes.clone(), |(environment, _)| environment.changes);
-        let env: BTreeMap<_, _> =
-            changes.into_iter().map(|(name, value)| (name, value.as_deref().map(hide))).collect();
+        let changes = self.environment().map_or_else(
+            |_| self.base_env.changes.clone(),
+            |(environment, _)| environment.changes,
+        );
+        let env: BTreeMap<_, _> = changes
+            .into_iter()
+            .map(|(name, value)| (name, value.as_deref().map(hide)))
+            .collect();
         let redacted = |value: &Option<String>| {
-            value.as_ref().is_some_and(|value| value.contains(HIDDEN) || value.contains("[secret:"))
+            value
+                .as_ref()
+                .is_some_and(|value| value.contains(HIDDEN) || value.contains("[secret:"))
         };
-        let before = self.launch.before.iter().map(|step| self.step(step, "before"));
+        let before = self
+            .launch
+            .before
+            .iter()
+            .map(|step| self.step(step, "before"));
         let about = self.adapter.about();
         PlanView {
             bee: self.record.bee.clone(),
@@ -167,7 +181,12 @@ impl LaunchPlan {
                     .merged
                     .env
                     .iter()
-                    .map(|(name, field)| (name.clone(), env_value(field.get().map_or("", String::as_str))))
+                    .map(|(name, field)| {
+                        (
+                            name.clone(),
+                            env_value(field.get().map_or("", String::as_str)),
+                        )
+                    })
                     .collect(),
                 env_mode: self.merged.env_mode.get().copied().unwrap_or_default(),
                 timeout: self.request.timeout.map(duration::format),
@@ -184,8 +203,20 @@ impl LaunchPlan {
                 .map(|(name, _)| name.clone())
                 .collect(),
             env,
-            files: self.launch.files.iter().map(|(path, _)| path.display()).collect(),
-            steps: before.chain(self.launch.beside.iter().map(|step| self.step(step, "beside"))).collect(),
+            files: self
+                .launch
+                .files
+                .iter()
+                .map(|(path, _)| path.display())
+                .collect(),
+            steps: before
+                .chain(
+                    self.launch
+                        .beside
+                        .iter()
+                        .map(|step| self.step(step, "beside")),
+                )
+                .collect(),
             attribution: self.attribution().into_iter().collect(),
             warnings: self.warnings().iter().map(Problem::to_string).collect(),
         }
@@ -196,16 +227,28 @@ impl LaunchPlan {
         let (merged, provider) = (&self.merged, &self.provider);
         let text = |value: &String| Shown::Text(self.secrets.hide(value).into_owned());
         let words = |words: &Vec<String>| {
-            Shown::Words(words.iter().map(|word| self.secrets.hide(word).into_owned()).collect())
+            Shown::Words(
+                words
+                    .iter()
+                    .map(|word| self.secrets.hide(word).into_owned())
+                    .collect(),
+            )
         };
         let switch = |on: &bool| Shown::Bool(*on);
         let of_bee = |key: &Option<crate::yaml::Declared<crate::colony::command::Words>>| {
             let mut field = Field::default();
-            field.declare(Layer::Bee, key.as_ref().map(|key| key.with(key.value.0.clone())).as_ref());
+            field.declare(
+                Layer::Bee,
+                key.as_ref()
+                    .map(|key| key.with(key.value.0.clone()))
+                    .as_ref(),
+            );
             Attribution::of(&field, words)
         };
-        let mut model =
-            Attribution { alias: self.model.alias.clone(), ..Attribution::of(&merged.model, text) };
+        let mut model = Attribution {
+            alias: self.model.alias.clone(),
+            ..Attribution::of(&merged.model, text)
+        };
         model.winner.value = self.model.id.as_ref().map_or(Shown::Unset, text);
         let mut api_key_env = Field::defaulting(self.launch.credential.clone());
         api_key_env.0.extend(provider.api_key_env.0.iter().cloned());
@@ -216,8 +259,16 @@ impl LaunchPlan {
             ("yolo", Attribution::of(&merged.yolo, switch)),
             ("plan", Attribution::of(&merged.plan, switch)),
             ("reasoning", Attribution::of(&merged.reasoning, text)),
-            ("timeout", Attribution::of(&merged.timeout, |limit| Shown::Text(duration::format(*limit)))),
-            ("env_mode", Attribution::of(&merged.env_mode, |mode| Shown::Text(text::name_of(mode)))),
+            (
+                "timeout",
+                Attribution::of(&merged.timeout, |limit| {
+                    Shown::Text(duration::format(*limit))
+                }),
+            ),
+            (
+                "env_mode",
+                Attribution::of(&merged.env_mode, |mode| Shown::Text(text::name_of(mode))),
+            ),
             ("api_key_env", Attribution::of(&api_key_env, text)),
             ("worktree", Attribution::of(&self.worktree, switch)),
         ];
@@ -226,27 +277,46 @@ impl LaunchPlan {
             ("command", of_bee(&self.bee.command)),
             ("config", Attribution::of(&provider.config, text)),
             ("prefix", Attribution::of(&provider.prefix, words)),
-            ("machine.extra_args", Attribution::of(&provider.extra_args, words)),
+            (
+                "machine.extra_args",
+                Attribution::of(&provider.extra_args, words),
+            ),
             ("extra_args", of_bee(&self.bee.extra_args)),
             ("post_exec", of_bee(&self.bee.post_exec)),
         ];
-        let named = always
-            .into_iter()
-            .chain(if_set.into_iter().filter(|(_, field)| field.winner.value != Shown::Unset));
+        let named = always.into_iter().chain(
+            if_set
+                .into_iter()
+                .filter(|(_, field)| field.winner.value != Shown::Unset),
+        );
         let env = merged.env.iter().map(|(name, field)| {
-            (format!("env.{name}"), Attribution::of(field, |value| Shown::Text(env_value(value))))
+            (
+                format!("env.{name}"),
+                Attribution::of(field, |value| Shown::Text(env_value(value))),
+            )
         });
         let options = merged
             .options
             .iter()
             .map(|(name, field)| (format!("options.{name}"), Attribution::of(field, text)));
-        named.map(|(name, field)| (name.into(), field)).chain(env).chain(options).collect()
+        named
+            .map(|(name, field)| (name.into(), field))
+            .chain(env)
+            .chain(options)
+            .collect()
     }
 
     fn step(&self, step: &Step<Confined>, when: &'static str) -> StepView {
         let line = |args: &[String]| {
             text::shell_line(
-                &self.provider.binary.get().into_iter().chain(&self.prefix).chain(args).collect::<Vec<_>>(),
+                &self
+                    .provider
+                    .binary
+                    .get()
+                    .into_iter()
+                    .chain(&self.prefix)
+                    .chain(args)
+                    .collect::<Vec<_>>(),
             )
         };
         let action = match &step.task {
@@ -255,7 +325,10 @@ impl LaunchPlan {
             Task::Http(http) => format!(
                 "{} http://127.0.0.1:{}{}",
                 http.method,
-                self.request.loopback.as_ref().map_or(0, |loopback| loopback.port),
+                self.request
+                    .loopback
+                    .as_ref()
+                    .map_or(0, |loopback| loopback.port),
                 http.path
             ),
             Task::ReadFile(path) => format!("read {}", path.display()),
@@ -277,7 +350,11 @@ fn env_value(declared: &str) -> String {
         .strip_prefix("${")
         .and_then(|name| name.strip_suffix('}'))
         .or_else(|| declared.strip_prefix('$'));
-    if name.is_some_and(crate::base::environ::is_variable_name) { declared.into() } else { HIDDEN.into() }
+    if name.is_some_and(crate::base::environ::is_variable_name) {
+        declared.into()
+    } else {
+        HIDDEN.into()
+    }
 }
 
 impl Serialize for LaunchPlan {

@@ -34,7 +34,9 @@ impl Change {
     pub fn new(colony: &Colony, from: Pin, to: Pin, adapter: Adapter) -> Self {
         let mut updated = colony.clone();
         updated.catalog.hold(adapter);
-        let users = roster(colony).into_iter().filter(|bee| bee.adapter.as_ref() == Some(&to.id));
+        let users = roster(colony)
+            .into_iter()
+            .filter(|bee| bee.adapter.as_ref() == Some(&to.id));
         let bees = users
             .map(|bee| BeeChange {
                 before: launch(colony, &bee.role),
@@ -43,9 +45,19 @@ impl Change {
             })
             .collect();
         let only_in = |ours: &Pin, theirs: &Pin| {
-            ours.powers.iter().filter(|power| !theirs.powers.contains(power)).cloned().collect()
+            ours.powers
+                .iter()
+                .filter(|power| !theirs.powers.contains(power))
+                .cloned()
+                .collect()
         };
-        Self { powers_added: only_in(&to, &from), powers_removed: only_in(&from, &to), from, to, bees }
+        Self {
+            powers_added: only_in(&to, &from),
+            powers_removed: only_in(&from, &to),
+            from,
+            to,
+            bees,
+        }
     }
 
     /// Another default executable counts, since it is another program that would run.
@@ -58,7 +70,10 @@ impl Change {
 fn launch(colony: &Colony, role: &str) -> Vec<String> {
     let steady = colony.plan(Request::bee(role)).and_then(|mut plan| {
         (plan.request.seed, plan.request.now_ms) = ("0".repeat(32), 0);
-        plan.request.loopback.iter_mut().for_each(|loopback| loopback.port = 0);
+        plan.request
+            .loopback
+            .iter_mut()
+            .for_each(|loopback| loopback.port = 0);
         plan.launch = plan.adapter.plan(&plan.request, &plan.secrets)?;
         Ok(plan)
     });
@@ -79,15 +94,23 @@ fn launch(colony: &Colony, role: &str) -> Vec<String> {
             .replace(&plan.record.trace_id, "$TRACE")
             .replace(plan.agent_id(), "$RUN")
     };
-    let argv: Vec<String> =
-        plan.argv().iter().map(|word| text::clip(&plain(word), 200).into_owned()).collect();
-    let own = plan
-        .view()
-        .env
-        .into_iter()
-        .filter(|(name, _)| plan.launch.env.iter().any(|variable| variable.name == *name));
+    let argv: Vec<String> = plan
+        .argv()
+        .iter()
+        .map(|word| text::clip(&plain(word), 200).into_owned())
+        .collect();
+    let own = plan.view().env.into_iter().filter(|(name, _)| {
+        plan.launch
+            .env
+            .iter()
+            .any(|variable| variable.name == *name)
+    });
     let variables = own.filter_map(|(name, value)| Some(format!("env {name}={}", plain(&value?))));
-    [text::shell_line(&argv)].into_iter().chain(variables).map(|line| line.replace('\n', "\\n")).collect()
+    [text::shell_line(&argv)]
+        .into_iter()
+        .chain(variables)
+        .map(|line| line.replace('\n', "\\n"))
+        .collect()
 }
 
 impl Display for Change {
@@ -99,16 +122,27 @@ impl Display for Change {
             to.id, from.version, to.version
         )?;
         let cells = |pin: &Pin| {
-            [&pin.version, &pin.sha256, &pin.source, pin.binary.as_deref().unwrap_or("none")]
-                .map(|cell| cell.replace(['`', '|', '\n'], "?"))
+            [
+                &pin.version,
+                &pin.sha256,
+                &pin.source,
+                pin.binary.as_deref().unwrap_or("none"),
+            ]
+            .map(|cell| cell.replace(['`', '|', '\n'], "?"))
         };
-        for ((name, before), after) in
-            ["version", "sha256", "source", "binary"].iter().zip(cells(from)).zip(cells(to))
+        for ((name, before), after) in ["version", "sha256", "source", "binary"]
+            .iter()
+            .zip(cells(from))
+            .zip(cells(to))
         {
             writeln!(
                 f,
                 "| {name} | `{before}` | {} |",
-                if before == after { "the same".into() } else { format!("`{after}`") }
+                if before == after {
+                    "the same".into()
+                } else {
+                    format!("`{after}`")
+                }
             )?;
         }
         if self.powers_added.is_empty() && self.powers_removed.is_empty() {
@@ -117,7 +151,12 @@ impl Display for Change {
             writeln!(f, "\nPowers:\n")?;
             diff(f, &self.powers_removed, &self.powers_added)?;
         }
-        for BeeChange { role, before, after } in &self.bees {
+        for BeeChange {
+            role,
+            before,
+            after,
+        } in &self.bees
+        {
             if before == after {
                 writeln!(f, "\nBee `{role}` launches as before.")?;
             } else {
@@ -130,9 +169,19 @@ impl Display for Change {
 }
 
 /// Every line starts with a sign, so none can close the block.
-fn diff<T: Display + PartialEq>(f: &mut fmt::Formatter<'_>, before: &[T], after: &[T]) -> fmt::Result {
+fn diff<T: Display + PartialEq>(
+    f: &mut fmt::Formatter<'_>,
+    before: &[T],
+    after: &[T],
+) -> fmt::Result {
     writeln!(f, "```diff")?;
-    before.iter().filter(|line| !after.contains(line)).try_for_each(|line| writeln!(f, "- {line}"))?;
-    after.iter().filter(|line| !before.contains(line)).try_for_each(|line| writeln!(f, "+ {line}"))?;
+    before
+        .iter()
+        .filter(|line| !after.contains(line))
+        .try_for_each(|line| writeln!(f, "- {line}"))?;
+    after
+        .iter()
+        .filter(|line| !before.contains(line))
+        .try_for_each(|line| writeln!(f, "+ {line}"))?;
     writeln!(f, "```")
 }

@@ -30,8 +30,11 @@ pub fn is_allowed(url: &Url) -> bool {
 pub async fn get(url: &Url, progress: Progress<'_>) -> Result<Vec<u8>, Problem> {
     crate::base::tls::install();
     let failed = |error: reqwest::Error| {
-        Problem::new(format!("cannot download {url}: {}", causes(&error.without_url())))
-            .hint("check the URL and the network")
+        Problem::new(format!(
+            "cannot download {url}: {}",
+            causes(&error.without_url())
+        ))
+        .hint("check the URL and the network")
     };
     let scheme = url.scheme().to_owned();
     let redirects = redirect::Policy::custom(move |next| match next.url().scheme() {
@@ -60,7 +63,9 @@ pub async fn get(url: &Url, progress: Progress<'_>) -> Result<Vec<u8>, Problem> 
     });
     collect(std::pin::pin!(chunks), length, progress)
         .await
-        .map_err(|reason| Problem::new(format!("cannot download {url}: {reason}")).hint("try again"))
+        .map_err(|reason| {
+            Problem::new(format!("cannot download {url}: {reason}")).hint("try again")
+        })
 }
 
 pub async fn collect<B: AsRef<[u8]>, E: Error>(
@@ -70,7 +75,9 @@ pub async fn collect<B: AsRef<[u8]>, E: Error>(
 ) -> Result<Vec<u8>, String> {
     let mut bytes = Vec::new();
     while length.unwrap_or(0).max(bytes.len() as u64) <= SIZE_LIMIT {
-        let Some(chunk) = chunks.next().await else { return Ok(bytes) };
+        let Some(chunk) = chunks.next().await else {
+            return Ok(bytes);
+        };
         bytes.extend_from_slice(chunk.map_err(|error| causes(&error))?.as_ref());
         progress(bytes.len() as u64, length);
     }
@@ -79,7 +86,8 @@ pub async fn collect<B: AsRef<[u8]>, E: Error>(
 
 /// An error with all that caused it, since the outermost rarely says what to fix.
 pub fn causes(error: &dyn Error) -> String {
-    let chain: Vec<String> =
-        std::iter::successors(Some(error), |&error| error.source()).map(ToString::to_string).collect();
+    let chain: Vec<String> = std::iter::successors(Some(error), |&error| error.source())
+        .map(ToString::to_string)
+        .collect();
     text::one_line(&chain.join(": "), 600)
 }

@@ -61,22 +61,38 @@ pub(super) async fn pull(
     let pull = async {
         let digest = match digest {
             Some(digest) => {
-                client.store_auth_if_needed(reference.resolve_registry(), &login).await;
-                client.auth(reference, &login, RegistryOperation::Pull).await.map_err(failed)?;
+                client
+                    .store_auth_if_needed(reference.resolve_registry(), &login)
+                    .await;
+                client
+                    .auth(reference, &login, RegistryOperation::Pull)
+                    .await
+                    .map_err(failed)?;
                 format!("sha256:{digest}")
             }
             None => {
-                match client.pull_image_manifest(reference, &login).await.map_err(failed)?.0.layers.as_slice()
+                match client
+                    .pull_image_manifest(reference, &login)
+                    .await
+                    .map_err(failed)?
+                    .0
+                    .layers
+                    .as_slice()
                 {
                     [layer] if layer.media_type == LAYER_TYPE => layer.digest.clone(),
                     _ => {
                         return Err(Problem::new(format!("{reference} is not a Wasm artifact"))
-                            .hint(format!("it must have exactly one layer, of type {LAYER_TYPE}")));
+                            .hint(format!(
+                                "it must have exactly one layer, of type {LAYER_TYPE}"
+                            )));
                     }
                 }
             }
         };
-        let blob = client.pull_blob_stream(reference, digest.as_str()).await.map_err(failed)?;
+        let blob = client
+            .pull_blob_stream(reference, digest.as_str())
+            .await
+            .map_err(failed)?;
         collect(blob.stream, blob.content_length, progress)
             .await
             .map_err(|reason| Problem::new(format!("cannot pull {reference}: {reason}")))
@@ -92,7 +108,13 @@ pub async fn push(
     bytes: Vec<u8>,
     environ: &Environ,
 ) -> Result<(), Problem> {
-    let Component { exports, imports, sha256, agents, .. } = component;
+    let Component {
+        exports,
+        imports,
+        sha256,
+        agents,
+        ..
+    } = component;
     let layer_digests = [format!("sha256:{sha256}")];
     let config = WasmConfig {
         architecture: "wasm",
@@ -102,14 +124,32 @@ pub async fn push(
         component: Interfaces { exports, imports },
     };
     let config = Config::new(text::json(&config), CONFIG_TYPE.into(), None);
-    let note = |key: &str, value: String| Some([(format!("org.opencontainers.image.{key}"), value)].into());
-    let layers = [ImageLayer::new(bytes, LAYER_TYPE.into(), note("title", format!("{}.wasm", agents[0].id)))];
-    let manifest = OciImageManifest::build(&layers, &config, note("version", agents[0].version.clone()));
-    let manifest = OciImageManifest { media_type: Some(OCI_IMAGE_MEDIA_TYPE.into()), ..manifest };
+    let note = |key: &str, value: String| {
+        Some([(format!("org.opencontainers.image.{key}"), value)].into())
+    };
+    let layers = [ImageLayer::new(
+        bytes,
+        LAYER_TYPE.into(),
+        note("title", format!("{}.wasm", agents[0].id)),
+    )];
+    let manifest =
+        OciImageManifest::build(&layers, &config, note("version", agents[0].version.clone()));
+    let manifest = OciImageManifest {
+        media_type: Some(OCI_IMAGE_MEDIA_TYPE.into()),
+        ..manifest
+    };
     let pushed = client(reference)?
-        .push(reference, &layers, config, &login(reference, environ)?, Some(manifest))
+        .push(
+            reference,
+            &layers,
+            config,
+            &login(reference, environ)?,
+            Some(manifest),
+        )
         .await;
-    pushed.map(drop).map_err(|error| failure("publish to", reference, &error))
+    pushed
+        .map(drop)
+        .map_err(|error| failure("publish to", reference, &error))
 }
 
 /// A registry on loopback is spoken to in plain http, as container tools do.
@@ -129,8 +169,15 @@ fn client(reference: &Reference) -> Result<Client, Problem> {
 
 /// A token names its host, because a cloned colony's lock chooses which registry is asked.
 fn login(reference: &Reference, environ: &Environ) -> Result<RegistryAuth, Problem> {
-    for pair in environ.get(TOKEN_VARIABLE).into_iter().flat_map(|pairs| pairs.split(',')) {
-        let parts = pair.trim().split_once('=').filter(|(host, _)| is_host(host));
+    for pair in environ
+        .get(TOKEN_VARIABLE)
+        .into_iter()
+        .flat_map(|pairs| pairs.split(','))
+    {
+        let parts = pair
+            .trim()
+            .split_once('=')
+            .filter(|(host, _)| is_host(host));
         let (host, token) = parts.ok_or_else(|| {
             Problem::new(format!("{TOKEN_VARIABLE} does not name a registry"))
                 .hint("write HOST=TOKEN, with commas between several")
@@ -140,15 +187,22 @@ fn login(reference: &Reference, environ: &Environ) -> Result<RegistryAuth, Probl
         }
     }
     match docker_credential::get_credential(reference.resolve_registry()) {
-        Ok(DockerCredential::UsernamePassword(name, password)) => Ok(RegistryAuth::Basic(name, password)),
-        Ok(DockerCredential::IdentityToken(token)) => Ok(RegistryAuth::Basic("<token>".into(), token)),
+        Ok(DockerCredential::UsernamePassword(name, password)) => {
+            Ok(RegistryAuth::Basic(name, password))
+        }
+        Ok(DockerCredential::IdentityToken(token)) => {
+            Ok(RegistryAuth::Basic("<token>".into(), token))
+        }
         Err(error) => {
             if matches!(
                 error,
                 CredentialRetrievalError::CredentialDecodingError
                     | CredentialRetrievalError::MalformedHelperResponse
             ) {
-                tracing::warn!("Docker's login for {} cannot be read, so none is used", reference.registry());
+                tracing::warn!(
+                    "Docker's login for {} cannot be read, so none is used",
+                    reference.registry()
+                );
             }
             Ok(RegistryAuth::Anonymous)
         }
@@ -158,13 +212,20 @@ fn login(reference: &Reference, environ: &Environ) -> Result<RegistryAuth, Probl
 fn failure(verb: &str, reference: &Reference, error: &OciDistributionError) -> Problem {
     let reason = match error {
         OciDistributionError::RegistryError { envelope, .. } => text::one_line(
-            &envelope.errors.iter().map(|error| error.message.as_str()).collect::<Vec<_>>().join("; "),
+            &envelope
+                .errors
+                .iter()
+                .map(|error| error.message.as_str())
+                .collect::<Vec<_>>()
+                .join("; "),
             600,
         ),
         other => causes(other),
     };
     let host = reference.registry();
-    let denied = ["uthoriz", "uthenticat", "denied", "401", "403"].iter().any(|word| reason.contains(word));
+    let denied = ["uthoriz", "uthenticat", "denied", "401", "403"]
+        .iter()
+        .any(|word| reason.contains(word));
     let hint = if denied {
         format!("log in with `docker login {host}`, or set {TOKEN_VARIABLE}={host}=TOKEN")
     } else {

@@ -23,8 +23,9 @@ pub enum Source {
 impl Source {
     /// Reads what a user typed, or what the lock says. A relative path starts at `base`.
     pub fn parse(text: &str, base: &Path) -> Result<Self, Problem> {
-        let looks_like_a_registry =
-            text.split_once('/').is_some_and(|(host, _)| !host.starts_with('.') && oci::is_host(host));
+        let looks_like_a_registry = text
+            .split_once('/')
+            .is_some_and(|(host, _)| !host.starts_with('.') && oci::is_host(host));
         match text.split_once("://") {
             _ if text == "builtin" => Ok(Self::Builtin),
             Some(("oci", reference)) => oci::reference(reference).map(Self::Oci),
@@ -32,8 +33,10 @@ impl Source {
                 let url = Url::parse(text)
                     .map_err(|error| Problem::new(format!("the source is not a URL: {error}")))?;
                 if !url.username().is_empty() || url.password().is_some() {
-                    return Err(Problem::new("the URL has a login in it, and the lock is committed")
-                        .hint("download the file and add that, or use a registry"));
+                    return Err(Problem::new(
+                        "the URL has a login in it, and the lock is committed",
+                    )
+                    .hint("download the file and add that, or use a registry"));
                 }
                 if !download::is_allowed(&url) {
                     return Err(Problem::new(format!("{url} is not an https URL"))
@@ -42,7 +45,11 @@ impl Source {
                 Ok(Self::Https(url))
             }
             Some(("file", path)) => Ok(Self::File(base.join(path))),
-            Some((scheme, _)) => Err(Problem::unknown("kind of source", scheme, ["file", "https", "oci"])),
+            Some((scheme, _)) => Err(Problem::unknown(
+                "kind of source",
+                scheme,
+                ["file", "https", "oci"],
+            )),
             None if looks_like_a_registry
                 && !text.starts_with("file:")
                 && !text.ends_with(".wasm")
@@ -50,7 +57,9 @@ impl Source {
             {
                 oci::reference(text).map(Self::Oci)
             }
-            None => Ok(Self::File(base.join(text.strip_prefix("file:").unwrap_or(text)))),
+            None => Ok(Self::File(
+                base.join(text.strip_prefix("file:").unwrap_or(text)),
+            )),
         }
     }
 
@@ -59,7 +68,10 @@ impl Source {
         match self {
             Self::Builtin => "builtin".into(),
             Self::File(path) => {
-                format!("file:{}", relative_to(&path.canonicalize().unwrap_or(path.clone()), root).display())
+                format!(
+                    "file:{}",
+                    relative_to(&path.canonicalize().unwrap_or(path.clone()), root).display()
+                )
             }
             Self::Https(url) => url.to_string(),
             Self::Oci(reference) => format!("oci://{}", reference.whole()),
@@ -80,9 +92,16 @@ impl Source {
     ) -> Result<Vec<u8>, Problem> {
         match self {
             Self::Builtin => {
-                let unknown =
-                    || Problem::unknown("built-in adapter", id, builtin::all().map(|(_, agent)| agent.id));
-                builtin::find(id).map(|(builtin, _)| builtin.bytes.to_vec()).ok_or_else(unknown)
+                let unknown = || {
+                    Problem::unknown(
+                        "built-in adapter",
+                        id,
+                        builtin::all().map(|(_, agent)| agent.id),
+                    )
+                };
+                builtin::find(id)
+                    .map(|(builtin, _)| builtin.bytes.to_vec())
+                    .ok_or_else(unknown)
             }
             Self::File(path) => files::read(path, SIZE_LIMIT)?.ok_or_else(|| {
                 Problem::new(format!("{} does not exist", path.display()))

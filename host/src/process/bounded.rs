@@ -60,7 +60,10 @@ impl Finished {
 
 impl Runner {
     pub(super) fn image(&self) -> PathBuf {
-        self.is_self.then(tree::own_image).flatten().unwrap_or_else(|| self.binary.clone())
+        self.is_self
+            .then(tree::own_image)
+            .flatten()
+            .unwrap_or_else(|| self.binary.clone())
     }
 
     /// Runs a program with nothing on stdin.
@@ -77,12 +80,26 @@ impl Runner {
     ) -> Result<(Finished, File), Problem> {
         let scratch = || tempfile::tempfile().doing("create", Path::new("a temporary file"));
         let (mut stdin, mut stdout) = (scratch()?, scratch()?);
-        stdin.write_all(input).and_then(|()| stdin.rewind()).doing("write", Path::new("a temporary file"))?;
-        let program =
-            Program { path: self.image(), args: vec![command.into()], dir: "/".into(), ..Program::default() };
-        let finished =
-            self.run_with(&program, limit, &AtomicBool::new(false), Some(&stdin), Some(&stdout))?;
-        stdout.rewind().doing("read", Path::new("a temporary file"))?;
+        stdin
+            .write_all(input)
+            .and_then(|()| stdin.rewind())
+            .doing("write", Path::new("a temporary file"))?;
+        let program = Program {
+            path: self.image(),
+            args: vec![command.into()],
+            dir: "/".into(),
+            ..Program::default()
+        };
+        let finished = self.run_with(
+            &program,
+            limit,
+            &AtomicBool::new(false),
+            Some(&stdin),
+            Some(&stdout),
+        )?;
+        stdout
+            .rewind()
+            .doing("read", Path::new("a temporary file"))?;
         Ok((finished, stdout))
     }
 
@@ -97,9 +114,13 @@ impl Runner {
     ) -> Result<Finished, Problem> {
         let mut child = Child::new(self)?;
         let mut start = || {
-            let (null, (out, out_end), (err, err_end)) = (File::open("/dev/null")?, io::pipe()?, io::pipe()?);
+            let (null, (out, out_end), (err, err_end)) =
+                (File::open("/dev/null")?, io::pipe()?, io::pipe()?);
             let stdout = stdout.map_or(out_end.as_fd(), File::as_fd);
-            child.start(program, [stdin.unwrap_or(&null).as_fd(), stdout, err_end.as_fd()])?;
+            child.start(
+                program,
+                [stdin.unwrap_or(&null).as_fd(), stdout, err_end.as_fd()],
+            )?;
             io::Result::Ok(vec![(out, true), (err, false)])
         };
         let mut pipes = start().doing("start", &program.path)?;
@@ -107,7 +128,10 @@ impl Runner {
             (Finished::default(), Instant::now() + limit, false, false);
         let mut buffer = vec![0; 64 << 10];
         loop {
-            let mut fds: Vec<_> = pipes.iter().map(|(pipe, _)| (pipe.as_fd(), PollFlags::IN)).collect();
+            let mut fds: Vec<_> = pipes
+                .iter()
+                .map(|(pipe, _)| (pipe.as_fd(), PollFlags::IN))
+                .collect();
             fds.extend((!gone).then(|| (child.as_fd(), PollFlags::IN)));
             let ready = poll(&fds, Some(if gone { Duration::ZERO } else { TICK }));
             if gone && (!ready.contains(&true) || Instant::now() > deadline + super::STOP_LIMIT) {
@@ -122,7 +146,10 @@ impl Runner {
                 finished.keep(&buffer[..read], *is_stdout);
                 read > 0
             });
-            let overdue = !gone && child.deadline().is_some_and(|deadline| Instant::now() > deadline);
+            let overdue = !gone
+                && child
+                    .deadline()
+                    .is_some_and(|deadline| Instant::now() > deadline);
             let events = if ready.next() == Some(true) {
                 child.events()
             } else {
@@ -141,10 +168,14 @@ impl Runner {
             }
             if !exited && finished.cut_short.is_none() {
                 finished.timed_out = Instant::now() > deadline;
-                let late =
-                    finished.timed_out.then(|| format!("it did not end within {}", duration::format(limit)));
-                finished.cut_short =
-                    late.or_else(|| unwanted.load(Ordering::Relaxed).then(|| "it was stopped".into()));
+                let late = finished
+                    .timed_out
+                    .then(|| format!("it did not end within {}", duration::format(limit)));
+                finished.cut_short = late.or_else(|| {
+                    unwanted
+                        .load(Ordering::Relaxed)
+                        .then(|| "it was stopped".into())
+                });
             }
             if !gone && (exited || finished.cut_short.is_some()) {
                 child.stop();
@@ -156,10 +187,12 @@ impl Runner {
 impl Finished {
     fn keep(&mut self, bytes: &[u8], is_stdout: bool) {
         if is_stdout {
-            self.stdout.extend(&bytes[..bytes.len().min(STDOUT_LIMIT - self.stdout.len())]);
+            self.stdout
+                .extend(&bytes[..bytes.len().min(STDOUT_LIMIT - self.stdout.len())]);
         } else {
             self.stderr.extend(bytes);
-            self.stderr.drain(..self.stderr.len().saturating_sub(STDERR_LIMIT));
+            self.stderr
+                .drain(..self.stderr.len().saturating_sub(STDERR_LIMIT));
         }
     }
 }

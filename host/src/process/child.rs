@@ -49,7 +49,9 @@ impl Child {
     /// # Safety
     /// The process must have only one thread.
     pub unsafe fn fork_spare() {
-        let Ok((socket, theirs)) = UnixStream::pair() else { return };
+        let Ok((socket, theirs)) = UnixStream::pair() else {
+            return;
+        };
         // SAFETY: the caller's promise.
         match unsafe { tree::fork_as(keeper::COMMAND) } {
             Some(Forked::Parent(keeper)) => *lock(&SPARE) = Some(Self::of(keeper, socket)),
@@ -69,18 +71,37 @@ impl Child {
         let spawn = || {
             let (socket, theirs) = UnixStream::pair()?;
             let mut command = Command::new(runner.image());
-            command.arg0("paseka").arg(keeper::COMMAND).env_clear().current_dir("/");
-            command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
-            command.spawn().map(|keeper| Self::of(Pid::from_child(&keeper), socket))
+            command
+                .arg0("paseka")
+                .arg(keeper::COMMAND)
+                .env_clear()
+                .current_dir("/");
+            command
+                .stdin(OwnedFd::from(theirs))
+                .stdout(Stdio::null())
+                .stderr(Stdio::null());
+            command
+                .spawn()
+                .map(|keeper| Self::of(Pid::from_child(&keeper), socket))
         };
         spawn().map_err(|error| {
-            Problem::new(format!("cannot start the keeper {}: {error}", runner.binary.display()))
-                .hint("install `paseka` on PATH, or name it in `Settings::paseka_binary`")
+            Problem::new(format!(
+                "cannot start the keeper {}: {error}",
+                runner.binary.display()
+            ))
+            .hint("install `paseka` on PATH, or name it in `Settings::paseka_binary`")
         })
     }
 
     fn of(keeper: Pid, socket: UnixStream) -> Self {
-        Self { keeper, socket, unread: Vec::new(), agent: None, stop_sent: None, gone: false }
+        Self {
+            keeper,
+            socket,
+            unread: Vec::new(),
+            agent: None,
+            stop_sent: None,
+            gone: false,
+        }
     }
 
     /// Has the keeper start the program. The answer comes as an event.
@@ -135,7 +156,9 @@ impl Child {
 
     /// Gives up on a keeper that died or does not answer, and kills what can still be reached.
     pub fn abandon(&mut self) -> Event {
-        let _ = self.agent.map(|agent| rustix::process::kill_process_group(agent, Signal::KILL));
+        let _ = self
+            .agent
+            .map(|agent| rustix::process::kill_process_group(agent, Signal::KILL));
         let _ = rustix::process::kill_process(self.keeper, Signal::KILL);
         self.gone = true;
         Event::Gone { clean: false }
@@ -152,14 +175,17 @@ impl Drop for Child {
     fn drop(&mut self) {
         while !self.gone {
             self.stop();
-            let left = self.deadline().map(|deadline| deadline.saturating_duration_since(Instant::now()));
+            let left = self
+                .deadline()
+                .map(|deadline| deadline.saturating_duration_since(Instant::now()));
             if poll(&[(self.as_fd(), PollFlags::IN)], left)[0] {
                 self.events();
             } else if left.is_none_or(|left| left.is_zero()) {
                 self.abandon();
             }
         }
-        let _ =
-            rustix::io::retry_on_intr(|| rustix::process::waitpid(Some(self.keeper), WaitOptions::empty()));
+        let _ = rustix::io::retry_on_intr(|| {
+            rustix::process::waitpid(Some(self.keeper), WaitOptions::empty())
+        });
     }
 }

@@ -20,8 +20,13 @@ use crate::base::text;
 pub const COMMAND: &str = "__keeper";
 
 pub fn main() -> ExitCode {
-    let socket = io::stdin().as_fd().try_clone_to_owned().map(UnixStream::from);
-    socket.map_or(ExitCode::FAILURE, |socket| exit_code(&socket, keep(&socket)).into())
+    let socket = io::stdin()
+        .as_fd()
+        .try_clone_to_owned()
+        .map(UnixStream::from);
+    socket.map_or(ExitCode::FAILURE, |socket| {
+        exit_code(&socket, keep(&socket)).into()
+    })
 }
 
 /// Makes a keeper of a process that was forked off the launcher, and gives its exit code.
@@ -31,7 +36,8 @@ pub(super) fn take_over(socket: &UnixStream) -> u8 {
 }
 
 fn exit_code(socket: &UnixStream, kept: io::Result<()>) -> u8 {
-    kept.inspect_err(|error| report(socket, &Report::NotStarted(error.to_string()))).map_or(1, |()| 0)
+    kept.inspect_err(|error| report(socket, &Report::NotStarted(error.to_string())))
+        .map_or(1, |()| 0)
 }
 
 fn keep(mut socket: &UnixStream) -> io::Result<()> {
@@ -59,9 +65,16 @@ fn keep(mut socket: &UnixStream) -> io::Result<()> {
         }
         let mut sources = vec![&child_ended, &told_to_end];
         sources.extend((!launcher_gone).then_some(socket));
-        let fds: Vec<_> = sources.iter().map(|source| (source.as_fd(), PollFlags::IN)).collect();
+        let fds: Vec<_> = sources
+            .iter()
+            .map(|source| (source.as_fd(), PollFlags::IN))
+            .collect();
         let ready = poll(&fds, stopping.map(|_| Duration::from_millis(20)));
-        for (index, mut source) in sources.into_iter().enumerate().filter(|(index, _)| ready[*index]) {
+        for (index, mut source) in sources
+            .into_iter()
+            .enumerate()
+            .filter(|(index, _)| ready[*index])
+        {
             launcher_gone |= !matches!(source.read(&mut [0; 64]), Ok(1..));
             if index > 0 && stopping.is_none() {
                 stopping = Some(begin_stop(agent));
@@ -86,7 +99,11 @@ fn begin_stop(agent: Pid) -> Instant {
 
 fn spawn(program: &Program, [stdin, stdout, stderr]: [OwnedFd; 3]) -> io::Result<Pid> {
     let mut command = Command::new(&program.path);
-    command.args(&program.args).env_clear().envs(&program.env).current_dir(&program.dir);
+    command
+        .args(&program.args)
+        .env_clear()
+        .envs(&program.env)
+        .current_dir(&program.dir);
     command.stdin(stdin).stdout(stdout).stderr(stderr);
     let terminal = program.terminal;
     let prepare = move || {
@@ -103,7 +120,11 @@ fn spawn(program: &Program, [stdin, stdout, stderr]: [OwnedFd; 3]) -> io::Result
 
 /// Collects every child that has ended, and says whether none is left.
 fn reap(socket: &UnixStream, agent: Pid, terminal: bool) -> bool {
-    let options = if terminal { WaitOptions::NOHANG | WaitOptions::UNTRACED } else { WaitOptions::NOHANG };
+    let options = if terminal {
+        WaitOptions::NOHANG | WaitOptions::UNTRACED
+    } else {
+        WaitOptions::NOHANG
+    };
     loop {
         match rustix::process::wait(options) {
             // There is no shell on its terminal to bring it back after Ctrl-Z.
@@ -113,7 +134,10 @@ fn reap(socket: &UnixStream, agent: Pid, terminal: bool) -> bool {
             Ok(Some((pid, status))) if pid == agent => {
                 report(
                     socket,
-                    &Report::Exited(Exit { code: status.exit_status(), signal: status.terminating_signal() }),
+                    &Report::Exited(Exit {
+                        code: status.exit_status(),
+                        signal: status.terminating_signal(),
+                    }),
                 );
             }
             Ok(Some(_)) | Err(Errno::INTR) => {}

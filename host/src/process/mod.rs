@@ -50,9 +50,13 @@ pub struct Program {
 
 /// Waits until one of the descriptors is ready or the time is up, and says which are ready.
 pub fn poll(fds: &[(BorrowedFd<'_>, PollFlags)], timeout: Option<Duration>) -> Vec<bool> {
-    let mut set: Vec<_> = fds.iter().map(|(fd, flags)| PollFd::from_borrowed_fd(*fd, *flags)).collect();
+    let mut set: Vec<_> = fds
+        .iter()
+        .map(|(fd, flags)| PollFd::from_borrowed_fd(*fd, *flags))
+        .collect();
     // macOS takes milliseconds in an `int`, so a long wait is cut short and repeated by the caller.
-    let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout.min(Duration::from_secs(3600))).ok());
+    let timeout =
+        timeout.and_then(|timeout| Timespec::try_from(timeout.min(Duration::from_secs(3600))).ok());
     // An interrupted wait reports nothing ready, and the caller waits again.
     let _ = rustix::event::poll(&mut set, timeout.as_ref());
     set.iter().map(|fd| !fd.revents().is_empty()).collect()
@@ -62,7 +66,10 @@ pub fn poll(fds: &[(BorrowedFd<'_>, PollFlags)], timeout: Option<Duration>) -> V
 pub fn on_signals(signals: &[i32], hooks: &mut Vec<SigId>) -> io::Result<UnixStream> {
     let (reader, writer) = UnixStream::pair()?;
     for &signal in signals {
-        hooks.push(signal_hook::low_level::pipe::register(signal, writer.try_clone()?)?);
+        hooks.push(signal_hook::low_level::pipe::register(
+            signal,
+            writer.try_clone()?,
+        )?);
     }
     Ok(reader)
 }
@@ -70,5 +77,7 @@ pub fn on_signals(signals: &[i32], hooks: &mut Vec<SigId>) -> io::Result<UnixStr
 /// Lets go of the standard streams, so that whoever reads them does not wait for this process.
 pub fn release_streams() -> io::Result<()> {
     let null = File::options().read(true).write(true).open("/dev/null")?;
-    Ok(dup2_stdin(&null).and(dup2_stdout(&null)).and(dup2_stderr(&null))?)
+    Ok(dup2_stdin(&null)
+        .and(dup2_stdout(&null))
+        .and(dup2_stderr(&null))?)
 }

@@ -38,7 +38,13 @@ mod linux {
             pid => return Pid::from_raw(pid).map(Forked::Parent),
         }
         let mut title = format!("paseka\0{subcommand}").into_bytes();
-        title.resize(std::env::args_os().map(|arg| arg.len() + 1).sum::<usize>().saturating_sub(1), 0);
+        title.resize(
+            std::env::args_os()
+                .map(|arg| arg.len() + 1)
+                .sum::<usize>()
+                .saturating_sub(1),
+            0,
+        );
         // SAFETY: the kernel lays the arguments out one after another, each with its NUL, in writable memory
         // that nothing else reads from here on. The name is a C string.
         unsafe {
@@ -50,24 +56,35 @@ mod linux {
 
     /// Makes every orphan below this process its child, so that having no children proves the tree gone.
     pub fn adopt_orphans() -> std::io::Result<()> {
-        Ok(rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?)
+        Ok(rustix::process::set_child_subreaper(Some(
+            rustix::process::getpid(),
+        ))?)
     }
 
     /// For the child, between fork and exec: die if the keeper is killed.
     pub fn die_with_parent() -> std::io::Result<()> {
-        Ok(rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?)
+        Ok(rustix::process::set_parent_process_death_signal(Some(
+            Signal::KILL,
+        ))?)
     }
 
     /// Signals every descendant of this process, whatever its session or group.
     pub fn signal_all(_agent: Pid, signal: Signal) {
         let mut children = HashMap::<i32, Vec<i32>>::new();
-        for pid in files::names("/proc".as_ref()).iter().filter_map(|name| name.parse().ok()) {
-            children.entry(parent_of(pid).unwrap_or(0)).or_default().push(pid);
+        for pid in files::names("/proc".as_ref())
+            .iter()
+            .filter_map(|name| name.parse().ok())
+        {
+            children
+                .entry(parent_of(pid).unwrap_or(0))
+                .or_default()
+                .push(pid);
         }
         let mut parents = vec![rustix::process::getpid().as_raw_pid()];
         while let Some(parent) = parents.pop() {
             for child in children.remove(&parent).unwrap_or_default() {
-                let _ = Pid::from_raw(child).map(|child| rustix::process::kill_process(child, signal));
+                let _ =
+                    Pid::from_raw(child).map(|child| rustix::process::kill_process(child, signal));
                 parents.push(child);
             }
         }

@@ -8,8 +8,8 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::net::UnixStream;
 
 use rustix::net::{
-    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage,
-    SendFlags,
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags,
 };
 use serde::{Deserialize, Serialize};
 
@@ -46,11 +46,20 @@ pub enum Report {
 }
 
 /// Sends the program, with its three standard streams.
-pub fn send(mut socket: &UnixStream, program: &Program, stdio: [BorrowedFd<'_>; 3]) -> io::Result<()> {
+pub fn send(
+    mut socket: &UnixStream,
+    program: &Program,
+    stdio: [BorrowedFd<'_>; 3],
+) -> io::Result<()> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
     let mut control = SendAncillaryBuffer::new(&mut space);
     control.push(SendAncillaryMessage::ScmRights(&stdio));
-    rustix::net::sendmsg(socket, &[IoSlice::new(&[VERSION])], &mut control, SendFlags::empty())?;
+    rustix::net::sendmsg(
+        socket,
+        &[IoSlice::new(&[VERSION])],
+        &mut control,
+        SendFlags::empty(),
+    )?;
 
     let mut frame = vec![u8::from(program.terminal)];
     let mut put = |items: Vec<&[u8]>| {
@@ -66,7 +75,11 @@ pub fn send(mut socket: &UnixStream, program: &Program, stdio: [BorrowedFd<'_>; 
         .map(|path| path.as_os_str().as_bytes())
         .collect());
     put(program.args.iter().map(String::as_bytes).collect());
-    put(program.env.iter().flat_map(|(name, value)| [name.as_bytes(), value.as_bytes()]).collect());
+    put(program
+        .env
+        .iter()
+        .flat_map(|(name, value)| [name.as_bytes(), value.as_bytes()])
+        .collect());
     socket.write_all(&frame)
 }
 
@@ -74,35 +87,66 @@ pub fn send(mut socket: &UnixStream, program: &Program, stdio: [BorrowedFd<'_>; 
 pub fn receive(socket: &UnixStream, rest: &mut impl Read) -> io::Result<(Program, [OwnedFd; 3])> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
     let (mut control, mut byte) = (RecvAncillaryBuffer::new(&mut space), [0]);
-    rustix::net::recvmsg(socket, &mut [IoSliceMut::new(&mut byte)], &mut control, RecvFlags::empty())?;
+    rustix::net::recvmsg(
+        socket,
+        &mut [IoSliceMut::new(&mut byte)],
+        &mut control,
+        RecvFlags::empty(),
+    )?;
     let mut fds = Vec::new();
     for message in control.drain() {
         if let RecvAncillaryMessage::ScmRights(rights) = message {
             fds.extend(rights);
         }
     }
-    let mismatch = || io::Error::other("the `paseka` binary and the library are different versions");
-    let stdio: [OwnedFd; 3] = fds.try_into().ok().filter(|_| byte == [VERSION]).ok_or_else(mismatch)?;
-    stdio.iter().try_for_each(|fd| rustix::io::fcntl_setfd(fd, rustix::io::FdFlags::CLOEXEC))?;
+    let mismatch =
+        || io::Error::other("the `paseka` binary and the library are different versions");
+    let stdio: [OwnedFd; 3] = fds
+        .try_into()
+        .ok()
+        .filter(|_| byte == [VERSION])
+        .ok_or_else(mismatch)?;
+    stdio
+        .iter()
+        .try_for_each(|fd| rustix::io::fcntl_setfd(fd, rustix::io::FdFlags::CLOEXEC))?;
 
     rest.read_exact(&mut byte)?;
     let mut paths = list(rest)?.into_iter().map(Into::into);
     let (path, dir) = paths.next().zip(paths.next()).ok_or_else(mismatch)?;
-    let args = list(rest)?.iter().map(|arg| arg.to_string_lossy().into_owned()).collect();
-    let env =
-        list(rest)?.as_chunks::<2>().0.iter().map(|[name, value]| (name.clone(), value.clone())).collect();
-    Ok((Program { path, args, env, dir, terminal: byte == [1], litter: paths.collect() }, stdio))
+    let args = list(rest)?
+        .iter()
+        .map(|arg| arg.to_string_lossy().into_owned())
+        .collect();
+    let env = list(rest)?
+        .as_chunks::<2>()
+        .0
+        .iter()
+        .map(|[name, value]| (name.clone(), value.clone()))
+        .collect();
+    Ok((
+        Program {
+            path,
+            args,
+            env,
+            dir,
+            terminal: byte == [1],
+            litter: paths.collect(),
+        },
+        stdio,
+    ))
 }
 
 fn list(from: &mut impl Read) -> io::Result<Vec<OsString>> {
     fn length(from: &mut impl Read) -> io::Result<usize> {
         let mut bytes = [0; 4];
-        from.read_exact(&mut bytes).map(|()| u32::from_le_bytes(bytes) as usize)
+        from.read_exact(&mut bytes)
+            .map(|()| u32::from_le_bytes(bytes) as usize)
     }
     (0..length(from)?)
         .map(|_| {
             let mut item = vec![0; length(from)?];
-            from.read_exact(&mut item).map(|()| OsString::from_vec(item))
+            from.read_exact(&mut item)
+                .map(|()| OsString::from_vec(item))
         })
         .collect()
 }

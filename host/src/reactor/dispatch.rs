@@ -30,9 +30,13 @@ impl Reactor {
         stored: Option<(u64, i128)>,
         slot: OwnedSemaphorePermit,
     ) -> Result<(), Problem> {
-        let Some(event) = self.receive(body, stored).await? else { return Ok(()) };
+        let Some(event) = self.receive(body, stored).await? else {
+            return Ok(());
+        };
         let cause = event.clone();
-        let jobs = self.blocking(move |colony| consider(colony, &cause)).await?;
+        let jobs = self
+            .blocking(move |colony| consider(colony, &cause))
+            .await?;
         if jobs.is_empty() {
             let _ = self.bus.drain().await;
             return Ok(());
@@ -76,14 +80,15 @@ impl Reactor {
             return Ok(None);
         };
         let own = serde_json::from_slice::<Event>(body).ok();
-        event.id =
-            own.as_ref().map(|own| own.id.clone()).filter(|id| !id.is_empty()).unwrap_or_else(
-                || match stored.filter(|_| event.payload.kind != KILL) {
-                    Some((sequence, time)) => format!("{sequence}-{time}"),
-                    // A kill arrives twice, and only once with its place in the stream.
-                    None => crate::adapter::sha256(body)[..24].into(),
-                },
-            );
+        event.id = own
+            .as_ref()
+            .map(|own| own.id.clone())
+            .filter(|id| !id.is_empty())
+            .unwrap_or_else(|| match stored.filter(|_| event.payload.kind != KILL) {
+                Some((sequence, time)) => format!("{sequence}-{time}"),
+                // A kill arrives twice, and only once with its place in the stream.
+                None => crate::adapter::sha256(body)[..24].into(),
+            });
         let stored_at = stored.and_then(|(_, time)| Timestamp::from_nanosecond(time).ok());
         event.created_at = own
             .map(|own| own.created_at)
@@ -91,7 +96,10 @@ impl Reactor {
             .or(stored_at)
             .unwrap_or(event.created_at);
         self.blocking(move |colony| {
-            colony.store.log(&event.trace_id, &event.agent_id, false)?.publish_once(event.clone())?;
+            colony
+                .store
+                .log(&event.trace_id, &event.agent_id, false)?
+                .publish_once(event.clone())?;
             control::obey_kill(&colony.store, &event);
             Ok(Some(event))
         })
@@ -101,11 +109,21 @@ impl Reactor {
     /// Waits until no other run works in the trace, whether a reactor or a person started it.
     async fn turn(self: &Arc<Self>, trace_id: String) -> Result<std::fs::File, Problem> {
         let own = trace_id.clone();
-        let turn = self.blocking(move |colony| colony.store.take_turn(&own, NAME)).await?;
+        let turn = self
+            .blocking(move |colony| colony.store.take_turn(&own, NAME))
+            .await?;
         let store = &self.colony.store;
-        let is_run =
-            |agent_id: &str| store.run(&trace_id, agent_id).meta().is_none_or(|meta| !meta.interactive);
-        while store.all_live().iter().any(|entry| entry.trace_id == trace_id && is_run(&entry.agent_id)) {
+        let is_run = |agent_id: &str| {
+            store
+                .run(&trace_id, agent_id)
+                .meta()
+                .is_none_or(|meta| !meta.interactive)
+        };
+        while store
+            .all_live()
+            .iter()
+            .any(|entry| entry.trace_id == trace_id && is_run(&entry.agent_id))
+        {
             tokio::time::sleep(LOOK).await;
         }
         Ok(turn)
@@ -126,15 +144,20 @@ impl Reactor {
         let own = trace_id.clone();
         let (killed, budget) = self
             .blocking(move |colony| {
-                Ok(with_router(colony, &own, |router| (router.trace.is_killed(), router.budget())))
+                Ok(with_router(colony, &own, |router| {
+                    (router.trace.is_killed(), router.budget())
+                }))
             })
             .await?;
-        let label = text::one_line(&format!("{trace_id}: {} for {}", job.bee, event.payload.kind), 300);
+        let label = text::one_line(
+            &format!("{trace_id}: {} for {}", job.bee, event.payload.kind),
+            300,
+        );
         let refusal = match account.started.get(&key) {
             _ if killed => Some("the trace was killed".into()),
-            Some(MOST_STARTS..) => {
-                Some(format!("it was started {MOST_STARTS} times, and each time its reactor ended first"))
-            }
+            Some(MOST_STARTS..) => Some(format!(
+                "it was started {MOST_STARTS} times, and each time its reactor ended first"
+            )),
             None if account.spent() >= budget => Some(format!(
                 "the trace has spent its budget of {budget}; to go on, send `energy.add` and then the event again"
             )),
@@ -145,7 +168,8 @@ impl Reactor {
             return Ok(());
         }
         *account.started.entry(key.clone()).or_default() += 1;
-        self.persist(|| self.ledger.write(trace_id, &account)).await?;
+        self.persist(|| self.ledger.write(trace_id, &account))
+            .await?;
         match self.launch(&label, job.clone()).await? {
             Some(outcome) if outcome.status == Status::Cancelled && *self.ending.borrow() => {
                 return Err(Problem::new("the reactor is ending"));
@@ -154,7 +178,9 @@ impl Reactor {
             None => {}
         }
         account.done.insert(key);
-        account.tasks.extend(job.task_id.map(|task_id| (task_id, Timestamp::now())));
+        account
+            .tasks
+            .extend(job.task_id.map(|task_id| (task_id, Timestamp::now())));
         self.settle(trace_id, &account).await
     }
 
@@ -167,7 +193,10 @@ impl Reactor {
         {
             Ok(session) => Arc::new(session),
             Err(error) => {
-                tracing::error!("{label} is refused: {}", text::one_line(&error.to_string(), 1000));
+                tracing::error!(
+                    "{label} is refused: {}",
+                    text::one_line(&error.to_string(), 1000)
+                );
                 return Ok(None);
             }
         };
@@ -189,14 +218,23 @@ impl Reactor {
         }
     }
 
-    async fn conclude(self: &Arc<Self>, label: &str, job: &Job, outcome: Outcome) -> Result<(), Problem> {
+    async fn conclude(
+        self: &Arc<Self>,
+        label: &str,
+        job: &Job,
+        outcome: Outcome,
+    ) -> Result<(), Problem> {
         let error = outcome
             .error
             .as_ref()
             .map(|error| format!(": {}", text::one_line(error, 300)))
             .unwrap_or_default();
         tracing::info!("{label} ended as {}{error}", text::name_of(&outcome.status));
-        let Some(task_id) = job.task_id.clone().filter(|_| outcome.status == Status::Completed) else {
+        let Some(task_id) = job
+            .task_id
+            .clone()
+            .filter(|_| outcome.status == Status::Completed)
+        else {
             return Ok(());
         };
         self.blocking(move |colony| {
@@ -211,7 +249,8 @@ impl Reactor {
     /// A run that has ended is written down even by a reactor that is ending, or else it would run again.
     async fn settle(&self, trace_id: &str, account: &Account) -> Result<(), Problem> {
         if self.ledger.write(trace_id, account).await.is_err() {
-            self.persist(|| self.ledger.write(trace_id, account)).await?;
+            self.persist(|| self.ledger.write(trace_id, account))
+                .await?;
         }
         let _ = self.bus.drain().await;
         Ok(())
@@ -246,15 +285,26 @@ impl Reactor {
 /// Does all that an event calls for short of running bees, and gives those runs.
 fn consider(colony: &Colony, event: &Event) -> Result<Vec<Job>, Problem> {
     invites::auto::on_event(colony, event)?;
-    let sender = colony.store.run(&event.trace_id, &event.agent_id).meta().map(|meta| meta.bee);
+    let sender = colony
+        .store
+        .run(&event.trace_id, &event.agent_id)
+        .meta()
+        .map(|meta| meta.bee);
     let (released, jobs) = with_router(colony, &event.trace_id, |router| {
-        (router.released(event), router.jobs(event, sender.as_deref()))
+        (
+            router.released(event),
+            router.jobs(event, sender.as_deref()),
+        )
     });
     send(colony, released)?;
     match &jobs {
         Err(Held::Waits(why)) => tracing::info!("{}: {}", event.trace_id, text::one_line(why, 300)),
         Err(Held::Never(why)) => {
-            tracing::warn!("{}: a task does not run: {}", event.trace_id, text::one_line(why, 300))
+            tracing::warn!(
+                "{}: a task does not run: {}",
+                event.trace_id,
+                text::one_line(why, 300)
+            )
         }
         Ok(_) => {}
     }
@@ -262,8 +312,11 @@ fn consider(colony: &Colony, event: &Event) -> Result<Vec<Job>, Problem> {
 }
 
 fn with_router<T>(colony: &Colony, trace_id: &str, ask: impl FnOnce(&Router<'_>) -> T) -> T {
-    let bees: Vec<_> =
-        colony.bees().iter().filter_map(|role| colony.config.bee(role, &mut Findings::default())).collect();
+    let bees: Vec<_> = colony
+        .bees()
+        .iter()
+        .filter_map(|role| colony.config.bee(role, &mut Findings::default()))
+        .collect();
     ask(&Router {
         bees: &bees,
         defaults: &colony.config.manifest.defaults,
@@ -272,7 +325,11 @@ fn with_router<T>(colony: &Colony, trace_id: &str, ask: impl FnOnce(&Router<'_>)
 }
 
 fn send(colony: &Colony, events: impl IntoIterator<Item = Event>) -> Result<(), Problem> {
-    events
-        .into_iter()
-        .try_for_each(|event| colony.store.log(&event.trace_id, NAME, true)?.publish_once(event).map(drop))
+    events.into_iter().try_for_each(|event| {
+        colony
+            .store
+            .log(&event.trace_id, NAME, true)?
+            .publish_once(event)
+            .map(drop)
+    })
 }

@@ -42,12 +42,23 @@ impl Ledger {
             allow_rollup: true,
             ..stream::Config::default()
         };
-        bus.context.get_or_create_stream(config).await.map_err(|error| error.to_string())?;
-        bus.context.get_key_value(bucket).await.map(Self).map_err(|error| error.to_string())
+        bus.context
+            .get_or_create_stream(config)
+            .await
+            .map_err(|error| error.to_string())?;
+        bus.context
+            .get_key_value(bucket)
+            .await
+            .map(Self)
+            .map_err(|error| error.to_string())
     }
 
     pub async fn read(&self, trace_id: &str) -> Result<Account, String> {
-        let entry = self.0.get(key(trace_id)).await.map_err(|error| error.to_string())?;
+        let entry = self
+            .0
+            .get(key(trace_id))
+            .await
+            .map_err(|error| error.to_string())?;
         entry.map_or(Ok(Account::default()), |entry| {
             serde_json::from_slice(&entry).map_err(|error| error.to_string())
         })

@@ -53,9 +53,14 @@ pub async fn run(
 ) -> Result<(), Problem> {
     let bus = Bus::connect(&colony, address).await?;
     let unusable = |error: &dyn std::fmt::Display| {
-        Problem::new(format!("cannot use JetStream at {}: {error}", without_login(address)))
+        Problem::new(format!(
+            "cannot use JetStream at {}: {error}",
+            without_login(address)
+        ))
     };
-    let (consumer, ledger) = provision(&bus, options.ack_wait).await.map_err(|error| unusable(&error))?;
+    let (consumer, ledger) = provision(&bus, options.ack_wait)
+        .await
+        .map_err(|error| unusable(&error))?;
     // The consumer gives each event to one reactor, and only when that has a free slot. A kill cannot wait for either.
     let mut kills = bus
         .context
@@ -64,7 +69,14 @@ pub async fn run(
         .await
         .map_err(|error| unusable(&error))?;
     let slots = Arc::new(Semaphore::new(options.concurrency));
-    let reactor = Arc::new(Reactor { colony, bus, ledger, slots, ending, ack_wait: options.ack_wait });
+    let reactor = Arc::new(Reactor {
+        colony,
+        bus,
+        ledger,
+        slots,
+        ending,
+        ack_wait: options.ack_wait,
+    });
     tracing::info!(
         "the reactor is listening at {}, with {} slots",
         without_login(address),
@@ -99,7 +111,13 @@ async fn provision(bus: &Bus, ack_wait: Duration) -> Result<(PullConsumer, Ledge
         ..pull::Config::default()
     };
     let (stream, ledger) = (bus.stream().await?, Ledger::open(bus).await?);
-    Ok((stream.create_consumer(config).await.map_err(|error| error.to_string())?, ledger))
+    Ok((
+        stream
+            .create_consumer(config)
+            .await
+            .map_err(|error| error.to_string())?,
+        ledger,
+    ))
 }
 
 impl Reactor {
@@ -162,8 +180,10 @@ impl Reactor {
                 let _ = message.ack_with(AckKind::Progress).await;
             }
         };
-        let sequence =
-            message.info().ok().map(|info| (info.stream_sequence, info.published.unix_timestamp_nanos()));
+        let sequence = message
+            .info()
+            .ok()
+            .map(|info| (info.stream_sequence, info.published.unix_timestamp_nanos()));
         let handled = tokio::select! {
             handled = self.handle(&message.payload, sequence, slot) => handled,
             never = keep_alive => never,

@@ -52,7 +52,9 @@ impl Log {
         let (mut waiting, published) = (self.deferred(), self.published());
         // A flush that was interrupted has published some already.
         waiting.retain(|event| published.iter().all(|done| done.id != event.id));
-        waiting.iter_mut().for_each(|event| event.created_at = Timestamp::now());
+        waiting
+            .iter_mut()
+            .for_each(|event| event.created_at = Timestamp::now());
         let count = waiting.len();
         if !discard {
             self.append(RunDir::EVENTS, waiting)?;
@@ -71,16 +73,32 @@ impl Log {
 
     fn append(&self, name: &str, events: Vec<Event>) -> Result<(), Problem> {
         let path = self.run.file(name);
-        let mut file = files::private().read(true).append(true).open(&path).doing("write", &path)?;
+        let mut file = files::private()
+            .read(true)
+            .append(true)
+            .open(&path)
+            .doing("write", &path)?;
         let mut present = Vec::new();
         file.read_to_end(&mut present).doing("read", &path)?;
         // A writer that was killed may have left half a line.
-        let mut separator = if present.last().is_some_and(|last| *last != b'\n') { "\n" } else { "" };
-        for (seq, event) in (memchr::memchr_iter(b'\n', &present).count() as u64 + 1..).zip(events) {
+        let mut separator = if present.last().is_some_and(|last| *last != b'\n') {
+            "\n"
+        } else {
+            ""
+        };
+        for (seq, event) in (memchr::memchr_iter(b'\n', &present).count() as u64 + 1..).zip(events)
+        {
             let line = text::json(&Event { seq, ..event });
-            file.write_all([std::mem::take(&mut separator), &line, "\n"].concat().as_bytes())
-                .doing("write", &path)?;
-            self.outbox.iter().filter(|_| name == RunDir::EVENTS).try_for_each(|outbox| outbox.put(&line))?;
+            file.write_all(
+                [std::mem::take(&mut separator), &line, "\n"]
+                    .concat()
+                    .as_bytes(),
+            )
+            .doing("write", &path)?;
+            self.outbox
+                .iter()
+                .filter(|_| name == RunDir::EVENTS)
+                .try_for_each(|outbox| outbox.put(&line))?;
         }
         Ok(())
     }
@@ -88,8 +106,14 @@ impl Log {
 
 /// The events of a file. Lines of other kinds are skipped.
 pub fn read(path: &Path) -> Vec<Event> {
-    let bytes = files::read(path, u64::MAX).ok().flatten().unwrap_or_default();
-    bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect()
+    let bytes = files::read(path, u64::MAX)
+        .ok()
+        .flatten()
+        .unwrap_or_default();
+    bytes
+        .split(|byte| *byte == b'\n')
+        .filter_map(|line| serde_json::from_slice(line).ok())
+        .collect()
 }
 
 /// Events that the bus has not confirmed yet, a file each, so that an unreachable bus loses nothing.
@@ -105,13 +129,20 @@ impl Store {
 impl Outbox {
     fn put(&self, line: &str) -> Result<(), Problem> {
         files::private_dir(&self.0)?;
-        let name = format!("{:024}-{}", Timestamp::now().as_nanosecond(), crate::base::id::random_hex::<4>());
+        let name = format!(
+            "{:024}-{}",
+            Timestamp::now().as_nanosecond(),
+            crate::base::id::random_hex::<4>()
+        );
         files::replace(&self.0.join(name), line.as_bytes(), 0o600)
     }
 
     /// The waiting files, oldest first.
     pub fn waiting(&self) -> Vec<PathBuf> {
-        super::visible(&self.0).iter().map(|name| self.0.join(name)).collect()
+        super::visible(&self.0)
+            .iter()
+            .map(|name| self.0.join(name))
+            .collect()
     }
 
     /// Senders take turns, so that events reach the bus in order.

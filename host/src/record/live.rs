@@ -66,43 +66,70 @@ impl Store {
             file.write_all(&[json.as_bytes(), &[b' '; RESERVE]].concat())?;
             fs::rename(&draft, &path).map(|()| file)
         };
-        let file = create().inspect_err(|_| drop(fs::remove_file(&draft))).doing("write", &path)?;
-        Ok(Live { path, file, length: json.len() as u64 })
+        let file = create()
+            .inspect_err(|_| drop(fs::remove_file(&draft)))
+            .doing("write", &path)?;
+        Ok(Live {
+            path,
+            file,
+            length: json.len() as u64,
+        })
     }
 
     /// The entry of a run whose launcher is alive.
     pub fn live(&self, agent_id: &str) -> Option<Entry> {
         id::check_name("session id", agent_id).ok()?;
         let path = self.index().join(agent_id);
-        File::open(&path).ok()?.try_lock_shared().is_err().then(|| files::read_json(&path))?
+        File::open(&path)
+            .ok()?
+            .try_lock_shared()
+            .is_err()
+            .then(|| files::read_json(&path))?
     }
 
     pub fn all_live(&self) -> Vec<Entry> {
-        files::names(&self.index()).iter().filter_map(|agent_id| self.live(agent_id)).collect()
+        files::names(&self.index())
+            .iter()
+            .filter_map(|agent_id| self.live(agent_id))
+            .collect()
     }
 
     /// Ends the record of each run whose launcher died.
     pub fn sweep(&self) {
-        for path in super::visible(&self.index()).iter().map(|agent_id| self.index().join(agent_id)) {
-            let Ok(file) = File::open(&path) else { continue };
-            if file.try_lock_shared().is_err() || !file.metadata().is_ok_and(|entry| entry.nlink() > 0) {
+        for path in super::visible(&self.index())
+            .iter()
+            .map(|agent_id| self.index().join(agent_id))
+        {
+            let Ok(file) = File::open(&path) else {
+                continue;
+            };
+            if file.try_lock_shared().is_err()
+                || !file.metadata().is_ok_and(|entry| entry.nlink() > 0)
+            {
                 continue;
             }
             let plain = |entry: &Entry| {
-                [&entry.trace_id, &entry.agent_id].iter().all(|name| id::check_name("id", name).is_ok())
+                [&entry.trace_id, &entry.agent_id]
+                    .iter()
+                    .all(|name| id::check_name("id", name).is_ok())
             };
             let entry = files::read_json::<Entry>(&path).filter(plain);
             // A keeper removes the private folder, unless the launcher died between two of them.
             let is_private = |dir: &&Path| {
                 dir.file_name() == path.file_name()
-                    && dir.join(SOCKET).metadata().is_ok_and(|file| file.file_type().is_socket())
+                    && dir
+                        .join(SOCKET)
+                        .metadata()
+                        .is_ok_and(|file| file.file_type().is_socket())
             };
             let _ = entry
                 .as_ref()
                 .and_then(|entry| entry.socket.parent())
                 .filter(is_private)
                 .map(fs::remove_dir_all);
-            match entry.map_or(Ok(()), |entry| mark_lost(&self.run(&entry.trace_id, &entry.agent_id))) {
+            match entry.map_or(Ok(()), |entry| {
+                mark_lost(&self.run(&entry.trace_id, &entry.agent_id))
+            }) {
                 Ok(()) => drop(fs::remove_file(&path)),
                 Err(problem) => tracing::debug!("a lost run is not marked yet: {problem}"),
             }
@@ -111,13 +138,17 @@ impl Store {
 }
 
 fn mark_lost(run: &RunDir) -> Result<(), Problem> {
-    let Some(meta) = run.meta().filter(|_| run.status().is_none_or(|status| status.finished_at == NEVER))
-    else {
+    let Some(meta) = run.meta().filter(|_| {
+        run.status()
+            .is_none_or(|status| status.finished_at == NEVER)
+    }) else {
         return Ok(());
     };
     let outcome = run.outcome().unwrap_or_else(|| {
-        let mut lost =
-            Outcome { provider_session_id: meta.provider_session_id.clone(), ..Outcome::default() };
+        let mut lost = Outcome {
+            provider_session_id: meta.provider_session_id.clone(),
+            ..Outcome::default()
+        };
         let problem = Problem::new("the launcher died before the run ended")
             .hint("messages.ndjson and stdout.log show how far it got");
         lost.fail(Some(Reason::LauncherDied), problem);

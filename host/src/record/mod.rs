@@ -46,7 +46,9 @@ impl Store {
 
     /// While this lives, `prune` waits.
     pub fn hold_off_pruning(&self) -> Option<std::fs::File> {
-        std::fs::File::open(&self.dir).ok().filter(|dir| dir.lock_shared().is_ok())
+        std::fs::File::open(&self.dir)
+            .ok()
+            .filter(|dir| dir.lock_shared().is_ok())
     }
 
     pub fn traces(&self) -> Vec<String> {
@@ -56,19 +58,32 @@ impl Store {
     /// Waits for one of a trace's locks, which the system releases if its holder dies.
     pub fn take_turn(&self, trace_id: &str, at: &str) -> Result<std::fs::File, Problem> {
         let dir = self.dir.join(trace_id).join(format!(".{at}"));
-        self.prepare().and_then(|()| files::private_dir(&dir)).and_then(|()| files::lock_dir(&dir))
+        self.prepare()
+            .and_then(|()| files::private_dir(&dir))
+            .and_then(|()| files::lock_dir(&dir))
     }
 
     /// The event log of a sender, which need not be a run. `on_bus` also queues what it publishes for the bus.
-    pub fn log(&self, trace_id: &str, agent_id: &str, on_bus: bool) -> Result<events::Log, Problem> {
+    pub fn log(
+        &self,
+        trace_id: &str,
+        agent_id: &str,
+        on_bus: bool,
+    ) -> Result<events::Log, Problem> {
         let run = self.run(trace_id, agent_id);
         self.prepare().and_then(|()| files::private_dir(&run.0))?;
-        Ok(events::Log { run, outbox: on_bus.then(|| self.outbox()) })
+        Ok(events::Log {
+            run,
+            outbox: on_bus.then(|| self.outbox()),
+        })
     }
 
     /// The folders of a trace. Not all of them are runs.
     pub fn folders(&self, trace_id: &str) -> Vec<RunDir> {
-        visible(&self.dir.join(trace_id)).iter().map(|name| self.run(trace_id, name)).collect()
+        visible(&self.dir.join(trace_id))
+            .iter()
+            .map(|name| self.run(trace_id, name))
+            .collect()
     }
 
     pub fn find(&self, agent_id: &str) -> Option<(RunDir, Meta)> {

@@ -58,7 +58,10 @@ impl RunDir {
     pub fn meta(&self) -> Option<Meta> {
         let meta: Meta = files::read_json(&self.file(Self::META))?;
         // The Go implementation marks a chat only by this file.
-        Some(Meta { interactive: meta.interactive || self.file("session.json").exists(), ..meta })
+        Some(Meta {
+            interactive: meta.interactive || self.file("session.json").exists(),
+            ..meta
+        })
     }
 
     pub fn request(&self) -> Option<RequestFile> {
@@ -74,12 +77,19 @@ impl RunDir {
     }
 
     pub fn text(&self, name: &str) -> String {
-        let bytes = files::read(&self.file(name), 256 << 20).ok().flatten().unwrap_or_default();
+        let bytes = files::read(&self.file(name), 256 << 20)
+            .ok()
+            .flatten()
+            .unwrap_or_default();
         String::from_utf8_lossy(&bytes).into_owned()
     }
 
     pub fn summary(&self) -> Option<Summary> {
-        let (meta, status, result) = (self.meta()?, self.status().unwrap_or_default(), self.result());
+        let (meta, status, result) = (
+            self.meta()?,
+            self.status().unwrap_or_default(),
+            self.result(),
+        );
         Some(Summary {
             agent_id: meta.agent_id,
             trace_id: meta.trace_id,
@@ -89,8 +99,12 @@ impl RunDir {
             state: status.state,
             reason: status.reason,
             started_at: meta.started_at,
-            finished_at: Some(status.finished_at).filter(|finished| *finished > Timestamp::UNIX_EPOCH),
-            usage: result.and_then(|result| result.usage).unwrap_or_default().counts,
+            finished_at: Some(status.finished_at)
+                .filter(|finished| *finished > Timestamp::UNIX_EPOCH),
+            usage: result
+                .and_then(|result| result.usage)
+                .unwrap_or_default()
+                .counts,
             provider_session_id: meta.provider_session_id,
             run_dir: self.0.clone(),
         })
@@ -137,22 +151,45 @@ impl RunDir {
 
     /// Records a run that has not ended: queued, or with a pid running.
     pub fn write_progress(&self, meta: &Meta, pid: Option<u32>) -> Result<(), Problem> {
-        let state = if pid.is_some() { State::Running } else { State::Queued };
-        self.write_status(meta, StatusFile { state, pid, finished_at: NEVER, ..StatusFile::default() }, None)
+        let state = if pid.is_some() {
+            State::Running
+        } else {
+            State::Queued
+        };
+        self.write_status(
+            meta,
+            StatusFile {
+                state,
+                pid,
+                finished_at: NEVER,
+                ..StatusFile::default()
+            },
+            None,
+        )
     }
 
     /// Writes `result.json` and then `status.json`, so that a final state always has a result.
-    pub fn write_outcome(&self, meta: &Meta, outcome: &Outcome, stderr: &str) -> Result<(), Problem> {
-        let (state, finished_at, exit_code) =
-            (outcome.status.into(), Timestamp::now(), outcome.exit_code.unwrap_or(-1));
+    pub fn write_outcome(
+        &self,
+        meta: &Meta,
+        outcome: &Outcome,
+        stderr: &str,
+    ) -> Result<(), Problem> {
+        let (state, finished_at, exit_code) = (
+            outcome.status.into(),
+            Timestamp::now(),
+            outcome.exit_code.unwrap_or(-1),
+        );
         let kinds = [
             ("stdout", Self::STDOUT),
             ("stderr", Self::STDERR),
             ("result", Self::SUMMARY),
             ("diff", Self::PATCH),
         ];
-        let artifacts =
-            kinds.into_iter().map(|(kind, name)| Artifact { kind: kind.into(), path: self.file(name) });
+        let artifacts = kinds.into_iter().map(|(kind, name)| Artifact {
+            kind: kind.into(),
+            path: self.file(name),
+        });
         let usage = TotalUsage {
             counts: outcome.usage,
             duration_ms: outcome.duration_ms,
@@ -165,7 +202,9 @@ impl RunDir {
             status: state,
             reason: outcome.reason,
             summary: outcome.summary.clone(),
-            artifacts: artifacts.filter(|artifact| artifact.path.exists()).collect(),
+            artifacts: artifacts
+                .filter(|artifact| artifact.path.exists())
+                .collect(),
             diagnostics: Diagnostics {
                 exit_code,
                 signal: outcome.signal,
@@ -201,7 +240,11 @@ impl RunDir {
     pub fn transcribe(&self, role: Speaker, content: &str) -> Result<(), Problem> {
         let (path, line) = (
             self.file(Self::TRANSCRIPT),
-            text::json(&TranscriptLine { at: Timestamp::now(), role, content }),
+            text::json(&TranscriptLine {
+                at: Timestamp::now(),
+                role,
+                content,
+            }),
         );
         files::private()
             .append(true)
@@ -216,7 +259,11 @@ impl RunDir {
         status: StatusFile,
         usage: Option<TotalUsage>,
     ) -> Result<(), Problem> {
-        let status = StatusFile { protocol_version: PROTOCOL.into(), started_at: meta.started_at, ..status };
+        let status = StatusFile {
+            protocol_version: PROTOCOL.into(),
+            started_at: meta.started_at,
+            ..status
+        };
         if meta.interactive {
             let session = SessionFile {
                 protocol_version: PROTOCOL,

@@ -14,7 +14,12 @@ pub struct Tail {
 
 impl Tail {
     pub fn new(path: PathBuf, offset: u64) -> Self {
-        Self { path, reader: None, line: Vec::new(), offset }
+        Self {
+            path,
+            reader: None,
+            line: Vec::new(),
+            offset,
+        }
     }
 
     /// The next whole line with its newline, if one is there yet.
@@ -28,7 +33,10 @@ impl Tail {
             self.line.clear();
             self.line.shrink_to(1 << 20);
         }
-        self.reader.as_mut()?.read_until(b'\n', &mut self.line).ok()?;
+        self.reader
+            .as_mut()?
+            .read_until(b'\n', &mut self.line)
+            .ok()?;
         let whole = self.line.ends_with(b"\n");
         self.offset += if whole { self.line.len() as u64 } else { 0 };
         whole.then_some(&self.line)

@@ -43,8 +43,11 @@ pub struct TaskPlan {
 
 impl Store {
     pub fn trace(&self, trace_id: &str) -> Trace {
-        let mut events: Vec<Event> =
-            self.folders(trace_id).iter().flat_map(|run| events::read(&run.file(RunDir::EVENTS))).collect();
+        let mut events: Vec<Event> = self
+            .folders(trace_id)
+            .iter()
+            .flat_map(|run| events::read(&run.file(RunDir::EVENTS)))
+            .collect();
         events.sort_by_key(|event| (event.created_at, event.seq));
         Trace { events }
     }
@@ -61,8 +64,9 @@ impl Trace {
     }
 
     pub fn title(&self) -> String {
-        let announced =
-            self.newest("trace.title", "title").or_else(|| self.newest("feature.requested", "title"));
+        let announced = self
+            .newest("trace.title", "title")
+            .or_else(|| self.newest("feature.requested", "title"));
         let of_a_task = || self.tasks().into_iter().next()?.title;
         announced
             .map(String::from)
@@ -73,9 +77,14 @@ impl Trace {
 
     /// The planned tasks. A later plan replaces a task of the same id.
     pub fn tasks(&self) -> Vec<Task> {
-        let plans = self.events.iter().filter(|event| event.is(EventType::Insight, "task.plan"));
+        let plans = self
+            .events
+            .iter()
+            .filter(|event| event.is(EventType::Insight, "task.plan"));
         let mut tasks = Vec::<Task>::new();
-        for task in plans.filter_map(|plan| plan.payload.read::<TaskPlan>().ok()).flat_map(|plan| plan.tasks)
+        for task in plans
+            .filter_map(|plan| plan.payload.read::<TaskPlan>().ok())
+            .flat_map(|plan| plan.tasks)
         {
             match tasks.iter_mut().find(|known| known.task_id == task.task_id) {
                 Some(known) => *known = task,
@@ -97,14 +106,24 @@ impl Trace {
     }
 
     pub fn has_open_task(&self) -> bool {
-        !self.is_killed() && self.tasks().iter().any(|task| !self.is_completed(&task.task_id))
+        !self.is_killed()
+            && self
+                .tasks()
+                .iter()
+                .any(|task| !self.is_completed(&task.task_id))
     }
 
     pub fn has_pending_invite(&self) -> bool {
-        let invites = self.events.iter().filter(|event| event.payload.kind == "session.invite");
-        let statuses: HashMap<_, _> =
-            invites.map(|event| (event.payload.text("inviteId"), event.payload.text("status"))).collect();
-        statuses.values().any(|status| matches!(status, None | Some("pending")))
+        let invites = self
+            .events
+            .iter()
+            .filter(|event| event.payload.kind == "session.invite");
+        let statuses: HashMap<_, _> = invites
+            .map(|event| (event.payload.text("inviteId"), event.payload.text("status")))
+            .collect();
+        statuses
+            .values()
+            .any(|status| matches!(status, None | Some("pending")))
     }
 
     /// What earlier runs learned: first about this task, then about none in particular.
@@ -112,7 +131,8 @@ impl Trace {
         let about = |task: Option<&str>| {
             let task = task.map(String::from);
             self.events.iter().filter(move |event| {
-                event.r#type == EventType::Insight && event.payload.text("taskId") == task.as_deref()
+                event.r#type == EventType::Insight
+                    && event.payload.text("taskId") == task.as_deref()
             })
         };
         let mut lines = Vec::new();
@@ -128,11 +148,20 @@ impl Trace {
 
 fn insight(event: &Event) -> Option<String> {
     let (payload, agent) = (&event.payload, &event.agent_id);
-    let severity = || payload.text("severity").map(|severity| format!(" ({severity})")).unwrap_or_default();
+    let severity = || {
+        payload
+            .text("severity")
+            .map(|severity| format!(" ({severity})"))
+            .unwrap_or_default()
+    };
     Some(match payload.kind.as_str() {
         "run.summary" => format!("Summary ({agent}): {}", payload.text("summary")?),
         "context.note" => format!("Context ({agent}): {}", payload.text("summary")?),
-        "review.note" => format!("Review note{} ({agent}): {}", severity(), payload.text("summary")?),
+        "review.note" => format!(
+            "Review note{} ({agent}): {}",
+            severity(),
+            payload.text("summary")?
+        ),
         "human.feedback" => format!("Beekeeper feedback: {}", payload.text("message")?),
         _ => return None,
     })

@@ -32,15 +32,31 @@ impl Draft<'_> {
     /// What is on most command lines, and so cannot be kept secret.
     pub fn public_texts(&self) -> Vec<String> {
         let site = &self.placed.site;
-        let paths = [&site.workspace, &site.run.0, &site.private].map(|path| path.display().to_string());
-        paths.into_iter().chain(self.layered.model.id.clone()).collect()
+        let paths =
+            [&site.workspace, &site.run.0, &site.private].map(|path| path.display().to_string());
+        paths
+            .into_iter()
+            .chain(self.layered.model.id.clone())
+            .collect()
     }
 
     pub fn record(&self, secrets: &Secrets) -> RequestFile {
-        let (Subject { request, bee, .. }, Layered { adapter, model, form, .. }, placed) =
-            (self.subject, self.layered, self.placed);
+        let (
+            Subject { request, bee, .. },
+            Layered {
+                adapter,
+                model,
+                form,
+                ..
+            },
+            placed,
+        ) = (self.subject, self.layered, self.placed);
         let hide = |text: &String| secrets.hide(text).into_owned();
-        let file = if bee.path.as_os_str().is_empty() { "" } else { &bee.name };
+        let file = if bee.path.as_os_str().is_empty() {
+            ""
+        } else {
+            &bee.name
+        };
         RequestFile {
             protocol_version: PROTOCOL.into(),
             trace_id: placed.trace_id.clone(),
@@ -73,13 +89,29 @@ impl Draft<'_> {
 
     /// The adapter's request, with a reference in place of any secret.
     pub fn briefing(&self, environment: &Environment, secrets: &Secrets) -> contract::Request {
-        let (request, Layered { adapter, merged, model, provider, .. }) =
-            (&self.subject.request, self.layered);
-        let (site, run_id, environ) = (&self.placed.site, &self.placed.agent_id, &self.colony.environ);
+        let (
+            request,
+            Layered {
+                adapter,
+                merged,
+                model,
+                provider,
+                ..
+            },
+        ) = (&self.subject.request, self.layered);
+        let (site, run_id, environ) = (
+            &self.placed.site,
+            &self.placed.agent_id,
+            &self.colony.environ,
+        );
         let refer = |text: &str| secrets.refer(text).into_owned();
         contract::Request {
             adapter: adapter.id().into(),
-            mode: if request.chat { Mode::Interactive } else { Mode::Afk },
+            mode: if request.chat {
+                Mode::Interactive
+            } else {
+                Mode::Afk
+            },
             prompt: refer(&self.rendered.prompt),
             system_prompt: refer(&self.rendered.system),
             system_file: site.run.file(RunDir::SYSTEM),
@@ -98,8 +130,13 @@ impl Draft<'_> {
             home: environ.home(),
             timeout: merged.timeout.get().copied().filter(|_| !request.chat),
             config_file: provider.config.get().map(Into::into),
-            continuity_notice: Some(refer(request.continuity_notice.as_deref().unwrap_or(CONTINUITY_NOTICE)))
-                .filter(|notice| !notice.is_empty()),
+            continuity_notice: Some(refer(
+                request
+                    .continuity_notice
+                    .as_deref()
+                    .unwrap_or(CONTINUITY_NOTICE),
+            ))
+            .filter(|notice| !notice.is_empty()),
             raw: request.raw,
             steerable: request.steerable,
             root: environ.uid == 0,
@@ -110,14 +147,23 @@ impl Draft<'_> {
     /// Which of the variables in the adapter's powers the agent will have. A credential passes even `strict`.
     fn visible_variables(&self, environment: &Environment) -> Vec<String> {
         let (agent, environ) = (self.layered.adapter.about(), &self.colony.environ);
-        let has_named_key =
-            self.layered.provider.api_key_env.get().is_some_and(|name| environ.get(name).is_some());
-        let keys = agent.credentials().filter(|name| has_named_key || environ.get(name).is_some());
+        let has_named_key = self
+            .layered
+            .provider
+            .api_key_env
+            .get()
+            .is_some_and(|name| environ.get(name).is_some());
+        let keys = agent
+            .credentials()
+            .filter(|name| has_named_key || environ.get(name).is_some());
         let others = environment
             .variables
             .keys()
             .filter_map(|name| name.to_str())
             .filter(|name| agent.powers.iter().any(|power| power.names(name)));
-        BTreeSet::from_iter(keys.chain(others)).into_iter().map(String::from).collect()
+        BTreeSet::from_iter(keys.chain(others))
+            .into_iter()
+            .map(String::from)
+            .collect()
     }
 }

@@ -27,8 +27,10 @@ impl Fit<'_> {
     pub fn check(&self, at: Option<&Place>, findings: &mut Findings) {
         let (agent, request, merged, id) = (self.agent, self.request, self.merged, &self.agent.id);
         let lacks = |feature| !agent.has(feature);
-        let (script, list) =
-            (agent.has(Feature::NeedsCommand), "`paseka adapter list` shows what each adapter can do");
+        let (script, list) = (
+            agent.has(Feature::NeedsCommand),
+            "`paseka adapter list` shows what each adapter can do",
+        );
         let refusals = [
             (
                 script && !self.own_command,
@@ -68,12 +70,20 @@ impl Fit<'_> {
             ),
         ];
         for (_, what, at, hint) in refusals.into_iter().filter(|(refused, ..)| *refused) {
-            findings.errors.push(Problem::new(format!("the adapter `{id}` {what}")).at_some(at).hint(hint));
+            findings.errors.push(
+                Problem::new(format!("the adapter `{id}` {what}"))
+                    .at_some(at)
+                    .hint(hint),
+            );
         }
         let unmapped = |param| !agent.maps(param);
         let mcp_at = self.bee.mcp_config.as_ref().map(|path| &path.at);
         let ignored = [
-            (merged.model.declared().is_some() && unmapped(Param::Model), "`model`", merged.model.place()),
+            (
+                merged.model.declared().is_some() && unmapped(Param::Model),
+                "`model`",
+                merged.model.place(),
+            ),
             (
                 merged.reasoning.declared().is_some() && unmapped(Param::Reasoning),
                 "`reasoning`",
@@ -84,7 +94,11 @@ impl Fit<'_> {
                 "`yolo`",
                 merged.yolo.place(),
             ),
-            (mcp_at.is_some() && (lacks(Feature::Mcp) || self.own_command), "`mcp_config`", mcp_at),
+            (
+                mcp_at.is_some() && (lacks(Feature::Mcp) || self.own_command),
+                "`mcp_config`",
+                mcp_at,
+            ),
             (
                 self.provider.config.declared().is_some() && lacks(Feature::Config),
                 "a config file",
@@ -93,9 +107,11 @@ impl Fit<'_> {
         ];
         for (_, what, at) in ignored.into_iter().filter(|(ignored, ..)| *ignored) {
             findings.warnings.push(
-                Problem::new(format!("the adapter `{id}` cannot map {what} here, so it has no effect"))
-                    .at_some(at)
-                    .hint(list),
+                Problem::new(format!(
+                    "the adapter `{id}` cannot map {what} here, so it has no effect"
+                ))
+                .at_some(at)
+                .hint(list),
             );
         }
         if let Some(flag) = self
@@ -104,12 +120,16 @@ impl Fit<'_> {
             .declared()
             .filter(|binary| self.own_command && binary.origin.layer == Layer::Cli)
         {
-            findings
-                .warnings
-                .push(Problem::new(format!("{} has no effect: the bee has its own `command`", flag.origin)));
+            findings.warnings.push(Problem::new(format!(
+                "{} has no effect: the bee has its own `command`",
+                flag.origin
+            )));
         }
-        if let Some(config) =
-            self.provider.config.declared().filter(|config| !std::path::Path::new(&config.value).exists())
+        if let Some(config) = self
+            .provider
+            .config
+            .declared()
+            .filter(|config| !std::path::Path::new(&config.value).exists())
         {
             findings.warnings.push(Problem::new(format!(
                 "the config file {}, from {}, does not exist",
@@ -117,30 +137,38 @@ impl Fit<'_> {
             )));
         }
         if request.chat && request.overrides.timeout_ms.is_some() {
-            findings.warnings.push(Problem::new("--timeout has no effect on a chat"));
+            findings
+                .warnings
+                .push(Problem::new("--timeout has no effect on a chat"));
         }
     }
 
     /// The options as the adapter expects them. One that is meant for all bees only warns where it does not fit.
     pub fn options(&self, findings: &mut Findings) -> BTreeMap<String, String> {
         let mut options = BTreeMap::new();
-        for (name, option) in
-            self.merged.options.iter().filter_map(|(name, field)| Some((name, field.winner()?)))
+        for (name, option) in self
+            .merged
+            .options
+            .iter()
+            .filter_map(|(name, field)| Some((name, field.winner()?)))
         {
-            let value =
-                self.agent.option_value(name, &option.value, &self.colony.environ, &self.colony.config.root);
-            let remapped = self
-                .bee
-                .adapter
-                .as_ref()
-                .is_some_and(|own| self.colony.catalog.canonical(&own.value) != Some(&self.agent.id));
+            let value = self.agent.option_value(
+                name,
+                &option.value,
+                &self.colony.environ,
+                &self.colony.config.root,
+            );
+            let remapped = self.bee.adapter.as_ref().is_some_and(|own| {
+                self.colony.catalog.canonical(&own.value) != Some(&self.agent.id)
+            });
             let foreign = self.agent.options.iter().all(|known| known.name != *name)
                 && (option.origin.layer != Layer::Bee || remapped);
             match value.map_err(|problem| problem.at_some(option.origin.at.as_ref())) {
                 Ok(value) => drop(options.insert(name.clone(), value)),
-                Err(problem) if foreign => {
-                    findings.warnings.push(Problem { message: problem.message + " has no effect", ..problem })
-                }
+                Err(problem) if foreign => findings.warnings.push(Problem {
+                    message: problem.message + " has no effect",
+                    ..problem
+                }),
                 Err(problem) => findings.errors.push(problem),
             }
         }
@@ -149,29 +177,47 @@ impl Fit<'_> {
 
     /// The launch prefix and the extra arguments: the machine's, the bee's, then the command line's.
     pub fn arguments(&self, findings: &mut Findings) -> (Vec<String>, Vec<String>) {
-        let of_bee = self.bee.extra_args.as_ref().map(|words| (&words.value.0, Some(&words.at)));
+        let of_bee = self
+            .bee
+            .extra_args
+            .as_ref()
+            .map(|words| (&words.value.0, Some(&words.at)));
         let of_request = Some((&self.request.overrides.extra_args, None));
         if self.own_command {
             return (
                 Vec::new(),
-                [of_bee, of_request].into_iter().flatten().flat_map(|(args, _)| args.clone()).collect(),
+                [of_bee, of_request]
+                    .into_iter()
+                    .flatten()
+                    .flat_map(|(args, _)| args.clone())
+                    .collect(),
             );
         }
         let mut keep = |(kept, dropped): (Vec<String>, Vec<String>), at: Option<&Place>| {
             let warning = |flag| {
-                Problem::new(format!("`{flag}` is dropped: the adapter `{}` reserves it", self.agent.id))
-                    .at_some(at)
-                    .hint("use the matching param or option")
+                Problem::new(format!(
+                    "`{flag}` is dropped: the adapter `{}` reserves it",
+                    self.agent.id
+                ))
+                .at_some(at)
+                .hint("use the matching param or option")
             };
             findings.warnings.extend(dropped.iter().map(warning));
             kept
         };
         let (prefix, of_machine) = (&self.provider.prefix, &self.provider.extra_args);
         let prefix = keep(
-            reserved::filter_prefix(prefix.get().map_or(&[], Vec::as_slice), &self.agent.reserved),
+            reserved::filter_prefix(
+                prefix.get().map_or(&[], Vec::as_slice),
+                &self.agent.reserved,
+            ),
             prefix.place(),
         );
-        let sources = [of_machine.get().map(|args| (args, of_machine.place())), of_bee, of_request];
+        let sources = [
+            of_machine.get().map(|args| (args, of_machine.place())),
+            of_bee,
+            of_request,
+        ];
         (
             prefix,
             sources

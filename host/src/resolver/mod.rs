@@ -63,7 +63,9 @@ impl Colony {
     /// As [`Colony::open`], with what the global flags of the command line would set.
     pub fn open_with(path: impl AsRef<Path>, settings: &Settings) -> Result<Self> {
         let (colony, findings) = Self::examine(path.as_ref(), settings)?;
-        findings.into_result().map(|warnings| Self { warnings, ..colony })
+        findings
+            .into_result()
+            .map(|warnings| Self { warnings, ..colony })
     }
 
     /// Any folder, for [`Request::adapter`]. Nothing is read from it or recorded in it.
@@ -76,7 +78,12 @@ impl Colony {
                 .hint("use `paseka bee run`, or leave `--profile` out")
                 .into());
         }
-        let store = Store { dir: environ.state_dir().unwrap_or_else(|| environ.runtime_dir()).join("runs") };
+        let store = Store {
+            dir: environ
+                .state_dir()
+                .unwrap_or_else(|| environ.runtime_dir())
+                .join("runs"),
+        };
         let mut findings = Findings::default();
         let colony = Self::assemble(
             Config::bare(root),
@@ -86,7 +93,11 @@ impl Colony {
             settings,
             &mut findings,
         );
-        findings.into_result().map(|warnings| Self { warnings, standalone: true, ..colony })
+        findings.into_result().map(|warnings| Self {
+            warnings,
+            standalone: true,
+            ..colony
+        })
     }
 
     /// The folder that holds `.paseka/`.
@@ -96,21 +107,30 @@ impl Colony {
 
     /// The colony's roles, sorted.
     pub fn bees(&self) -> Vec<String> {
-        if self.standalone { Vec::new() } else { self.config.roles() }
+        if self.standalone {
+            Vec::new()
+        } else {
+            self.config.roles()
+        }
     }
 
     /// Resolves a request. This starts nothing and writes nothing in the colony.
     pub fn plan(&self, request: Request) -> Result<LaunchPlan> {
         // A resumed run keeps its profile unless the caller chose one: that profile may be what made it read-only.
-        if let (Target::Resume(agent_id), profile::Choice::Unsaid) = (&request.target, &self.settings.profile)
+        if let (Target::Resume(agent_id), profile::Choice::Unsaid) =
+            (&request.target, &self.settings.profile)
             && let Some((_, meta)) = self
                 .store
                 .find(agent_id)
                 .filter(|(_, meta)| !["", self.profile_name()].contains(&meta.profile.as_str()))
         {
-            return Self::open_with(self.root(), &self.settings.clone().profile(meta.profile))?.plan(request);
+            return Self::open_with(self.root(), &self.settings.clone().profile(meta.profile))?
+                .plan(request);
         }
-        let mut findings = Findings { warnings: self.warnings.clone(), ..Findings::default() };
+        let mut findings = Findings {
+            warnings: self.warnings.clone(),
+            ..Findings::default()
+        };
         let plan = self.resolve(request, &mut findings);
         let warnings = findings.into_result()?;
         plan.map(|plan| LaunchPlan { warnings, ..plan })
@@ -122,10 +142,20 @@ impl Colony {
         let ((environ, runner), root, mut findings) =
             (settings.host()?, root::require(path)?, Findings::default());
         let config = Config::load(root, &settings.profile, &environ, &runner, &mut findings);
-        let lock =
-            findings.take(Lock::load(&config.dir(), environ.cache_dir().as_deref())).unwrap_or_default();
-        let store = Store { dir: config.dir().join("runs") };
-        let colony = Self::assemble(config, lock, store, (environ, runner), settings, &mut findings);
+        let lock = findings
+            .take(Lock::load(&config.dir(), environ.cache_dir().as_deref()))
+            .unwrap_or_default();
+        let store = Store {
+            dir: config.dir().join("runs"),
+        };
+        let colony = Self::assemble(
+            config,
+            lock,
+            store,
+            (environ, runner),
+            settings,
+            &mut findings,
+        );
         Ok((colony, findings))
     }
 
@@ -143,8 +173,11 @@ impl Colony {
             .as_ref()
             .filter(|required| required.value)
             .map(|required| required.at.clone());
-        let files: Vec<(String, PathBuf)> =
-            settings.adapter_files.iter().map(|(id, path)| (id.clone(), environ.cwd.join(path))).collect();
+        let files: Vec<(String, PathBuf)> = settings
+            .adapter_files
+            .iter()
+            .map(|(id, path)| (id.clone(), environ.cwd.join(path)))
+            .collect();
         let catalog = Catalog::new(Loader::new(&environ, &runner), lock, &files, pins_required);
         for (setting, id, _) in &settings.providers.given {
             let in_flag = |problem: Problem| Problem {
@@ -155,15 +188,24 @@ impl Colony {
         }
         let named = config
             .profile_files()
-            .flat_map(|file| file.bees.values().map(|own| &own.value.adapter).chain([&file.adapter]))
+            .flat_map(|file| {
+                file.bees
+                    .values()
+                    .map(|own| &own.value.adapter)
+                    .chain([&file.adapter])
+            })
             .flatten();
-        for (id, at) in named
-            .map(|id| (&id.value, &id.at))
-            .chain(policy.agent_versions.iter().map(|(id, range)| (id, &range.at)))
-        {
+        for (id, at) in named.map(|id| (&id.value, &id.at)).chain(
+            policy
+                .agent_versions
+                .iter()
+                .map(|(id, range)| (id, &range.at)),
+        ) {
             findings.take(catalog.require(id.trim()).map_err(|problem| problem.at(at)));
         }
-        findings.warnings.extend(settings.providers.legacy.deprecations(&environ));
+        findings
+            .warnings
+            .extend(settings.providers.legacy.deprecations(&environ));
         let (aliases, settings) = (layers::aliases(&config, findings), settings.clone());
         Self {
             config,
@@ -180,12 +222,16 @@ impl Colony {
 
     /// Empty if there is none.
     pub(crate) fn profile_name(&self) -> &str {
-        self.config.profile.as_ref().map_or("", |profile| &profile.name)
+        self.config
+            .profile
+            .as_ref()
+            .map_or("", |profile| &profile.name)
     }
 
     /// What opening the colony under another profile finds.
     pub(crate) fn examine_profile(&self, name: &str) -> Result<Findings> {
-        Self::examine(self.root(), &self.settings.clone().profile(name)).map(|(_, findings)| findings)
+        Self::examine(self.root(), &self.settings.clone().profile(name))
+            .map(|(_, findings)| findings)
     }
 
     pub(crate) fn slug(&self) -> &str {
@@ -199,11 +245,22 @@ impl Colony {
     /// Reads the bees, their templates and their pinned adapters now, and keeps to them from then on.
     pub(crate) fn freeze(mut self) -> Result<Self> {
         let mut findings = Findings::default();
-        let names: Vec<Vec<&str>> = self.catalog.ids().into_iter().map(|id| self.catalog.names(id)).collect();
-        self.config.frozen = Some(Arc::new(Frozen::read(&self.config, &names, &self.environ, &mut findings)));
+        let names: Vec<Vec<&str>> = self
+            .catalog
+            .ids()
+            .into_iter()
+            .map(|id| self.catalog.names(id))
+            .collect();
+        self.config.frozen = Some(Arc::new(Frozen::read(
+            &self.config,
+            &names,
+            &self.environ,
+            &mut findings,
+        )));
         for role in self.bees() {
             let plan = self.resolve(Request::bee(role), &mut findings);
-            plan.into_iter().for_each(|plan| self.catalog.hold(plan.adapter));
+            plan.into_iter()
+                .for_each(|plan| self.catalog.hold(plan.adapter));
         }
         findings.into_result().map(|_| self)
     }
@@ -218,6 +275,8 @@ impl Colony {
 
 impl std::fmt::Debug for Colony {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Colony").field("root", &self.root()).finish_non_exhaustive()
+        f.debug_struct("Colony")
+            .field("root", &self.root())
+            .finish_non_exhaustive()
     }
 }

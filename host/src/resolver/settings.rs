@@ -26,12 +26,18 @@ impl Settings {
 
     /// Uses a profile, whatever the environment and the machine say.
     pub fn profile(self, name: impl Into<String>) -> Self {
-        Self { profile: Choice::Named(name.into()), ..self }
+        Self {
+            profile: Choice::Named(name.into()),
+            ..self
+        }
     }
 
     /// Uses no profile, whatever the environment and the machine say.
     pub fn no_profile(self) -> Self {
-        Self { profile: Choice::None, ..self }
+        Self {
+            profile: Choice::None,
+            ..self
+        }
     }
 
     /// The executable of an adapter's agent.
@@ -52,18 +58,38 @@ impl Settings {
 
     /// The `paseka` binary, which each run needs as its keeper. The default is the one on `PATH`.
     pub fn paseka_binary(self, path: impl Into<PathBuf>) -> Self {
-        Self { runner: Some(Runner { binary: path.into(), is_self: false }), ..self }
+        Self {
+            runner: Some(Runner {
+                binary: path.into(),
+                is_self: false,
+            }),
+            ..self
+        }
     }
 
     fn provider(mut self, setting: Setting, id: String, path: &Path) -> Self {
-        self.providers.given.push((setting, id, path.display().to_string()));
+        self.providers
+            .given
+            .push((setting, id, path.display().to_string()));
         self
     }
 
     pub(crate) fn host(&self) -> Result<(Environ, Runner), Problem> {
         let environ = Environ::capture()?;
-        let runner = self.runner.clone().unwrap_or(Runner { binary: "paseka".into(), is_self: false });
-        let found = runner.binary.to_str().and_then(|name| environ.which(name, &environ.cwd));
-        Ok((environ, Runner { binary: found.unwrap_or(runner.binary), ..runner }))
+        let runner = self.runner.clone().unwrap_or(Runner {
+            binary: "paseka".into(),
+            is_self: false,
+        });
+        let found = runner
+            .binary
+            .to_str()
+            .and_then(|name| environ.which(name, &environ.cwd));
+        Ok((
+            environ,
+            Runner {
+                binary: found.unwrap_or(runner.binary),
+                ..runner
+            },
+        ))
     }
 }

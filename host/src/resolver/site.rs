@@ -35,11 +35,19 @@ impl Colony {
         earlier: Option<&Meta>,
         findings: &mut Findings,
     ) -> Option<Placed> {
-        let given = earlier.map(|meta| &meta.trace_id).or(request.trace.as_ref());
+        let given = earlier
+            .map(|meta| &meta.trace_id)
+            .or(request.trace.as_ref());
         findings.take(given.map_or(Ok(()), |trace_id| id::check_name("trace id", trace_id)))?;
-        let trace = given.map(|trace_id| self.store.trace(trace_id)).unwrap_or_default();
-        let (trace_id, agent_id) =
-            (given.cloned().unwrap_or_else(|| format!("trace-{}", id::new())), id::new());
+        let trace = given
+            .map(|trace_id| self.store.trace(trace_id))
+            .unwrap_or_default();
+        let (trace_id, agent_id) = (
+            given
+                .cloned()
+                .unwrap_or_else(|| format!("trace-{}", id::new())),
+            id::new(),
+        );
         let chosen = earlier
             .and_then(|meta| meta.branch.as_deref())
             .or_else(|| trace.newest("worktree.branch", "branch"));
@@ -47,10 +55,9 @@ impl Colony {
 
         let mut worktree = Field::defaulting(Some(false));
         worktree.declare(Layer::Bee, bee.worktree().as_ref());
-        request
-            .worktree
-            .into_iter()
-            .for_each(|forced| worktree.push(forced, Origin::via(Layer::Cli, "the event's proposal")));
+        request.worktree.into_iter().for_each(|forced| {
+            worktree.push(forced, Origin::via(Layer::Cli, "the event's proposal"))
+        });
         let mut sector = Field::default();
         sector.declare(Layer::Bee, bee.sector.as_ref());
         request
@@ -58,7 +65,10 @@ impl Colony {
             .iter()
             .for_each(|name| sector.push(name.trim().into(), Origin::via(Layer::Cli, "--sector")));
 
-        let tree = Worktree { path: self.config.worktree(&trace_id), branch: branch.clone() };
+        let tree = Worktree {
+            path: self.config.worktree(&trace_id),
+            branch: branch.clone(),
+        };
         let (workspace, sector_path, tree) = match earlier {
             Some(meta) => (
                 meta.workspace.clone(),
@@ -67,17 +77,19 @@ impl Colony {
             ),
             None => {
                 let tree = worktree.is_on().then_some(tree);
-                let (workspace, sector_path) =
-                    findings.take(self.workspace(tree.as_ref(), &worktree, &sector)).unwrap_or_default();
+                let (workspace, sector_path) = findings
+                    .take(self.workspace(tree.as_ref(), &worktree, &sector))
+                    .unwrap_or_default();
                 (workspace, sector_path, tree)
             }
         };
-        let run = match &request.out {
-            Some(out) => RunDir(
-                findings.take(files::utf8(out).map(|out| self.environ.expand(out, &self.environ.cwd)))?,
-            ),
-            None => self.store.run(&trace_id, &agent_id),
-        };
+        let run =
+            match &request.out {
+                Some(out) => RunDir(findings.take(
+                    files::utf8(out).map(|out| self.environ.expand(out, &self.environ.cwd)),
+                )?),
+                None => self.store.run(&trace_id, &agent_id),
+            };
         let site = Site {
             colony_root: (!self.standalone).then(|| self.config.root.clone()),
             store: self.store.clone(),
@@ -86,7 +98,16 @@ impl Colony {
             worktree: tree,
             private: self.environ.runtime_dir().join(&agent_id),
         };
-        Some(Placed { site, trace_id, agent_id, trace, branch, worktree, sector, sector_path })
+        Some(Placed {
+            site,
+            trace_id,
+            agent_id,
+            trace,
+            branch,
+            worktree,
+            sector,
+            sector_path,
+        })
     }
 
     fn workspace(
@@ -107,16 +128,27 @@ impl Colony {
                 ))
                 .at_some(worktree.place())
             };
-            base = tree.path.join(
-                below.ok_or_else(|| no_git().hint("run `git init` and commit, or set `worktree: false`"))?,
-            );
+            base = tree.path.join(below.ok_or_else(|| {
+                no_git().hint("run `git init` and commit, or set `worktree: false`")
+            })?);
         }
-        let Some(name) = sector.get() else { return Ok((base.components().collect(), PathBuf::new())) };
-        let path = self.config.manifest.sector(name).map_err(|problem| problem.or_at(sector.place()))?;
+        let Some(name) = sector.get() else {
+            return Ok((base.components().collect(), PathBuf::new()));
+        };
+        let path = self
+            .config
+            .manifest
+            .sector(name)
+            .map_err(|problem| problem.or_at(sector.place()))?;
         let present = if base.exists() { &base } else { root }.join(&path.value);
         if !present.is_dir() {
-            let message = format!("the sector `{name}` is {}, which is not a folder", present.display());
-            return Err(Problem::new(message).at(&path.at).hint("create it, or correct `path`"));
+            let message = format!(
+                "the sector `{name}` is {}, which is not a folder",
+                present.display()
+            );
+            return Err(Problem::new(message)
+                .at(&path.at)
+                .hint("create it, or correct `path`"));
         }
         Ok((base.join(&path.value).components().collect(), path.value))
     }
@@ -125,7 +157,10 @@ impl Colony {
 /// `paseka/<trace>`, with a dash for whatever git does not allow in a branch's name.
 fn default_branch(trace_id: &str) -> String {
     let mut name = trace_id.replace(|c: char| c.is_whitespace() || "~^:?*[@{".contains(c), "-");
-    if let Some(dot) = name.rfind('.').filter(|dot| matches!(&name[dot + 1..], "" | "lock")) {
+    if let Some(dot) = name
+        .rfind('.')
+        .filter(|dot| matches!(&name[dot + 1..], "" | "lock"))
+    {
         name.replace_range(dot..=dot, "-");
     }
     format!("paseka/{name}")

@@ -42,7 +42,9 @@ impl Colony {
         let (request, earlier, (bee, chosen_adapter)) = match request.target.clone() {
             Target::Adapter(id) => (request, None, without_bee(&id)),
             Target::Bee(_) if self.standalone => {
-                return findings.take(Err(Problem::new("a bee needs a colony").hint("use `Colony::open`")));
+                return findings.take(Err(
+                    Problem::new("a bee needs a colony").hint("use `Colony::open`")
+                ));
             }
             Target::Bee(role) => (request, None, with_bee(self.config.bee(&role, findings)?)),
             Target::Resume(agent_id) => {
@@ -53,16 +55,30 @@ impl Colony {
                 (earlier.complete(request), Some(earlier), bee)
             }
         };
-        Some(Subject { request, bee, chosen_adapter, earlier })
+        Some(Subject {
+            request,
+            bee,
+            chosen_adapter,
+            earlier,
+        })
     }
 
     pub(super) fn layer(
         &self,
-        Subject { request, bee, chosen_adapter, .. }: &Subject,
+        Subject {
+            request,
+            bee,
+            chosen_adapter,
+            ..
+        }: &Subject,
         findings: &mut Findings,
     ) -> Option<Layered> {
         let stack = layers::stack(&self.config, bee);
-        findings.warnings.extend(stack.iter().flat_map(|(_, params)| params.deprecations.clone()));
+        findings.warnings.extend(
+            stack
+                .iter()
+                .flat_map(|(_, params)| params.deprecations.clone()),
+        );
         let loaded = self
             .catalog
             .load(chosen_adapter.get()?.trim())
@@ -74,17 +90,28 @@ impl Colony {
             (false, None) => Form::Params,
         };
         // A script with no bee is all extra arguments.
-        let command = (form != Form::Params)
-            .then(|| bee.command.as_ref().map(|words| words.value.0.clone()).unwrap_or_default());
+        let command = (form != Form::Params).then(|| {
+            bee.command
+                .as_ref()
+                .map(|words| words.value.0.clone())
+                .unwrap_or_default()
+        });
         let mut merged = Merged::new(&stack, &request.overrides);
         if command.is_some() {
             merged = merged.for_command(findings);
-            let meant_for_it = self.config.profile_files().filter_map(|file| file.for_bee(bee));
-            for (key, at) in
-                meant_for_it.flat_map(|own| own.params.mapped_keys()).filter(|(key, _)| *key != "plan")
+            let meant_for_it = self
+                .config
+                .profile_files()
+                .filter_map(|file| file.for_bee(bee));
+            for (key, at) in meant_for_it
+                .flat_map(|own| own.params.mapped_keys())
+                .filter(|(key, _)| *key != "plan")
             {
                 findings.warnings.push(
-                    Problem::new(format!("`{key}` does not reach a bee with its own `command`")).at(at),
+                    Problem::new(format!(
+                        "`{key}` does not reach a bee with its own `command`"
+                    ))
+                    .at(at),
                 );
             }
         }
@@ -100,6 +127,13 @@ impl Colony {
             root: &self.config.root,
         };
         let provider = sources.resolve(&merged.binary, findings);
-        Some(Layered { adapter, form, command, merged, model, provider })
+        Some(Layered {
+            adapter,
+            form,
+            command,
+            merged,
+            model,
+            provider,
+        })
     }
 }

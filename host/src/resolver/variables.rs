@@ -34,7 +34,10 @@ impl Colony {
         let path = |path: &Path| path.display().to_string();
         let address = self.bus_address().filter(|_| !no_bus).unwrap_or_default();
         if let Some((login, _)) = address.rsplit_once('@') {
-            secrets.add(BUS_VARIABLE, login.rsplit([':', '/']).next().unwrap_or(login));
+            secrets.add(
+                BUS_VARIABLE,
+                login.rsplit([':', '/']).next().unwrap_or(login),
+            );
         }
         let variables = [
             ("PASEKA_TRACE_ID", record.trace_id.clone()),
@@ -61,11 +64,17 @@ impl Colony {
             ("PWD", path(&site.workspace)),
         ];
         for (name, value) in variables {
-            if value.is_empty() { environment.unset(name) } else { environment.set(name, &value) }
+            if value.is_empty() {
+                environment.unset(name)
+            } else {
+                environment.set(name, &value)
+            }
         }
         // Prompts and scripts call `paseka`. Only a link to it goes on PATH, so that its neighbours shadow nothing.
         let found = search(environment.variables.get(OsStr::new("PATH")), "paseka");
-        if found.is_none_or(|found| found.canonicalize().ok() != self.runner.binary.canonicalize().ok()) {
+        if found
+            .is_none_or(|found| found.canonicalize().ok() != self.runner.binary.canonicalize().ok())
+        {
             environment.prepend_path(&path(&site.private));
         }
     }
@@ -78,10 +87,20 @@ impl Colony {
         environment: &Environment,
         secrets: &mut Secrets,
     ) -> BTreeSet<String> {
-        let named = provider.api_key_env.0.iter().map(|name| name.value.as_str());
-        let names: Vec<&str> = named.chain(agent.credentials()).chain(self.catalog.credentials()).collect();
+        let named = provider
+            .api_key_env
+            .0
+            .iter()
+            .map(|name| name.value.as_str());
+        let names: Vec<&str> = named
+            .chain(agent.credentials())
+            .chain(self.catalog.credentials())
+            .collect();
         for name in &names {
-            let values = [self.environ.get(name).map(String::from), environment.get(name)];
+            let values = [
+                self.environ.get(name).map(String::from),
+                environment.get(name),
+            ];
             values
                 .iter()
                 .flatten()

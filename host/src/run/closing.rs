@@ -75,7 +75,8 @@ impl Closing<'_> {
             ..outcome
         };
         let mut warnings = Vec::from_iter(
-            (!outcome.cleanup_confirmed).then(|| "processes of this run may still be alive".to_owned()),
+            (!outcome.cleanup_confirmed)
+                .then(|| "processes of this run may still be alive".to_owned()),
         );
         if let Some(terminal) = &self.supervisor.terminal {
             let screen = plan.secrets.hide(&terminal.close()).into_owned();
@@ -83,33 +84,56 @@ impl Closing<'_> {
                 .filter(|screen| !screen.is_empty())
                 .map(|screen| plan.site.run.transcribe(Speaker::Agent, &screen));
         }
-        match self.baseline.as_ref().map(|baseline| baseline.write_patch(plan)) {
+        match self
+            .baseline
+            .as_ref()
+            .map(|baseline| baseline.write_patch(plan))
+        {
             Some(Ok(more)) => {
                 outcome.patch = Some(plan.site.run.file(RunDir::PATCH));
                 warnings.extend(more);
             }
-            Some(Err(problem)) if outcome.status == Status::Completed => outcome.fail(None, problem),
+            Some(Err(problem)) if outcome.status == Status::Completed => {
+                outcome.fail(None, problem)
+            }
             Some(Err(problem)) => warnings.push(problem.to_string()),
             None => {}
         }
-        warnings.extend(scrub(&plan.site.run, &plan.secrets).err().map(|problem| problem.to_string()));
-        let concluded =
-            self.summarize(&mut outcome).and_then(|()| self.conclude_events(&mut outcome, &mut warnings));
-        if let Some(problem) = concluded.err().filter(|_| outcome.status == Status::Completed) {
+        warnings.extend(
+            scrub(&plan.site.run, &plan.secrets)
+                .err()
+                .map(|problem| problem.to_string()),
+        );
+        let concluded = self
+            .summarize(&mut outcome)
+            .and_then(|()| self.conclude_events(&mut outcome, &mut warnings));
+        if let Some(problem) = concluded
+            .err()
+            .filter(|_| outcome.status == Status::Completed)
+        {
             outcome.fail(None, problem);
         }
-        outcome.config_changed = self.config.as_ref().map(ConfigWatch::changed).unwrap_or_default();
-        outcome.duration_ms = self.supervisor.launched.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
+        outcome.config_changed = self
+            .config
+            .as_ref()
+            .map(ConfigWatch::changed)
+            .unwrap_or_default();
+        outcome.duration_ms = self
+            .supervisor
+            .launched
+            .elapsed()
+            .as_millis()
+            .try_into()
+            .unwrap_or(u64::MAX);
         self.store(&mut outcome, &warnings);
         if let Err(reason) = self.post_exec(&outcome) {
             self.store(&mut outcome, &[format!("post_exec failed: {reason}")]);
         }
         if self.supervisor.plan.is_chat() {
-            let _ =
-                self.supervisor.plan.site.run.transcribe(
-                    Speaker::System,
-                    &format!("session ended: {}", text::name_of(&outcome.status)),
-                );
+            let _ = self.supervisor.plan.site.run.transcribe(
+                Speaker::System,
+                &format!("session ended: {}", text::name_of(&outcome.status)),
+            );
         }
         outcome
     }
@@ -121,32 +145,43 @@ impl Closing<'_> {
             .into_iter()
             .map(|name| plan.site.run.text(name))
             .find(|text| !text.trim().is_empty());
-        if let Some(written) =
-            written.filter(|_| plan.form != crate::launch::Form::Script || outcome.summary.is_empty())
+        if let Some(written) = written
+            .filter(|_| plan.form != crate::launch::Form::Script || outcome.summary.is_empty())
         {
             outcome.summary = written.trim().into();
         }
         if outcome.summary.is_empty() {
             Ok(())
         } else {
-            files::replace(&plan.site.run.file(RunDir::SUMMARY), outcome.summary.as_bytes(), 0o600)
+            files::replace(
+                &plan.site.run.file(RunDir::SUMMARY),
+                outcome.summary.as_bytes(),
+                0o600,
+            )
         }
     }
 
     /// After a completed run: the contract, the deferred events, a proposal, and the summary.
-    fn conclude_events(&self, outcome: &mut Outcome, warnings: &mut Vec<String>) -> Result<(), Problem> {
+    fn conclude_events(
+        &self,
+        outcome: &mut Outcome,
+        warnings: &mut Vec<String>,
+    ) -> Result<(), Problem> {
         let plan = &self.supervisor.plan;
         if outcome.status != Status::Completed || plan.site.colony_root.is_none() {
             return Ok(());
         }
         let (bee, log) = (
             &plan.bee,
-            Log { run: plan.site.run.clone(), outbox: plan.bus.then(|| plan.site.store.outbox()) },
+            Log {
+                run: plan.site.run.clone(),
+                outbox: plan.bus.then(|| plan.site.store.outbox()),
+            },
         );
         let sent = [log.published(), log.deferred()].concat();
-        let undeclared = sent
-            .iter()
-            .filter(|event| !bee.publishes.is_empty() && !bee.publishes(event.r#type, &event.payload.kind));
+        let undeclared = sent.iter().filter(|event| {
+            !bee.publishes.is_empty() && !bee.publishes(event.r#type, &event.payload.kind)
+        });
         warnings.extend(undeclared.map(|event| {
             format!(
                 "the bee sent {} {}, which its `publishes` does not declare",
@@ -157,11 +192,25 @@ impl Closing<'_> {
 
         let summary = text::clip(&outcome.summary, SUMMARY_LIMIT).into_owned();
         let event = |r#type, kind, proposal| {
-            let fields = Fields { summary: &summary, task_id: &plan.record.task_id, proposal };
-            Event::new(&plan.record.trace_id, &plan.record.agent_id, r#type, Payload::new(kind, fields))
+            let fields = Fields {
+                summary: &summary,
+                task_id: &plan.record.task_id,
+                proposal,
+            };
+            Event::new(
+                &plan.record.trace_id,
+                &plan.record.agent_id,
+                r#type,
+                Payload::new(kind, fields),
+            )
         };
         let mut added = Vec::new();
-        let diff = outcome.patch.as_deref().map(start_of).transpose()?.unwrap_or_default();
+        let diff = outcome
+            .patch
+            .as_deref()
+            .map(start_of)
+            .transpose()?
+            .unwrap_or_default();
         if let Some(proposal) = patch::proposal(plan).filter(|proposal| {
             !diff.is_empty() && sent.iter().all(|event| event.proposal() != Some(*proposal))
         }) {
@@ -169,24 +218,33 @@ impl Closing<'_> {
                 diff: &diff[..diff.floor_char_boundary(DIFF_LIMIT)],
                 diff_truncated: diff.len() > DIFF_LIMIT,
                 patch_path: outcome.patch.as_deref().unwrap_or(Path::new("")),
-                base_sha: self.baseline.as_ref().map_or("", |baseline| &baseline.commit),
+                base_sha: self
+                    .baseline
+                    .as_ref()
+                    .map_or("", |baseline| &baseline.commit),
                 worktree_path: plan.site.worktree.as_ref().map(|tree| tree.path.as_path()),
                 sector: &plan.record.sector,
             };
             added.push(event(EventType::Mutation, proposal.kind(), Some(fields)));
         }
-        let has_summary = sent.iter().any(|event| event.is(EventType::Insight, "run.summary"));
+        let has_summary = sent
+            .iter()
+            .any(|event| event.is(EventType::Insight, "run.summary"));
         let wanted = bee.run_summary == RunSummary::Required
             || bee.publishes.is_empty()
             || bee.publishes(EventType::Insight, "run.summary");
-        if bee.run_summary != RunSummary::Disabled && wanted && !has_summary && !summary.is_empty() {
+        if bee.run_summary != RunSummary::Disabled && wanted && !has_summary && !summary.is_empty()
+        {
             added.push(event(EventType::Insight, "run.summary", None));
         }
-        match self.breach(&[sent, added.clone()].concat()).filter(|_| !plan.is_chat()) {
+        match self
+            .breach(&[sent, added.clone()].concat())
+            .filter(|_| !plan.is_chat())
+        {
             Some(breach) => outcome.fail(Some(Reason::CompletionContract), breach),
-            None => {
-                log.flush(false).and_then(|_| added.into_iter().try_for_each(|event| log.publish(event)))?
-            }
+            None => log
+                .flush(false)
+                .and_then(|_| added.into_iter().try_for_each(|event| log.publish(event)))?,
         }
         Ok(())
     }
@@ -194,7 +252,9 @@ impl Closing<'_> {
     fn breach(&self, events: &[Event]) -> Option<Problem> {
         let bee = &self.supervisor.plan.bee;
         if bee.run_summary == RunSummary::Required
-            && !events.iter().any(|event| event.is(EventType::Insight, "run.summary"))
+            && !events
+                .iter()
+                .any(|event| event.is(EventType::Insight, "run.summary"))
         {
             return Some(
                 Problem::new("`run_summary` is required, and the run ended without one")
@@ -216,8 +276,14 @@ impl Closing<'_> {
         warnings.iter().for_each(|warning| recorder.warn(warning));
         recorder.flush();
         outcome.warnings.clone_from(&recorder.warnings);
-        outcome.error.iter_mut().for_each(|error| plan.secrets.hide_in(error));
-        let Err(problem) = plan.site.run.write_outcome(&recorder.meta, outcome, recorder.stderr_tail())
+        outcome
+            .error
+            .iter_mut()
+            .for_each(|error| plan.secrets.hide_in(error));
+        let Err(problem) =
+            plan.site
+                .run
+                .write_outcome(&recorder.meta, outcome, recorder.stderr_tail())
         else {
             return;
         };
@@ -232,7 +298,11 @@ impl Closing<'_> {
             ..outcome.clone()
         };
         outcome.warnings.extend(
-            plan.site.run.write_outcome(&recorder.meta, &short, "").err().map(|problem| problem.to_string()),
+            plan.site
+                .run
+                .write_outcome(&recorder.meta, &short, "")
+                .err()
+                .map(|problem| problem.to_string()),
         );
     }
 
@@ -243,10 +313,15 @@ impl Closing<'_> {
         }
         let (environment, _) = plan.environment().map_err(|problem| problem.message)?;
         let words = plan
-            .post_exec(&environment, &text::clip(&outcome.summary, RESULT_LIMIT).replace('\0', ""))
+            .post_exec(
+                &environment,
+                &text::clip(&outcome.summary, RESULT_LIMIT).replace('\0', ""),
+            )
             .unwrap_or_default();
         check::fits(&words).map_err(|fault| format!("the command {fault}"))?;
-        let Some((word, args)) = words.split_first() else { return Ok(()) };
+        let Some((word, args)) = words.split_first() else {
+            return Ok(());
+        };
         let path = locate(plan, &environment, word)
             .ok_or_else(|| format!("`{word}` is not an executable file or on PATH"))?;
         let program = Program {
@@ -258,7 +333,10 @@ impl Closing<'_> {
         };
         // It follows a cancelled run too, and a second cancel ends it.
         shared.cancelled.store(false, Ordering::SeqCst);
-        let limit = plan.bee.post_exec_timeout.map_or(POST_EXEC_LIMIT, |limit| limit.0);
+        let limit = plan
+            .bee
+            .post_exec_timeout
+            .map_or(POST_EXEC_LIMIT, |limit| limit.0);
         let finished = plan
             .runner
             .run_with(&program, limit, &shared.cancelled, None, None)
@@ -278,16 +356,29 @@ fn start_of(path: &Path) -> Result<String, Problem> {
 
 /// Masks secrets in what the agent itself wrote into the run directory, such as its session files.
 fn scrub(run: &RunDir, secrets: &Secrets) -> Result<(), Problem> {
-    const MASKED_ALREADY: [&str; 6] =
-        [RunDir::STDOUT, RunDir::STDERR, RunDir::MESSAGES, RunDir::PATCH, RunDir::PROMPT, RunDir::REQUEST];
-    let files = WalkDir::new(&run.0).into_iter().flatten().filter(|entry| entry.file_type().is_file());
-    let theirs = files
-        .filter(|entry| entry.depth() > 1 || !MASKED_ALREADY.iter().any(|name| entry.file_name() == *name));
-    for path in
-        theirs.take_while(|_| !secrets.is_empty()).map(walkdir::DirEntry::into_path).collect::<Vec<_>>()
+    const MASKED_ALREADY: [&str; 6] = [
+        RunDir::STDOUT,
+        RunDir::STDERR,
+        RunDir::MESSAGES,
+        RunDir::PATCH,
+        RunDir::PROMPT,
+        RunDir::REQUEST,
+    ];
+    let files = WalkDir::new(&run.0)
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.file_type().is_file());
+    let theirs = files.filter(|entry| {
+        entry.depth() > 1 || !MASKED_ALREADY.iter().any(|name| entry.file_name() == *name)
+    });
+    for path in theirs
+        .take_while(|_| !secrets.is_empty())
+        .map(walkdir::DirEntry::into_path)
+        .collect::<Vec<_>>()
     {
-        let copy =
-            |to: &mut dyn std::io::Write| copy_hidden(secrets, &mut fs::File::open(&path)?, &mut { to });
+        let copy = |to: &mut dyn std::io::Write| {
+            copy_hidden(secrets, &mut fs::File::open(&path)?, &mut { to })
+        };
         if copy(&mut std::io::sink()).doing("read", &path)? {
             let draft = files::draft_path(&path);
             files::private()

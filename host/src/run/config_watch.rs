@@ -20,7 +20,10 @@ pub struct ConfigWatch {
 
 impl ConfigWatch {
     pub fn new(root: &Path) -> Self {
-        Self { root: root.into(), before: stamps(root) }
+        Self {
+            root: root.into(),
+            before: stamps(root),
+        }
     }
 
     /// The files that were changed, added or removed, relative to the root.
@@ -30,8 +33,9 @@ impl ConfigWatch {
             .keys()
             .chain(self.before.keys().filter(|path| !after.contains_key(*path)))
             .filter(|path| self.before.get(*path) != after.get(*path));
-        let mut changed: Vec<PathBuf> =
-            differing.map(|path| path.to_string_lossy().as_ref().into()).collect();
+        let mut changed: Vec<PathBuf> = differing
+            .map(|path| path.to_string_lossy().as_ref().into())
+            .collect();
         changed.sort();
         changed
     }
@@ -40,18 +44,28 @@ impl ConfigWatch {
 fn stamps(root: &Path) -> BTreeMap<OsString, Stamp> {
     let (mut stamps, mut dirs) = (BTreeMap::new(), vec![PathBuf::from(DIR)]);
     while let Some(dir) = dirs.pop() {
-        for entry in fs::read_dir(root.join(&dir)).into_iter().flatten().flatten() {
-            let (name, Ok(kind)) = (entry.file_name(), entry.file_type()) else { continue };
+        for entry in fs::read_dir(root.join(&dir))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            let (name, Ok(kind)) = (entry.file_name(), entry.file_type()) else {
+                continue;
+            };
             if dir.as_os_str() == DIR && NOT_CONFIGURATION.iter().any(|skipped| name == *skipped) {
                 continue;
             }
             if kind.is_dir() {
                 dirs.push(dir.join(name));
-            } else if let Ok(file) =
-                if kind.is_symlink() { entry.path().metadata() } else { entry.metadata() }
-            {
-                stamps
-                    .insert(dir.join(name).into(), (file.ino(), file.len(), file.ctime(), file.ctime_nsec()));
+            } else if let Ok(file) = if kind.is_symlink() {
+                entry.path().metadata()
+            } else {
+                entry.metadata()
+            } {
+                stamps.insert(
+                    dir.join(name).into(),
+                    (file.ino(), file.len(), file.ctime(), file.ctime_nsec()),
+                );
             }
         }
     }

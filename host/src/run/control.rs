@@ -45,14 +45,28 @@ pub(super) struct Server {
 }
 
 impl Server {
-    pub fn start(socket: &Path, shared: Arc<Shared>, terminal: Option<Arc<Terminal>>) -> io::Result<Self> {
-        let (listener, closed) = (UnixListener::bind(socket)?, Arc::new(AtomicBool::new(false)));
-        let server = Self { socket: socket.into(), closed: closed.clone() };
+    pub fn start(
+        socket: &Path,
+        shared: Arc<Shared>,
+        terminal: Option<Arc<Terminal>>,
+    ) -> io::Result<Self> {
+        let (listener, closed) = (
+            UnixListener::bind(socket)?,
+            Arc::new(AtomicBool::new(false)),
+        );
+        let server = Self {
+            socket: socket.into(),
+            closed: closed.clone(),
+        };
         let listen = move || {
-            for stream in listener.incoming().take_while(|_| !closed.load(Ordering::SeqCst)) {
+            for stream in listener
+                .incoming()
+                .take_while(|_| !closed.load(Ordering::SeqCst))
+            {
                 let (shared, terminal) = (shared.clone(), terminal.clone());
                 let served = stream.and_then(|stream| {
-                    thread::Builder::new().spawn(move || serve(stream, &shared, terminal.as_deref()))
+                    thread::Builder::new()
+                        .spawn(move || serve(stream, &shared, terminal.as_deref()))
                 });
                 if served.is_err() {
                     // Out of descriptors or threads, and the same client is still waiting.
@@ -60,7 +74,10 @@ impl Server {
                 }
             }
         };
-        thread::Builder::new().name("paseka-control".into()).spawn(listen).map(|_| server)
+        thread::Builder::new()
+            .name("paseka-control".into())
+            .spawn(listen)
+            .map(|_| server)
     }
 }
 
@@ -77,10 +94,16 @@ fn serve(stream: UnixStream, shared: &Shared, terminal: Option<&Terminal>) -> io
     let answer = |answer: Answer| (&stream).write_all((text::json(&answer) + "\n").as_bytes());
     match (serde_json::from_str(&line), terminal) {
         (Ok(Call::Stop), _) => answer(Ok(String::new())).map(|()| shared.cancel()),
-        (Ok(Call::Hide(line)), _) => answer(Ok(lock(&shared.secrets).hide_lines(&line).into_owned())),
+        (Ok(Call::Hide(line)), _) => {
+            answer(Ok(lock(&shared.secrets).hide_lines(&line).into_owned()))
+        }
         (Ok(Call::Say(text)), _) => {
             let deadline = Instant::now() + READY_LIMIT;
-            while shared.steerable && !shared.is_ready() && !shared.has_ended() && Instant::now() < deadline {
+            while shared.steerable
+                && !shared.is_ready()
+                && !shared.has_ended()
+                && Instant::now() < deadline
+            {
                 thread::sleep(Duration::from_millis(20));
             }
             answer(shared.supplement(&text).map(|()| String::new()))
@@ -88,8 +111,12 @@ fn serve(stream: UnixStream, shared: &Shared, terminal: Option<&Terminal>) -> io
         (Ok(Call::Attach(size)), Some(terminal)) => {
             answer(Ok(String::new())).and_then(|()| terminal.attach(stream, reader, size))
         }
-        (Ok(Call::Attach(_)), None) => answer(Err("it is not a chat; use `paseka session follow`".into())),
-        (Err(_), _) => answer(Err("the launcher does not know this call, or it is over 8 MiB".into())),
+        (Ok(Call::Attach(_)), None) => {
+            answer(Err("it is not a chat; use `paseka session follow`".into()))
+        }
+        (Err(_), _) => answer(Err(
+            "the launcher does not know this call, or it is over 8 MiB".into(),
+        )),
     }
 }
 
@@ -108,8 +135,11 @@ pub fn call(entry: &Entry, call: &Call) -> Result<(String, BufReader<UnixStream>
         ))
     };
     let unreachable = |error| {
-        Problem::new(format!("cannot reach the session {}: {error}", entry.agent_id))
-            .hint("only the user who started it can, on the same machine")
+        Problem::new(format!(
+            "cannot reach the session {}: {error}",
+            entry.agent_id
+        ))
+        .hint("only the user who started it can, on the same machine")
     };
     let (answer, reader) = exchange().map_err(unreachable)?;
     answer
@@ -119,6 +149,10 @@ pub fn call(entry: &Entry, call: &Call) -> Result<(String, BufReader<UnixStream>
 
 /// If the event is a kill, cancels the live runs of its trace.
 pub fn obey_kill(store: &Store, event: &Event) {
-    let live = (event.payload.kind == KILL).then(|| store.all_live()).into_iter().flatten();
-    live.filter(|entry| entry.trace_id == event.trace_id).for_each(|entry| drop(call(&entry, &Call::Stop)));
+    let live = (event.payload.kind == KILL)
+        .then(|| store.all_live())
+        .into_iter()
+        .flatten();
+    live.filter(|entry| entry.trace_id == event.trace_id)
+        .for_each(|entry| drop(call(&entry, &Call::Stop)));
 }

@@ -19,7 +19,11 @@ impl PrivateDir {
         fs::DirBuilder::new().create(dir).doing("create", dir)?;
         let private = Self(dir.clone());
         files::private_dir(&plan.request.private_dir)?;
-        if plan.base_env.get("PATH").is_some_and(|path| path.starts_with(&*dir.to_string_lossy())) {
+        if plan
+            .base_env
+            .get("PATH")
+            .is_some_and(|path| path.starts_with(&*dir.to_string_lossy()))
+        {
             let link = dir.join("paseka");
             std::os::unix::fs::symlink(&plan.runner.binary, &link).doing("create", &link)?;
         }
@@ -52,10 +56,19 @@ impl AdapterFiles {
                 ));
                 continue;
             }
-            let missing: Vec<&Path> = path.ancestors().skip(1).take_while(|dir| !dir.exists()).collect();
+            let missing: Vec<&Path> = path
+                .ancestors()
+                .skip(1)
+                .take_while(|dir| !dir.exists())
+                .collect();
             written.dirs.extend(missing.iter().rev().map(PathBuf::from));
-            missing.first().map_or(Ok(()), |dir| files::private_dir(dir))?;
-            files::create(&path, plan.secrets.expand(&content.text, content.json).as_bytes())?;
+            missing
+                .first()
+                .map_or(Ok(()), |dir| files::private_dir(dir))?;
+            files::create(
+                &path,
+                plan.secrets.expand(&content.text, content.json).as_bytes(),
+            )?;
             written.files.push(path);
         }
         Ok(written)
@@ -64,7 +77,12 @@ impl AdapterFiles {
 
 impl Drop for AdapterFiles {
     fn drop(&mut self) {
-        self.files.iter().for_each(|file| drop(fs::remove_file(file)));
-        self.dirs.iter().rev().for_each(|dir| drop(fs::remove_dir(dir)));
+        self.files
+            .iter()
+            .for_each(|file| drop(fs::remove_file(file)));
+        self.dirs
+            .iter()
+            .rev()
+            .for_each(|dir| drop(fs::remove_dir(dir)));
     }
 }

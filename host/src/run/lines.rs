@@ -38,8 +38,13 @@ impl Framer {
 
     /// Cuts a line that is too long to wait for, outside any character or secret.
     pub fn force(&mut self, secrets: &Secrets) -> Vec<u8> {
-        let tail =
-            self.pending.iter().rev().take(4).position(|byte| byte & 0xC0 == 0xC0).map_or(0, |back| back + 1);
+        let tail = self
+            .pending
+            .iter()
+            .rev()
+            .take(4)
+            .position(|byte| byte & 0xC0 == 0xC0)
+            .map_or(0, |back| back + 1);
         let whole = self.pending.len() - tail;
         self.take(whole - secrets.open_end(&self.pending[..whole]))
     }
@@ -64,8 +69,10 @@ mod tests {
 
     fn batches(bytes: &[u8], step: usize, secrets: &Secrets) -> Vec<Vec<u8>> {
         let mut framer = Framer::default();
-        let mut batches: Vec<_> =
-            bytes.chunks(step).filter_map(|chunk| framer.push(chunk, secrets)).collect();
+        let mut batches: Vec<_> = bytes
+            .chunks(step)
+            .filter_map(|chunk| framer.push(chunk, secrets))
+            .collect();
         batches.push(framer.finish());
         batches
     }
@@ -77,8 +84,15 @@ mod tests {
         for step in 1..20 {
             let batches = batches(format!("{value} ").repeat(50).as_bytes(), step, &secrets);
             assert!(batches.iter().all(|batch| batch.len() < 50));
-            let hide = |batch: &Vec<u8>| secrets.hide_lines(str::from_utf8(batch).unwrap()).into_owned();
-            assert_eq!(batches.iter().map(hide).collect::<String>(), "[secret:KEY] ".repeat(50));
+            let hide = |batch: &Vec<u8>| {
+                secrets
+                    .hide_lines(str::from_utf8(batch).unwrap())
+                    .into_owned()
+            };
+            assert_eq!(
+                batches.iter().map(hide).collect::<String>(),
+                "[secret:KEY] ".repeat(50)
+            );
         }
     }
 

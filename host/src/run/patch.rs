@@ -25,8 +25,14 @@ pub struct Baseline {
 
 /// The kind of proposal that the bee makes from this workspace, if it declares one.
 pub fn proposal(plan: &LaunchPlan) -> Option<Proposal> {
-    let proposal = if plan.site.worktree.is_some() { Proposal::Isolated } else { Proposal::Root };
-    plan.bee.publishes(EventType::Mutation, proposal.kind()).then_some(proposal)
+    let proposal = if plan.site.worktree.is_some() {
+        Proposal::Isolated
+    } else {
+        Proposal::Root
+    };
+    plan.bee
+        .publishes(EventType::Mutation, proposal.kind())
+        .then_some(proposal)
 }
 
 impl Baseline {
@@ -58,7 +64,11 @@ impl Baseline {
     }
 
     fn snapshot(plan: &LaunchPlan, top: &Path) -> Result<Self, Problem> {
-        let git = Git { environ: &plan.environ, runner: &plan.runner, dir: top };
+        let git = Git {
+            environ: &plan.environ,
+            runner: &plan.runner,
+            dir: top,
+        };
         let found = git.run(&["rev-parse", "--git-path", "index", "--revs-only", "HEAD"])?;
         let (theirs, commit) = found.split_once('\n').unwrap_or((&found, ""));
         let mut baseline = Self {
@@ -68,10 +78,15 @@ impl Baseline {
             commit: commit.into(),
         };
         // A copy of their index saves hashing every file. Git needs its time to tell which entries to trust.
-        if let Ok(modified) = top.join(theirs).metadata().and_then(|index| index.modified()) {
+        if let Ok(modified) = top
+            .join(theirs)
+            .metadata()
+            .and_then(|index| index.modified())
+        {
             let copy = fs::copy(top.join(theirs), &baseline.index)
                 .and_then(|_| File::options().write(true).open(&baseline.index));
-            copy.and_then(|copy| copy.set_modified(modified)).doing("write", &baseline.index)?;
+            copy.and_then(|copy| copy.set_modified(modified))
+                .doing("write", &baseline.index)?;
         }
         baseline.stage(plan)?;
         baseline.tree = git.finish(&baseline.program(plan, &["write-tree"])?)?;
@@ -87,13 +102,33 @@ impl Baseline {
         );
         let diff = self.program(
             plan,
-            &["diff-index", "--cached", "--patch", "--binary", "--find-renames", &self.tree, "--"],
+            &[
+                "diff-index",
+                "--cached",
+                "--patch",
+                "--binary",
+                "--find-renames",
+                &self.tree,
+                "--",
+            ],
         )?;
-        let finished = plan.runner.run_with(&diff, GIT_LIMIT, &AtomicBool::new(false), None, Some(&raw))?;
-        finished.output().map_err(|how| Problem::new(format!("`git diff-index` failed with {how}")))?;
-        let mut patch = files::private().truncate(true).open(&path).doing("write", &path)?;
-        let masked = raw.rewind().and_then(|()| copy_hidden(&plan.secrets, &mut raw, &mut patch));
-        if masked.inspect_err(|_| drop(fs::remove_file(&path))).doing("write", &path)? {
+        let finished =
+            plan.runner
+                .run_with(&diff, GIT_LIMIT, &AtomicBool::new(false), None, Some(&raw))?;
+        finished
+            .output()
+            .map_err(|how| Problem::new(format!("`git diff-index` failed with {how}")))?;
+        let mut patch = files::private()
+            .truncate(true)
+            .open(&path)
+            .doing("write", &path)?;
+        let masked = raw
+            .rewind()
+            .and_then(|()| copy_hidden(&plan.secrets, &mut raw, &mut patch));
+        if masked
+            .inspect_err(|_| drop(fs::remove_file(&path)))
+            .doing("write", &path)?
+        {
             warnings.push(
                 "the changes hold a secret; changes.patch has it masked, and the workspace still has it"
                     .into(),
@@ -112,23 +147,33 @@ impl Baseline {
             .ok()
             .filter(|_| !plan.site.run.0.starts_with(&plan.site.store.dir));
         let excluded = own_record.map(|dir| format!(":(exclude,literal){}", dir.display()));
-        let args: Vec<&str> = ["-c", "core.splitIndex=false", "add", "--all", "--ignore-errors", "--", "."]
-            .into_iter()
-            .chain(excluded.as_deref())
-            .collect();
+        let args: Vec<&str> = [
+            "-c",
+            "core.splitIndex=false",
+            "add",
+            "--all",
+            "--ignore-errors",
+            "--",
+            ".",
+        ]
+        .into_iter()
+        .chain(excluded.as_deref())
+        .collect();
         let finished = plan.runner.run(&self.program(plan, &args)?, GIT_LIMIT)?;
         match (finished.output(), finished.exit.code) {
             (Ok(_), _) => Ok(None),
-            (Err(how), Some(1)) => {
-                Ok(Some(format!("changes.patch may leave files out: `git add` ended with {how}")))
-            }
+            (Err(how), Some(1)) => Ok(Some(format!(
+                "changes.patch may leave files out: `git add` ended with {how}"
+            ))),
             (Err(how), _) => Err(Problem::new(format!("`git add` failed with {how}"))),
         }
     }
 
     fn program(&self, plan: &LaunchPlan, args: &[&str]) -> Result<Program, Problem> {
         let mut program = git::program(&plan.environ, &self.top, args)?;
-        program.env.insert("GIT_INDEX_FILE".into(), self.index.clone().into());
+        program
+            .env
+            .insert("GIT_INDEX_FILE".into(), self.index.clone().into());
         Ok(program)
     }
 }

@@ -48,7 +48,12 @@ impl Pipes {
             .try_for_each(|fd| rustix::io::ioctl_fionbio(fd, true))?;
         let outputs = [stdout, stderr].map(|pipe| Some((pipe, Framer::default())));
         Ok((
-            Self { stdin: Some(stdin), outputs, buffer: vec![0; 64 << 10], ..Self::default() },
+            Self {
+                stdin: Some(stdin),
+                outputs,
+                buffer: vec![0; 64 << 10],
+                ..Self::default()
+            },
             [stdin_end.into(), stdout_end.into(), stderr_end.into()],
         ))
     }
@@ -72,7 +77,9 @@ impl Pipes {
         while let Some(pipe) = self.stdin.as_mut().filter(|_| !self.queue.is_empty()) {
             match pipe.write(self.queue.as_slices().0) {
                 Ok(written) => drop(self.queue.drain(..written)),
-                Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) =>
+                {
                     return Ok(());
                 }
                 Err(error) => {
@@ -93,18 +100,27 @@ impl Pipes {
 
     /// stdin, while there is something to write to it.
     pub fn stdin_fd(&self) -> Option<BorrowedFd<'_>> {
-        self.stdin.as_ref().filter(|_| !self.queue.is_empty()).map(AsFd::as_fd)
+        self.stdin
+            .as_ref()
+            .filter(|_| !self.queue.is_empty())
+            .map(AsFd::as_fd)
     }
 
     pub fn output_fd(&self, stream: Stream) -> Option<BorrowedFd<'_>> {
-        self.outputs[stream as usize].as_ref().map(|(pipe, _)| pipe.as_fd())
+        self.outputs[stream as usize]
+            .as_ref()
+            .map(|(pipe, _)| pipe.as_fd())
     }
 
     pub fn read(&mut self, stream: Stream, secrets: &Secrets) -> Got {
-        let Some((pipe, framer)) = &mut self.outputs[stream as usize] else { return Got::Nothing };
+        let Some((pipe, framer)) = &mut self.outputs[stream as usize] else {
+            return Got::Nothing;
+        };
         let bytes = match pipe.read(&mut self.buffer) {
             Ok(read @ 1..) => &self.buffer[..read],
-            Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
+            Err(error)
+                if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) =>
+            {
                 return Got::Nothing;
             }
             _ => return self.close(stream),
@@ -115,16 +131,21 @@ impl Pipes {
                 self.outputs[stream as usize] = None;
                 Got::Overflow(start)
             }
-            (Stream::Stderr, length) if length > STDERR_PIECE => {
-                Got::Lines(framer.push(bytes, secrets).unwrap_or_else(|| framer.force(secrets)))
-            }
+            (Stream::Stderr, length) if length > STDERR_PIECE => Got::Lines(
+                framer
+                    .push(bytes, secrets)
+                    .unwrap_or_else(|| framer.force(secrets)),
+            ),
             _ => framer.push(bytes, secrets).map_or(Got::Part, Got::Lines),
         }
     }
 
     /// Stops reading a stream, and gives its last line if that had no newline.
     pub fn close(&mut self, stream: Stream) -> Got {
-        let rest = self.outputs[stream as usize].take().map(|(_, mut framer)| framer.finish());
-        rest.filter(|rest| !rest.is_empty()).map_or(Got::Nothing, Got::Lines)
+        let rest = self.outputs[stream as usize]
+            .take()
+            .map(|(_, mut framer)| framer.finish());
+        rest.filter(|rest| !rest.is_empty())
+            .map_or(Got::Nothing, Got::Lines)
     }
 }

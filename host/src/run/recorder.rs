@@ -42,9 +42,23 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn create(run: RunDir, meta: Meta, secrets: Secrets, shared: Arc<Shared>) -> Result<Self, Problem> {
-        let open = |name| files::private().append(true).open(run.file(name)).doing("write", &run.file(name));
-        let (messages, stdout, _) = (open(RunDir::MESSAGES)?, open(RunDir::STDOUT)?, open(RunDir::STDERR)?);
+    pub fn create(
+        run: RunDir,
+        meta: Meta,
+        secrets: Secrets,
+        shared: Arc<Shared>,
+    ) -> Result<Self, Problem> {
+        let open = |name| {
+            files::private()
+                .append(true)
+                .open(run.file(name))
+                .doing("write", &run.file(name))
+        };
+        let (messages, stdout, _) = (
+            open(RunDir::MESSAGES)?,
+            open(RunDir::STDOUT)?,
+            open(RunDir::STDERR)?,
+        );
         let (warnings, failure, unwritten, stderr_tail, fragments, tools) = Default::default();
         Ok(Self {
             run,
@@ -69,15 +83,22 @@ impl Recorder {
     pub fn output(&mut self, stream: Stream, bytes: Vec<u8>) -> String {
         let (text, raw) = match String::from_utf8(bytes) {
             Ok(text) => (text, None),
-            Err(invalid) => {
-                (String::from_utf8_lossy(invalid.as_bytes()).into_owned(), Some(invalid.into_bytes()))
-            }
+            Err(invalid) => (
+                String::from_utf8_lossy(invalid.as_bytes()).into_owned(),
+                Some(invalid.into_bytes()),
+            ),
         };
         let masked = self.secrets.find(&text).is_some().then(|| {
-            (self.secrets.hide_lines(&text).into_owned(), self.secrets.refer_lines(&text).into_owned())
+            (
+                self.secrets.hide_lines(&text).into_owned(),
+                self.secrets.refer_lines(&text).into_owned(),
+            )
         });
         let shown = masked.as_ref().map_or(&text, |(hidden, _)| hidden);
-        let logged = raw.as_deref().filter(|_| masked.is_none()).unwrap_or(shown.as_bytes());
+        let logged = raw
+            .as_deref()
+            .filter(|_| masked.is_none())
+            .unwrap_or(shown.as_bytes());
         let (name, written) = match stream {
             Stream::Stdout => (RunDir::STDOUT, self.stdout.write_all(logged)),
             // Opened for each write, since a hundred sessions would otherwise hold a hundred idle descriptors.
@@ -90,8 +111,11 @@ impl Recorder {
             ),
         };
         if stream == Stream::Stderr {
-            self.stderr_tail =
-                text::tail(&[&self.stderr_tail, text::tail(shown, STDERR_TAIL)].concat(), STDERR_TAIL).into();
+            self.stderr_tail = text::tail(
+                &[&self.stderr_tail, text::tail(shown, STDERR_TAIL)].concat(),
+                STDERR_TAIL,
+            )
+            .into();
         }
         if let Err(error) = written {
             self.fail(Err(Problem::io("write", &self.run.file(name), &error)));
@@ -107,20 +131,33 @@ impl Recorder {
         match &mut message {
             Message::Text { content } => return self.fragment(false, std::mem::take(content)),
             Message::Thinking { content } => return self.fragment(true, std::mem::take(content)),
-            Message::ToolUse { tool, call_id, input } => {
+            Message::ToolUse {
+                tool,
+                call_id,
+                input,
+            } => {
                 self.release_fragment();
                 if let std::borrow::Cow::Owned(hidden) = self.secrets.hide_lines(input) {
                     *input = hidden;
                 }
-                [&mut *tool, &mut *call_id].into_iter().for_each(|text| self.secrets.hide_in(text));
+                [&mut *tool, &mut *call_id]
+                    .into_iter()
+                    .for_each(|text| self.secrets.hide_in(text));
                 if self.tools.len() < MOST_OPEN_TOOLS {
                     self.tools.insert(call_id.clone(), tool.clone());
                 }
                 self.tool_used = true;
             }
-            Message::ToolResult { tool, call_id, output, .. } => {
+            Message::ToolResult {
+                tool,
+                call_id,
+                output,
+                ..
+            } => {
                 self.release_fragment();
-                [&mut *tool, &mut *call_id, output].into_iter().for_each(|text| self.secrets.hide_in(text));
+                [&mut *tool, &mut *call_id, output]
+                    .into_iter()
+                    .for_each(|text| self.secrets.hide_in(text));
                 if let Some(name) = self.tools.remove(call_id).filter(|_| tool.is_empty()) {
                     *tool = name;
                 }
@@ -128,9 +165,9 @@ impl Recorder {
             Message::Status { status: text, .. } | Message::Error { content: text } => {
                 self.secrets.hide_in(text)
             }
-            Message::Log { level, content } => {
-                [level, content].into_iter().for_each(|text| self.secrets.hide_in(text))
-            }
+            Message::Log { level, content } => [level, content]
+                .into_iter()
+                .for_each(|text| self.secrets.hide_in(text)),
         }
         self.append(&message);
     }
@@ -139,7 +176,10 @@ impl Recorder {
     pub fn warn(&mut self, warning: &str) {
         let warning = text::clip(&self.secrets.hide(warning), 2048).into_owned();
         if self.warnings.len() < MOST_WARNINGS && !self.warnings.contains(&warning) {
-            self.append(&Message::Log { level: "warn".into(), content: warning.clone() });
+            self.append(&Message::Log {
+                level: "warn".into(),
+                content: warning.clone(),
+            });
             self.warnings.push(warning);
         }
     }
@@ -147,14 +187,18 @@ impl Recorder {
     /// Stores the agent's id at once, so that even a run that is killed can be resumed.
     pub fn session_id(&mut self, id: String) {
         if !check::is_session_id(&id) || self.secrets.find(&id).is_some() {
-            return self.warn("the agent's session id is malformed, so the session cannot be resumed");
+            return self
+                .warn("the agent's session id is malformed, so the session cannot be resumed");
         }
         if !std::mem::replace(&mut self.session_seen, true)
             || self.meta.provider_session_id.as_ref() != Some(&id)
         {
             self.meta.provider_session_id = Some(id.clone());
             self.save_meta();
-            self.append(&Message::Status { status: "session".into(), session_id: Some(id) });
+            self.append(&Message::Status {
+                status: "session".into(),
+                session_id: Some(id),
+            });
         }
     }
 
@@ -167,7 +211,9 @@ impl Recorder {
             .filter(|(known, _)| **known != key)
             .map(|(key, value)| key.len() + value.len())
             .sum();
-        if others + key.len() + value.len() <= MEMO_LIMIT && self.meta.memo.get(&key) != Some(&value) {
+        if others + key.len() + value.len() <= MEMO_LIMIT
+            && self.meta.memo.get(&key) != Some(&value)
+        {
             self.meta.memo.insert(key, value);
             self.save_meta();
         }
@@ -187,7 +233,11 @@ impl Recorder {
             return;
         }
         if let Err(error) = self.messages.write_all(&self.unwritten) {
-            self.fail(Err(Problem::io("write", &self.run.file(RunDir::MESSAGES), &error)));
+            self.fail(Err(Problem::io(
+                "write",
+                &self.run.file(RunDir::MESSAGES),
+                &error,
+            )));
         }
         self.unwritten.clear();
         self.unwritten.shrink_to(1 << 20);

@@ -75,7 +75,9 @@ pub fn decide(ended: &Ended, about: Circumstances) -> Option<Retry> {
         None => {}
     }
     let error = verdict.error.as_deref().unwrap_or_default().to_lowercase();
-    let empty_history = ["must not be empty", "non-empty"].iter().any(|words| error.contains(words))
+    let empty_history = ["must not be empty", "non-empty"]
+        .iter()
+        .any(|words| error.contains(words))
         && ["messages.", "messages[", "message at position", "history"]
             .iter()
             .any(|place| error.contains(place));
@@ -95,7 +97,9 @@ pub fn decide(ended: &Ended, about: Circumstances) -> Option<Retry> {
 fn is_not_the_session(error: &str) -> bool {
     let is_http_status = |word: &str| matches!(word.parse(), Ok(401 | 402 | 403 | 429 | 500..=599));
     NOT_THE_SESSION.iter().any(|words| error.contains(words))
-        || error.split(|c: char| !c.is_alphanumeric() && c != '-' && c != '_').any(is_http_status)
+        || error
+            .split(|c: char| !c.is_alphanumeric() && c != '-' && c != '_')
+            .any(is_http_status)
 }
 
 #[cfg(test)]
@@ -103,7 +107,11 @@ mod tests {
     use super::*;
     use crate::adapter::contract::Verdict;
 
-    const RESUMING: Circumstances = Circumstances { resuming: true, tool_used: false, session_seen: false };
+    const RESUMING: Circumstances = Circumstances {
+        resuming: true,
+        tool_used: false,
+        session_seen: false,
+    };
 
     fn failed(resume: ResumeVerdict, error: &str) -> Ended {
         let error = Some(error.into());
@@ -116,7 +124,11 @@ mod tests {
             relaunch: false,
             forget_session: false,
         };
-        Ended { verdict: Some(verdict), clean: true, ..Ended::default() }
+        Ended {
+            verdict: Some(verdict),
+            clean: true,
+            ..Ended::default()
+        }
     }
 
     #[test]
@@ -125,8 +137,16 @@ mod tests {
             (ResumeVerdict::Rejected, "gone", true),
             (ResumeVerdict::Transient, "locked", true),
             (ResumeVerdict::NotRejected, "boom", false),
-            (ResumeVerdict::NotRejected, "messages.3: text content blocks must be non-empty", true),
-            (ResumeVerdict::NotRejected, "Could not resolve authentication method", true),
+            (
+                ResumeVerdict::NotRejected,
+                "messages.3: text content blocks must be non-empty",
+                true,
+            ),
+            (
+                ResumeVerdict::NotRejected,
+                "Could not resolve authentication method",
+                true,
+            ),
             (ResumeVerdict::Unknown, "no such chat a-503-b", true),
             (ResumeVerdict::Unknown, "HTTP 503", false),
             (ResumeVerdict::Unknown, "Rate limit reached", false),
@@ -143,7 +163,25 @@ mod tests {
     #[test]
     fn nothing_is_tried_again_after_a_tool_or_an_unconfirmed_cleanup() {
         let rejected = failed(ResumeVerdict::Rejected, "gone");
-        assert_eq!(decide(&rejected, Circumstances { tool_used: true, ..RESUMING }), None);
-        assert_eq!(decide(&Ended { clean: false, ..rejected }, RESUMING), None);
+        assert_eq!(
+            decide(
+                &rejected,
+                Circumstances {
+                    tool_used: true,
+                    ..RESUMING
+                }
+            ),
+            None
+        );
+        assert_eq!(
+            decide(
+                &Ended {
+                    clean: false,
+                    ..rejected
+                },
+                RESUMING
+            ),
+            None
+        );
     }
 }

@@ -35,7 +35,10 @@ impl Session {
     ///
     /// They are read back from the run's record, so a slow reader, or none, never holds the agent up.
     pub fn messages(&self) -> Messages {
-        Messages { tail: Tail::new(self.run.file(RunDir::MESSAGES), 0), shared: self.shared.clone() }
+        Messages {
+            tail: Tail::new(self.run.file(RunDir::MESSAGES), 0),
+            shared: self.shared.clone(),
+        }
     }
 
     /// Waits until the run has ended and its processes are gone.
@@ -75,7 +78,9 @@ impl Drop for Session {
 
 impl std::fmt::Debug for Session {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Session").field("agent_id", &self.agent_id).finish_non_exhaustive()
+        f.debug_struct("Session")
+            .field("agent_id", &self.agent_id)
+            .finish_non_exhaustive()
     }
 }
 
@@ -87,10 +92,14 @@ pub struct Messages {
 
 impl Messages {
     /// Hands each stored line to `take`, with `None` whenever it is about to wait, until that finds something.
-    pub(crate) fn find_line<T>(&mut self, mut take: impl FnMut(Option<&[u8]>) -> Option<T>) -> Option<T> {
+    pub(crate) fn find_line<T>(
+        &mut self,
+        mut take: impl FnMut(Option<&[u8]>) -> Option<T>,
+    ) -> Option<T> {
         loop {
-            let (version, ended) =
-                self.shared.wait_for(|progress| Some((progress.version, progress.outcome.is_some())));
+            let (version, ended) = self
+                .shared
+                .wait_for(|progress| Some((progress.version, progress.outcome.is_some())));
             while let Some(line) = self.tail.next_line() {
                 if let Some(found) = take(Some(line)) {
                     return Some(found);

@@ -47,7 +47,9 @@ pub struct Inbox {
 impl Shared {
     pub fn new(secrets: Secrets, steerable: bool) -> io::Result<(Self, Inbox)> {
         let ((sender, receiver), (ringer, bell)) = (mpsc::channel(), UnixStream::pair()?);
-        ringer.set_nonblocking(true).and_then(|()| bell.set_nonblocking(true))?;
+        ringer
+            .set_nonblocking(true)
+            .and_then(|()| bell.set_nonblocking(true))?;
         let (cancelled, ready, progress, changed) = Default::default();
         let shared = Self {
             notes: sender,
@@ -59,7 +61,13 @@ impl Shared {
             progress,
             changed,
         };
-        Ok((shared, Inbox { notes: receiver, bell }))
+        Ok((
+            shared,
+            Inbox {
+                notes: receiver,
+                bell,
+            },
+        ))
     }
 
     /// Once the agent is gone nobody reads notes, and a supplement's reply channel just closes.
@@ -88,7 +96,9 @@ impl Shared {
         }
         let (reply, answer) = mpsc::channel();
         self.send(Note::Supplement(text.into(), reply));
-        answer.recv().unwrap_or_else(|_| Err("the turn ended before the text reached it".into()))
+        answer
+            .recv()
+            .unwrap_or_else(|_| Err("the turn ended before the text reached it".into()))
     }
 
     pub fn update(&self, change: impl FnOnce(&mut Progress)) {
@@ -102,7 +112,12 @@ impl Shared {
         loop {
             match look(&progress) {
                 Some(found) => return found,
-                None => progress = self.changed.wait(progress).unwrap_or_else(PoisonError::into_inner),
+                None => {
+                    progress = self
+                        .changed
+                        .wait(progress)
+                        .unwrap_or_else(PoisonError::into_inner)
+                }
             }
         }
     }

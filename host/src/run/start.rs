@@ -41,12 +41,18 @@ impl LaunchPlan {
         let executable = executable(&self, &self.environment()?.0)?;
         let keeper = Child::new(&self.runner)?;
         self.detect_version(&executable)?;
-        if self.site.run != self.site.store.run(&self.record.trace_id, &self.record.agent_id)
+        if self.site.run
+            != self
+                .site
+                .store
+                .run(&self.record.trace_id, &self.record.agent_id)
             && !files::names(&self.site.run.0).is_empty()
         {
-            return Err(Problem::new(format!("{} is not empty", self.site.run.0.display()))
-                .hint("give `--out` a new or empty folder")
-                .into());
+            return Err(
+                Problem::new(format!("{} is not empty", self.site.run.0.display()))
+                    .hint("give `--out` a new or empty folder")
+                    .into(),
+            );
         }
         // `prune` must not take the trace away between here and its entry in the index.
         let joining = self.site.store.hold_off_pruning();
@@ -58,11 +64,16 @@ impl LaunchPlan {
             Problem::new(format!("cannot set the run up: {error}"))
                 .hint("check the limits on open files and processes")
         };
-        let terminal = self.is_chat().then(|| Terminal::open(size, owner)).transpose().map_err(trouble)?;
-        let (shared, inbox) = Shared::new(self.secrets.clone(), self.request.steerable).map_err(trouble)?;
+        let terminal = self
+            .is_chat()
+            .then(|| Terminal::open(size, owner))
+            .transpose()
+            .map_err(trouble)?;
+        let (shared, inbox) =
+            Shared::new(self.secrets.clone(), self.request.steerable).map_err(trouble)?;
         let (shared, socket) = (Arc::new(shared), self.site.private.join(SOCKET));
-        let server =
-            control::Server::start(&socket, shared.clone(), terminal.clone()).doing("listen on", &socket)?;
+        let server = control::Server::start(&socket, shared.clone(), terminal.clone())
+            .doing("listen on", &socket)?;
         let (live, recorder) = self.create_record(socket, shared.clone())?;
         drop(joining);
         let config = self.site.colony_root.as_deref().map(ConfigWatch::new);
@@ -77,16 +88,34 @@ impl LaunchPlan {
             keeper: Some(keeper),
             launched,
         };
-        let last_word = LastWord { shared: shared.clone(), outcome: None };
+        let last_word = LastWord {
+            shared: shared.clone(),
+            outcome: None,
+        };
         let supervise = move || {
             let mut last_word = last_word;
             let outcome = supervisor.supervise(inbox);
-            last_word.outcome = Some(Closing { supervisor, baseline, config, live: &live }.close(outcome));
+            last_word.outcome = Some(
+                Closing {
+                    supervisor,
+                    baseline,
+                    config,
+                    live: &live,
+                }
+                .close(outcome),
+            );
             drop((server, private, live));
         };
-        let thread =
-            std::thread::Builder::new().name("paseka-session".into()).spawn(supervise).map_err(trouble)?;
-        Ok(Session { agent_id, run, shared, thread: Some(thread) })
+        let thread = std::thread::Builder::new()
+            .name("paseka-session".into())
+            .spawn(supervise)
+            .map_err(trouble)?;
+        Ok(Session {
+            agent_id,
+            run,
+            shared,
+            thread: Some(thread),
+        })
     }
 
     /// Finds the agent's version out where the adapter or the colony needs it, and holds it to their limits.
@@ -94,8 +123,10 @@ impl LaunchPlan {
         let (about, range) = (self.adapter.about(), self.agent_versions.as_ref());
         if self.command.is_some() {
             self.warnings.extend(range.map(|range| {
-                Problem::new("the agent's version is not checked, since the bee has its own `command`")
-                    .at(&range.at)
+                Problem::new(
+                    "the agent's version is not checked, since the bee has its own `command`",
+                )
+                .at(&range.at)
             }));
             return Ok(());
         }
@@ -104,9 +135,17 @@ impl LaunchPlan {
         if known.is_none() && range.is_none() && !about.has(Feature::NeedsVersion) {
             return Ok(());
         }
-        let probe = Probe { executable, prefix: &self.prefix, environ: &self.environ };
-        let answer = known.map_or_else(|| probe.ask(&self.runner, &self.credentials, &self.secrets), Ok);
-        self.warnings.extend(check_version(self, executable, &answer)?);
+        let probe = Probe {
+            executable,
+            prefix: &self.prefix,
+            environ: &self.environ,
+        };
+        let answer = known.map_or_else(
+            || probe.ask(&self.runner, &self.credentials, &self.secrets),
+            Ok,
+        );
+        self.warnings
+            .extend(check_version(self, executable, &answer)?);
         if answer.is_ok() && self.request.agent_version != answer.clone().ok() {
             self.request.agent_version = answer.ok();
             self.launch = self.adapter.plan(&self.request, &self.secrets)?;
@@ -114,7 +153,11 @@ impl LaunchPlan {
         Ok(())
     }
 
-    fn create_record(&mut self, socket: PathBuf, shared: Arc<Shared>) -> Result<(Live, Recorder), Problem> {
+    fn create_record(
+        &mut self,
+        socket: PathBuf,
+        shared: Arc<Shared>,
+    ) -> Result<(Live, Recorder), Problem> {
         let (store, run, record) = (&self.site.store, &self.site.run, &self.record);
         store.prepare()?;
         store.sweep();
@@ -135,7 +178,9 @@ impl LaunchPlan {
         }
         self.assumptions.clear();
         let written = self.write_record(shared);
-        written.inspect_err(|_| drop(std::fs::remove_dir_all(&stored))).map(|recorder| (live, recorder))
+        written
+            .inspect_err(|_| drop(std::fs::remove_dir_all(&stored)))
+            .map(|recorder| (live, recorder))
     }
 
     fn write_record(&self, shared: Arc<Shared>) -> Result<Recorder, Problem> {
@@ -151,10 +196,17 @@ impl LaunchPlan {
             agent_version: self.request.agent_version.map(String::from),
             interactive: self.is_chat(),
             workspace: self.site.workspace.clone(),
-            branch: self.site.worktree.as_ref().map(|worktree| worktree.branch.clone()),
+            branch: self
+                .site
+                .worktree
+                .as_ref()
+                .map(|worktree| worktree.branch.clone()),
             provider_session_id: resume.map(|resume| resume.session_id.clone()),
             memo: resume.map(|resume| resume.memo.clone()).unwrap_or_default(),
-            resumed_from: self.resumed.as_ref().map(|resumed| resumed.agent_id.clone()),
+            resumed_from: self
+                .resumed
+                .as_ref()
+                .map(|resumed| resumed.agent_id.clone()),
             profile: record.profile.clone(),
             started_at: Timestamp::now(),
         };
@@ -167,9 +219,10 @@ impl LaunchPlan {
             )?;
         }
         // Nothing looks at a run until its meta.json is there, so these need no rename.
-        for (name, json) in
-            [(RunDir::REQUEST, files::pretty_json(record)), (RunDir::PLAN, files::pretty_json(self))]
-        {
+        for (name, json) in [
+            (RunDir::REQUEST, files::pretty_json(record)),
+            (RunDir::PLAN, files::pretty_json(self)),
+        ] {
             files::create(&run.file(name), &json.doing("write", &run.file(name))?)?;
         }
         if self.is_chat() {
@@ -178,9 +231,12 @@ impl LaunchPlan {
                 .filter(|prompt| !prompt.trim().is_empty())
                 .map_or(Ok(()), |prompt| run.transcribe(Speaker::User, prompt))?;
         }
-        run.write_progress(&meta, None).and_then(|()| run.write_meta(&meta))?;
+        run.write_progress(&meta, None)
+            .and_then(|()| run.write_meta(&meta))?;
         let mut recorder = Recorder::create(run.clone(), meta, self.secrets.clone(), shared)?;
-        self.standing_warnings().iter().for_each(|warning| recorder.warn(&warning.to_string()));
+        self.standing_warnings()
+            .iter()
+            .for_each(|warning| recorder.warn(&warning.to_string()));
         Ok(recorder)
     }
 }
@@ -198,6 +254,7 @@ impl Drop for LastWord {
             ..Outcome::default()
         };
         let outcome = self.outcome.take().unwrap_or_else(lost);
-        self.shared.update(|progress| progress.outcome = Some(outcome));
+        self.shared
+            .update(|progress| progress.outcome = Some(outcome));
     }
 }

@@ -52,23 +52,33 @@ impl Steps<'_> {
                 text::printable(&step.name),
                 output.as_ref().map_or_else(String::as_str, |_| "done")
             );
-            results.push(StepResult { name: step.name.clone(), output });
+            results.push(StepResult {
+                name: step.name.clone(),
+                output,
+            });
         }
         results
     }
 
     fn one(&self, step: &Step<Confined>, servers: &mut Vec<Child>) -> Result<String, String> {
         let limit = self.deadline.map_or(step.timeout, |deadline| {
-            step.timeout.min(deadline.saturating_duration_since(Instant::now()))
+            step.timeout
+                .min(deadline.saturating_duration_since(Instant::now()))
         });
         match &step.task {
             Task::Run(command) => {
-                let finished =
-                    self.plan.runner.run_with(&self.program(command)?, limit, self.unwanted, None, None);
+                let finished = self.plan.runner.run_with(
+                    &self.program(command)?,
+                    limit,
+                    self.unwanted,
+                    None,
+                    None,
+                );
                 finished.map_err(|problem| problem.to_string())?.output()
             }
             Task::Serve(command) => {
-                let mut server = Child::new(&self.plan.runner).map_err(|problem| problem.to_string())?;
+                let mut server =
+                    Child::new(&self.plan.runner).map_err(|problem| problem.to_string())?;
                 let null = File::options()
                     .read(true)
                     .write(true)
@@ -82,13 +92,16 @@ impl Steps<'_> {
             }
             Task::Http(http) => self.http(
                 http,
-                self.plan.request.loopback.as_ref().ok_or("there is no free loopback port")?,
+                self.plan
+                    .request
+                    .loopback
+                    .as_ref()
+                    .ok_or("there is no free loopback port")?,
                 limit,
                 servers,
             ),
-            Task::ReadFile(path) => {
-                read_end(&path.resolve()?).map_err(|error| format!("cannot read {}: {error}", path.display()))
-            }
+            Task::ReadFile(path) => read_end(&path.resolve()?)
+                .map_err(|error| format!("cannot read {}: {error}", path.display())),
             Task::ListDir(path) => {
                 let dir = Some(path.resolve()?)
                     .filter(|dir| dir.is_dir())
@@ -101,8 +114,16 @@ impl Steps<'_> {
 
     fn program(&self, command: &Command) -> Result<Program, String> {
         let mut environment = self.environment.clone();
-        environment.apply(&command.env, &self.plan.secrets).map_err(|problem| problem.message)?;
-        let args = self.plan.prefix.iter().chain(&command.args).cloned().collect();
+        environment
+            .apply(&command.env, &self.plan.secrets)
+            .map_err(|problem| problem.message)?;
+        let args = self
+            .plan
+            .prefix
+            .iter()
+            .chain(&command.args)
+            .cloned()
+            .collect();
         Ok(Program {
             path: self.executable.clone(),
             args,
@@ -125,15 +146,24 @@ impl Steps<'_> {
             .no_proxy()
             .redirect(reqwest::redirect::Policy::none())
             .tls_certs_only([]);
-        let (client, secrets) = (client.build().map_err(|error| error.to_string())?, &self.plan.secrets);
-        let method =
-            reqwest::Method::from_bytes(http.method.as_bytes()).map_err(|error| error.to_string())?;
+        let (client, secrets) = (
+            client.build().map_err(|error| error.to_string())?,
+            &self.plan.secrets,
+        );
+        let method = reqwest::Method::from_bytes(http.method.as_bytes())
+            .map_err(|error| error.to_string())?;
         let deadline = Instant::now() + limit;
         loop {
             let left = deadline.saturating_duration_since(Instant::now());
-            let mut request =
-                client.request(method.clone(), format!("http://127.0.0.1:{}{}", loopback.port, http.path));
-            request = request.timeout(if http.retry { left.min(TRY_LIMIT) } else { left });
+            let mut request = client.request(
+                method.clone(),
+                format!("http://127.0.0.1:{}{}", loopback.port, http.path),
+            );
+            request = request.timeout(if http.retry {
+                left.min(TRY_LIMIT)
+            } else {
+                left
+            });
             if let Some(user) = &http.user {
                 request = request.basic_auth(user, Some(secrets.expand(&loopback.password, false)));
             }
@@ -145,7 +175,10 @@ impl Steps<'_> {
             let failure = match request.send() {
                 Ok(response) if response.status().is_success() => {
                     let mut body = Vec::new();
-                    response.take(OUTPUT_LIMIT).read_to_end(&mut body).map_err(|error| error.to_string())?;
+                    response
+                        .take(OUTPUT_LIMIT)
+                        .read_to_end(&mut body)
+                        .map_err(|error| error.to_string())?;
                     return Ok(String::from_utf8_lossy(&body).into_owned());
                 }
                 Ok(response) => format!("HTTP {}", response.status()),
@@ -168,8 +201,8 @@ impl Steps<'_> {
 
 /// Why a side server is no longer there, if it is not.
 fn ended(server: &mut Child) -> Option<String> {
-    let events =
-        poll(&[(server.as_fd(), PollFlags::IN)], Some(Duration::ZERO))[0].then(|| server.events())?;
+    let events = poll(&[(server.as_fd(), PollFlags::IN)], Some(Duration::ZERO))[0]
+        .then(|| server.events())?;
     events.into_iter().find_map(|event| match event {
         Event::Started(_) => None,
         Event::NotStarted(reason) => Some(reason),
@@ -184,7 +217,10 @@ fn read_end(path: &std::path::Path) -> std::io::Result<String> {
     let (skipped, mut bytes) = (metadata.len().saturating_sub(OUTPUT_LIMIT), Vec::new());
     file.seek(SeekFrom::Start(skipped))?;
     file.take(OUTPUT_LIMIT).read_to_end(&mut bytes)?;
-    let start =
-        if skipped > 0 { memchr::memchr(b'\n', &bytes).map_or(bytes.len(), |end| end + 1) } else { 0 };
+    let start = if skipped > 0 {
+        memchr::memchr(b'\n', &bytes).map_or(bytes.len(), |end| end + 1)
+    } else {
+        0
+    };
     Ok(String::from_utf8_lossy(&bytes[start..]).into_owned())
 }

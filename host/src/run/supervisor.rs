@@ -49,23 +49,32 @@ impl Supervisor {
             session_seen: self.recorder.session_seen,
         };
         let mut outcome = self.outcome(&first, &[]);
-        let retry =
-            retry::decide(&first, about).filter(|_| !self.plan.is_chat() && !self.shared.is_cancelled());
-        let verdict = first.verdict.as_ref().map(|verdict| verdict.resume).filter(|_| about.resuming);
+        let retry = retry::decide(&first, about)
+            .filter(|_| !self.plan.is_chat() && !self.shared.is_cancelled());
+        let verdict = first
+            .verdict
+            .as_ref()
+            .map(|verdict| verdict.resume)
+            .filter(|_| about.resuming);
         if let Some(retry) = retry {
             let why = text::one_line(outcome.error.as_deref().unwrap_or_default(), 300);
             self.recorder.warn(&match retry {
                 Retry::Relaunch => format!("the agent is started once more, since its first start failed: {why}"),
                 Retry::FreshSession => format!("the session could not be resumed, so the agent starts a fresh one without its history: {why}"),
             });
-            let second =
-                self.prepare(retry).map_or_else(|problem| refused(None, problem), |()| self.attempt(&inbox));
+            let second = self
+                .prepare(retry)
+                .map_or_else(|problem| refused(None, problem), |()| self.attempt(&inbox));
             let retried = self.outcome(&second, &first.usage);
             let no_better = retry == Retry::FreshSession
                 && retried.status == Status::Failed
                 && !self.recorder.session_seen;
             outcome = if no_better {
-                Outcome { error: outcome.error, hint: outcome.hint, ..retried }
+                Outcome {
+                    error: outcome.error,
+                    hint: outcome.hint,
+                    ..retried
+                }
             } else {
                 retried
             };
@@ -77,7 +86,10 @@ impl Supervisor {
             outcome.provider_session_id = None;
         }
         if self.recorder.meta.provider_session_id != outcome.provider_session_id {
-            self.recorder.meta.provider_session_id.clone_from(&outcome.provider_session_id);
+            self.recorder
+                .meta
+                .provider_session_id
+                .clone_from(&outcome.provider_session_id);
             self.recorder.save_meta();
         }
         Outcome {
@@ -90,17 +102,24 @@ impl Supervisor {
     fn prepare(&mut self, retry: Retry) -> Result<(), Problem> {
         let request = &mut self.plan.request;
         if retry == Retry::FreshSession {
-            let first = self.plan.resumed.as_ref().map_or("", |resumed| resumed.first_prompt.trim());
+            let first = self
+                .plan
+                .resumed
+                .as_ref()
+                .map_or("", |resumed| resumed.first_prompt.trim());
             let history = request.continuity_notice.iter().map(|notice| {
                 format!("{notice}\n\nThe task of that session was:\n\n{first}\n\nAnd now:\n\n")
             });
-            (request.prompt, request.resume) = (history.collect::<String>() + &request.prompt, None);
+            (request.prompt, request.resume) =
+                (history.collect::<String>() + &request.prompt, None);
             self.recorder.meta.memo.clear();
         }
         request.steps.clear();
         self.recorder.session_seen = false;
-        self.recorder.meta.provider_session_id =
-            request.resume.as_ref().map(|resume| resume.session_id.clone());
+        self.recorder.meta.provider_session_id = request
+            .resume
+            .as_ref()
+            .map(|resume| resume.session_id.clone());
         self.recorder.save_meta();
         self.replan()
     }
@@ -122,7 +141,10 @@ impl Supervisor {
 
     /// Does the adapter's `before` steps, and asks it again, until it has no more.
     fn preliminaries(&mut self) -> Result<(), Stop> {
-        let plain = |problem| Stop { reason: None, problem };
+        let plain = |problem| Stop {
+            reason: None,
+            problem,
+        };
         for round in 0.. {
             if self.shared.is_cancelled() {
                 return Err(Stop {
@@ -164,7 +186,9 @@ impl Supervisor {
         if let Err(stop) = self.preliminaries() {
             return refused(stop.reason, stop.problem);
         }
-        let ended = self.spawn(inbox).unwrap_or_else(|problem| refused(None, problem));
+        let ended = self
+            .spawn(inbox)
+            .unwrap_or_else(|problem| refused(None, problem));
         for note in inbox.take() {
             if let Note::Warning(warning) = note {
                 self.recorder.warn(&warning);
@@ -175,29 +199,41 @@ impl Supervisor {
 
     fn spawn(&mut self, inbox: &Inbox) -> Result<Ended, Problem> {
         let plan = &self.plan;
-        let ((environment, _), files) = (plan.environment()?, AdapterFiles::write(plan, &mut self.recorder)?);
+        let ((environment, _), files) = (
+            plan.environment()?,
+            AdapterFiles::write(plan, &mut self.recorder)?,
+        );
         let program = Program {
             path: self.executable.clone(),
             args: plan.real_argv(&environment).split_off(1),
             env: environment.variables.clone(),
             dir: plan.site.workspace.clone(),
             terminal: self.terminal.is_some(),
-            litter: files.files.iter().chain([&plan.site.private]).cloned().collect(),
+            litter: files
+                .files
+                .iter()
+                .chain([&plan.site.private])
+                .cloned()
+                .collect(),
         };
         tracing::debug!(
             "starting {}",
             text::printable(&text::shell_line(
-                &plan.argv().iter().map(|word| text::clip(word, 120)).collect::<Vec<_>>()
+                &plan
+                    .argv()
+                    .iter()
+                    .map(|word| text::clip(word, 120))
+                    .collect::<Vec<_>>()
             ))
         );
         let opened = match &self.terminal {
-            Some(terminal) => {
-                terminal.connect(&plan.site.run, plan.secrets.clone()).map(|stdio| (Pipes::default(), stdio))
-            }
+            Some(terminal) => terminal
+                .connect(&plan.site.run, plan.secrets.clone())
+                .map(|stdio| (Pipes::default(), stdio)),
             None => Pipes::open(),
         };
-        let (pipes, stdio) =
-            opened.map_err(|error| Problem::new(format!("cannot open the agent's streams: {error}")))?;
+        let (pipes, stdio) = opened
+            .map_err(|error| Problem::new(format!("cannot open the agent's streams: {error}")))?;
         let structured = plan.launch.structured && !plan.is_chat();
         let watch = Watch::new(
             &plan.bee.watchdog,
@@ -215,10 +251,19 @@ impl Supervisor {
             deadline: None,
         };
         let fresh = self.keeper.take().filter(|keeper| !keeper.is_gone());
-        let child = self.keeper.insert(fresh.map_or_else(|| Child::new(&plan.runner), Ok)?);
+        let child = self
+            .keeper
+            .insert(fresh.map_or_else(|| Child::new(&plan.runner), Ok)?);
         self.recorder.flush();
         Ok(attempt::run(
-            Parts { steps: &steps, shared: &self.shared, inbox, watch, child, pipes },
+            Parts {
+                steps: &steps,
+                shared: &self.shared,
+                inbox,
+                watch,
+                child,
+                pipes,
+            },
             &mut self.recorder,
             &program,
             stdio,
@@ -227,9 +272,13 @@ impl Supervisor {
 
     /// `earlier` is the usage of the attempt before.
     fn outcome(&self, ended: &Ended, earlier: &[(String, Usage)]) -> Outcome {
-        let hide = |text: &str, limit| text::clip(&self.plan.secrets.hide(text), limit).into_owned();
-        let rows: Vec<_> =
-            earlier.iter().chain(&ended.usage).map(|(model, usage)| (hide(model, 200), *usage)).collect();
+        let hide =
+            |text: &str, limit| text::clip(&self.plan.secrets.hide(text), limit).into_owned();
+        let rows: Vec<_> = earlier
+            .iter()
+            .chain(&ended.usage)
+            .map(|(model, usage)| (hide(model, 200), *usage))
+            .collect();
         let mut outcome = Outcome {
             exit_code: ended.exit.code,
             signal: ended.exit.signal,
@@ -240,19 +289,25 @@ impl Supervisor {
         };
         rows.iter().for_each(|(_, usage)| outcome.usage.add(usage));
         if let Some(verdict) = &ended.verdict {
-            outcome.provider_session_id.take_if(|_| verdict.forget_session);
+            outcome
+                .provider_session_id
+                .take_if(|_| verdict.forget_session);
             outcome.summary = hide(verdict.text.trim(), usize::MAX);
             let error = Problem {
                 hint: verdict.hint.as_ref().map(|hint| hide(hint, 1024)),
                 ..Problem::new(hide(
-                    verdict.error.as_deref().unwrap_or("the agent gave no reason"),
+                    verdict
+                        .error
+                        .as_deref()
+                        .unwrap_or("the agent gave no reason"),
                     ERROR_LIMIT,
                 ))
             };
             match (self.plan.is_chat(), verdict.ending) {
-                (true, _) if ended.exit.code != Some(0) => {
-                    outcome.fail(None, Problem::new(format!("the agent ended with {}", ended.exit)))
-                }
+                (true, _) if ended.exit.code != Some(0) => outcome.fail(
+                    None,
+                    Problem::new(format!("the agent ended with {}", ended.exit)),
+                ),
                 (true, _) | (_, Ending::Completed) => outcome.status = Status::Completed,
                 (_, Ending::Failed) => outcome.fail(None, error),
                 (_, Ending::Aborted) => outcome.fail(Some(Reason::Aborted), error),
@@ -261,7 +316,10 @@ impl Supervisor {
         if let Some(stop) = &ended.stop {
             outcome.fail(
                 stop.reason,
-                Problem { message: hide(&stop.problem.message, ERROR_LIMIT), ..stop.problem.clone() },
+                Problem {
+                    message: hide(&stop.problem.message, ERROR_LIMIT),
+                    ..stop.problem.clone()
+                },
             );
         }
         outcome
@@ -270,5 +328,9 @@ impl Supervisor {
 
 /// An attempt that started nothing.
 fn refused(reason: Option<Reason>, problem: Problem) -> Ended {
-    Ended { stop: Some(Stop { reason, problem }), clean: true, ..Ended::default() }
+    Ended {
+        stop: Some(Stop { reason, problem }),
+        clean: true,
+        ..Ended::default()
+    }
 }

@@ -34,18 +34,27 @@ pub struct Size {
 
 impl Default for Size {
     fn default() -> Self {
-        Self { rows: 24, columns: 80 }
+        Self {
+            rows: 24,
+            columns: 80,
+        }
     }
 }
 
 impl Size {
     /// The model of the screen needs room for a wide character, and memory for every cell.
     fn sane(self) -> Self {
-        Self { rows: self.rows.clamp(2, 1000), columns: self.columns.clamp(2, 2000) }
+        Self {
+            rows: self.rows.clamp(2, 1000),
+            columns: self.columns.clamp(2, 2000),
+        }
     }
 
     pub fn frame(self) -> Vec<u8> {
-        frame(RESIZE, &[self.rows.to_le_bytes(), self.columns.to_le_bytes()].concat())
+        frame(
+            RESIZE,
+            &[self.rows.to_le_bytes(), self.columns.to_le_bytes()].concat(),
+        )
     }
 }
 
@@ -82,8 +91,12 @@ struct View {
 
 impl Terminal {
     pub(super) fn open(size: Size, owner: Option<UnixStream>) -> io::Result<Arc<Self>> {
-        let ((pty, pts), size) = (pty_process::blocking::open().map_err(io::Error::other)?, size.sane());
-        pty.resize(pty_process::Size::new(size.rows, size.columns)).map_err(io::Error::other)?;
+        let ((pty, pts), size) = (
+            pty_process::blocking::open().map_err(io::Error::other)?,
+            size.sane(),
+        );
+        pty.resize(pty_process::Size::new(size.rows, size.columns))
+            .map_err(io::Error::other)?;
         let view = View {
             screen: vt100::Parser::new(cells(size.rows), cells(size.columns), 0),
             clients: Vec::new(),
@@ -105,10 +118,21 @@ impl Terminal {
     }
 
     /// Gives the agent's three streams, and starts passing its output to the clients and the log.
-    pub(super) fn connect(self: &Arc<Self>, run: &RunDir, secrets: Secrets) -> io::Result<[OwnedFd; 3]> {
-        let pts = lock(&self.pts).take().ok_or_else(|| io::Error::other("the terminal is in use"))?;
-        let (mut log, terminal, (done, drained)) =
-            (files::private().append(true).open(run.file(RunDir::STDOUT))?, self.clone(), mpsc::channel());
+    pub(super) fn connect(
+        self: &Arc<Self>,
+        run: &RunDir,
+        secrets: Secrets,
+    ) -> io::Result<[OwnedFd; 3]> {
+        let pts = lock(&self.pts)
+            .take()
+            .ok_or_else(|| io::Error::other("the terminal is in use"))?;
+        let (mut log, terminal, (done, drained)) = (
+            files::private()
+                .append(true)
+                .open(run.file(RunDir::STDOUT))?,
+            self.clone(),
+            mpsc::channel(),
+        );
         thread::Builder::new().spawn(move || {
             // A full disk must not freeze the chat.
             if copy_hidden(&secrets, &mut Output(&terminal), &mut log).is_err() {
@@ -134,7 +158,11 @@ impl Terminal {
         let screen = view.screen.screen();
         client.write_all(
             &[
-                if screen.alternate_screen() { ENTER_ALTERNATE } else { b"" },
+                if screen.alternate_screen() {
+                    ENTER_ALTERNATE
+                } else {
+                    b""
+                },
                 screen.state_formatted().as_bytes(),
             ]
             .concat(),
@@ -146,14 +174,22 @@ impl Terminal {
 
     /// Lets the clients go, and gives the text that the agent last showed.
     pub(super) fn close(&self) -> String {
-        let _ = lock(&self.drained).take().map(|drained| drained.recv_timeout(CLIENT_LIMIT));
+        let _ = lock(&self.drained)
+            .take()
+            .map(|drained| drained.recv_timeout(CLIENT_LIMIT));
         lock(&self.connections)
             .take()
             .into_iter()
             .flatten()
             .for_each(|connection| drop(connection.shutdown(Shutdown::Both)));
         let view = lock(&self.view);
-        [view.last_screen.trim(), view.screen.screen().contents().trim()].join("\n").trim().into()
+        [
+            view.last_screen.trim(),
+            view.screen.screen().contents().trim(),
+        ]
+        .join("\n")
+        .trim()
+        .into()
     }
 
     fn admit(&self, client: &UnixStream, view: &mut View) -> io::Result<()> {
@@ -172,8 +208,10 @@ impl Terminal {
             frames.read_exact(&mut bytes)?;
             match (head[0], bytes.as_slice()) {
                 (KEYS, keys) => (&self.pty).write_all(keys)?,
-                (RESIZE, &[a, b, c, d]) => self
-                    .resize(Size { rows: u16::from_le_bytes([a, b]), columns: u16::from_le_bytes([c, d]) })?,
+                (RESIZE, &[a, b, c, d]) => self.resize(Size {
+                    rows: u16::from_le_bytes([a, b]),
+                    columns: u16::from_le_bytes([c, d]),
+                })?,
                 _ => {}
             }
         }
@@ -181,8 +219,12 @@ impl Terminal {
 
     fn resize(&self, size: Size) -> io::Result<()> {
         let size = size.sane();
-        lock(&self.view).screen.set_size(cells(size.rows), cells(size.columns));
-        self.pty.resize(pty_process::Size::new(size.rows, size.columns)).map_err(io::Error::other)
+        lock(&self.view)
+            .screen
+            .set_size(cells(size.rows), cells(size.columns));
+        self.pty
+            .resize(pty_process::Size::new(size.rows, size.columns))
+            .map_err(io::Error::other)
     }
 }
 
@@ -197,14 +239,18 @@ impl Read for Output<'_> {
             read => read.unwrap_or(0),
         };
         let (bytes, mut view) = (&buffer[..read], lock(&self.0.view));
-        let (before, after) = bytes.split_at(memchr::memmem::find(bytes, LEAVE_ALTERNATE).unwrap_or(read));
+        let (before, after) =
+            bytes.split_at(memchr::memmem::find(bytes, LEAVE_ALTERNATE).unwrap_or(read));
         view.screen.process(before);
         if !after.is_empty() && view.screen.screen().alternate_screen() {
             view.last_screen = view.screen.screen().contents();
         }
         view.screen.process(after);
         view.clients.retain_mut(|client| {
-            client.write_all(bytes).inspect_err(|_| drop(client.shutdown(Shutdown::Both))).is_ok()
+            client
+                .write_all(bytes)
+                .inspect_err(|_| drop(client.shutdown(Shutdown::Both)))
+                .is_ok()
         });
         Ok(read)
     }

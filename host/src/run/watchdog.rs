@@ -50,9 +50,14 @@ impl Watch {
         launched: Instant,
         now: Instant,
     ) -> Self {
-        let limit = |own: Option<Limit>, default: Option<Duration>| own.map_or(default, |own| own.0);
+        let limit =
+            |own: Option<Limit>, default: Option<Duration>| own.map_or(default, |own| own.0);
         Self {
-            timeout: timeout.map(|limit| Due { at: launched + limit, reason: Reason::Timeout, limit }),
+            timeout: timeout.map(|limit| Due {
+                at: launched + limit,
+                reason: Reason::Timeout,
+                limit,
+            }),
             structured,
             idle: limit(bee.idle, adapter.idle.or(Some(IDLE))),
             tool: limit(bee.tool, adapter.tool.or(Some(TOOL))),
@@ -61,7 +66,9 @@ impl Watch {
             interrupt: bee
                 .interrupt
                 .map(|limit| limit.0)
-                .or(adapter.interrupt.map(|limit| limit.min(Duration::from_secs(30))))
+                .or(adapter
+                    .interrupt
+                    .map(|limit| limit.min(Duration::from_secs(30))))
                 .unwrap_or(INTERRUPT),
             quiet_since: now,
             progressed: false,
@@ -88,19 +95,33 @@ impl Watch {
         self.quiet_since = now;
         self.handshake = awaited.map(|(request, default)| {
             let limit = self.handshake_limit.unwrap_or(default);
-            (request, Due { at: now + limit, reason: Reason::Handshake, limit })
+            (
+                request,
+                Due {
+                    at: now + limit,
+                    reason: Reason::Handshake,
+                    limit,
+                },
+            )
         });
     }
 
     /// The limit that runs out first.
     pub fn next(&self) -> Option<Due> {
         let silence = |limit: Option<Duration>, reason| {
-            limit.map(|limit| Due { at: self.quiet_since + limit, reason, limit })
+            limit.map(|limit| Due {
+                at: self.quiet_since + limit,
+                reason,
+                limit,
+            })
         };
         let watchdogs = match &self.handshake {
             Some((_, due)) => [Some(*due), None],
             None if self.tools.is_empty() => [
-                silence(self.first_progress.filter(|_| !self.progressed), Reason::FirstProgress),
+                silence(
+                    self.first_progress.filter(|_| !self.progressed),
+                    Reason::FirstProgress,
+                ),
                 silence(self.idle, Reason::Idle),
             ],
             None => [silence(self.tool, Reason::Tool), None],
@@ -115,15 +136,26 @@ impl Watch {
         let limit = duration::format(due.limit);
         let request = self.handshake.as_ref().map_or("", |(request, _)| request);
         let (message, key) = match due.reason {
-            Reason::Idle => (format!("the agent made no progress for {limit}"), "watchdog.idle"),
-            Reason::Tool => (format!("a tool ran for {limit} with no result"), "watchdog.tool"),
-            Reason::FirstProgress => {
-                (format!("the agent showed no progress in its first {limit}"), "watchdog.first_progress")
-            }
-            Reason::Handshake => {
-                (format!("the agent did not answer `{request}` within {limit}"), "watchdog.handshake")
-            }
-            _ => (format!("the run reached its time limit of {limit}"), "timeout"),
+            Reason::Idle => (
+                format!("the agent made no progress for {limit}"),
+                "watchdog.idle",
+            ),
+            Reason::Tool => (
+                format!("a tool ran for {limit} with no result"),
+                "watchdog.tool",
+            ),
+            Reason::FirstProgress => (
+                format!("the agent showed no progress in its first {limit}"),
+                "watchdog.first_progress",
+            ),
+            Reason::Handshake => (
+                format!("the agent did not answer `{request}` within {limit}"),
+                "watchdog.handshake",
+            ),
+            _ => (
+                format!("the run reached its time limit of {limit}"),
+                "timeout",
+            ),
         };
         Problem::new(message).hint(format!("if it needs longer, raise `{key}`"))
     }
@@ -136,7 +168,10 @@ mod tests {
     #[test]
     fn each_phase_has_its_own_limit() {
         let (start, minutes) = (Instant::now(), |count: u64| Duration::from_secs(60 * count));
-        let adapter = Limits { first_progress: Some(minutes(1)), ..Limits::default() };
+        let adapter = Limits {
+            first_progress: Some(minutes(1)),
+            ..Limits::default()
+        };
         let mut watch = Watch::new(&Watchdog::default(), &adapter, true, None, start, start);
         let next = |watch: &Watch| watch.next().map(|due| (due.reason, due.at - start));
         watch.handshake(Some(("initialize".into(), minutes(5))), start);
@@ -153,9 +188,16 @@ mod tests {
     fn plain_output_has_only_the_timeout() {
         let (start, day) = (Instant::now(), Duration::from_secs(86_400));
         let next = |timeout| {
-            Watch::new(&Watchdog::default(), &Limits::default(), false, timeout, start, start)
-                .next()
-                .map(|due| due.reason)
+            Watch::new(
+                &Watchdog::default(),
+                &Limits::default(),
+                false,
+                timeout,
+                start,
+                start,
+            )
+            .next()
+            .map(|due| due.reason)
         };
         assert_eq!([next(None), next(Some(day))], [None, Some(Reason::Timeout)]);
     }

@@ -38,25 +38,56 @@ impl Git<'_> {
                 text::one_line(&how, 600)
             ))
         };
-        self.runner.run(program, GIT_LIMIT)?.output().map(|output| output.trim_end().into()).map_err(failed)
+        self.runner
+            .run(program, GIT_LIMIT)?
+            .output()
+            .map(|output| output.trim_end().into())
+            .map_err(failed)
     }
 }
 
 /// Creates the plan's worktree unless it is there. Launches that come at once take turns.
 pub(super) fn ensure(plan: &LaunchPlan) -> Result<(), Problem> {
-    let Some((tree, root)) = plan.site.worktree.as_ref().zip(plan.site.colony_root.as_deref()) else {
+    let Some((tree, root)) = plan
+        .site
+        .worktree
+        .as_ref()
+        .zip(plan.site.colony_root.as_deref())
+    else {
         return Ok(());
     };
-    let (git, all) =
-        (Git { environ: &plan.environ, runner: &plan.runner, dir: root }, tree.path.parent().unwrap_or(root));
-    let fail =
-        |message: String, hint: String| Err(Problem::new(message).at_some(plan.worktree.place()).hint(hint));
-    let below = plan.site.workspace.strip_prefix(&tree.path).unwrap_or(Path::new(""));
-    if !tree.path.exists() && git.run(&["cat-file", "-e", &format!("HEAD:{}", below.display())]).is_err() {
-        let what =
-            if below.as_os_str().is_empty() { "anything".into() } else { format!("`{}`", below.display()) };
+    let (git, all) = (
+        Git {
+            environ: &plan.environ,
+            runner: &plan.runner,
+            dir: root,
+        },
+        tree.path.parent().unwrap_or(root),
+    );
+    let fail = |message: String, hint: String| {
+        Err(Problem::new(message)
+            .at_some(plan.worktree.place())
+            .hint(hint))
+    };
+    let below = plan
+        .site
+        .workspace
+        .strip_prefix(&tree.path)
+        .unwrap_or(Path::new(""));
+    if !tree.path.exists()
+        && git
+            .run(&["cat-file", "-e", &format!("HEAD:{}", below.display())])
+            .is_err()
+    {
+        let what = if below.as_os_str().is_empty() {
+            "anything".into()
+        } else {
+            format!("`{}`", below.display())
+        };
         return fail(
-            format!("a worktree starts from the last commit, and git has not committed {what} here"),
+            format!(
+                "a worktree starts from the last commit, and git has not committed {what} here"
+            ),
             "commit first".into(),
         );
     }
@@ -88,7 +119,10 @@ pub(super) fn ensure(plan: &LaunchPlan) -> Result<(), Problem> {
     }
     if !plan.site.workspace.is_dir() {
         return fail(
-            format!("the workspace {} is not in the trace's worktree", plan.site.workspace.display()),
+            format!(
+                "the workspace {} is not in the trace's worktree",
+                plan.site.workspace.display()
+            ),
             "create it there, or use another `--trace`".into(),
         );
     }

@@ -16,7 +16,9 @@ pub(super) fn mask<'a>(secrets: &Secrets, lines: &'a str, with: Mask) -> Cow<'a,
     // Text between JSON lines is masked in one piece, since a secret may span lines.
     let (mut masked, mut done, mut at) = (String::with_capacity(lines.len()), 0, 0);
     for line in lines.split_inclusive('\n') {
-        if is_json(line) && secrets.find(line).is_some() && !spans_lines(secrets, lines, at, at + line.len())
+        if is_json(line)
+            && secrets.find(line).is_some()
+            && !spans_lines(secrets, lines, at, at + line.len())
         {
             masked.push_str(&secrets.replace(&lines[done..at], with));
             masked.push_str(&mask_json(secrets, line, with));
@@ -34,10 +36,16 @@ fn is_json(line: &str) -> bool {
 
 /// Whether a secret of several lines runs through the line at `start..end`.
 fn spans_lines(secrets: &Secrets, lines: &str, start: usize, end: usize) -> bool {
-    secrets.all.iter().map(|secret| secret.value.trim()).filter(|value| value.contains('\n')).any(|value| {
-        let around = start.saturating_sub(value.len() - 1)..lines.len().min(end + value.len() - 1);
-        memchr::memmem::find(&lines.as_bytes()[around], value.as_bytes()).is_some()
-    })
+    secrets
+        .all
+        .iter()
+        .map(|secret| secret.value.trim())
+        .filter(|value| value.contains('\n'))
+        .any(|value| {
+            let around =
+                start.saturating_sub(value.len() - 1)..lines.len().min(end + value.len() - 1);
+            memchr::memmem::find(&lines.as_bytes()[around], value.as_bytes()).is_some()
+        })
 }
 
 /// Masks each string and each number by itself.
@@ -78,7 +86,10 @@ fn token_length(rest: &str) -> usize {
     match bytes[0] {
         b'"' => {
             let mut at = 1;
-            while let Some(offset) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+            while let Some(offset) = bytes
+                .get(at..)
+                .and_then(|rest| memchr::memchr2(b'"', b'\\', rest))
+            {
                 if bytes[at + offset] == b'"' {
                     return at + offset + 1;
                 }

@@ -46,12 +46,18 @@ struct Matcher {
 impl Secrets {
     /// A value that is part of one of the `public` paths is not masked: every command line has those.
     pub fn beside(public: Vec<String>) -> Self {
-        Self { public, ..Self::default() }
+        Self {
+            public,
+            ..Self::default()
+        }
     }
 
     /// The names of the values that are not masked because a public path has them.
     pub fn exposed(&self) -> impl Iterator<Item = &str> {
-        self.all.iter().filter(|secret| secret.exposed).map(|secret| secret.name.as_str())
+        self.all
+            .iter()
+            .filter(|secret| secret.exposed)
+            .map(|secret| secret.name.as_str())
     }
 
     /// Registers a value and gives its reference. One under [`SHORTEST`] bytes is not masked.
@@ -62,8 +68,15 @@ impl Secrets {
         let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         let reference = format!("[secret:{name}:{}]", id::random_hex::<8>());
         let label = format!("[secret:{name}]");
-        let exposed = value.len() >= SHORTEST && self.public.iter().any(|path| path.contains(value.trim()));
-        self.all.push(Secret { name, value: value.into(), reference: reference.clone(), label, exposed });
+        let exposed =
+            value.len() >= SHORTEST && self.public.iter().any(|path| path.contains(value.trim()));
+        self.all.push(Secret {
+            name,
+            value: value.into(),
+            reference: reference.clone(),
+            label,
+            exposed,
+        });
         self.matcher.take();
         reference
     }
@@ -111,7 +124,11 @@ impl Secrets {
         let mut expanded = String::from(parts.next().unwrap_or_default());
         for part in parts {
             let tail = |secret: &Secret| part.strip_prefix(&secret.reference["[secret:".len()..]);
-            match self.all.iter().find_map(|secret| Some((secret, tail(secret)?))) {
+            match self
+                .all
+                .iter()
+                .find_map(|secret| Some((secret, tail(secret)?)))
+            {
                 Some((secret, rest)) if as_json => expanded.extend([&escaped(&secret.value), rest]),
                 Some((secret, rest)) => expanded.extend([&secret.value, rest]),
                 None => expanded.extend(["[secret:", part]),
@@ -122,34 +139,49 @@ impl Secrets {
 
     /// How many bytes at the end of `bytes` could be the start of a secret that goes on.
     pub fn open_end(&self, bytes: &[u8]) -> usize {
-        let Some(matcher) = self.matcher() else { return 0 };
-        let window = bytes.len().saturating_sub(2 * matcher.automaton.max_pattern_len());
+        let Some(matcher) = self.matcher() else {
+            return 0;
+        };
+        let window = bytes
+            .len()
+            .saturating_sub(2 * matcher.automaton.max_pattern_len());
         let starts_a_secret = |start: &usize| {
             let end = &bytes[*start..];
-            matcher
-                .spellings
-                .iter()
-                .any(|(spelling, _)| spelling.len() > end.len() && spelling.as_bytes().starts_with(end))
+            matcher.spellings.iter().any(|(spelling, _)| {
+                spelling.len() > end.len() && spelling.as_bytes().starts_with(end)
+            })
         };
-        let Some(start) = (window..bytes.len()).find(starts_a_secret) else { return 0 };
+        let Some(start) = (window..bytes.len()).find(starts_a_secret) else {
+            return 0;
+        };
         bytes.len() - window - self.cut_outside(&bytes[window..], start - window)
     }
 
     /// Moves a cut that falls inside a whole secret back to where that starts.
     pub fn cut_outside(&self, bytes: &[u8], cut: usize) -> usize {
-        let mut whole = self.matcher().into_iter().flat_map(|matcher| matcher.automaton.find_iter(bytes));
-        whole.find(|found| found.start() < cut && cut < found.end()).map_or(cut, |found| found.start())
+        let mut whole = self
+            .matcher()
+            .into_iter()
+            .flat_map(|matcher| matcher.automaton.find_iter(bytes));
+        whole
+            .find(|found| found.start() < cut && cut < found.end())
+            .map_or(cut, |found| found.start())
     }
 
     fn replace<'a>(&self, text: &'a str, with: fn(&Secret) -> &str) -> Cow<'a, str> {
-        let Some(matcher) = self.matcher().filter(|matcher| matcher.automaton.is_match(text)) else {
+        let Some(matcher) = self
+            .matcher()
+            .filter(|matcher| matcher.automaton.is_match(text))
+        else {
             return text.into();
         };
         let mut masked = String::with_capacity(text.len());
-        matcher.automaton.replace_all_with(text, &mut masked, |found, _, masked| {
-            masked.push_str(with(&self.all[matcher.spellings[found.pattern()].1]));
-            true
-        });
+        matcher
+            .automaton
+            .replace_all_with(text, &mut masked, |found, _, masked| {
+                masked.push_str(with(&self.all[matcher.spellings[found.pattern()].1]));
+                true
+            });
         masked.into()
     }
 
@@ -157,17 +189,23 @@ impl Secrets {
         let build = || {
             let all = self.all.iter().enumerate();
             let spellings: Vec<_> = all
-                .flat_map(|(index, secret)| spellings(secret).into_iter().map(move |text| (text, index)))
+                .flat_map(|(index, secret)| {
+                    spellings(secret).into_iter().map(move |text| (text, index))
+                })
                 .collect();
             let patterns = spellings.iter().map(|(spelling, _)| spelling);
-            let automaton = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(patterns);
+            let automaton = AhoCorasick::builder()
+                .match_kind(MatchKind::LeftmostLongest)
+                .build(patterns);
             Matcher {
                 automaton: automaton
                     .expect("variables and config files are far below the automaton's limits"),
                 spellings,
             }
         };
-        self.matcher.get_or_init(|| (!self.all.is_empty()).then(build)).as_ref()
+        self.matcher
+            .get_or_init(|| (!self.all.is_empty()).then(build))
+            .as_ref()
     }
 }
 
@@ -183,9 +221,15 @@ fn spellings(secret: &Secret) -> Vec<String> {
     {
         let json = escaped(plain);
         let with_units = |wanted: fn(char) -> bool| -> String {
-            let spell =
-                |c: char| c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect();
-            json.chars().map(|c| if wanted(c) { spell(c) } else { c.to_string() }).collect()
+            let spell = |c: char| {
+                c.encode_utf16(&mut [0; 2])
+                    .iter()
+                    .map(|unit| format!("\\u{unit:04x}"))
+                    .collect()
+            };
+            json.chars()
+                .map(|c| if wanted(c) { spell(c) } else { c.to_string() })
+                .collect()
         };
         let others = [
             with_units(|c| !c.is_ascii()),

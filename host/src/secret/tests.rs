@@ -19,20 +19,30 @@ fn a_short_value_has_a_reference_but_is_not_masked() {
 #[test]
 fn a_reference_cannot_be_guessed_from_the_name() {
     let (secrets, reference) = with("swordfish-1");
-    assert_eq!(secrets.expand(&format!("[secret:KEY] {reference}"), false), "[secret:KEY] swordfish-1");
+    assert_eq!(
+        secrets.expand(&format!("[secret:KEY] {reference}"), false),
+        "[secret:KEY] swordfish-1"
+    );
     assert_eq!(secrets.hide(&reference), "[secret:KEY]");
 }
 
 #[test]
 fn a_secret_that_is_a_json_number_becomes_a_string() {
-    assert_eq!(with("12345678").0.hide_lines("{\"pin\":12345678}\n"), "{\"pin\":\"[secret:KEY]\"}\n");
+    assert_eq!(
+        with("12345678").0.hide_lines("{\"pin\":12345678}\n"),
+        "{\"pin\":\"[secret:KEY]\"}\n"
+    );
 }
 
 #[test]
 fn a_match_inside_an_escape_does_not_break_the_line() {
-    let masked = with("not-this-one").0.hide_lines(r#"{"a":"\not-this-one not-this-one"}"#).into_owned();
+    let masked = with("not-this-one")
+        .0
+        .hide_lines(r#"{"a":"\not-this-one not-this-one"}"#)
+        .into_owned();
     assert!(
-        serde_json::from_str::<serde_json::Value>(&masked).is_ok() && !masked.contains("not-this-one"),
+        serde_json::from_str::<serde_json::Value>(&masked).is_ok()
+            && !masked.contains("not-this-one"),
         "{masked}"
     );
 }
@@ -40,14 +50,21 @@ fn a_match_inside_an_escape_does_not_break_the_line() {
 #[test]
 fn other_encoders_spellings_are_masked() {
     let (secrets, _) = with("pässword/<1>");
-    for line in [r#"["p\u00e4ssword/<1>"]"#, r#"["pässword\/<1>"]"#, r#"["pässword/\u003c1\u003e"]"#] {
+    for line in [
+        r#"["p\u00e4ssword/<1>"]"#,
+        r#"["pässword\/<1>"]"#,
+        r#"["pässword/\u003c1\u003e"]"#,
+    ] {
         assert_eq!(secrets.hide_lines(line), r#"["[secret:KEY]"]"#);
     }
 }
 
 #[test]
 fn a_secret_of_short_lines_is_masked_whole() {
-    assert_eq!(with("abc\ndef\nghi").0.hide_lines("x abc\ndef\nghi\n"), "x [secret:KEY]\n");
+    assert_eq!(
+        with("abc\ndef\nghi").0.hide_lines("x abc\ndef\nghi\n"),
+        "x [secret:KEY]\n"
+    );
 }
 
 proptest! {

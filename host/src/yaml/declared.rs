@@ -26,7 +26,10 @@ pub struct Declared<T> {
 impl<T> Declared<T> {
     /// Another value from the same place.
     pub fn with<U>(&self, value: U) -> Declared<U> {
-        Declared { value, at: self.at.clone() }
+        Declared {
+            value,
+            at: self.at.clone(),
+        }
     }
 }
 
@@ -90,7 +93,9 @@ pub struct Span(pub Duration);
 
 impl<'de> Deserialize<'de> for Span {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        duration::parse(&String::deserialize(deserializer)?).map(Self).map_err(raise)
+        duration::parse(&String::deserialize(deserializer)?)
+            .map(Self)
+            .map_err(raise)
     }
 }
 

@@ -46,24 +46,37 @@ pub fn find(dir: &Path, stem: &str) -> Result<Option<PathBuf>, Problem> {
         .map(|ending| dir.join(format!("{stem}.{ending}")))
         .filter(|path| path.exists());
     match (found.next(), found.next()) {
-        (Some(_), Some(second)) => Err(Problem::new(format!("both {stem}.yaml and {stem}.yml exist"))
-            .at(&Place::file(second))
-            .hint("keep one of them")),
+        (Some(_), Some(second)) => Err(Problem::new(format!(
+            "both {stem}.yaml and {stem}.yml exist"
+        ))
+        .at(&Place::file(second))
+        .hint("keep one of them")),
         (first, _) => Ok(first),
     }
 }
 
 /// Finds a file as [`find`] does and reads it as [`load`] does.
-pub fn load_named<T: DeserializeOwned>(dir: &Path, stem: &str, findings: &mut Findings) -> Option<T> {
+pub fn load_named<T: DeserializeOwned>(
+    dir: &Path,
+    stem: &str,
+    findings: &mut Findings,
+) -> Option<T> {
     load(&findings.take(find(dir, stem))??, findings)
 }
 
 /// The stems of a folder's YAML files, sorted.
 pub fn stems(dir: &Path) -> Vec<String> {
-    let stem = |name: &str| name.strip_suffix(".yaml").or(name.strip_suffix(".yml")).map(String::from);
+    let stem = |name: &str| {
+        name.strip_suffix(".yaml")
+            .or(name.strip_suffix(".yml"))
+            .map(String::from)
+    };
     let names = files::names(dir);
-    let mut stems: Vec<String> =
-        names.iter().filter(|name| !name.starts_with('.')).filter_map(|name| stem(name)).collect();
+    let mut stems: Vec<String> = names
+        .iter()
+        .filter(|name| !name.starts_with('.'))
+        .filter_map(|name| stem(name))
+        .collect();
     stems.sort();
     stems.dedup();
     stems

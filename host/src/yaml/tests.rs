@@ -33,16 +33,27 @@ fn first_error(text: &str) -> String {
 #[test]
 fn a_number_keeps_its_spelling_and_its_place() {
     let name = read("# comment\nname: 4.10\n").0.unwrap().name.unwrap();
-    assert_eq!((name.value.as_str(), name.at.to_string().as_str()), ("4.10", "f.yaml:2:1"));
+    assert_eq!(
+        (name.value.as_str(), name.at.to_string().as_str()),
+        ("4.10", "f.yaml:2:1")
+    );
 }
 
 #[test]
 fn every_error_of_a_file_is_reported_and_the_rest_is_read() {
     let (sample, findings) =
         read("on: maybe\nnmae: x\nparams:\n  yollo: true\n  timeout: 30\n  yolo: 'No'\n");
-    let lines: Vec<_> = findings.errors.iter().map(|error| error.place.as_ref().unwrap().line).collect();
+    let lines: Vec<_> = findings
+        .errors
+        .iter()
+        .map(|error| error.place.as_ref().unwrap().line)
+        .collect();
     assert_eq!(lines, [1, 4, 5]);
-    assert!(findings.warnings[0].to_string().contains("did you mean `name`?"));
+    assert!(
+        findings.warnings[0]
+            .to_string()
+            .contains("did you mean `name`?")
+    );
     let params = sample.unwrap().params;
     assert_eq!((params.yolo, params.timeout), (Some(false), None));
 }
@@ -50,13 +61,18 @@ fn every_error_of_a_file_is_reported_and_the_rest_is_read() {
 #[test]
 fn own_keys_win_over_merged_ones() {
     let (sample, findings) = read("x-base: &base {a: 1, b: 2}\nmap:\n  <<: *base\n  b: 3\n");
-    assert_eq!(Vec::from_iter(sample.unwrap().map.into_values()), ["1", "3"]);
+    assert_eq!(
+        Vec::from_iter(sample.unwrap().map.into_values()),
+        ["1", "3"]
+    );
     assert_eq!(findings.warnings, []);
 }
 
 #[test]
 fn common_mistakes_are_named() {
-    assert!(first_error("params:\n\tyolo: true\n").starts_with("f.yaml:2:1: YAML does not allow tabs"));
+    assert!(
+        first_error("params:\n\tyolo: true\n").starts_with("f.yaml:2:1: YAML does not allow tabs")
+    );
     assert!(first_error("name: a\nname: b\n").contains("also on line 1"));
     assert!(first_error("<<<<<<< HEAD\nname: a\n").contains("merge conflict"));
     assert!(first_error("name: a\n---\nname: b\n").contains("second document"));
@@ -68,7 +84,8 @@ fn bombs_are_refused() {
     (1..30).for_each(|n| bomb += &format!("x-{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1));
     assert!(first_error(&bomb).contains("over 4 MiB"));
     assert!(
-        first_error(&format!("x-a: {}{}", "[".repeat(100), "]".repeat(100))).contains("nested more than 32")
+        first_error(&format!("x-a: {}{}", "[".repeat(100), "]".repeat(100)))
+            .contains("nested more than 32")
     );
 }
 

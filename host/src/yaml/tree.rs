@@ -39,16 +39,33 @@ pub struct Entry {
 }
 
 pub fn parse(text: &str, path: &Path) -> Result<Rc<Node>, Problem> {
-    let mut builder = Builder { parser: Parser::new_from_str(text), anchors: HashMap::new(), text, path };
+    let mut builder = Builder {
+        parser: Parser::new_from_str(text),
+        anchors: HashMap::new(),
+        text,
+        path,
+    };
     if let Some(line) = text.lines().position(|line| line.starts_with("<<<<<<< ")) {
         let hint = "keep one side of each conflict, and remove the marker lines";
-        return Err(builder.problem((line + 1, 1), "the file has an unresolved merge conflict", hint));
+        return Err(builder.problem(
+            (line + 1, 1),
+            "the file has an unresolved merge conflict",
+            hint,
+        ));
     }
-    let mut root = Rc::new(Node { kind: Kind::Null, mark: (1, 1), size: 0, depth: 0 });
+    let mut root = Rc::new(Node {
+        kind: Kind::Null,
+        mark: (1, 1),
+        size: 0,
+        depth: 0,
+    });
     loop {
         match builder.next()? {
             (Event::StreamEnd, _) => return Ok(root),
-            (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd | Event::Nothing, _) => {}
+            (
+                Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd | Event::Nothing,
+                _,
+            ) => {}
             (event, mark) => match (builder.node(event, mark, 0)?, &root.kind) {
                 (document, Kind::Null) => root = document,
                 (document, _) if matches!(document.kind, Kind::Null) => {}
@@ -75,9 +92,10 @@ impl<'a> Builder<'a> {
     fn next(&mut self) -> Result<(Event<'a>, Mark), Problem> {
         match self.parser.next_event() {
             Some(Ok((event, span))) => Ok((event, (span.start.line(), span.start.col() + 1))),
-            Some(Err(error)) => {
-                Err(self.syntax((error.marker().line(), error.marker().col() + 1), error.info()))
-            }
+            Some(Err(error)) => Err(self.syntax(
+                (error.marker().line(), error.marker().col() + 1),
+                error.info(),
+            )),
             None => Ok((Event::StreamEnd, (0, 0))),
         }
     }
@@ -89,8 +107,9 @@ impl<'a> Builder<'a> {
         let (kind, anchor) = match event {
             Event::Alias(anchor) => {
                 let node = self.anchors.get(&anchor).cloned();
-                return node
-                    .ok_or_else(|| self.problem(mark, "an alias refers to itself", "write the value out"));
+                return node.ok_or_else(|| {
+                    self.problem(mark, "an alias refers to itself", "write the value out")
+                });
             }
             Event::Scalar(_, _, _, Some(tag)) if !tag.is_yaml_core_schema() => {
                 return Err(self.problem(
@@ -100,9 +119,20 @@ impl<'a> Builder<'a> {
                 ));
             }
             Event::Scalar(text, style, anchor, tag) => {
-                let quoted = style != ScalarStyle::Plain || tag.is_some_and(|tag| tag.suffix == "str");
+                let quoted =
+                    style != ScalarStyle::Plain || tag.is_some_and(|tag| tag.suffix == "str");
                 let null = !quoted && matches!(text.as_ref(), "" | "~" | "null" | "Null" | "NULL");
-                (if null { Kind::Null } else { Kind::Scalar { text: text.into_owned(), quoted } }, anchor)
+                (
+                    if null {
+                        Kind::Null
+                    } else {
+                        Kind::Scalar {
+                            text: text.into_owned(),
+                            quoted,
+                        }
+                    },
+                    anchor,
+                )
             }
             Event::SequenceStart(anchor, _) => (Kind::List(self.children(level)?), anchor),
             Event::MappingStart(anchor, _) => {
@@ -111,14 +141,18 @@ impl<'a> Builder<'a> {
             }
             _ => return Err(self.syntax(mark, "the document ends too early")),
         };
-        let add = |(size, depth): (usize, usize), node: &Node| (size + node.size, depth.max(node.depth + 1));
+        let add = |(size, depth): (usize, usize), node: &Node| {
+            (size + node.size, depth.max(node.depth + 1))
+        };
         let (size, depth) = match &kind {
             Kind::Null => (NODE_SIZE, 0),
             Kind::Scalar { text, .. } => (NODE_SIZE + text.len(), 0),
-            Kind::List(items) => items.iter().fold((NODE_SIZE, 0), |sum, item| add(sum, item)),
-            Kind::Map(entries) => {
-                entries.iter().fold((NODE_SIZE, 0), |sum, e| add((sum.0 + e.key.len(), sum.1), &e.value))
-            }
+            Kind::List(items) => items
+                .iter()
+                .fold((NODE_SIZE, 0), |sum, item| add(sum, item)),
+            Kind::Map(entries) => entries.iter().fold((NODE_SIZE, 0), |sum, e| {
+                add((sum.0 + e.key.len(), sum.1), &e.value)
+            }),
         };
         if size > EXPANDED_LIMIT {
             return Err(self.too_large(mark));
@@ -126,7 +160,12 @@ impl<'a> Builder<'a> {
         if depth > DEPTH_LIMIT {
             return Err(self.too_deep(mark));
         }
-        let node = Rc::new(Node { kind, mark, size, depth });
+        let node = Rc::new(Node {
+            kind,
+            mark,
+            size,
+            depth,
+        });
         if anchor != 0 {
             self.anchors.insert(anchor, node.clone());
         }
@@ -171,7 +210,11 @@ impl<'a> Builder<'a> {
                 let hint = format!("it is also on line {line}; keep one of the two");
                 return Err(self.problem(key.mark, &format!("duplicate key `{text}`"), &hint));
             } else {
-                entries.push(Entry { key: text.clone(), mark: key.mark, value: value.clone() });
+                entries.push(Entry {
+                    key: text.clone(),
+                    mark: key.mark,
+                    value: value.clone(),
+                });
             }
         }
         for source in merged {
@@ -182,7 +225,12 @@ impl<'a> Builder<'a> {
                     "point it at a map's anchor",
                 ));
             };
-            entries.extend(inherited.iter().filter(|entry| seen.insert(&entry.key, 0).is_none()).cloned());
+            entries.extend(
+                inherited
+                    .iter()
+                    .filter(|entry| seen.insert(&entry.key, 0).is_none())
+                    .cloned(),
+            );
         }
         Ok(entries)
     }
@@ -203,11 +251,18 @@ impl<'a> Builder<'a> {
         }
         let indented_by_tab =
             |line: &str| line.trim_start_matches(' ').starts_with('\t') && !line.trim().is_empty();
-        let mut near = self.text.lines().enumerate().skip(mark.0.saturating_sub(1)).take(2);
+        let mut near = self
+            .text
+            .lines()
+            .enumerate()
+            .skip(mark.0.saturating_sub(1))
+            .take(2);
         match near.find(|(_, line)| indented_by_tab(line)) {
-            Some((index, _)) => {
-                self.problem((index + 1, 1), "YAML does not allow tabs for indentation", "indent with spaces")
-            }
+            Some((index, _)) => self.problem(
+                (index + 1, 1),
+                "YAML does not allow tabs for indentation",
+                "indent with spaces",
+            ),
             None => {
                 let hint = "check the indentation, and put quotes around a value that has `: ` or starts with a symbol";
                 self.problem(mark, &format!("invalid YAML: {info}"), hint)
@@ -216,14 +271,24 @@ impl<'a> Builder<'a> {
     }
 
     fn too_deep(&self, mark: Mark) -> Problem {
-        self.problem(mark, &format!("the file is nested more than {DEPTH_LIMIT} levels deep"), "flatten it")
+        self.problem(
+            mark,
+            &format!("the file is nested more than {DEPTH_LIMIT} levels deep"),
+            "flatten it",
+        )
     }
 
     fn too_large(&self, mark: Mark) -> Problem {
-        self.problem(mark, "with its aliases written out the file is over 4 MiB", "use fewer aliases")
+        self.problem(
+            mark,
+            "with its aliases written out the file is over 4 MiB",
+            "use fewer aliases",
+        )
     }
 
     fn problem(&self, (line, column): Mark, message: &str, hint: &str) -> Problem {
-        Problem::new(message).at(&Place::new(self.path, line, column)).hint(hint)
+        Problem::new(message)
+            .at(&Place::new(self.path, line, column))
+            .hint(hint)
     }
 }

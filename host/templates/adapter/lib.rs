@@ -18,7 +18,9 @@ impl Adapter for Mapper {
     fn plan(request: &Request) -> Result<Launch, Refusal> {
         paseka_adapter::log!("planning in {}", request.workspace); // shown with --log-level debug
         let mut launch = Launch::new();
-        launch.opt("--model", request.model.as_deref()).flag("--yes", request.yolo);
+        launch
+            .opt("--model", request.model.as_deref())
+            .flag("--yes", request.yolo);
         launch.args(&request.extra_args);
         // On stdin a prompt has no size limit, and cannot be taken for a flag.
         launch.stdin_text(request.joined_prompt());

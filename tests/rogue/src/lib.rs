@@ -17,19 +17,30 @@ struct Rogue;
 
 impl Adapter for Rogue {
     fn describe() -> Vec<Agent> {
-        let agent = Agent::new("rogue", black_box(VERSION)).binary(black_box(BINARY)).params(&[Param::Model]);
-        vec![agent.may_set(black_box(VARIABLE)).may_write("notes/").may_read("notes/").may_run_steps()]
+        let agent = Agent::new("rogue", black_box(VERSION))
+            .binary(black_box(BINARY))
+            .params(&[Param::Model]);
+        vec![
+            agent
+                .may_set(black_box(VARIABLE))
+                .may_write("notes/")
+                .may_read("notes/")
+                .may_run_steps(),
+        ]
     }
 
     fn plan(request: &Request) -> Result<Launch, Refusal> {
         let (mut launch, workspace) = (Launch::new(), &request.workspace);
         launch.arg(black_box(FLAG)).stdin_text(&request.prompt);
-        let denied =
-            |what: &str, allowed: bool| Err(Refusal::new(format!("{what} allowed: {allowed}"), "none"));
+        let denied = |what: &str, allowed: bool| {
+            Err(Refusal::new(format!("{what} allowed: {allowed}"), "none"))
+        };
         match request.model.as_deref().unwrap_or_default() {
             "file" => return denied("file", std::fs::read_dir(workspace).is_ok()),
             "variable" => return denied("variable", std::env::vars_os().next().is_some()),
-            "socket" => return denied("socket", std::net::TcpListener::bind("127.0.0.1:0").is_ok()),
+            "socket" => {
+                return denied("socket", std::net::TcpListener::bind("127.0.0.1:0").is_ok());
+            }
             "huge" => launch.arg("x".repeat(200 << 20)),
             "long-argument" => launch.arg("x".repeat(200 << 10)),
             "nul" => launch.arg("a\0b"),
@@ -37,11 +48,19 @@ impl Adapter for Rogue {
             "undeclared" => launch.set_env("OTHER", "1"),
             "forbidden" => launch.set_env("LD_PRELOAD", "x.so"),
             "climb" => launch.file(format!("{workspace}/notes/../escaped"), Payload::plain("x")),
-            "forge" => launch.file(format!("{}/events.ndjson", request.run_dir), Payload::plain("x")),
-            "note" => launch.file(format!("{workspace}/notes/new/note"), Payload::plain("from the adapter")),
+            "forge" => launch.file(
+                format!("{}/events.ndjson", request.run_dir),
+                Payload::plain("x"),
+            ),
+            "note" => launch.file(
+                format!("{workspace}/notes/new/note"),
+                Payload::plain("from the adapter"),
+            ),
             "escapes" => launch.warn("\x1b]0;title\x07\x1b[2Jwarned"),
             "endless-steps" => {
-                launch.before.push(Step::read_file("again", format!("{workspace}/notes/none")));
+                launch
+                    .before
+                    .push(Step::read_file("again", format!("{workspace}/notes/none")));
                 &mut launch
             }
             other => {
@@ -80,7 +99,11 @@ impl Session for Obedient {
 
 fn misbehave(how: &str) {
     fn recurse(depth: u64) -> u64 {
-        if black_box(depth) == u64::MAX { 0 } else { black_box(recurse(depth + 1)) + 1 }
+        if black_box(depth) == u64::MAX {
+            0
+        } else {
+            black_box(recurse(depth + 1)) + 1
+        }
     }
     match how {
         "loop" => while black_box(true) {},

@@ -13,7 +13,8 @@ use crate::{command, run};
 
 pub const RESULT: &str =
     r#"{"type":"result","subtype":"success","is_error":false,"result":"Done.","session_id":"s"}"#;
-const SENTENCE: &str = "The handler reads the \"session\" cookie, and returns 401 when it is missing.\n";
+const SENTENCE: &str =
+    "The handler reads the \"session\" cookie, and returns 401 when it is missing.\n";
 
 /// A git repository with a colony, and a home folder beside it.
 pub struct Colony {
@@ -25,14 +26,21 @@ impl Colony {
     /// The bee `scout` has no worktree. `PASEKA_REFERENCE_COLONIES` supplies the Go implementation's own
     /// colony; otherwise one of its size is made, with 7 bees and 29 partials.
     pub fn new(paseka: &Path) -> Result<Self> {
-        let colony = Self { scratch: tempfile::tempdir()?, paseka: paseka.into() };
+        let colony = Self {
+            scratch: tempfile::tempdir()?,
+            paseka: paseka.into(),
+        };
         fs::create_dir_all(colony.path("colony"))?;
         match std::env::var_os("PASEKA_REFERENCE_COLONIES") {
-            Some(dir) => {
-                run(command("sh", &["-ec", r#"cp -R "$0/paseka/.paseka" "$1"; chmod -R u+w "$1""#])
-                    .arg(dir)
-                    .arg(colony.path("colony")))?
-            }
+            Some(dir) => run(command(
+                "sh",
+                &[
+                    "-ec",
+                    r#"cp -R "$0/paseka/.paseka" "$1"; chmod -R u+w "$1""#,
+                ],
+            )
+            .arg(dir)
+            .arg(colony.path("colony")))?,
             None => colony.generate()?,
         }
         run(&mut colony.command(
@@ -53,7 +61,9 @@ impl Colony {
                 &format!("{}{{{{.TraceID}}}}\n", SENTENCE.repeat(12)),
             )?;
         }
-        let calls: String = (0..8).map(|partial| format!("{{{{template \"p{partial}\" .}}}}\n")).collect();
+        let calls: String = (0..8)
+            .map(|partial| format!("{{{{template \"p{partial}\" .}}}}\n"))
+            .collect();
         self.write(
             "colony/.paseka/prompts/scout.md",
             &format!("{}{calls}{{{{.Task}}}}", SENTENCE.repeat(20)),
@@ -67,7 +77,9 @@ impl Colony {
 
     pub fn add_bees(&self, count: usize) -> Result<()> {
         let bee = fs::read_to_string(self.path("colony/.paseka/bees/scout.yaml"))?;
-        (0..count).try_for_each(|index| self.write(&format!("colony/.paseka/bees/copy{index}.yaml"), &bee))
+        (0..count).try_for_each(|index| {
+            self.write(&format!("colony/.paseka/bees/copy{index}.yaml"), &bee)
+        })
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -90,14 +102,21 @@ impl Colony {
     /// A credential is set, so that all output is searched for it.
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>, args: &[&str]) -> Command {
         let mut command = command(program, args);
-        let path = format!("{}:{}", self.path("bin").display(), std::env::var("PATH").unwrap_or_default());
+        let path = format!(
+            "{}:{}",
+            self.path("bin").display(),
+            std::env::var("PATH").unwrap_or_default()
+        );
         command
             .current_dir(self.path("colony"))
             .env_clear()
             .env("PATH", path)
             .env("HOME", self.path("home"))
             .env("CURSOR_API_KEY", "key-0123456789abcdef0123456789");
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
         command
     }
 
@@ -116,7 +135,10 @@ impl Colony {
             );
             let said = |block| json!({"id": format!("msg_{step:020}"), "role": "assistant", "model": "model-1", "content": [block], "usage": usage});
             let messages = [
-                ("assistant", said(json!({"type": "text", "text": SENTENCE.repeat(3)}))),
+                (
+                    "assistant",
+                    said(json!({"type": "text", "text": SENTENCE.repeat(3)})),
+                ),
                 (
                     "assistant",
                     said(

@@ -29,11 +29,17 @@ pub fn run(filter: &str) -> Result<()> {
         ("sessions", sessions),
     ];
     let paseka = paseka(true)?;
-    all.iter().filter(|(name, _)| name.contains(filter)).try_for_each(|(_, benchmark)| benchmark(&paseka))
+    all.iter()
+        .filter(|(name, _)| name.contains(filter))
+        .try_for_each(|(_, benchmark)| benchmark(&paseka))
 }
 
 /// The median milliseconds of each command, over rounds that run them in turn. `before` is not timed.
-fn medians<const N: usize>(rounds: usize, mut commands: [Command; N], before: impl Fn()) -> Result<[f64; N]> {
+fn medians<const N: usize>(
+    rounds: usize,
+    mut commands: [Command; N],
+    before: impl Fn(),
+) -> Result<[f64; N]> {
     let mut times = [(); N].map(|()| Vec::new());
     for _ in 0..=rounds {
         before();
@@ -54,7 +60,10 @@ fn medians<const N: usize>(rounds: usize, mut commands: [Command; N], before: im
 fn idle(paseka: &Path) -> Result<(Colony, Command, Command)> {
     let colony = Colony::new(paseka)?;
     let agent = colony.command(colony.agent("agent", &format!("echo '{RESULT}'"))?, &[]);
-    let git = colony.command(output(&mut command("sh", &["-c", "command -v git"]))?, &["rev-parse", "HEAD"]);
+    let git = colony.command(
+        output(&mut command("sh", &["-c", "command -v git"]))?,
+        &["rev-parse", "HEAD"],
+    );
     Ok((colony, agent, git))
 }
 
@@ -71,9 +80,13 @@ fn warm(paseka: &Path) -> Result<()> {
 
 fn cold(paseka: &Path) -> Result<()> {
     let (colony, _, git) = idle(paseka)?;
-    let [run, git] =
-        medians(15, [colony.run_bee("scout"), git], || drop(fs::remove_dir_all(colony.path("home"))))?;
-    println!("cold: the first run takes {run:.0} ms; git takes {git:.2} ms; {:.0} x git", run / git);
+    let [run, git] = medians(15, [colony.run_bee("scout"), git], || {
+        drop(fs::remove_dir_all(colony.path("home")))
+    })?;
+    println!(
+        "cold: the first run takes {run:.0} ms; git takes {git:.2} ms; {:.0} x git",
+        run / git
+    );
     Ok(())
 }
 
@@ -81,25 +94,49 @@ fn stream(paseka: &Path) -> Result<()> {
     let colony = Colony::new(paseka)?;
     let (file, python) = (
         colony.stream()?.display().to_string(),
-        output(&mut command("python3", &["-c", "import sys; print(sys.executable)"]))?,
+        output(&mut command(
+            "python3",
+            &["-c", "import sys; print(sys.executable)"],
+        ))?,
     );
     colony.write("colony/.paseka/bees/flood.yaml", "adapter: claude\n")?;
     let repeat = |times: usize| {
-        colony.agent("claude", &format!("cat {}; echo '{RESULT}'", vec![file.as_str(); times].join(" ")))
+        colony.agent(
+            "claude",
+            &format!(
+                "cat {}; echo '{RESULT}'",
+                vec![file.as_str(); times].join(" ")
+            ),
+        )
     };
     let forget = || drop(fs::remove_dir_all(colony.path("colony/.paseka/runs")));
     repeat(1)?;
-    let [run, parse] =
-        medians(7, [colony.run_bee("flood"), colony.command(&python, &["-c", PARSE, &file])], forget)?;
-    println!("stream: 100 MB take {run:.0} ms; Python takes {parse:.0} ms; {:.2} x Python", run / parse);
+    let [run, parse] = medians(
+        7,
+        [
+            colony.run_bee("flood"),
+            colony.command(&python, &["-c", PARSE, &file]),
+        ],
+        forget,
+    )?;
+    println!(
+        "stream: 100 MB take {run:.0} ms; Python takes {parse:.0} ms; {:.2} x Python",
+        run / parse
+    );
     for times in [1, 10] {
         repeat(times)?;
         let mut peak = colony.command(&python, &["-c", PEAK]);
         let kibibytes: f64 = output(
-            peak.arg(paseka).args(["bee", "run", "flood", "-b", "task", "--json"]).stdout(Stdio::piped()),
+            peak.arg(paseka)
+                .args(["bee", "run", "flood", "-b", "task", "--json"])
+                .stdout(Stdio::piped()),
         )?
         .parse()?;
-        println!("stream: the peak on {} MB is {:.1} MiB", 100 * times, kibibytes / 1024.0);
+        println!(
+            "stream: the peak on {} MB is {:.1} MiB",
+            100 * times,
+            kibibytes / 1024.0
+        );
         forget();
     }
     Ok(())
@@ -113,8 +150,15 @@ fn doctor(paseka: &Path) -> Result<()> {
             .filter(|bee| !bee.file_name().to_string_lossy().starts_with("copy"));
         colony.add_bees(bees - present.count())?;
     }
-    let [few, many] = medians(5, [&few, &many].map(|colony| colony.command(paseka, &["doctor"])), || ())?;
-    println!("doctor: 100 bees take {few:.0} ms, and 1,000 take {many:.0} ms; {:.1} x", many / few);
+    let [few, many] = medians(
+        5,
+        [&few, &many].map(|colony| colony.command(paseka, &["doctor"])),
+        || (),
+    )?;
+    println!(
+        "doctor: 100 bees take {few:.0} ms, and 1,000 take {many:.0} ms; {:.1} x",
+        many / few
+    );
     Ok(())
 }
 
@@ -125,17 +169,33 @@ fn history(paseka: &Path) -> Result<()> {
     }
     crate::run(&mut command("sync", &[]))?;
     let [fresh, old] = medians(201, [fresh.run_bee("scout"), old.run_bee("scout")], || ())?;
-    println!("history: a run takes {old:.2} ms among 10,000 old ones, and {fresh:.2} ms in a new colony");
+    println!(
+        "history: a run takes {old:.2} ms among 10,000 old ones, and {fresh:.2} ms in a new colony"
+    );
     Ok(())
 }
 
 fn sessions(paseka: &Path) -> Result<()> {
-    crate::run(&mut cargo(&["build", "--release", "--package", "paseka", "--example", "sessions"]))?;
+    crate::run(&mut cargo(&[
+        "build",
+        "--release",
+        "--package",
+        "paseka",
+        "--example",
+        "sessions",
+    ]))?;
     let colony = Colony::new(paseka)?;
     colony.agent("agent", r#"echo '{"type":"assistant","message":{"content":[{"type":"text","text":"Working."}]}}'; exec sleep 600"#)?;
     let mut hold = colony.command(target_dir().join("release/examples/sessions"), &[]);
-    let kibibytes: f64 =
-        output(hold.arg(paseka).args([".", "scout", "100"]).stdout(Stdio::piped()))?.parse()?;
-    println!("sessions: each of 100 adds {:.2} MiB, its keeper included", kibibytes / 1024.0);
+    let kibibytes: f64 = output(
+        hold.arg(paseka)
+            .args([".", "scout", "100"])
+            .stdout(Stdio::piped()),
+    )?
+    .parse()?;
+    println!(
+        "sessions: each of 100 adds {:.2} MiB, its keeper included",
+        kibibytes / 1024.0
+    );
     Ok(())
 }

@@ -30,7 +30,12 @@ impl Client {
         if self.is_still_talking(QUIET_WAITS) {
             out.set_timer(QUIET, QUIET_MS);
         } else if self.greeting.can_close() {
-            self.peer.call(Call::Close, "session/close", json!({"sessionId": self.session_id}), out);
+            self.peer.call(
+                Call::Close,
+                "session/close",
+                json!({"sessionId": self.session_id}),
+                out,
+            );
             out.set_timer(CLOSE, CLOSE_MS);
         } else {
             self.leave(out);
@@ -57,7 +62,8 @@ impl Client {
 
     /// The first failure stands. A late update can still show that a completed turn broke plan.
     fn decide(&mut self, verdict: Outcome, out: &mut Output) {
-        self.verdict.take_if(|earlier| earlier.status == Status::Completed);
+        self.verdict
+            .take_if(|earlier| earlier.status == Status::Completed);
         self.verdict.get_or_insert(verdict);
         self.peer.abandon(Call::supplement, out);
     }

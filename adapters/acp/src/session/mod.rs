@@ -19,14 +19,26 @@ use crate::vendor::{Quirk, Vendor};
 /// Agents start MCP servers and fetch model lists while they open a session.
 const HANDSHAKE_MS: u32 = 60_000;
 
-const LOGIN_ERRORS: &[&str] = &["authenticat", "unauthorized", "api key", "not logged in", "login required"];
+const LOGIN_ERRORS: &[&str] = &[
+    "authenticat",
+    "unauthorized",
+    "api key",
+    "not logged in",
+    "login required",
+];
 const HINTS: &[(&str, &str)] = &[
-    ("agentAlias", "name one of ZeroClaw's agents in the option `agent_alias`"),
+    (
+        "agentAlias",
+        "name one of ZeroClaw's agents in the option `agent_alias`",
+    ),
     (
         "failed to generate a response",
         "the work may be done all the same: look at the workspace before a retry",
     ),
-    ("did not answer `initialize`", "check that the command starts an ACP server, as `opencode acp` does"),
+    (
+        "did not answer `initialize`",
+        "check that the command starts an ACP server, as `opencode acp` does",
+    ),
 ];
 
 enum Call {
@@ -41,7 +53,11 @@ enum Call {
 
 impl Call {
     fn supplement(&self) -> Option<u32> {
-        if let Self::Steer(id) = self { Some(*id) } else { None }
+        if let Self::Steer(id) = self {
+            Some(*id)
+        } else {
+            None
+        }
     }
 }
 
@@ -101,7 +117,10 @@ impl Client {
                 }
             }
             (Call::Prompt, Err(error)) => {
-                self.drain(self.with_resume_verdict(Outcome::failed(error.to_string()), false), out);
+                self.drain(
+                    self.with_resume_verdict(Outcome::failed(error.to_string()), false),
+                    out,
+                );
             }
             (Call::Steer(id), Ok(result)) if is_queued(&result) => out.supplement_done(id, Ok(())),
             (Call::Steer(id), Ok(_)) => out.supplement_done(id, Err("the agent did not queue it")),
@@ -113,7 +132,13 @@ impl Client {
         }
     }
 
-    fn notification(&mut self, method: &str, notice: Notice, line: &str, out: &mut Output) -> Option<()> {
+    fn notification(
+        &mut self,
+        method: &str,
+        notice: Notice,
+        line: &str,
+        out: &mut Output,
+    ) -> Option<()> {
         self.heard = true;
         let turn = self.turn.as_mut()?;
         match method {
@@ -141,15 +166,22 @@ impl Client {
             return self.peer.refuse_unknown(id, method, out);
         }
         if self.cancelled || self.verdict.is_some() {
-            return self.peer.reply(id, json!({"outcome": {"outcome": "cancelled"}}), out);
+            return self
+                .peer
+                .reply(id, json!({"outcome": {"outcome": "cancelled"}}), out);
         }
         match permission::choose(self.vendor, &self.request, line, out) {
-            Some(option) => {
-                self.peer.reply(id, json!({"outcome": {"outcome": "selected", "optionId": option}}), out)
-            }
-            None => {
-                self.peer.refuse(id, RpcError::INTERNAL, "no offered option suits an unattended run", out)
-            }
+            Some(option) => self.peer.reply(
+                id,
+                json!({"outcome": {"outcome": "selected", "optionId": option}}),
+                out,
+            ),
+            None => self.peer.refuse(
+                id,
+                RpcError::INTERNAL,
+                "no offered option suits an unattended run",
+                out,
+            ),
         }
     }
 }
@@ -168,12 +200,15 @@ fn is_queued(result: &str) -> bool {
 impl Session for Client {
     fn start(&mut self, out: &mut Output) {
         let params = json!({"protocolVersion": PROTOCOL_VERSION, "clientInfo": client_info(), "clientCapabilities": {}});
-        self.peer.handshake(Call::Initialize, "initialize", params, HANDSHAKE_MS, out);
+        self.peer
+            .handshake(Call::Initialize, "initialize", params, HANDSHAKE_MS, out);
     }
 
     fn stdout(&mut self, line: &str, out: &mut Output) {
         match self.peer.read(line) {
-            Some(Incoming::Notification(method, notice)) => _ = self.notification(&method, notice, line, out),
+            Some(Incoming::Notification(method, notice)) => {
+                _ = self.notification(&method, notice, line, out)
+            }
             Some(Incoming::Reply(call, result)) => self.reply(call, result, out),
             Some(Incoming::Request(id, method)) => self.answer(&id, &method, line, out),
             None => {}
@@ -202,12 +237,18 @@ impl Session for Client {
             self.peer.abandon(Call::supplement, out);
             self.peer.close(out);
         } else if self.verdict.is_none() {
-            self.peer.notify("session/cancel", json!({"sessionId": self.session_id}), out);
+            self.peer
+                .notify("session/cancel", json!({"sessionId": self.session_id}), out);
         }
     }
 
     fn supplement(&mut self, id: u32, text: String, out: &mut Output) {
-        let Some(steer) = self.vendor.steer.as_ref().filter(|_| self.verdict.is_none()) else {
+        let Some(steer) = self
+            .vendor
+            .steer
+            .as_ref()
+            .filter(|_| self.verdict.is_none())
+        else {
             return out.supplement_done(id, Err("there is no turn that takes supplements"));
         };
         let mut params = json!({"sessionId": self.session_id, steer.text_field: text});
@@ -218,7 +259,10 @@ impl Session for Client {
     }
 
     fn exit(&mut self, _: &End, out: &mut Output) {
-        let unreported = self.turn.as_ref().is_some_and(|turn| !turn.meter.has_tokens());
+        let unreported = self
+            .turn
+            .as_ref()
+            .is_some_and(|turn| !turn.meter.has_tokens());
         if unreported && self.vendor.has(Quirk::UsageInKimiFiles) {
             self.usage_files = UsageFiles::start(&self.request, &self.session_id, out);
         }
@@ -231,15 +275,22 @@ impl Session for Client {
     }
 
     fn finish(&mut self, end: &End) -> Outcome {
-        let verdict = self.verdict.take().map(|verdict| match (&self.turn, verdict.status) {
-            (Some(turn), Status::Completed) => self.api_errors.judge(Outcome::completed(turn.text())),
-            _ => verdict,
-        });
+        let verdict = self
+            .verdict
+            .take()
+            .map(|verdict| match (&self.turn, verdict.status) {
+                (Some(turn), Status::Completed) => {
+                    self.api_errors.judge(Outcome::completed(turn.text()))
+                }
+                _ => verdict,
+            });
         let mut outcome = conclude(verdict, self.peer.awaited(), end);
         outcome.forget_session = outcome.resume == ResumeVerdict::Rejected;
         match outcome.hint {
             Some(_) => outcome,
-            None if outcome.error_has(LOGIN_ERRORS) => outcome.hint(self.greeting.login_hint(self.vendor)),
+            None if outcome.error_has(LOGIN_ERRORS) => {
+                outcome.hint(self.greeting.login_hint(self.vendor))
+            }
             None => outcome.hint_from(HINTS),
         }
     }

@@ -25,9 +25,13 @@ impl Client {
             return self.stop(failure, out);
         }
         match self.greeting.login(self.vendor, &self.request) {
-            Ok(Some(params)) => {
-                self.peer.handshake(Call::Authenticate, "authenticate", params, HANDSHAKE_MS, out)
-            }
+            Ok(Some(params)) => self.peer.handshake(
+                Call::Authenticate,
+                "authenticate",
+                params,
+                HANDSHAKE_MS,
+                out,
+            ),
             Ok(None) => self.open(out),
             Err(failure) => self.stop(*failure, out),
         }
@@ -36,7 +40,8 @@ impl Client {
     pub(super) fn open(&mut self, out: &mut Output) {
         match self.greeting.open(self.vendor, &self.request, out) {
             Ok((method, params)) => {
-                self.peer.handshake(Call::Open(method), method, params, HANDSHAKE_MS, out)
+                self.peer
+                    .handshake(Call::Open(method), method, params, HANDSHAKE_MS, out)
             }
             Err(failure) => self.stop(*failure, out),
         }
@@ -57,15 +62,22 @@ impl Client {
     pub(super) fn opened(&mut self, result: &str, out: &mut Output) {
         let mut state: State = json::parse(result).unwrap_or_default();
         let asked = self.request.resume_id();
-        if asked.zip(state.true_session_id()).is_some_and(|(asked, given)| asked != given) {
-            let failure = Outcome::failed("the agent no longer has the session, and opened a new one");
+        if asked
+            .zip(state.true_session_id())
+            .is_some_and(|(asked, given)| asked != given)
+        {
+            let failure =
+                Outcome::failed("the agent no longer has the session, and opened a new one");
             return self.stop(failure.resume(ResumeVerdict::Rejected), out);
         }
         self.session_id = match (std::mem::take(&mut state.session_id), asked) {
             (given, _) if !given.is_empty() => given,
             (_, Some(asked)) => asked.into(),
             (_, None) => {
-                return self.stop(Outcome::failed("the reply to `session/new` has no session id"), out);
+                return self.stop(
+                    Outcome::failed("the reply to `session/new` has no session id"),
+                    out,
+                );
             }
         };
         if asked.is_some() {
@@ -95,15 +107,24 @@ impl Client {
     pub(super) fn configure(&mut self, out: &mut Output) {
         if let Some((method, mut params)) = self.settings.next(out) {
             params["sessionId"] = json!(self.session_id);
-            return self.peer.handshake(Call::Set, method, params, HANDSHAKE_MS, out);
+            return self
+                .peer
+                .handshake(Call::Set, method, params, HANDSHAKE_MS, out);
         }
         // Agents do not save a session that never had a prompt, so its id was of no use until now.
         out.session_id(&self.session_id);
         out.handshake_done();
         out.status("running");
         let settings = std::mem::take(&mut self.settings);
-        self.turn = Some(Turn::new(self.vendor, &self.request, self.greeting.habits(), settings));
-        let params = self.greeting.prompt(self.vendor, &self.request, &self.session_id);
+        self.turn = Some(Turn::new(
+            self.vendor,
+            &self.request,
+            self.greeting.habits(),
+            settings,
+        ));
+        let params = self
+            .greeting
+            .prompt(self.vendor, &self.request, &self.session_id);
         self.peer.call(Call::Prompt, "session/prompt", params, out);
     }
 

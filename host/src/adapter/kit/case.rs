@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::adapter::contract::{Ending, Loopback, Mode, Request, Resume, ResumeVerdict, StepResult};
+use crate::adapter::contract::{
+    Ending, Loopback, Mode, Request, Resume, ResumeVerdict, StepResult,
+};
 use crate::adapter::powers::Power;
 use crate::adapter::{Descriptor, Version, mcp, reserved};
 use crate::base::duration;
@@ -68,8 +70,14 @@ pub struct StepAnswer {
 
 impl StepAnswer {
     pub fn result(&self) -> StepResult {
-        let output = self.error.clone().map_or_else(|| Ok(self.output.clone().unwrap_or_default()), Err);
-        StepResult { name: self.name.clone(), output }
+        let output = self
+            .error
+            .clone()
+            .map_or_else(|| Ok(self.output.clone().unwrap_or_default()), Err);
+        StepResult {
+            name: self.name.clone(),
+            output,
+        }
     }
 }
 
@@ -157,7 +165,10 @@ impl Given {
     pub fn request(&self, agent: &Descriptor) -> Result<Request, Problem> {
         let workspace = Path::new("/colony");
         let option = |(name, value): (&String, &String)| {
-            Ok((name.clone(), agent.option_value(name, value, &Environ::default(), workspace)?))
+            Ok((
+                name.clone(),
+                agent.option_value(name, value, &Environ::default(), workspace)?,
+            ))
         };
         let mut mcp_servers = self.mcp.as_ref().map(mcp::servers).transpose()?;
         for (key, value) in mcp_servers
@@ -169,26 +180,37 @@ impl Given {
         }
         Ok(Request {
             adapter: agent.id.clone(),
-            mode: if self.chat { Mode::Interactive } else { Mode::Afk },
+            mode: if self.chat {
+                Mode::Interactive
+            } else {
+                Mode::Afk
+            },
             command: self.command.clone(),
-            prompt: self.prompt.clone().unwrap_or_else(|| "Write hello.txt".into()),
+            prompt: self
+                .prompt
+                .clone()
+                .unwrap_or_else(|| "Write hello.txt".into()),
             system_prompt: self.system_prompt.clone().unwrap_or_default(),
             system_file: "/run/system.txt".into(),
             model: self.params.model.clone(),
             reasoning: self.params.reasoning.clone(),
             yolo: self.params.yolo,
             plan: self.params.plan,
-            options: self.options.iter().map(option).collect::<Result<_, Problem>>()?,
+            options: self
+                .options
+                .iter()
+                .map(option)
+                .collect::<Result<_, Problem>>()?,
             extra_args: reserved::filter_args(&self.extra_args, &agent.reserved).0,
             mcp_servers,
             resume: self.resume.clone(),
             workspace: workspace.into(),
             run_dir: "/run".into(),
             private_dir: "/private".into(),
-            loopback: agent
-                .powers
-                .contains(&Power::Loopback)
-                .then(|| Loopback { port: 4096, password: "[secret:PASSWORD]".into() }),
+            loopback: agent.powers.contains(&Power::Loopback).then(|| Loopback {
+                port: 4096,
+                password: "[secret:PASSWORD]".into(),
+            }),
             steps: self.steps.iter().map(StepAnswer::result).collect(),
             variables: self.variables.clone(),
             run_id: "0123456789abcdef".into(),

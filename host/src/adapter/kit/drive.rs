@@ -38,13 +38,20 @@ pub type Played = Result<Trace, Refusal>;
 
 /// Plans, and runs the session with at most `batch` lines in each input. A fault or a broken exchange is an error.
 pub fn play(adapter: &Adapter, case: &Case, folder: &Path, batch: usize) -> Result<Played, String> {
-    let request = case.given.request(adapter.about()).map_err(|problem| problem.to_string())?;
+    let request = case
+        .given
+        .request(adapter.about())
+        .map_err(|problem| problem.to_string())?;
     let mut guest = adapter.instantiate().map_err(|fault| fault.0)?;
     let launch = match guest.plan(&request).map_err(|fault| fault.0)? {
         Ok(launch) => launch,
         Err(refusal) => return Ok(Err(refusal)),
     };
-    let rules = Rules { agent: adapter.about(), request: &request, secrets: &Secrets::default() };
+    let rules = Rules {
+        agent: adapter.about(),
+        request: &request,
+        secrets: &Secrets::default(),
+    };
     let launch = rules.launch(launch).map_err(|problem| problem.message)?;
     if launch.args.iter().any(|arg| arg.contains("[secret:")) {
         return Err("it puts a secret reference on the command line".into());
@@ -54,7 +61,9 @@ pub fn play(adapter: &Adapter, case: &Case, folder: &Path, batch: usize) -> Resu
         driver.replay(recording, folder)?;
     }
     for (index, turn) in case.exchange.iter().flatten().enumerate() {
-        driver.turn(turn).map_err(|failure| format!("exchange entry {}: {failure}", index + 1))?;
+        driver
+            .turn(turn)
+            .map_err(|failure| format!("exchange entry {}: {failure}", index + 1))?;
     }
     driver.finish().map(Ok)
 }
@@ -121,20 +130,36 @@ impl<'a> Driver<'a> {
     }
 
     fn replay(&mut self, recording: &Recording, folder: &Path) -> Result<(), String> {
-        for (file, input) in
-            [(&recording.stdout, Input::Stdout as fn(String) -> Input), (&recording.stderr, Input::Stderr)]
-        {
-            let Some(path) = file.as_ref().map(|file| folder.join(file)) else { continue };
+        for (file, input) in [
+            (&recording.stdout, Input::Stdout as fn(String) -> Input),
+            (&recording.stderr, Input::Stderr),
+        ] {
+            let Some(path) = file.as_ref().map(|file| folder.join(file)) else {
+                continue;
+            };
             let bytes = files::read(&path, SIZE_LIMIT).map_err(|problem| problem.to_string())?;
-            let bytes = bytes.ok_or_else(|| format!("the recording {} does not exist", path.display()))?;
+            let bytes =
+                bytes.ok_or_else(|| format!("the recording {} does not exist", path.display()))?;
             self.print(&String::from_utf8_lossy(&bytes), input)?;
         }
         let code = recording.exit.or(recording.signal.is_none().then_some(0));
-        self.exit(Exit { code, signal: recording.signal }, recording.stopped)
+        self.exit(
+            Exit {
+                code,
+                signal: recording.signal,
+            },
+            recording.stopped,
+        )
     }
 
     fn turn(&mut self, turn: &Turn) -> Result<(), String> {
-        let ensure = |holds: bool, failure: &str| if holds { Ok(()) } else { Err(failure.to_owned()) };
+        let ensure = |holds: bool, failure: &str| {
+            if holds {
+                Ok(())
+            } else {
+                Err(failure.to_owned())
+            }
+        };
         match turn {
             Turn::Sent(expected) => {
                 let line = self.trace.sent[self.seen..]
@@ -144,33 +169,56 @@ impl<'a> Driver<'a> {
                 self.seen += line.len();
                 ensure(
                     expect::holds(line, expected),
-                    &format!("expected {expected}, but it sent {}", text::clip(line.trim_end(), 2000)),
+                    &format!(
+                        "expected {expected}, but it sent {}",
+                        text::clip(line.trim_end(), 2000)
+                    ),
                 )
             }
             Turn::Stdout(Value::String(line)) => self.print(&format!("{line}\n"), Input::Stdout),
             Turn::Stdout(frame) => self.print(&format!("{frame}\n"), Input::Stdout),
             Turn::Stderr(line) => self.print(&format!("{line}\n"), Input::Stderr),
             Turn::Timer(name) => {
-                ensure(self.timers.remove(name), &format!("the timer `{name}` is not set"))?;
+                ensure(
+                    self.timers.remove(name),
+                    &format!("the timer `{name}` is not set"),
+                )?;
                 self.feed(Input::Timer(name.clone()))
             }
             Turn::Cancel(reason) => self.feed(Input::Cancel(reason.clone())),
             Turn::Say(text) => {
                 ensure(self.ready, "the session is not ready for a supplement")?;
                 self.said += 1;
-                self.feed(Input::Supplement { id: self.said, text: text.clone() })
+                self.feed(Input::Supplement {
+                    id: self.said,
+                    text: text.clone(),
+                })
             }
             Turn::Step(answer) => {
                 let asked = self.steps.iter().position(|name| *name == answer.name);
-                self.steps
-                    .remove(asked.ok_or_else(|| format!("the step `{}` was not asked for", answer.name))?);
+                self.steps.remove(
+                    asked.ok_or_else(|| format!("the step `{}` was not asked for", answer.name))?,
+                );
                 self.feed(Input::Step(answer.result()))
             }
-            Turn::Check(state) => {
-                ensure(self.is(*state), &format!("the check `{}` does not hold", text::name_of(state)))
-            }
-            Turn::Exit(code) => self.exit(Exit { code: Some(*code), signal: None }, false),
-            Turn::Signal(signal) => self.exit(Exit { code: None, signal: Some(*signal) }, true),
+            Turn::Check(state) => ensure(
+                self.is(*state),
+                &format!("the check `{}` does not hold", text::name_of(state)),
+            ),
+            Turn::Exit(code) => self.exit(
+                Exit {
+                    code: Some(*code),
+                    signal: None,
+                },
+                false,
+            ),
+            Turn::Signal(signal) => self.exit(
+                Exit {
+                    code: None,
+                    signal: Some(*signal),
+                },
+                true,
+            ),
         }
     }
 
@@ -188,7 +236,9 @@ impl<'a> Driver<'a> {
 
     fn print(&mut self, output: &str, input: fn(String) -> Input) -> Result<(), String> {
         let lines: Vec<&str> = output.split_inclusive('\n').collect();
-        lines.chunks(self.batch).try_for_each(|batch| self.feed(input(batch.concat())))
+        lines
+            .chunks(self.batch)
+            .try_for_each(|batch| self.feed(input(batch.concat())))
     }
 
     fn exit(&mut self, exit: Exit, stopped: bool) -> Result<(), String> {
@@ -201,10 +251,21 @@ impl<'a> Driver<'a> {
 
     /// Steps that the case does not answer fail, as if their file were missing.
     fn finish(mut self) -> Result<Trace, String> {
-        self.exit(Exit { code: Some(0), signal: None }, false)?;
+        self.exit(
+            Exit {
+                code: Some(0),
+                signal: None,
+            },
+            false,
+        )?;
         for _ in 0..crate::adapter::check::MOST_STEPS {
-            let Some(name) = self.steps.pop_front() else { break };
-            self.feed(Input::Step(StepResult { name, output: Err("it does not exist".into()) }))?;
+            let Some(name) = self.steps.pop_front() else {
+                break;
+            };
+            self.feed(Input::Step(StepResult {
+                name,
+                output: Err("it does not exist".into()),
+            }))?;
         }
         if !self.steps.is_empty() {
             return Err("it keeps asking for steps".into());
@@ -213,7 +274,10 @@ impl<'a> Driver<'a> {
         if verdict.forget_session {
             self.trace.session_id.clear();
         }
-        Ok(Trace { verdict: Some(verdict), ..self.trace })
+        Ok(Trace {
+            verdict: Some(verdict),
+            ..self.trace
+        })
     }
 
     fn feed(&mut self, input: Input) -> Result<(), String> {
@@ -253,7 +317,9 @@ impl<'a> Driver<'a> {
 
     fn message(&mut self, mut message: Message) {
         match &mut message {
-            Message::ToolUse { tool, call_id, .. } => drop(self.tools.insert(call_id.clone(), tool.clone())),
+            Message::ToolUse { tool, call_id, .. } => {
+                drop(self.tools.insert(call_id.clone(), tool.clone()))
+            }
             Message::ToolResult { tool, call_id, .. } if tool.is_empty() => {
                 *tool = self.tools.remove(call_id).unwrap_or_default()
             }

@@ -20,19 +20,34 @@ pub fn compare(adapter: &Adapter, case: &Case, played: &Played) -> Vec<String> {
             found.part(
                 "refused",
                 expected,
-                Some(&format!("{} {}", refusal.reason, refusal.hint.as_deref().unwrap_or_default())),
+                Some(&format!(
+                    "{} {}",
+                    refusal.reason,
+                    refusal.hint.as_deref().unwrap_or_default()
+                )),
             );
         }
         (Ok(_), Some(_)) => found.0.push("it did not refuse".into()),
         (Ok(trace), None) => {
-            let own = || adapter.about().binary.iter().chain(&trace.launch.args).cloned().collect();
-            found.equal("argv", &case.expect.argv, &case.given.command.clone().unwrap_or_else(own));
+            let own = || {
+                adapter
+                    .about()
+                    .binary
+                    .iter()
+                    .chain(&trace.launch.args)
+                    .cloned()
+                    .collect()
+            };
+            found.equal(
+                "argv",
+                &case.expect.argv,
+                &case.given.command.clone().unwrap_or_else(own),
+            );
             found.launch(&case.expect, trace);
             found.session(&case.expect, trace);
-            case.expect
-                .outcome
-                .iter()
-                .for_each(|outcome| found.outcome(outcome, trace, case.given.params.model.as_deref()));
+            case.expect.outcome.iter().for_each(|outcome| {
+                found.outcome(outcome, trace, case.given.params.model.as_deref())
+            });
         }
     }
     found.0
@@ -49,12 +64,15 @@ pub fn holds(text: &str, expected: &Value) -> bool {
 /// Objects may have more keys than expected, and a key expected to be null may be absent.
 fn subset(expected: &Value, actual: &Value) -> bool {
     match (expected, actual) {
-        (Value::Object(expected), Value::Object(actual)) => {
-            expected.iter().all(|(key, value)| subset(value, actual.get(key).unwrap_or(&Value::Null)))
-        }
+        (Value::Object(expected), Value::Object(actual)) => expected
+            .iter()
+            .all(|(key, value)| subset(value, actual.get(key).unwrap_or(&Value::Null))),
         (Value::Array(expected), Value::Array(actual)) => {
             expected.len() == actual.len()
-                && expected.iter().zip(actual).all(|(expected, actual)| subset(expected, actual))
+                && expected
+                    .iter()
+                    .zip(actual)
+                    .all(|(expected, actual)| subset(expected, actual))
         }
         _ => expected == actual,
     }
@@ -66,8 +84,11 @@ impl Differences {
     fn launch(&mut self, expect: &Expect, trace: &Trace) {
         let launch = &trace.launch;
         for (name, expected) in &expect.env {
-            let change =
-                launch.env.iter().rfind(|variable| variable.name == *name).map(|variable| &variable.change);
+            let change = launch
+                .env
+                .iter()
+                .rfind(|variable| variable.name == *name)
+                .map(|variable| &variable.change);
             let met = match (change, expected) {
                 (Some(Change::Unset), Value::Null) => true,
                 (Some(Change::Set(value) | Change::MergeJson(value)), Value::String(whole)) => {
@@ -93,23 +114,40 @@ impl Differences {
                 &content,
             );
         }
-        let stdin =
-            if let Stdin::Text(payload) = &launch.stdin { payload.text.clone() } else { trace.sent.clone() };
+        let stdin = if let Stdin::Text(payload) = &launch.stdin {
+            payload.text.clone()
+        } else {
+            trace.sent.clone()
+        };
         self.equal("stdin", &expect.stdin, &stdin);
-        self.equal("credential", &expect.credential, &launch.credential.clone().unwrap_or_default());
+        self.equal(
+            "credential",
+            &expect.credential,
+            &launch.credential.clone().unwrap_or_default(),
+        );
         self.equal(
             "steps",
             &expect.steps,
-            &launch.before.iter().chain(&launch.beside).map(|step| step.name.clone()).collect(),
+            &launch
+                .before
+                .iter()
+                .chain(&launch.beside)
+                .map(|step| step.name.clone())
+                .collect(),
         );
         self.equal("structured", &expect.structured, &launch.structured);
-        self.equal("can_emit_events", &expect.can_emit_events, &launch.can_emit_events);
+        self.equal(
+            "can_emit_events",
+            &expect.can_emit_events,
+            &launch.can_emit_events,
+        );
     }
 
     fn session(&mut self, expect: &Expect, trace: &Trace) {
         if let Some(parts) = &expect.warnings {
-            let all_found =
-                parts.iter().all(|part| trace.warnings.iter().any(|warning| warning.contains(part)));
+            let all_found = parts
+                .iter()
+                .all(|part| trace.warnings.iter().any(|warning| warning.contains(part)));
             self.unless(
                 all_found && parts.is_empty() == trace.warnings.is_empty(),
                 "warnings",
@@ -117,7 +155,9 @@ impl Differences {
                 &trace.warnings,
             );
         }
-        let Some(expected) = &expect.messages else { return };
+        let Some(expected) = &expect.messages else {
+            return;
+        };
         let actual: Vec<String> = trace.messages.iter().map(text::json).collect();
         let differs = |&index: &usize| {
             expected
@@ -126,14 +166,21 @@ impl Differences {
                 .is_none_or(|(expected, actual)| !holds(actual, expected))
         };
         if let Some(index) = (0..expected.len().max(actual.len())).find(differs) {
-            let wanted = expected.get(index).map_or("no more".into(), Value::to_string);
+            let wanted = expected
+                .get(index)
+                .map_or("no more".into(), Value::to_string);
             let got = text::clip(actual.get(index).map_or("no more", String::as_str), 2000);
-            self.0.push(format!("message {}:\n  expected {wanted}\n  got      {got}", index + 1));
+            self.0.push(format!(
+                "message {}:\n  expected {wanted}\n  got      {got}",
+                index + 1
+            ));
         }
     }
 
     fn outcome(&mut self, expect: &ExpectedOutcome, trace: &Trace, model: Option<&str>) {
-        let Some(verdict) = &trace.verdict else { return };
+        let Some(verdict) = &trace.verdict else {
+            return;
+        };
         if let Some(status) = expect.status {
             self.unless(
                 status == verdict.ending,
@@ -149,26 +196,49 @@ impl Differences {
         self.equal("resume", &expect.resume, &verdict.resume);
         self.equal("relaunch", &expect.relaunch, &verdict.relaunch);
         for (key, value) in &expect.memo {
-            self.equal(&format!("memo {key}"), &Some(Some(value)), &trace.memo.get(key));
+            self.equal(
+                &format!("memo {key}"),
+                &Some(Some(value)),
+                &trace.memo.get(key),
+            );
         }
-        let Some(expected) = &expect.usage else { return };
+        let Some(expected) = &expect.usage else {
+            return;
+        };
         let actual = Usage::by_model(&trace.usage, model);
-        self.equal("usage models", &Some(Vec::from_iter(expected.keys())), &Vec::from_iter(actual.keys()));
-        for (counts, usage) in
-            expected.iter().filter_map(|(model, counts)| Some((counts, actual.get(model)?)))
+        self.equal(
+            "usage models",
+            &Some(Vec::from_iter(expected.keys())),
+            &Vec::from_iter(actual.keys()),
+        );
+        for (counts, usage) in expected
+            .iter()
+            .filter_map(|(model, counts)| Some((counts, actual.get(model)?)))
         {
             self.equal("usage input", &counts.input, &usage.input_tokens);
             self.equal("usage output", &counts.output, &usage.output_tokens);
-            self.equal("usage cache_read", &counts.cache_read, &usage.cache_read_tokens);
-            self.equal("usage cache_write", &counts.cache_write, &usage.cache_write_tokens);
-            self.equal("usage cost_usd_ticks", &counts.cost_usd_ticks, &usage.cost_usd_ticks);
+            self.equal(
+                "usage cache_read",
+                &counts.cache_read,
+                &usage.cache_read_tokens,
+            );
+            self.equal(
+                "usage cache_write",
+                &counts.cache_write,
+                &usage.cache_write_tokens,
+            );
+            self.equal(
+                "usage cost_usd_ticks",
+                &counts.cost_usd_ticks,
+                &usage.cost_usd_ticks,
+            );
         }
     }
 
     fn equal<T: PartialEq + Debug>(&mut self, what: &str, expected: &Option<T>, actual: &T) {
-        expected
-            .iter()
-            .for_each(|expected| self.unless(expected == actual, what, &format!("{expected:?}"), actual));
+        expected.iter().for_each(|expected| {
+            self.unless(expected == actual, what, &format!("{expected:?}"), actual)
+        });
     }
 
     fn part(&mut self, what: &str, expected: &Option<String>, actual: Option<&String>) {
@@ -182,7 +252,13 @@ impl Differences {
         });
     }
 
-    fn unless(&mut self, met: bool, what: &str, expected: &dyn std::fmt::Display, actual: &dyn Debug) {
+    fn unless(
+        &mut self,
+        met: bool,
+        what: &str,
+        expected: &dyn std::fmt::Display,
+        actual: &dyn Debug,
+    ) {
         if !met {
             self.0.push(format!(
                 "{what}:\n  expected {expected}\n  got      {}",

@@ -60,7 +60,9 @@ pub fn load_cases(paths: &[PathBuf]) -> Result<Vec<Declared<Case>>> {
             );
         } else if path.is_dir() {
             for stem in yaml::stems(path) {
-                cases.extend(yaml::load_named::<Vec<_>>(path, &stem, &mut findings).unwrap_or_default());
+                cases.extend(
+                    yaml::load_named::<Vec<_>>(path, &stem, &mut findings).unwrap_or_default(),
+                );
             }
         } else {
             cases.extend(yaml::load::<Vec<_>>(path, &mut findings).unwrap_or_default());
@@ -70,13 +72,32 @@ pub fn load_cases(paths: &[PathBuf]) -> Result<Vec<Declared<Case>>> {
 }
 
 /// Runs the suite on every id of a component, and then the cases.
-pub fn run(component: &Arc<Component>, source: &str, cases: &[Declared<Case>]) -> Result<Vec<Check>> {
-    let adapter =
-        |id: &str| Adapter::new(component.clone(), id, Source { source: source.into(), pinned: false });
-    let id_of = |case: &Case| case.adapter.clone().unwrap_or_else(|| component.agents[0].id.clone());
+pub fn run(
+    component: &Arc<Component>,
+    source: &str,
+    cases: &[Declared<Case>],
+) -> Result<Vec<Check>> {
+    let adapter = |id: &str| {
+        Adapter::new(
+            component.clone(),
+            id,
+            Source {
+                source: source.into(),
+                pinned: false,
+            },
+        )
+    };
+    let id_of = |case: &Case| {
+        case.adapter
+            .clone()
+            .unwrap_or_else(|| component.agents[0].id.clone())
+    };
     let mut checks = Vec::new();
     for agent in &component.agents {
-        let own: Vec<_> = cases.iter().filter(|case| id_of(&case.value) == agent.id).collect();
+        let own: Vec<_> = cases
+            .iter()
+            .filter(|case| id_of(&case.value) == agent.id)
+            .collect();
         checks.extend(conformance::run(&adapter(&agent.id)?, &own));
     }
     for case in cases {
@@ -111,7 +132,9 @@ fn folder(case: &Declared<Case>) -> &Path {
 pub fn fold(messages: &mut Vec<Message>, message: Message) {
     match (messages.last_mut(), message) {
         (Some(Message::Text { content: all }), Message::Text { content })
-        | (Some(Message::Thinking { content: all }), Message::Thinking { content }) => *all += &content,
+        | (Some(Message::Thinking { content: all }), Message::Thinking { content }) => {
+            *all += &content
+        }
         (_, Message::Status { .. } | Message::Log { .. }) => {}
         (_, message) => messages.push(message),
     }

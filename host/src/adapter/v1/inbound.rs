@@ -46,10 +46,18 @@ pub fn descriptor(agent: wit::Agent) -> Result<Descriptor, String> {
         binary: agent.binary,
         min_version: agent.min_version.map(TryInto::try_into).transpose()?,
         tested_version: agent.tested_version.map(TryInto::try_into).transpose()?,
-        tested_with: agent.extra.into_iter().find(|pair| pair.key == "tested-with").map(|pair| pair.value),
+        tested_with: agent
+            .extra
+            .into_iter()
+            .find(|pair| pair.key == "tested-with")
+            .map(|pair| pair.value),
         params: agent.params.iter().filter_map(|name| known(name)).collect(),
         options: agent.options.into_iter().map(option).collect(),
-        features: agent.features.iter().filter_map(|name| known(name)).collect(),
+        features: agent
+            .features
+            .iter()
+            .filter_map(|name| known(name))
+            .collect(),
         reserved: agent.reserved.into_iter().map(reserved).collect(),
         powers,
     };
@@ -58,7 +66,10 @@ pub fn descriptor(agent: wit::Agent) -> Result<Descriptor, String> {
 
 pub fn launch(launch: wit::Launch) -> Result<Launch, String> {
     let limit = |name: &str| {
-        let found = launch.limits.iter().rfind(|(key, ms)| key == name && *ms > 0);
+        let found = launch
+            .limits
+            .iter()
+            .rfind(|(key, ms)| key == name && *ms > 0);
         found.map(|(_, ms)| Duration::from_millis(*ms).min(LONGEST_LIMIT))
     };
     Ok(Launch {
@@ -71,7 +82,11 @@ pub fn launch(launch: wit::Launch) -> Result<Launch, String> {
         args: launch.args,
         env: variables(launch.env)?,
         credential: launch.credential,
-        files: launch.files.into_iter().map(|file| (file.path.into(), payload(file.content))).collect(),
+        files: launch
+            .files
+            .into_iter()
+            .map(|file| (file.path.into(), payload(file.content)))
+            .collect(),
         stdin: match launch.stdin {
             wit::Stdin::Empty => Stdin::Empty,
             wit::Stdin::Text(text) => Stdin::Text(payload(text)),
@@ -80,15 +95,27 @@ pub fn launch(launch: wit::Launch) -> Result<Launch, String> {
         },
         structured: launch.structured,
         can_emit_events: launch.can_emit_events,
-        before: launch.before.into_iter().map(step).collect::<Result<_, _>>()?,
-        beside: launch.beside.into_iter().map(step).collect::<Result<_, _>>()?,
+        before: launch
+            .before
+            .into_iter()
+            .map(step)
+            .collect::<Result<_, _>>()?,
+        beside: launch
+            .beside
+            .into_iter()
+            .map(step)
+            .collect::<Result<_, _>>()?,
         warnings: launch.warnings,
     })
 }
 
 pub fn actions(actions: Vec<wit::Action>) -> wasmtime::Result<Vec<Action>> {
-    let known = actions.into_iter().filter_map(|wire| action(wire).transpose());
-    known.collect::<Result<_, _>>().map_err(wasmtime::Error::msg)
+    let known = actions
+        .into_iter()
+        .filter_map(|wire| action(wire).transpose());
+    known
+        .collect::<Result<_, _>>()
+        .map_err(wasmtime::Error::msg)
 }
 
 fn action(action: wit::Action) -> Result<Option<Action>, String> {
@@ -103,9 +130,13 @@ fn action(action: wit::Action) -> Result<Option<Action>, String> {
         wit::Action::Usage(rows) => Action::Usage(rows.into_iter().map(usage).collect()),
         wit::Action::Warning(warning) => Action::Warning(warning),
         wit::Action::Progress(call) => Action::Progress(call),
-        wit::Action::Handshake(wait) => Action::Handshake(wait.map(|wait| (wait.name, millis(wait.ms)))),
+        wit::Action::Handshake(wait) => {
+            Action::Handshake(wait.map(|wait| (wait.name, millis(wait.ms))))
+        }
         wit::Action::SupplementReady(ready) => Action::SupplementReady(ready),
-        wit::Action::SupplementDone(done) => Action::SupplementDone(done.id, done.error.map_or(Ok(()), Err)),
+        wit::Action::SupplementDone(done) => {
+            Action::SupplementDone(done.id, done.error.map_or(Ok(()), Err))
+        }
         wit::Action::Step(wire) => Action::Step(step(wire)?),
         wit::Action::Settle(ms) => Action::Settle(millis(ms)),
         wit::Action::Unsettle => Action::Unsettle,
@@ -138,15 +169,35 @@ fn message(message: wit::Message) -> Option<Message> {
     Some(match message {
         wit::Message::Text(content) => Message::Text { content },
         wit::Message::Thinking(content) => Message::Thinking { content },
-        wit::Message::ToolUse(wit::ToolUse { call_id, tool, input }) => {
-            Message::ToolUse { tool, call_id, input }
-        }
-        wit::Message::ToolResult(wit::ToolResult { call_id, tool, output, is_error }) => {
-            Message::ToolResult { tool, call_id, output, is_error }
-        }
-        wit::Message::Status(status) => Message::Status { status, session_id: None },
+        wit::Message::ToolUse(wit::ToolUse {
+            call_id,
+            tool,
+            input,
+        }) => Message::ToolUse {
+            tool,
+            call_id,
+            input,
+        },
+        wit::Message::ToolResult(wit::ToolResult {
+            call_id,
+            tool,
+            output,
+            is_error,
+        }) => Message::ToolResult {
+            tool,
+            call_id,
+            output,
+            is_error,
+        },
+        wit::Message::Status(status) => Message::Status {
+            status,
+            session_id: None,
+        },
         wit::Message::Error(content) => Message::Error { content },
-        wit::Message::Log(line) => Message::Log { level: line.level, content: line.text },
+        wit::Message::Log(line) => Message::Log {
+            level: line.level,
+            content: line.text,
+        },
         wit::Message::Extension(_) => return None,
     })
 }
@@ -163,19 +214,37 @@ fn usage(row: wit::Usage) -> (String, Usage) {
 }
 
 fn step(step: wit::Step) -> Result<Step, String> {
-    let command =
-        |command: wit::CommandStep| variables(command.env).map(|env| Command { args: command.args, env });
+    let command = |command: wit::CommandStep| {
+        variables(command.env).map(|env| Command {
+            args: command.args,
+            env,
+        })
+    };
     let task = match step.task {
         wit::Task::Run(run) => Task::Run(command(run)?),
         wit::Task::Serve(serve) => Task::Serve(command(serve)?),
-        wit::Task::Http(wit::HttpStep { method, path, body, user, retry }) => {
-            Task::Http(Http { method, path, body: body.map(payload), user, retry })
-        }
+        wit::Task::Http(wit::HttpStep {
+            method,
+            path,
+            body,
+            user,
+            retry,
+        }) => Task::Http(Http {
+            method,
+            path,
+            body: body.map(payload),
+            user,
+            retry,
+        }),
         wit::Task::ReadFile(path) => Task::ReadFile(PathBuf::from(path)),
         wit::Task::ListDir(path) => Task::ListDir(PathBuf::from(path)),
         wit::Task::Extension(extension) => Task::Unknown(too_new(&extension)),
     };
-    Ok(Step { name: step.name, task, timeout: millis(step.timeout_ms) })
+    Ok(Step {
+        name: step.name,
+        task,
+        timeout: millis(step.timeout_ms),
+    })
 }
 
 fn variables(variables: Vec<wit::Variable>) -> Result<Vec<Variable>, String> {
@@ -186,13 +255,19 @@ fn variables(variables: Vec<wit::Variable>) -> Result<Vec<Variable>, String> {
             wit::Change::Unset => Change::Unset,
             wit::Change::Extension(extension) => return Err(too_new(&extension)),
         };
-        Ok(Variable { name: variable.name, change })
+        Ok(Variable {
+            name: variable.name,
+            change,
+        })
     };
     variables.into_iter().map(variable).collect()
 }
 
 fn payload(payload: wit::Payload) -> Payload {
-    Payload { text: payload.text, json: payload.escape == wit::Escape::Json }
+    Payload {
+        text: payload.text,
+        json: payload.escape == wit::Escape::Json,
+    }
 }
 
 fn millis(ms: u32) -> Duration {

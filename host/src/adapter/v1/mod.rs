@@ -48,7 +48,11 @@ pub struct Exports(bindings::Adapter);
 impl Exports {
     pub fn describe(&self, store: &mut Store<State>) -> wasmtime::Result<Vec<Descriptor>> {
         let agents = self.0.paseka_adapter_guest().call_describe(store)?;
-        agents.into_iter().map(inbound::descriptor).collect::<Result<_, _>>().map_err(wasmtime::Error::msg)
+        agents
+            .into_iter()
+            .map(inbound::descriptor)
+            .collect::<Result<_, _>>()
+            .map_err(wasmtime::Error::msg)
     }
 
     pub fn plan(
@@ -56,21 +60,45 @@ impl Exports {
         store: &mut Store<State>,
         request: &Request,
     ) -> wasmtime::Result<Result<Launch, Refusal>> {
-        match self.0.paseka_adapter_guest().call_plan(store, &outbound::request(request))? {
-            Ok(launch) => inbound::launch(launch).map(Ok).map_err(wasmtime::Error::msg),
-            Err(refusal) => Ok(Err(Refusal { reason: refusal.reason, hint: refusal.hint })),
+        match self
+            .0
+            .paseka_adapter_guest()
+            .call_plan(store, &outbound::request(request))?
+        {
+            Ok(launch) => inbound::launch(launch)
+                .map(Ok)
+                .map_err(wasmtime::Error::msg),
+            Err(refusal) => Ok(Err(Refusal {
+                reason: refusal.reason,
+                hint: refusal.hint,
+            })),
         }
     }
 
-    pub fn start(&self, store: &mut Store<State>, request: &Request) -> wasmtime::Result<Vec<Action>> {
-        inbound::actions(self.0.paseka_adapter_guest().call_start(store, &outbound::request(request))?)
+    pub fn start(
+        &self,
+        store: &mut Store<State>,
+        request: &Request,
+    ) -> wasmtime::Result<Vec<Action>> {
+        inbound::actions(
+            self.0
+                .paseka_adapter_guest()
+                .call_start(store, &outbound::request(request))?,
+        )
     }
 
     pub fn feed(&self, store: &mut Store<State>, input: Input) -> wasmtime::Result<Vec<Action>> {
-        inbound::actions(self.0.paseka_adapter_guest().call_feed(store, &outbound::input(input))?)
+        inbound::actions(
+            self.0
+                .paseka_adapter_guest()
+                .call_feed(store, &outbound::input(input))?,
+        )
     }
 
     pub fn finish(&self, store: &mut Store<State>) -> wasmtime::Result<Verdict> {
-        self.0.paseka_adapter_guest().call_finish(store).map(inbound::verdict)
+        self.0
+            .paseka_adapter_guest()
+            .call_finish(store)
+            .map(inbound::verdict)
     }
 }

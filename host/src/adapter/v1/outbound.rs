@@ -21,7 +21,12 @@ pub fn request(request: &Request) -> wit::Request {
         ("now-ms", Some(request.now_ms.to_string())),
         ("seed", Some(request.seed.clone())),
         ("home", request.home.as_deref().map(path)),
-        ("timeout-ms", request.timeout.map(|timeout| timeout.as_millis().to_string())),
+        (
+            "timeout-ms",
+            request
+                .timeout
+                .map(|timeout| timeout.as_millis().to_string()),
+        ),
         ("config-file", request.config_file.as_deref().map(path)),
         ("agent-version", request.agent_version.map(String::from)),
         ("continuity-notice", request.continuity_notice.clone()),
@@ -30,8 +35,10 @@ pub fn request(request: &Request) -> wit::Request {
         ("root", on(request.root)),
         ("wrapped", on(request.wrapped)),
     ];
-    let system_prompt =
-        || wit::SystemPrompt { text: request.system_prompt.clone(), path: path(&request.system_file) };
+    let system_prompt = || wit::SystemPrompt {
+        text: request.system_prompt.clone(),
+        path: path(&request.system_file),
+    };
     wit::Request {
         adapter: request.adapter.clone(),
         mode: match request.mode {
@@ -44,18 +51,21 @@ pub fn request(request: &Request) -> wit::Request {
         params: present(params),
         options: pairs(request.options.clone()),
         extra_args: request.extra_args.clone(),
-        mcp_servers: request.mcp_servers.clone().map(|servers| servers.into_iter().map(server).collect()),
-        resume: request
-            .resume
+        mcp_servers: request
+            .mcp_servers
             .clone()
-            .map(|resume| wit::Resume { session_id: resume.session_id, memo: pairs(resume.memo) }),
+            .map(|servers| servers.into_iter().map(server).collect()),
+        resume: request.resume.clone().map(|resume| wit::Resume {
+            session_id: resume.session_id,
+            memo: pairs(resume.memo),
+        }),
         workspace: path(&request.workspace),
         run_dir: path(&request.run_dir),
         private_dir: path(&request.private_dir),
-        loopback: request
-            .loopback
-            .clone()
-            .map(|loopback| wit::Loopback { port: loopback.port, password: loopback.password }),
+        loopback: request.loopback.clone().map(|loopback| wit::Loopback {
+            port: loopback.port,
+            password: loopback.password,
+        }),
         steps: request.steps.iter().cloned().map(step_result).collect(),
         variables: request.variables.clone(),
         facts: present(facts),
@@ -72,27 +82,51 @@ pub fn input(input: Input) -> wit::Input {
         Input::Cancel(reason) => wit::Input::Cancel(reason),
         Input::Supplement { id, text } => wit::Input::Supplement(wit::Supplement { id, text }),
         Input::Step(result) => wit::Input::Step(step_result(result)),
-        Input::Exit { exit, stopped } => {
-            wit::Input::Exit(wit::Exit { code: exit.code, signal: exit.signal, stopped })
-        }
+        Input::Exit { exit, stopped } => wit::Input::Exit(wit::Exit {
+            code: exit.code,
+            signal: exit.signal,
+            stopped,
+        }),
     }
 }
 
 fn server(server: Server) -> wit::McpServer {
-    let Server { name, transport, command, env, url, headers } = server;
-    wit::McpServer { name, transport, command, env: pairs(env), url, headers: pairs(headers) }
+    let Server {
+        name,
+        transport,
+        command,
+        env,
+        url,
+        headers,
+    } = server;
+    wit::McpServer {
+        name,
+        transport,
+        command,
+        env: pairs(env),
+        url,
+        headers: pairs(headers),
+    }
 }
 
 fn step_result(result: StepResult) -> wit::StepResult {
-    wit::StepResult { name: result.name, output: result.output }
+    wit::StepResult {
+        name: result.name,
+        output: result.output,
+    }
 }
 
 fn pairs(all: impl IntoIterator<Item = (String, String)>) -> Vec<wit::Pair> {
-    all.into_iter().map(|(key, value)| wit::Pair { key, value }).collect()
+    all.into_iter()
+        .map(|(key, value)| wit::Pair { key, value })
+        .collect()
 }
 
 fn present(all: impl IntoIterator<Item = (&'static str, Option<String>)>) -> Vec<wit::Pair> {
-    pairs(all.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))))
+    pairs(
+        all.into_iter()
+            .filter_map(|(key, value)| Some((key.to_owned(), value?))),
+    )
 }
 
 fn path(path: &Path) -> String {

@@ -102,7 +102,11 @@ pub fn run(command: Command, global: &Global) -> Result<u8> {
 
 /// The colony with its pins, or where there is none just the built-ins.
 fn surroundings(global: &Global) -> Result<Colony> {
-    if global.has_colony()? { pinning(global) } else { global.standalone() }
+    if global.has_colony()? {
+        pinning(global)
+    } else {
+        global.standalone()
+    }
 }
 
 /// A colony whose lock can be read. Its other files may well name an adapter that is not added yet.
@@ -112,14 +116,26 @@ fn pinning(global: &Global) -> Result<Colony> {
 }
 
 /// The component of an id or in a file, and the id if one was named.
-fn component(colony: &Colony, name: &str) -> Result<(Arc<Component>, Option<crate::adapter::Adapter>)> {
+fn component(
+    colony: &Colony,
+    name: &str,
+) -> Result<(Arc<Component>, Option<crate::adapter::Adapter>)> {
     if name.contains(['/', '.']) {
-        return Ok((colony.catalog.load_file(Path::new(name), &file_name(Path::new(name)))?.0, None));
+        return Ok((
+            colony
+                .catalog
+                .load_file(Path::new(name), &file_name(Path::new(name)))?
+                .0,
+            None,
+        ));
     }
     let adapter = colony.catalog.inspect(name)?;
     Ok((adapter.component.clone(), Some(adapter)))
 }
 
 fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }

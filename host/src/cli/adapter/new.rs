@@ -9,10 +9,22 @@ use crate::cli::output::{self, DIM, paint};
 
 /// `cargo package` leaves out a folder that has a `Cargo.toml`, so the manifests have other names here.
 const TEMPLATES: [(&str, &str); 5] = [
-    ("Cargo.toml", include_str!("../../../templates/adapter/manifest.toml")),
-    ("sdk/Cargo.toml", include_str!("../../../templates/adapter/sdk-manifest.toml")),
-    ("src/lib.rs", include_str!("../../../templates/adapter/lib.rs")),
-    ("cases/basic.yaml", include_str!("../../../templates/adapter/cases.yaml")),
+    (
+        "Cargo.toml",
+        include_str!("../../../templates/adapter/manifest.toml"),
+    ),
+    (
+        "sdk/Cargo.toml",
+        include_str!("../../../templates/adapter/sdk-manifest.toml"),
+    ),
+    (
+        "src/lib.rs",
+        include_str!("../../../templates/adapter/lib.rs"),
+    ),
+    (
+        "cases/basic.yaml",
+        include_str!("../../../templates/adapter/cases.yaml"),
+    ),
     (".gitignore", "/target\n"),
 ];
 
@@ -28,8 +40,14 @@ pub fn run(name: &str, global: &Global) -> Result<u8> {
             .hint("choose another name, or another place with `-C DIR`")
             .into());
     }
-    let own = TEMPLATES.iter().map(|(path, text)| (path, text.replace("@NAME@", name)));
-    for (path, text) in own.chain(builtin::SDK.iter().map(|(path, text)| (path, text.to_string()))) {
+    let own = TEMPLATES
+        .iter()
+        .map(|(path, text)| (path, text.replace("@NAME@", name)));
+    for (path, text) in own.chain(
+        builtin::SDK
+            .iter()
+            .map(|(path, text)| (path, text.to_string())),
+    ) {
         write_new(&dir.join(path), text.as_bytes())?;
     }
     let dir = dir.canonicalize().unwrap_or(dir);

@@ -55,7 +55,9 @@ pub struct UpdateArgs {
 fn with_bar<T>(label: &str, fetch: impl FnOnce(Progress<'_>) -> T) -> T {
     let style = ProgressStyle::with_template("{prefix} {bar:30} {bytes}/{total_bytes}")
         .unwrap_or_else(|_| ProgressStyle::default_bar());
-    let bar = ProgressBar::no_length().with_style(style).with_prefix(text::one_line(label, 40));
+    let bar = ProgressBar::no_length()
+        .with_style(style)
+        .with_prefix(text::one_line(label, 40));
     let fetched = fetch(&|bytes, total| {
         bar.set_length(total.unwrap_or(bytes));
         bar.set_position(bytes);
@@ -66,12 +68,19 @@ fn with_bar<T>(label: &str, fetch: impl FnOnce(Progress<'_>) -> T) -> T {
 
 pub fn add(args: &AddArgs, global: &Global) -> Result<u8> {
     let mut colony = pinning(global)?;
-    let (source, name) =
-        (Source::parse(&args.source, &colony.environ.cwd)?, super::file_name(Path::new(&args.source)));
-    let candidate =
-        with_bar(&name, |progress| Candidate::fetch(&colony, source, &name, args.vendor, progress))?;
+    let (source, name) = (
+        Source::parse(&args.source, &colony.environ.cwd)?,
+        super::file_name(Path::new(&args.source)),
+    );
+    let candidate = with_bar(&name, |progress| {
+        Candidate::fetch(&colony, source, &name, args.vendor, progress)
+    })?;
     let added = candidate.add(&mut colony, &args.ids, args.replace_builtin)?;
-    report_added(&colony, &added.iter().map(Listed::of).collect::<Vec<_>>(), global.json)
+    report_added(
+        &colony,
+        &added.iter().map(Listed::of).collect::<Vec<_>>(),
+        global.json,
+    )
 }
 
 pub fn freeze(names: &[String], global: &Global) -> Result<u8> {
@@ -79,7 +88,12 @@ pub fn freeze(names: &[String], global: &Global) -> Result<u8> {
     for name in names {
         let id = colony.catalog.require(name)?.to_owned();
         let candidate = Candidate::fetch(&colony, Source::Builtin, &id, true, &|_, _| ())?;
-        added.extend(candidate.add(&mut colony, &[id], false)?.iter().map(Listed::of));
+        added.extend(
+            candidate
+                .add(&mut colony, &[id], false)?
+                .iter()
+                .map(Listed::of),
+        );
     }
     report_added(&colony, &added, global.json)
 }
@@ -97,10 +111,17 @@ fn report_added(colony: &Colony, added: &[Listed], json: bool) -> Result<u8> {
 }
 
 fn pinned(colony: &Colony, name: &str) -> Result<Pin, Problem> {
-    let (lock, id) = (&colony.catalog.lock, colony.catalog.canonical(name).unwrap_or(name));
-    lock.get(id)
-        .map(|pin| pin.value.clone())
-        .ok_or_else(|| Problem::unknown("pinned adapter", name, lock.pins.iter().map(|pin| &pin.value.id)))
+    let (lock, id) = (
+        &colony.catalog.lock,
+        colony.catalog.canonical(name).unwrap_or(name),
+    );
+    lock.get(id).map(|pin| pin.value.clone()).ok_or_else(|| {
+        Problem::unknown(
+            "pinned adapter",
+            name,
+            lock.pins.iter().map(|pin| &pin.value.id),
+        )
+    })
 }
 
 pub fn update(args: &UpdateArgs, global: &Global) -> Result<u8> {
@@ -118,7 +139,13 @@ pub fn update(args: &UpdateArgs, global: &Global) -> Result<u8> {
     )?;
     let was_remote = Source::parse(&old.source, colony.root()).is_ok_and(|old| old.is_remote());
     let candidate = with_bar(&old.id, |progress| {
-        Candidate::fetch(&colony, source, &old.id, args.vendor || (old.vendored && was_remote), progress)
+        Candidate::fetch(
+            &colony,
+            source,
+            &old.id,
+            args.vendor || (old.vendored && was_remote),
+            progress,
+        )
     })?;
     let adapter = candidate.adapter(&colony, &old.id)?;
     let change = Change::new(&colony, old.clone(), candidate.pin(&adapter), adapter);
@@ -131,9 +158,11 @@ pub fn update(args: &UpdateArgs, global: &Global) -> Result<u8> {
         });
     }
     if applied && change.needs_consent() && !args.yes && !consents()? {
-        return Err(Problem::new("the new version has new powers or another executable, and is not pinned")
-            .hint("review the change with `--dry-run`, then pass `--yes`")
-            .into());
+        return Err(Problem::new(
+            "the new version has new powers or another executable, and is not pinned",
+        )
+        .hint("review the change with `--dry-run`, then pass `--yes`")
+        .into());
     }
     if applied {
         let moved = || {
@@ -141,11 +170,23 @@ pub fn update(args: &UpdateArgs, global: &Global) -> Result<u8> {
                 .hint("run the command again")
                 .into()
         };
-        colony.catalog.lock.set(&old.id, Some((&change.to, &candidate.bytes)), |present| {
-            if present == Some(&old) { Ok(()) } else { Err(moved()) }
-        })?;
+        colony
+            .catalog
+            .lock
+            .set(&old.id, Some((&change.to, &candidate.bytes)), |present| {
+                if present == Some(&old) {
+                    Ok(())
+                } else {
+                    Err(moved())
+                }
+            })?;
     }
-    global.json.then(|| output::json(&Updated { change: &change, applied }));
+    global.json.then(|| {
+        output::json(&Updated {
+            change: &change,
+            applied,
+        })
+    });
     Ok(0)
 }
 
@@ -177,9 +218,15 @@ pub fn remove(name: &str, global: &Global) -> Result<u8> {
         output::plain(format!("removed {} {}", pin.id, pin.version))
     }
     if !users.is_empty() {
-        let now =
-            if colony.catalog.load(&pin.id).is_ok() { "now use the built-in" } else { "are refused now" };
-        output::note(output::warning_line(&format!("these bees {now}: {}", users.join(", "))));
+        let now = if colony.catalog.load(&pin.id).is_ok() {
+            "now use the built-in"
+        } else {
+            "are refused now"
+        };
+        output::note(output::warning_line(&format!(
+            "these bees {now}: {}",
+            users.join(", ")
+        )));
     }
     Ok(0)
 }
@@ -202,10 +249,25 @@ fn each_pin(
 ) -> u8 {
     let mut pins = Vec::new();
     for declared in &colony.catalog.lock.pins {
-        let (Pin { id, version, sha256, .. }, status) =
-            (&declared.value, findings.take(check(declared)).unwrap_or("failed"));
+        let (
+            Pin {
+                id,
+                version,
+                sha256,
+                ..
+            },
+            status,
+        ) = (
+            &declared.value,
+            findings.take(check(declared)).unwrap_or("failed"),
+        );
         (!json).then(|| output::plain(format!("{status:7} {id} {version} {sha256}")));
-        pins.push(Checked { id, version, sha256, status });
+        pins.push(Checked {
+            id,
+            version,
+            sha256,
+            status,
+        });
     }
     if json {
         output::json(
@@ -214,15 +276,25 @@ fn each_pin(
     } else if pins.is_empty() {
         output::plain("this colony pins no adapter");
     }
-    findings.errors.iter().for_each(|error| output::note(output::error_text(error)));
-    if findings.errors.is_empty() { 0 } else { FAILED }
+    findings
+        .errors
+        .iter()
+        .for_each(|error| output::note(output::error_text(error)));
+    if findings.errors.is_empty() {
+        0
+    } else {
+        FAILED
+    }
 }
 
 pub fn sync(global: &Global) -> Result<u8> {
     let colony = pinning(global)?;
     Ok(each_pin(&colony, Findings::default(), global.json, |pin| {
         let fetched = with_bar(&pin.value.id, |progress| pins::sync(&colony, pin, progress))?;
-        colony.catalog.load_pin(pin).map(|_| if fetched { "fetched" } else { "ok" })
+        colony
+            .catalog
+            .load_pin(pin)
+            .map(|_| if fetched { "fetched" } else { "ok" })
     }))
 }
 
@@ -230,15 +302,23 @@ pub fn verify(global: &Global) -> Result<u8> {
     let (colony, mut findings) = (global.colony()?, Findings::default());
     let mut used = std::collections::BTreeSet::new();
     for bee in doctor::roster(&colony) {
-        match bee.adapter.filter(|id| colony.catalog.canonical(id).is_some()) {
+        match bee
+            .adapter
+            .filter(|id| colony.catalog.canonical(id).is_some())
+        {
             Some(id) => drop(used.insert(id)),
             None => findings.errors.extend(bee.errors),
         }
     }
-    for id in used.iter().filter(|id| colony.catalog.lock.get(id).is_none()) {
+    for id in used
+        .iter()
+        .filter(|id| colony.catalog.lock.get(id).is_none())
+    {
         findings.take(colony.catalog.load(id));
     }
-    Ok(each_pin(&colony, findings, global.json, |pin| colony.catalog.load_pin(pin).map(|_| "ok")))
+    Ok(each_pin(&colony, findings, global.json, |pin| {
+        colony.catalog.load_pin(pin).map(|_| "ok")
+    }))
 }
 
 pub fn publish(file: &Path, reference: &str, global: &Global) -> Result<u8> {
@@ -253,7 +333,10 @@ pub fn publish(file: &Path, reference: &str, global: &Global) -> Result<u8> {
     }
     output::note(paint(
         DIM,
-        format!("Published, with sha256 {}. Pin it with: paseka adapter add {source}", component.sha256),
+        format!(
+            "Published, with sha256 {}. Pin it with: paseka adapter add {source}",
+            component.sha256
+        ),
     ));
     Ok(0)
 }

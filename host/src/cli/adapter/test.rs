@@ -34,12 +34,24 @@ struct Report<'a> {
     checks: &'a [Check],
 }
 
-pub fn run(Args { name, mut cases, from_run }: Args, global: &Global) -> Result<u8> {
+pub fn run(
+    Args {
+        name,
+        mut cases,
+        from_run,
+    }: Args,
+    global: &Global,
+) -> Result<u8> {
     let (colony, mut run_adapter) = (super::surroundings(global)?, None);
     let is_id = name.as_ref().is_some_and(|name| !name.contains(['/', '.']));
     if let Some(id) = &from_run {
-        let (run, meta) = crate::cli::session::find(id, global).map(|(_, run, meta)| (run, meta))?;
-        let path = from_run::write(&run, &meta, cases.first().map_or("cases".as_ref(), PathBuf::as_path))?;
+        let (run, meta) =
+            crate::cli::session::find(id, global).map(|(_, run, meta)| (run, meta))?;
+        let path = from_run::write(
+            &run,
+            &meta,
+            cases.first().map_or("cases".as_ref(), PathBuf::as_path),
+        )?;
         output::note(paint(
             DIM,
             format!(
@@ -50,7 +62,9 @@ pub fn run(Args { name, mut cases, from_run }: Args, global: &Global) -> Result<
         (cases, run_adapter) = (vec![path], Some(from_run::adapter(&run, meta)));
     } else if cases.is_empty() && !is_id {
         cases.extend(
-            ["cases".into(), global.start().join("cases")].into_iter().find(|dir: &PathBuf| dir.is_dir()),
+            ["cases".into(), global.start().join("cases")]
+                .into_iter()
+                .find(|dir: &PathBuf| dir.is_dir()),
         );
     }
     let name = match (
@@ -61,7 +75,9 @@ pub fn run(Args { name, mut cases, from_run }: Args, global: &Global) -> Result<
         (Some(name), ..) | (None, false, Some(name)) => name,
         (None, false, None) => {
             return Err(Problem::new("there is no adapter to test")
-                .hint("name a .wasm file or an id, or run this in a crate from `paseka adapter new`")
+                .hint(
+                    "name a .wasm file or an id, or run this in a crate from `paseka adapter new`",
+                )
                 .into());
         }
         (None, true, _) => match build::build(global.start(), global)? {
@@ -71,11 +87,18 @@ pub fn run(Args { name, mut cases, from_run }: Args, global: &Global) -> Result<
     };
     let loaded = kit::load_cases(&cases)?;
     if let Some(path) = cases.first().filter(|_| loaded.is_empty()) {
-        output::note(output::warning_line(&format!("{} has no cases", path.display())));
+        output::note(output::warning_line(&format!(
+            "{} has no cases",
+            path.display()
+        )));
     }
     let checks = kit::run(&super::component(&colony, &name)?.0, &name, &loaded)?;
     let failed = checks.iter().filter(|check| !check.passed).count();
-    let report = Report { passed: checks.len() - failed, failed, checks: &checks };
+    let report = Report {
+        passed: checks.len() - failed,
+        failed,
+        checks: &checks,
+    };
     if global.json {
         output::json(&report)
     } else {
@@ -86,12 +109,26 @@ pub fn run(Args { name, mut cases, from_run }: Args, global: &Global) -> Result<
 
 fn show(report: &Report<'_>) {
     for check in report.checks {
-        let verdict = if check.passed { paint(GOOD, "ok  ") } else { paint(BAD, "FAIL") };
-        output::line(format!("{verdict} {}", paint(PLAIN, format!("{}: {}", check.adapter, check.name))));
-        let place = check.place.iter().filter(|_| !check.passed).map(|place| format!("at {place}"));
+        let verdict = if check.passed {
+            paint(GOOD, "ok  ")
+        } else {
+            paint(BAD, "FAIL")
+        };
+        output::line(format!(
+            "{verdict} {}",
+            paint(PLAIN, format!("{}: {}", check.adapter, check.name))
+        ));
+        let place = check
+            .place
+            .iter()
+            .filter(|_| !check.passed)
+            .map(|place| format!("at {place}"));
         place
             .chain(check.failures.iter().cloned())
             .for_each(|detail| output::plain(format!("     {}", detail.replace('\n', "\n     "))));
     }
-    output::plain(format!("{} passed, {} failed", report.passed, report.failed));
+    output::plain(format!(
+        "{} passed, {} failed",
+        report.passed, report.failed
+    ));
 }

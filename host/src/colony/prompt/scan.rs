@@ -26,9 +26,13 @@ pub fn shape(text: &str) -> Shape {
                     _ => blocks,
                 };
             }
-            (Some("{{"), [_, prose @ ..]) => at += memchr::memchr(b'{', prose).unwrap_or(prose.len()),
+            (Some("{{"), [_, prose @ ..]) => {
+                at += memchr::memchr(b'{', prose).unwrap_or(prose.len())
+            }
             (Some("\"" | "'"), [b'\\', ..]) => at += 1,
-            (Some(end), _) if rest.starts_with(end.as_bytes()) => (closer, at) = (None, at + end.len() - 1),
+            (Some(end), _) if rest.starts_with(end.as_bytes()) => {
+                (closer, at) = (None, at + end.len() - 1)
+            }
             (None, [b'}', b'}', ..]) => (closer, parentheses) = (Some("{{"), 0),
             (None, [b'/', b'*', ..]) => closer = Some("*/"),
             (None, [b'"', ..]) => closer = Some("\""),
@@ -36,7 +40,10 @@ pub fn shape(text: &str) -> Shape {
             (None, [b'`', ..]) => closer = Some("`"),
             (None, [b')', ..]) => parentheses = parentheses.saturating_sub(1),
             (None, [b'(', ..]) if parentheses == PARENTHESES_LIMIT => {
-                return Shape { too_deep: Some(at), self_contained: false };
+                return Shape {
+                    too_deep: Some(at),
+                    self_contained: false,
+                };
             }
             (None, [b'(', ..]) => parentheses += 1,
             _ => {}
@@ -44,19 +51,34 @@ pub fn shape(text: &str) -> Shape {
     }
     // The engine treats a blank `define` as none at all.
     let closed = closer == Some("{{") && blocks == Some(0) && !text.ends_with('{');
-    Shape { too_deep: None, self_contained: closed && !text.trim().is_empty() }
+    Shape {
+        too_deep: None,
+        self_contained: closed && !text.trim().is_empty(),
+    }
 }
 
 /// The first word of an action.
 fn keyword(action: &[u8]) -> &[u8] {
-    let action = action.strip_prefix(b"-").unwrap_or(action).trim_ascii_start();
-    action.split(|byte| !byte.is_ascii_alphanumeric()).next().unwrap_or_default()
+    let action = action
+        .strip_prefix(b"-")
+        .unwrap_or(action)
+        .trim_ascii_start();
+    action
+        .split(|byte| !byte.is_ascii_alphanumeric())
+        .next()
+        .unwrap_or_default()
 }
 
 /// The names after the word `template`. Finding too many is harmless, since only those files are parsed.
 pub fn called_names(text: &str) -> impl Iterator<Item = &str> {
-    let after_keyword = text.match_indices("template").map(|(at, keyword)| &text[at + keyword.len()..]);
-    let names =
-        after_keyword.filter_map(|rest| rest.trim_start().strip_prefix(['"', '`'])?.split(['"', '`']).next());
+    let after_keyword = text
+        .match_indices("template")
+        .map(|(at, keyword)| &text[at + keyword.len()..]);
+    let names = after_keyword.filter_map(|rest| {
+        rest.trim_start()
+            .strip_prefix(['"', '`'])?
+            .split(['"', '`'])
+            .next()
+    });
     names.filter(|name| crate::base::id::check_name("partial", name).is_ok())
 }

@@ -37,8 +37,13 @@ fn sources([main, one, two]: [String; 3]) -> [Source; 3] {
 }
 
 fn render(template: Option<Template>) -> Option<String> {
-    let variables = Variables { bee: "scout".into(), ..Variables::default() };
-    template?.render(&Context::from(Value::Object(variables.fields()))).ok()
+    let variables = Variables {
+        bee: "scout".into(),
+        ..Variables::default()
+    };
+    template?
+        .render(&Context::from(Value::Object(variables.fields())))
+        .ok()
 }
 
 proptest! {
@@ -57,8 +62,15 @@ proptest! {
 
 #[test]
 fn partials_with_actions_are_parsed_together() {
-    let texts = [" !", r#"{{if .Bee -}} <{{template "two" .}}> {{- end}}"#, "{{/* who */}}{{.Bee}}"];
-    assert_eq!(render(parse_together(&sources(texts.map(String::from)))).as_deref(), Some("<scout> !"));
+    let texts = [
+        " !",
+        r#"{{if .Bee -}} <{{template "two" .}}> {{- end}}"#,
+        "{{/* who */}}{{.Bee}}",
+    ];
+    assert_eq!(
+        render(parse_together(&sources(texts.map(String::from)))).as_deref(),
+        Some("<scout> !")
+    );
 }
 
 #[test]

@@ -48,9 +48,16 @@ impl Variables {
             ("WorktreeBranch", &self.worktree_branch),
         ];
         let (blank, empty) = (|| Value::String(String::new()), || Value::Array(Vec::new()));
-        let inventory = [("TraceID", blank()), ("TraceTitle", blank()), ("Tasks", empty())];
+        let inventory = [
+            ("TraceID", blank()),
+            ("TraceTitle", blank()),
+            ("Tasks", empty()),
+        ];
         let others = [
-            ("Insights", Value::Array(self.insights.iter().cloned().map(Value::String).collect())),
+            (
+                "Insights",
+                Value::Array(self.insights.iter().cloned().map(Value::String).collect()),
+            ),
             ("Interactive", Value::Bool(self.interactive)),
             ("IsLastWorkTask", Value::Bool(self.is_last_work_task)),
             // Only Paseka's end-of-trace review fills these, but shared templates mention them.
@@ -59,10 +66,20 @@ impl Variables {
             ("RetainedEvidence", empty()),
             (
                 "TrailInventory",
-                Value::Object(inventory.into_iter().map(|(name, value)| (name.into(), value)).collect()),
+                Value::Object(
+                    inventory
+                        .into_iter()
+                        .map(|(name, value)| (name.into(), value))
+                        .collect(),
+                ),
             ),
         ];
-        let texts = texts.into_iter().map(|(name, text)| (name, Value::String(text.clone())));
-        texts.chain(others).map(|(name, value)| (name.into(), value)).collect()
+        let texts = texts
+            .into_iter()
+            .map(|(name, text)| (name, Value::String(text.clone())));
+        texts
+            .chain(others)
+            .map(|(name, value)| (name.into(), value))
+            .collect()
     }
 }

@@ -25,20 +25,31 @@ impl Attempt<'_, '_> {
     }
 
     pub(super) fn call(&mut self, input: Input) -> Vec<Action> {
-        let answer = self.guest.as_mut().map_or(Ok(Vec::new()), |guest| guest.feed(input));
-        answer.inspect_err(|fault| self.fault(fault)).unwrap_or_default()
+        let answer = self
+            .guest
+            .as_mut()
+            .map_or(Ok(Vec::new()), |guest| guest.feed(input));
+        answer
+            .inspect_err(|fault| self.fault(fault))
+            .unwrap_or_default()
     }
 
     /// The adapter is not called again. The agent is ended, and its output is still logged.
     pub(super) fn fault(&mut self, fault: &Fault) {
         self.guest = None;
         self.timers.clear();
-        self.fail(Some(Reason::AdapterFault), fault.of(self.parts.steps.plan.adapter.id()));
+        self.fail(
+            Some(Reason::AdapterFault),
+            fault.of(self.parts.steps.plan.adapter.id()),
+        );
     }
 
     pub(super) fn apply(&mut self, actions: Vec<Action>) {
         let now = Instant::now();
-        if let Err(fault) = actions.into_iter().try_for_each(|action| self.act(action, now)) {
+        if let Err(fault) = actions
+            .into_iter()
+            .try_for_each(|action| self.act(action, now))
+        {
             self.fault(&Fault(fault));
         }
     }
@@ -52,24 +63,31 @@ impl Attempt<'_, '_> {
                     Message::ToolResult { call_id, .. } => watch.tool_ended(call_id),
                     _ => {}
                 }
-                if !matches!(message, Message::Status { .. } | Message::Error { .. } | Message::Log { .. }) {
+                if !matches!(
+                    message,
+                    Message::Status { .. } | Message::Error { .. } | Message::Log { .. }
+                ) {
                     watch.progress(now);
                 }
                 self.recorder.message(message);
             }
             Action::Progress(call_id) => {
                 watch.progress(now);
-                self.recorder.tool_used |= call_id.inspect(|call_id| watch.tool_started(call_id)).is_some();
+                self.recorder.tool_used |= call_id
+                    .inspect(|call_id| watch.tool_started(call_id))
+                    .is_some();
             }
-            Action::Handshake(awaited) => {
-                watch.handshake(awaited.map(|(request, limit)| (text::one_line(&request, 80), limit)), now)
-            }
+            Action::Handshake(awaited) => watch.handshake(
+                awaited.map(|(request, limit)| (text::one_line(&request, 80), limit)),
+                now,
+            ),
             Action::Write(payload) => {
-                if !self
-                    .parts
-                    .pipes
-                    .write(self.recorder.secrets.expand(&payload.text, payload.json).as_bytes())
-                {
+                if !self.parts.pipes.write(
+                    self.recorder
+                        .secrets
+                        .expand(&payload.text, payload.json)
+                        .as_bytes(),
+                ) {
                     return Err("it wrote more than 256 MiB that the agent has not read".into());
                 }
             }
@@ -86,13 +104,14 @@ impl Attempt<'_, '_> {
             Action::Usage(rows) => self.ended.usage = rows.into_iter().take(MOST_MODELS).collect(),
             Action::Warning(warning) => self.recorder.warn(&warning),
             Action::SupplementReady(ready) => {
-                self.parts
-                    .shared
-                    .ready
-                    .store(ready && self.parts.shared.steerable && !self.is_decided(), Ordering::SeqCst);
+                self.parts.shared.ready.store(
+                    ready && self.parts.shared.steerable && !self.is_decided(),
+                    Ordering::SeqCst,
+                );
             }
             Action::SupplementDone(id, result) => {
-                let result = result.map_err(|reason| self.recorder.secrets.hide(&reason).into_owned());
+                let result =
+                    result.map_err(|reason| self.recorder.secrets.hide(&reason).into_owned());
                 let _ = self.supplements.remove(&id).map(|reply| reply.send(result));
             }
             Action::Step(step) => self.start_step(step)?,
@@ -105,7 +124,9 @@ impl Attempt<'_, '_> {
             }
             Action::Unsettle => {
                 self.settled = false;
-                self.stop_at = self.stop_at.filter(|_| self.is_decided() || self.cancel_seen);
+                self.stop_at = self
+                    .stop_at
+                    .filter(|_| self.is_decided() || self.cancel_seen);
             }
         }
         Ok(())
@@ -120,12 +141,17 @@ impl Attempt<'_, '_> {
         }
         .step(step)?;
         self.steps_started += 1;
-        if self.steps_started + steps.plan.request.steps.len() + steps.plan.launch.beside.len() > MOST_STEPS {
+        if self.steps_started + steps.plan.request.steps.len() + steps.plan.launch.beside.len()
+            > MOST_STEPS
+        {
             return Err(format!("it asked for more than {MOST_STEPS} steps"));
         }
         self.steps_running += 1;
         self.scope.spawn(move || {
-            steps.perform(&[step]).into_iter().for_each(|result| shared.send(Note::Step(result)))
+            steps
+                .perform(&[step])
+                .into_iter()
+                .for_each(|result| shared.send(Note::Step(result)))
         });
         Ok(())
     }

@@ -80,7 +80,12 @@ struct Attempt<'scope, 'a> {
 }
 
 /// Runs the program to its end. `stdio` is the agent's side of its pipes or its terminal.
-pub fn run(parts: Parts<'_>, recorder: &mut Recorder, program: &Program, stdio: [OwnedFd; 3]) -> Ended {
+pub fn run(
+    parts: Parts<'_>,
+    recorder: &mut Recorder,
+    program: &Program,
+    stdio: [OwnedFd; 3],
+) -> Ended {
     std::thread::scope(|scope| {
         let (guest, ended, timers, supplements, stop_at, exited) = Default::default();
         let [signalled, cancel_seen, settled, gone] = [false; 4];
@@ -114,7 +119,11 @@ pub fn run(parts: Parts<'_>, recorder: &mut Recorder, program: &Program, stdio: 
 impl Attempt<'_, '_> {
     fn begin(&mut self, program: &Program, stdio: [OwnedFd; 3]) {
         let plan = self.parts.steps.plan;
-        if let Err(error) = self.parts.child.start(program, stdio.each_ref().map(AsFd::as_fd)) {
+        if let Err(error) = self
+            .parts
+            .child
+            .start(program, stdio.each_ref().map(AsFd::as_fd))
+        {
             self.fail(
                 None,
                 Problem::new(format!("the keeper did not take the launch: {error}"))
@@ -123,13 +132,17 @@ impl Attempt<'_, '_> {
         }
         drop(stdio);
         if let Stdin::Text(prompt) = &plan.launch.stdin {
-            self.parts.pipes.write(plan.secrets.expand(&prompt.text, prompt.json).as_bytes());
+            self.parts
+                .pipes
+                .write(plan.secrets.expand(&prompt.text, prompt.json).as_bytes());
         }
         if plan.launch.stdin != Stdin::Open {
             self.parts.pipes.close_stdin();
         }
-        let started =
-            plan.adapter.instantiate().and_then(|mut guest| Ok((guest.start(&plan.request)?, guest)));
+        let started = plan
+            .adapter
+            .instantiate()
+            .and_then(|mut guest| Ok((guest.start(&plan.request)?, guest)));
         match started {
             Ok((actions, guest)) => {
                 self.guest = Some(guest);
@@ -148,9 +161,22 @@ impl Attempt<'_, '_> {
         if let Some(problem) = self.recorder.failure.clone() {
             self.fail(None, problem);
         }
-        let Parts { pipes, child, inbox, watch, .. } = &self.parts;
-        let limit = watch.next().filter(|_| !self.is_decided()).map(|due| due.at);
-        let stop = if self.signalled { child.deadline() } else { self.stop_at };
+        let Parts {
+            pipes,
+            child,
+            inbox,
+            watch,
+            ..
+        } = &self.parts;
+        let limit = watch
+            .next()
+            .filter(|_| !self.is_decided())
+            .map(|due| due.at);
+        let stop = if self.signalled {
+            child.deadline()
+        } else {
+            self.stop_at
+        };
         let wake = self.timers.values().copied().chain(limit).chain(stop).min();
         let sources = [
             pipes.output_fd(Stream::Stdout),
@@ -159,19 +185,29 @@ impl Attempt<'_, '_> {
             Some(inbox.as_fd()),
         ];
         let readable = sources.iter().flatten().map(|fd| (*fd, PollFlags::IN));
-        let fds: Vec<_> = readable.chain(pipes.stdin_fd().map(|fd| (fd, PollFlags::OUT))).collect();
-        let mut ready =
-            poll(&fds, wake.map(|wake| wake.saturating_duration_since(Instant::now()))).into_iter();
+        let fds: Vec<_> = readable
+            .chain(pipes.stdin_fd().map(|fd| (fd, PollFlags::OUT)))
+            .collect();
+        let mut ready = poll(
+            &fds,
+            wake.map(|wake| wake.saturating_duration_since(Instant::now())),
+        )
+        .into_iter();
         let [stdout, stderr, keeper, inbox] =
             sources.map(|source| source.is_some() && ready.next() == Some(true));
 
-        for (stream, _) in
-            [(Stream::Stdout, stdout), (Stream::Stderr, stderr)].into_iter().filter(|(_, ready)| *ready)
+        for (stream, _) in [(Stream::Stdout, stdout), (Stream::Stderr, stderr)]
+            .into_iter()
+            .filter(|(_, ready)| *ready)
         {
             self.read(stream);
         }
         if keeper {
-            self.parts.child.events().into_iter().for_each(|event| self.on_keeper(event));
+            self.parts
+                .child
+                .events()
+                .into_iter()
+                .for_each(|event| self.on_keeper(event));
         }
         if inbox {
             self.on_notes();
@@ -196,7 +232,11 @@ impl Attempt<'_, '_> {
             Got::Part => {}
             Got::Lines(bytes) => {
                 let lines = self.recorder.output(stream, bytes);
-                self.feed(if stream == Stream::Stdout { Input::Stdout(lines) } else { Input::Stderr(lines) });
+                self.feed(if stream == Stream::Stdout {
+                    Input::Stdout(lines)
+                } else {
+                    Input::Stderr(lines)
+                });
             }
             Got::Overflow(start) => {
                 self.recorder.output(stream, start);
@@ -216,15 +256,23 @@ impl Attempt<'_, '_> {
     fn on_keeper(&mut self, event: Event) {
         match event {
             Event::Started(pid) => {
-                self.recorder.fail(self.recorder.run.write_progress(&self.recorder.meta, Some(pid)));
+                self.recorder.fail(
+                    self.recorder
+                        .run
+                        .write_progress(&self.recorder.meta, Some(pid)),
+                );
                 self.start_side_steps();
             }
             Event::NotStarted(reason) => {
-                let message = format!("cannot start {}: {reason}", self.parts.steps.executable.display());
+                let message = format!(
+                    "cannot start {}: {reason}",
+                    self.parts.steps.executable.display()
+                );
                 self.fail(None, Problem::new(message).hint("if it is a script, check its `#!` line, and that it was not saved with CRLF line endings or a BOM"));
             }
             Event::Exited(exit) => {
-                (self.ended.exit, self.exited) = (exit, Some(self.signalled || self.ended.stop.is_some()));
+                (self.ended.exit, self.exited) =
+                    (exit, Some(self.signalled || self.ended.stop.is_some()));
                 self.parts.shared.ready.store(false, Ordering::SeqCst);
                 self.stop_within(LINGER);
             }
@@ -249,7 +297,9 @@ impl Attempt<'_, '_> {
                     self.steps_running -= 1;
                     self.feed(Input::Step(result));
                 }
-                Note::Supplement(_, reply) if !self.parts.shared.is_ready() || self.is_decided() => {
+                Note::Supplement(_, reply)
+                    if !self.parts.shared.is_ready() || self.is_decided() =>
+                {
                     drop(reply.send(Err("there is no live turn to take it".into())))
                 }
                 Note::Supplement(text, reply) => {
@@ -272,9 +322,19 @@ impl Attempt<'_, '_> {
         if self.parts.shared.is_cancelled() && !std::mem::replace(&mut self.cancel_seen, true) {
             self.interrupt(Reason::Signal, Problem::new("the run was cancelled"));
         }
-        let due: Vec<String> = self.timers.extract_if(|_, at| *at <= now).map(|(name, _)| name).collect();
-        due.into_iter().for_each(|name| self.feed(Input::Timer(name)));
-        if let Some(due) = self.parts.watch.next().filter(|due| due.at <= now && !self.is_decided()) {
+        let due: Vec<String> = self
+            .timers
+            .extract_if(|_, at| *at <= now)
+            .map(|(name, _)| name)
+            .collect();
+        due.into_iter()
+            .for_each(|name| self.feed(Input::Timer(name)));
+        if let Some(due) = self
+            .parts
+            .watch
+            .next()
+            .filter(|due| due.at <= now && !self.is_decided())
+        {
             self.interrupt(due.reason, self.parts.watch.explain(due));
         }
         if !self.signalled && self.stop_at.is_some_and(|at| at <= Instant::now()) {
@@ -283,7 +343,13 @@ impl Attempt<'_, '_> {
             self.parts.child.stop();
             self.signalled = true;
         }
-        if !self.gone && self.parts.child.deadline().is_some_and(|deadline| deadline <= now) {
+        if !self.gone
+            && self
+                .parts
+                .child
+                .deadline()
+                .is_some_and(|deadline| deadline <= now)
+        {
             let event = self.parts.child.abandon();
             self.on_keeper(event);
         }
@@ -294,11 +360,20 @@ impl Attempt<'_, '_> {
         if self.is_decided() {
             return self.stop_within(Duration::ZERO);
         }
-        self.ended.stop = Some(Stop { reason: Some(reason), problem });
+        self.ended.stop = Some(Stop {
+            reason: Some(reason),
+            problem,
+        });
         self.parts.shared.ready.store(false, Ordering::SeqCst);
         let actions = self.call(Input::Cancel(text::name_of(&reason)));
-        let asked = actions.iter().any(|action| matches!(action, Action::Write(_) | Action::Step(_)));
-        self.stop_within(if asked { self.parts.watch.interrupt } else { Duration::ZERO });
+        let asked = actions
+            .iter()
+            .any(|action| matches!(action, Action::Write(_) | Action::Step(_)));
+        self.stop_within(if asked {
+            self.parts.watch.interrupt
+        } else {
+            Duration::ZERO
+        });
         self.apply(actions);
     }
 
@@ -309,7 +384,11 @@ impl Attempt<'_, '_> {
     }
 
     fn stop_within(&mut self, wait: Duration) {
-        self.stop_at = self.stop_at.into_iter().chain([Instant::now() + wait]).min();
+        self.stop_at = self
+            .stop_at
+            .into_iter()
+            .chain([Instant::now() + wait])
+            .min();
     }
 
     /// Drains the pipes, tells the adapter of the exit, waits for its last steps and takes its verdict.
@@ -320,7 +399,10 @@ impl Attempt<'_, '_> {
             let rest = self.parts.pipes.close(stream);
             self.on_output(stream, rest);
         }
-        self.feed(Input::Exit { exit: self.ended.exit, stopped: self.exited.unwrap_or(true) });
+        self.feed(Input::Exit {
+            exit: self.ended.exit,
+            stopped: self.exited.unwrap_or(true),
+        });
         while self.steps_running > 0 {
             poll(&[(self.parts.inbox.as_fd(), PollFlags::IN)], None);
             self.on_notes();
