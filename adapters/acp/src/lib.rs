@@ -1,10 +1,10 @@
 //! Agents that speak version 1 of the Agent Client Protocol: one state machine, and a row per vendor.
 
 mod failure;
+mod greeting;
 mod habits;
 mod kimi;
 mod launch;
-mod open;
 mod permission;
 mod session;
 mod settings;

@@ -8,8 +8,8 @@ use paseka_jsonrpc::{Incoming, Peer, RequestId, RpcError, client_info, conclude}
 use serde_json::{Value, json};
 
 use crate::failure::ApiErrors;
+use crate::greeting::{Greeting, PROTOCOL_VERSION};
 use crate::kimi::UsageFiles;
-use crate::open::{Greeting, PROTOCOL_VERSION};
 use crate::permission;
 use crate::settings::Settings;
 use crate::turn::Turn;
