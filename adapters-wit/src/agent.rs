@@ -17,6 +17,17 @@ pub enum Param {
     Reasoning,
 }
 
+impl Param {
+    fn wire_name(self) -> &'static str {
+        match self {
+            Self::Model => "model",
+            Self::Yolo => "yolo",
+            Self::Plan => "plan",
+            Self::Reasoning => "reasoning",
+        }
+    }
+}
+
 /// Something that an adapter can do, or needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -47,6 +58,25 @@ pub enum Feature {
     NeedsVersion,
 }
 
+impl Feature {
+    fn wire_name(self) -> &'static str {
+        match self {
+            Self::Chat => "chat",
+            Self::ChatResume => "chat-resume",
+            Self::Resume => "resume",
+            Self::Steer => "steer",
+            Self::Mcp => "mcp",
+            Self::Config => "config",
+            Self::Raw => "raw",
+            Self::Usage => "usage",
+            Self::JoinedPrompt => "joined-prompt",
+            Self::NeedsCommand => "needs-command",
+            Self::OptionalPrompt => "optional-prompt",
+            Self::NeedsVersion => "needs-version",
+        }
+    }
+}
+
 /// The type of an option's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -63,6 +93,26 @@ pub enum OptionKind {
     Duration,
     /// One of these words.
     OneOf(&'static [&'static str]),
+}
+
+impl OptionKind {
+    fn wire_name(self) -> &'static str {
+        match self {
+            Self::Text | Self::OneOf(_) => "text",
+            Self::Bool => "bool",
+            Self::Integer => "integer",
+            Self::Path => "path",
+            Self::Duration => "duration",
+        }
+    }
+
+    /// An empty list allows every value of the type.
+    fn allowed_values(self) -> Vec<String> {
+        match self {
+            Self::OneOf(values) => values.iter().map(|&value| value.into()).collect(),
+            _ => Vec::new(),
+        }
+    }
 }
 
 impl Agent {
@@ -123,54 +173,27 @@ impl Agent {
 
     /// Adds params that have an effect.
     pub fn params(mut self, params: &[Param]) -> Self {
-        self.params.extend(params.iter().map(|param| {
-            String::from(match param {
-                Param::Model => "model",
-                Param::Yolo => "yolo",
-                Param::Plan => "plan",
-                Param::Reasoning => "reasoning",
-            })
-        }));
+        for param in params {
+            self.params.push(param.wire_name().into());
+        }
         self
     }
 
     /// Adds features.
     pub fn features(mut self, features: &[Feature]) -> Self {
-        self.features.extend(features.iter().map(|feature| {
-            String::from(match feature {
-                Feature::Chat => "chat",
-                Feature::ChatResume => "chat-resume",
-                Feature::Resume => "resume",
-                Feature::Steer => "steer",
-                Feature::Mcp => "mcp",
-                Feature::Config => "config",
-                Feature::Raw => "raw",
-                Feature::Usage => "usage",
-                Feature::JoinedPrompt => "joined-prompt",
-                Feature::NeedsCommand => "needs-command",
-                Feature::OptionalPrompt => "optional-prompt",
-                Feature::NeedsVersion => "needs-version",
-            })
-        }));
+        for feature in features {
+            self.features.push(feature.wire_name().into());
+        }
         self
     }
 
     /// Adds a key that `params.options` accepts.
     pub fn option(mut self, name: &str, kind: OptionKind, about: &str) -> Self {
-        let (kind, values) = match kind {
-            OptionKind::Text => ("text", &[][..]),
-            OptionKind::Bool => ("bool", &[][..]),
-            OptionKind::Integer => ("integer", &[][..]),
-            OptionKind::Path => ("path", &[][..]),
-            OptionKind::Duration => ("duration", &[][..]),
-            OptionKind::OneOf(values) => ("text", values),
-        };
-        let values = values.iter().map(|&value| value.into()).collect();
         self.options.push(OptionSpec {
             name: name.into(),
-            kind: kind.into(),
+            kind: kind.wire_name().into(),
             about: about.into(),
-            values,
+            values: kind.allowed_values(),
         });
         self
     }
@@ -178,63 +201,68 @@ impl Agent {
     /// Adds flags that users may not pass, separated by spaces. `--name=` takes a value, `--name=?`
     /// may take one, and any other word is a switch or a subcommand.
     pub fn reserved(mut self, flags: &str) -> Self {
-        self.reserved.extend(flags.split_whitespace().map(|flag| {
-            let (name, arity) = match flag.split_once('=') {
-                Some((name, "?")) => (name, Arity::Optional),
-                Some((name, _)) => (name, Arity::Required),
-                None => (flag, Arity::None),
-            };
-            ReservedFlag {
-                name: name.into(),
-                arity,
-            }
-        }));
+        for flag in flags.split_whitespace() {
+            self.reserved.push(parse_reserved_flag(flag));
+        }
         self
     }
 
     /// The power to set a variable. A final `*` makes a prefix.
     pub fn may_set(self, name: &str) -> Self {
-        self.power("set", name)
+        self.add_power("set", name)
     }
 
     /// The power to remove a variable. A final `*` makes a prefix.
     pub fn may_unset(self, name: &str) -> Self {
-        self.power("unset", name)
+        self.add_power("unset", name)
     }
 
-    /// The power to know whether a variable is set. See [`Request::has_variable`](crate::Request::has_variable).
+    /// The power to know whether a variable is set.
+    /// See [`Request::has_variable`](crate::Request::has_variable).
     pub fn may_see(self, name: &str) -> Self {
-        self.power("see", name)
+        self.add_power("see", name)
     }
 
     /// A variable that holds the agent's key. The host hands it on, and masks its value.
     pub fn credential(self, name: &str) -> Self {
-        self.power("credential", name)
+        self.add_power("credential", name)
     }
 
     /// The power to write a path in the workspace, or in the home folder after `~/`.
     /// A final `/` covers all below it.
     pub fn may_write(self, path: &str) -> Self {
-        self.power("write", path)
+        self.add_power("write", path)
     }
 
     /// The power to read a path, spelt as for [`Agent::may_write`].
     pub fn may_read(self, path: &str) -> Self {
-        self.power("read", path)
+        self.add_power("read", path)
     }
 
     /// The power to run the same executable again, as a step.
     pub fn may_run_steps(self) -> Self {
-        self.power("steps", "run")
+        self.add_power("steps", "run")
     }
 
     /// The power to be given a loopback port, and to make HTTP requests to it.
     pub fn may_use_loopback(self) -> Self {
-        self.power("steps", "loopback")
+        self.add_power("steps", "loopback")
     }
 
-    fn power(mut self, kind: &str, value: &str) -> Self {
+    fn add_power(mut self, kind: &str, value: &str) -> Self {
         self.powers.push(Pair::new(kind, value));
         self
+    }
+}
+
+fn parse_reserved_flag(flag: &str) -> ReservedFlag {
+    let (name, arity) = match flag.split_once('=') {
+        Some((name, "?")) => (name, Arity::Optional),
+        Some((name, _)) => (name, Arity::Required),
+        None => (flag, Arity::None),
+    };
+    ReservedFlag {
+        name: name.into(),
+        arity,
     }
 }

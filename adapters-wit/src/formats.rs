@@ -2,7 +2,8 @@
 
 use crate::{End, Outcome, Output, Request, Session, TextSession};
 
-/// An agent's output formats. `--raw` asks for the plain one, and a bee's own command may ask for any, or for none.
+/// An agent's output formats. `--raw` asks for the plain one, and a bee's own command may ask for
+/// any format, or for none.
 #[derive(Clone, Copy, Debug)]
 pub struct Formats {
     flags: &'static [&'static str],
@@ -11,7 +12,8 @@ pub struct Formats {
 }
 
 impl Formats {
-    /// The spellings of the flag that picks a format, and its values for the protocol and for plain text.
+    /// The spellings of the flag that picks a format, and its values for the protocol and for
+    /// plain text.
     pub const fn new(
         flags: &'static [&'static str],
         protocol: &'static str,
@@ -24,67 +26,70 @@ impl Formats {
         }
     }
 
-    /// The flag's value in an unattended run. It is `None` only for a bee's own command that names no format.
+    /// The flag's value in an unattended run. It is `None` only for a bee's own command that names
+    /// no format.
     pub fn asked<'a>(&self, request: &'a Request) -> Option<&'a str> {
-        match request.command {
-            Some(_) => self
-                .flags
-                .iter()
-                .find_map(|flag| request.command_flag(flag)),
-            None => Some(if request.raw {
-                self.plain
-            } else {
-                self.protocol
-            }),
+        if request.command.is_some() {
+            request.first_command_flag(self.flags)
+        } else if request.raw {
+            Some(self.plain)
+        } else {
+            Some(self.protocol)
         }
     }
 
-    /// Whether the launch is known to print the protocol: the value for [`Launch::structured`](crate::Launch).
+    /// Whether the launch is known to print the protocol: the value for
+    /// [`Launch::structured`](crate::Launch).
     pub fn is_structured(&self, request: &Request) -> bool {
         !request.chat && self.asked(request) == Some(self.protocol)
     }
 
     /// Whether the launch is known to print something else.
     pub fn is_plain(&self, request: &Request) -> bool {
-        request.chat
-            || self
-                .asked(request)
-                .is_some_and(|format| format != self.protocol)
+        if request.chat {
+            return true;
+        }
+        self.asked(request)
+            .is_some_and(|format| format != self.protocol)
     }
 
-    /// Picks the reader. Where no format is named, the output is plain text until `is_event` accepts a line.
-    /// A chat gets `protocol`, which may have a session id to report.
+    /// Picks the reader. Where no format is named, the output is plain text until `is_event`
+    /// accepts a line. A chat gets `protocol`, which may have a session id to report.
     pub fn session(
         &self,
         request: &Request,
         protocol: impl Session + 'static,
         is_event: fn(&str) -> bool,
     ) -> Box<dyn Session> {
-        match self.asked(request) {
-            _ if request.chat || self.is_structured(request) => Box::new(protocol),
-            Some(_) => Box::new(TextSession::default()),
-            None => Box::new(Fallback {
-                protocol,
-                is_event,
-                text: Some(TextSession::default()),
-            }),
+        if request.chat || self.is_structured(request) {
+            return Box::new(protocol);
         }
+        if self.is_plain(request) {
+            return Box::new(TextSession::default());
+        }
+        Box::new(DetectingSession {
+            protocol,
+            is_event,
+            text: Some(TextSession::default()),
+        })
     }
 }
 
 /// Reads plain text until a line of the protocol appears, and the protocol from then on.
-struct Fallback<S> {
+struct DetectingSession<S> {
     protocol: S,
     is_event: fn(&str) -> bool,
+    /// The reader of plain text. It is `None` once the protocol has appeared.
     text: Option<TextSession>,
 }
 
-impl<S: Session> Session for Fallback<S> {
+impl<S: Session> Session for DetectingSession<S> {
     fn stdout(&mut self, line: &str, out: &mut Output) {
         if self.text.is_some() && (self.is_event)(line) {
             self.text = None;
             self.protocol.start(out);
         }
+
         match &mut self.text {
             Some(text) => text.stdout(line, out),
             None => self.protocol.stdout(line, out),

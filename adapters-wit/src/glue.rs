@@ -9,6 +9,10 @@ use crate::text::keep_tail;
 use crate::wire::{self, Input};
 use crate::{Action, Adapter, Agent, End, Launch, Outcome, Output, Refusal, Session};
 
+/// More is kept than [`End::stderr`] holds, because colour codes and blank lines are dropped from
+/// it at the end.
+const RAW_STDERR_TAIL: usize = 8 * STDERR_TAIL;
+
 /// The type that `export!` hands to the generated bindings.
 pub struct Exported<A>(PhantomData<A>);
 
@@ -16,14 +20,15 @@ impl<A: Adapter> Exported<A> {
     pub const NEW: Self = Self(PhantomData);
 }
 
-struct Live {
+/// A session, and what is kept for it between the host's calls.
+struct LiveSession {
     session: Box<dyn Session>,
     stderr: String,
     end: End,
 }
 
 thread_local! {
-    static LIVE: RefCell<Option<Live>> = const { RefCell::new(None) };
+    static LIVE_SESSION: RefCell<Option<LiveSession>> = const { RefCell::new(None) };
 }
 
 impl<A: Adapter> Guest for Exported<A> {
@@ -39,9 +44,12 @@ impl<A: Adapter> Guest for Exported<A> {
 
     fn start(request: wire::Request) -> Vec<Action> {
         report_panics();
-        let (mut session, mut out) = (A::session(&request.into()), Output::default());
+
+        let mut session = A::session(&request.into());
+        let mut out = Output::default();
         session.start(&mut out);
-        LIVE.set(Some(Live {
+
+        LIVE_SESSION.set(Some(LiveSession {
             session,
             stderr: String::new(),
             end: End::default(),
@@ -51,41 +59,49 @@ impl<A: Adapter> Guest for Exported<A> {
 
     fn feed(input: Input) -> Vec<Action> {
         let mut out = Output::default();
-        LIVE.with_borrow_mut(|live| live.as_mut().map(|live| live.feed(input, &mut out)));
+        LIVE_SESSION.with_borrow_mut(|live| {
+            if let Some(live) = live {
+                live.feed(input, &mut out);
+            }
+        });
         out.actions
     }
 
     fn finish() -> Outcome {
-        LIVE.take().map_or_else(
-            || Outcome::failed("no session was started"),
-            |mut live| live.session.finish(&live.end),
-        )
+        let Some(mut live) = LIVE_SESSION.take() else {
+            return Outcome::failed("no session was started");
+        };
+        live.session.finish(&live.end)
     }
 }
 
-impl Live {
+impl LiveSession {
     fn feed(&mut self, input: Input, out: &mut Output) {
         let session = &mut self.session;
         match input {
-            Input::Stdout(batch) => batch.lines().for_each(|line| session.stdout(line, out)),
+            Input::Stdout(batch) => {
+                for line in batch.lines() {
+                    session.stdout(line, out);
+                }
+            }
             Input::Stderr(batch) => {
-                batch.lines().for_each(|line| session.stderr(line, out));
+                for line in batch.lines() {
+                    session.stderr(line, out);
+                }
                 self.stderr.push_str(&batch);
-                // Room for the colour codes and blank lines that are dropped at the end.
-                keep_tail(&mut self.stderr, 8 * STDERR_TAIL);
+                keep_tail(&mut self.stderr, RAW_STDERR_TAIL);
             }
             Input::StdinFailed => session.stdin_failed(out),
             Input::Overflow => session.overflow(out),
             Input::Timer(name) => session.timer(&name, out),
             Input::Cancel(reason) => session.cancel(&reason, out),
             Input::Supplement(supplement) => {
-                session.supplement(supplement.id, supplement.text, out)
+                session.supplement(supplement.id, supplement.text, out);
             }
-            Input::Step(step) => session.step(
-                &step.name,
-                step.output.as_deref().map_err(String::as_str),
-                out,
-            ),
+            Input::Step(step) => {
+                let output = step.output.as_deref().map_err(String::as_str);
+                session.step(&step.name, output, out);
+            }
             Input::Exit(exit) => {
                 self.end = End::new(exit, &self.stderr);
                 session.exit(&self.end, out);

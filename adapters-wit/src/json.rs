@@ -7,15 +7,19 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
+use crate::surrogates::mend_surrogates;
+
 /// A value that is kept as JSON text: a tool's input, or a field whose type varies.
 pub type Raw = Box<RawValue>;
 
 /// Parses one line, or gives `None`. Half of a surrogate pair, which JavaScript prints when it
 /// cuts a string, reads as U+FFFD.
 pub fn parse<T: DeserializeOwned>(line: &str) -> Option<T> {
-    serde_json::from_str(line)
-        .ok()
-        .or_else(|| serde_json::from_str(&mend_surrogates(line)?).ok())
+    if let Ok(value) = serde_json::from_str(line) {
+        return Some(value);
+    }
+    let mended = mend_surrogates(line)?;
+    serde_json::from_str(&mended).ok()
 }
 
 /// Parses a kept value.
@@ -34,7 +38,10 @@ pub fn text(raw: &RawValue) -> String {
 
 /// A tool's input as JSON text: `{}` if there is none.
 pub fn input(raw: Option<Raw>) -> String {
-    let json = raw.map_or_else(|| "{}".into(), |raw| String::from(Box::<str>::from(raw)));
+    let Some(raw) = raw else {
+        return "{}".into();
+    };
+    let json = Box::<str>::from(raw).into_string();
     mend_surrogates(&json).unwrap_or(json)
 }
 
@@ -48,30 +55,8 @@ pub fn to_string(value: &impl Serialize) -> String {
 pub fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
     field: D,
 ) -> Result<T, D::Error> {
-    Ok(from_raw(<&RawValue>::deserialize(field)?).unwrap_or_default())
-}
-
-/// The line with each lone surrogate escape replaced, or `None` if it has none.
-fn mend_surrogates(line: &str) -> Option<String> {
-    let unit = |at: usize| u16::from_str_radix(line.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
-    let (mut mended, mut copied, mut at) = (String::new(), 0, 0);
-    while let Some(offset) = line
-        .as_bytes()
-        .get(at..)
-        .and_then(|rest| rest.iter().position(|&b| b == b'\\'))
-    {
-        at += offset;
-        at += match (unit(at), unit(at + 6)) {
-            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => 12,
-            (Some(0xD800..=0xDFFF), _) => {
-                mended.extend([&line[copied..at], "\\ufffd"]);
-                copied = at + 6;
-                6
-            }
-            _ => 2,
-        };
-    }
-    (copied > 0).then(|| mended + &line[copied..])
+    let raw = <&RawValue>::deserialize(field)?;
+    Ok(from_raw(raw).unwrap_or_default())
 }
 
 #[cfg(test)]
@@ -81,17 +66,24 @@ mod tests {
 
     use super::*;
 
+    /// Surrogates and their neighbours, backslashes, and printable ASCII.
+    fn code_units() -> impl Strategy<Value = Vec<u16>> {
+        let unit = prop_oneof![0xD7FEu16..0xE001, Just(0x5c), 0x20u16..0x7f];
+        prop::collection::vec(unit, 0..12)
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
         })]
 
         #[test]
-        fn any_run_of_escapes_reads_as_lossy_utf16_does(
-            units in prop::collection::vec(prop_oneof![0xD7FEu16..0xE001, Just(0x5c), 0x20u16..0x7f], 0..12),
-        ) {
+        fn any_run_of_escapes_reads_as_lossy_utf16_does(units in code_units()) {
             let escaped: String = units.iter().map(|unit| format!("\\u{unit:04x}")).collect();
-            prop_assert_eq!(parse(&format!("\"{escaped}\"")), Some(String::from_utf16_lossy(&units)));
+            let parsed = parse(&format!("\"{escaped}\""));
+            prop_assert_eq!(parsed, Some(String::from_utf16_lossy(&units)));
         }
     }
 

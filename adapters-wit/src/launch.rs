@@ -36,24 +36,35 @@ impl Launch {
 
     /// Adds arguments.
     pub fn args(&mut self, args: impl IntoIterator<Item = impl AsRef<str>>) -> &mut Self {
-        self.args
-            .extend(args.into_iter().map(|arg| arg.as_ref().into()));
+        for arg in args {
+            self.arg(arg);
+        }
         self
     }
 
     /// Adds a switch, if `on`.
     pub fn flag(&mut self, flag: &str, on: bool) -> &mut Self {
-        self.args(on.then_some(flag))
+        if on {
+            self.arg(flag);
+        }
+        self
     }
 
     /// Adds a flag and its value, if there is a value.
     pub fn opt(&mut self, flag: &str, value: Option<&str>) -> &mut Self {
-        self.args(value.into_iter().flat_map(|value| [flag, value]))
+        if let Some(value) = value {
+            self.args([flag, value]);
+        }
+        self
     }
 
-    /// Adds `--` and the prompt, unless that is empty. Prefer [`Launch::stdin_text`]: it has no size limit.
+    /// Adds `--` and the prompt, unless that is empty. Prefer [`Launch::stdin_text`]: it has no
+    /// size limit.
     pub fn positional(&mut self, prompt: &str) -> &mut Self {
-        self.opt("--", Some(prompt).filter(|prompt| !prompt.is_empty()))
+        if !prompt.is_empty() {
+            self.args(["--", prompt]);
+        }
+        self
     }
 
     /// Gives the agent this text on stdin, then end of file.
@@ -70,17 +81,17 @@ impl Launch {
 
     /// Sets a variable. The value may hold secret references.
     pub fn set_env(&mut self, name: &str, value: impl Into<String>) -> &mut Self {
-        self.change(name, Change::Set(Payload::plain(value)))
+        self.change_env(name, Change::Set(Payload::plain(value)))
     }
 
     /// Merges a JSON object over the one that a variable holds.
     pub fn merge_env_json(&mut self, name: &str, object: &impl serde::Serialize) -> &mut Self {
-        self.change(name, Change::MergeJson(Payload::json(object)))
+        self.change_env(name, Change::MergeJson(Payload::json(object)))
     }
 
     /// Removes a variable, or with a final `*` all with that prefix.
     pub fn unset_env(&mut self, name: &str) -> &mut Self {
-        self.change(name, Change::Unset)
+        self.change_env(name, Change::Unset)
     }
 
     /// Has a file written before the start: in the private folder, or under a write power.
@@ -104,7 +115,7 @@ impl Launch {
         self
     }
 
-    fn change(&mut self, name: &str, change: Change) -> &mut Self {
+    fn change_env(&mut self, name: &str, change: Change) -> &mut Self {
         self.env.push(Variable {
             name: name.into(),
             change,

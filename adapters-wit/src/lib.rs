@@ -15,7 +15,9 @@
 //!
 //!     fn plan(request: &Request) -> Result<Launch, Refusal> {
 //!         let mut launch = Launch::new();
-//!         launch.arg("run").opt("--model", request.model.as_deref()).args(&request.extra_args);
+//!         launch.arg("run");
+//!         launch.opt("--model", request.model.as_deref());
+//!         launch.args(&request.extra_args);
 //!         launch.stdin_text(request.joined_prompt());
 //!         Ok(launch)
 //!     }
@@ -32,10 +34,15 @@ pub mod json;
 mod launch;
 mod outcome;
 mod output;
+mod pair;
+mod payload;
 mod request;
 mod session;
 mod step;
+mod surrogates;
+mod tally;
 mod text;
+mod text_session;
 mod usage;
 mod uuid;
 
@@ -58,8 +65,10 @@ pub use formats::Formats;
 pub use output::Output;
 pub use request::Request;
 pub use session::{End, Session};
-pub use text::{TextSession, strip_ansi};
-pub use usage::{Tally, usd_ticks};
+pub use tally::Tally;
+pub use text::strip_ansi;
+pub use text_session::TextSession;
+pub use usage::usd_ticks;
 pub use uuid::{uuid_v4, uuid_v7};
 pub use wire::{
     Action, Agent, Change, Escape, Exit, Launch, Loopback, McpServer, Message, Mode, Outcome, Pair,
@@ -100,39 +109,4 @@ macro_rules! export {
 #[macro_export]
 macro_rules! log {
     ($($format:tt)*) => { $crate::glue::log("debug", &::std::format!($($format)*)) };
-}
-
-impl Pair {
-    /// One entry of a string-keyed set.
-    pub fn new(key: impl Into<String>, value: impl Into<String>) -> Self {
-        Self {
-            key: key.into(),
-            value: value.into(),
-        }
-    }
-}
-
-impl Payload {
-    /// Plain text: a secret reference in it becomes the secret as it is.
-    pub fn plain(text: impl Into<String>) -> Self {
-        Self {
-            text: text.into(),
-            escape: Escape::Verbatim,
-        }
-    }
-
-    /// A JSON document: a secret reference in one of its strings becomes the secret, escaped.
-    pub fn json(value: &impl serde::Serialize) -> Self {
-        Self {
-            text: json::to_string(value),
-            escape: Escape::Json,
-        }
-    }
-}
-
-fn lookup<'a>(pairs: &'a [Pair], key: &str) -> Option<&'a str> {
-    pairs
-        .iter()
-        .find(|pair| pair.key == key)
-        .map(|pair| pair.value.as_str())
 }

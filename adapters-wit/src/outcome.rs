@@ -26,19 +26,18 @@ impl Outcome {
 
     /// Takes the hint of the first `(phrase, hint)` whose phrase the error has.
     pub fn hint_from(self, hints: &[(&str, &str)]) -> Self {
-        match hints.iter().find(|(phrase, _)| self.error_has(&[phrase])) {
-            Some((_, hint)) => self.hint(*hint),
-            None => self,
+        for &(phrase, hint) in hints {
+            if self.error_has(&[phrase]) {
+                return self.hint(hint);
+            }
         }
+        self
     }
 
     /// Whether the error has one of these phrases, in any letter case.
     pub fn error_has(&self, phrases: &[&str]) -> bool {
-        let error = self
-            .error
-            .as_deref()
-            .unwrap_or_default()
-            .to_ascii_lowercase();
+        let error = self.error.as_deref().unwrap_or_default();
+        let error = error.to_ascii_lowercase();
         phrases
             .iter()
             .any(|phrase| error.contains(&phrase.to_ascii_lowercase()))

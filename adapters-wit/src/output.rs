@@ -3,6 +3,9 @@
 use crate::wire::{Deadline, LogLine, SupplementResult, ToolResult, ToolUse};
 use crate::{Action, Message, Pair, Payload, Step, Usage};
 
+/// How long a process gets to leave after its last word, unless the adapter says otherwise.
+const DEFAULT_SETTLE_MS: u32 = 2_000;
+
 /// Collects a session's answers to one input.
 #[derive(Debug, Default)]
 pub struct Output {
@@ -13,12 +16,18 @@ pub struct Output {
 impl Output {
     /// What the agent says: a whole block or a fragment. Empty text is skipped.
     pub fn text(&mut self, text: impl Into<String>) {
-        self.unless_empty(text.into(), Message::Text);
+        let text = text.into();
+        if !text.is_empty() {
+            self.message(Message::Text(text));
+        }
     }
 
     /// The agent's reasoning. Empty text is skipped.
     pub fn thinking(&mut self, text: impl Into<String>) {
-        self.unless_empty(text.into(), Message::Thinking);
+        let text = text.into();
+        if !text.is_empty() {
+            self.message(Message::Thinking(text));
+        }
     }
 
     /// The start of a tool call. `input` is JSON text.
@@ -42,11 +51,10 @@ impl Output {
         output: impl Into<String>,
         is_error: bool,
     ) {
-        let (call_id, output) = (call_id.into(), output.into());
         self.message(Message::ToolResult(ToolResult {
-            call_id,
+            call_id: call_id.into(),
             tool: String::new(),
-            output,
+            output: output.into(),
             is_error,
         }));
     }
@@ -123,7 +131,8 @@ impl Output {
 
     /// The agent is working, though there is nothing to show.
     pub fn progress(&mut self) {
-        if self.actions.last() != Some(&Action::Progress(None)) {
+        let just_reported = self.actions.last() == Some(&Action::Progress(None));
+        if !just_reported {
             self.actions.push(Action::Progress(None));
         }
     }
@@ -135,10 +144,11 @@ impl Output {
 
     /// Starts the handshake watchdog on a start-up request. The user can override the limit.
     pub fn await_handshake(&mut self, request: &str, default_ms: u32) {
-        self.actions.push(Action::Handshake(Some(Deadline {
+        let deadline = Deadline {
             name: request.into(),
             ms: default_ms,
-        })));
+        };
+        self.actions.push(Action::Handshake(Some(deadline)));
     }
 
     /// Stops the handshake watchdog, and starts the one for first progress.
@@ -167,7 +177,7 @@ impl Output {
     /// The agent's last word has been read, so no timeout or cancel changes the outcome now.
     /// The process gets the usual 2 s to leave.
     pub fn settle(&mut self) {
-        self.settle_within(2_000);
+        self.settle_within(DEFAULT_SETTLE_MS);
     }
 
     /// As [`Output::settle`], with another time to leave.
@@ -182,11 +192,5 @@ impl Output {
 
     fn message(&mut self, message: Message) {
         self.actions.push(Action::Message(message));
-    }
-
-    fn unless_empty(&mut self, text: String, message: fn(String) -> Message) {
-        if !text.is_empty() {
-            self.message(message(text));
-        }
     }
 }

@@ -1,7 +1,8 @@
 //! What an adapter knows about a launch.
 
+use crate::pair::lookup;
 use crate::wire::{self, StepResult};
-use crate::{Loopback, McpServer, Mode, Pair, Resume, SystemPrompt, lookup, uuid_v4};
+use crate::{Loopback, McpServer, Mode, Pair, Resume, SystemPrompt, uuid_v4};
 
 /// All that an adapter knows about a launch. Paths are absolute.
 ///
@@ -71,7 +72,9 @@ pub struct Request {
     pub seed: u128,
     /// `linux` or `macos`.
     pub os: String,
+    /// Those of the variables named in the adapter's powers that are set.
     variables: Vec<String>,
+    /// The results of the `before` steps that the host has done.
     steps: Vec<StepResult>,
 }
 
@@ -83,39 +86,44 @@ impl Request {
 
     /// Whether a boolean option is on.
     pub fn option_on(&self, name: &str) -> bool {
-        self.option(name) == Some("true")
+        is_on(&self.options, name)
     }
 
     /// The agent's id for the session to continue.
     pub fn resume_id(&self) -> Option<&str> {
-        self.resume
-            .as_ref()
-            .map(|resume| resume.session_id.as_str())
+        let resume = self.resume.as_ref()?;
+        Some(&resume.session_id)
     }
 
     /// The session's id, for an agent that lets its launcher choose one: the id to resume, or a new
     /// UUID. A bee's own command has an id only if it gives one to any of `flags`.
     pub fn chosen_session_id(&self, flags: &[&str]) -> Option<String> {
         if self.command.is_some() {
-            let named = flags.iter().find_map(|flag| self.command_flag(flag));
-            return named.filter(|id| !id.starts_with('-')).map(String::from);
+            let id = self.first_command_flag(flags)?;
+            // A flag such as `--resume` may stand without a value, just before the next flag.
+            if id.starts_with('-') {
+                return None;
+            }
+            return Some(id.into());
         }
-        Some(
-            self.resume_id()
-                .map_or_else(|| uuid_v4(self.seed), String::from),
-        )
+
+        match self.resume_id() {
+            Some(id) => Some(id.into()),
+            None => Some(uuid_v4(self.seed)),
+        }
     }
 
-    /// What an earlier run of this session stored with [`Output::remember`](crate::Output::remember).
+    /// What an earlier run of this session stored with
+    /// [`Output::remember`](crate::Output::remember).
     pub fn memo(&self, key: &str) -> Option<&str> {
-        lookup(&self.resume.as_ref()?.memo, key)
+        let resume = self.resume.as_ref()?;
+        lookup(&resume.memo, key)
     }
 
     /// The file that holds the system prompt, if there is one.
     pub fn system_file(&self) -> Option<&str> {
-        self.system_prompt
-            .as_ref()
-            .map(|system| system.path.as_str())
+        let system = self.system_prompt.as_ref()?;
+        Some(&system.path)
     }
 
     /// The system prompt, a newline and the task, for an agent that takes only one text.
@@ -126,14 +134,16 @@ impl Request {
     /// As [`Request::joined_prompt`], with another separator. A resumed session has the system
     /// prompt in its history already, and gets only the task.
     pub fn joined_with(&self, separator: &str) -> String {
-        match self
-            .system_prompt
-            .as_ref()
-            .filter(|_| self.resume.is_none())
-        {
-            Some(system) if self.prompt.is_empty() => system.text.clone(),
-            Some(system) => [&system.text, separator, &self.prompt].concat(),
-            None => self.prompt.clone(),
+        let Some(system) = &self.system_prompt else {
+            return self.prompt.clone();
+        };
+
+        if self.resume.is_some() {
+            self.prompt.clone()
+        } else if self.prompt.is_empty() {
+            system.text.clone()
+        } else {
+            [&system.text, separator, &self.prompt].concat()
         }
     }
 
@@ -152,43 +162,50 @@ impl Request {
     pub fn command_flag(&self, flag: &str) -> Option<&str> {
         let mut words = self.command.as_deref()?.iter();
         while let Some(word) = words.next() {
-            match word.strip_prefix(flag) {
-                Some("") => return words.next().map(String::as_str),
-                Some(rest) if rest.starts_with('=') => return Some(&rest[1..]),
-                _ => {}
+            let Some(rest) = word.strip_prefix(flag) else {
+                continue;
+            };
+            if rest.is_empty() {
+                return words.next().map(String::as_str);
+            }
+            if let Some(value) = rest.strip_prefix('=') {
+                return Some(value);
             }
         }
         None
+    }
+
+    /// As [`Request::command_flag`], for the first of `flags` that has a value.
+    pub(crate) fn first_command_flag(&self, flags: &[&str]) -> Option<&str> {
+        flags.iter().find_map(|flag| self.command_flag(flag))
     }
 }
 
 impl From<wire::Request> for Request {
     fn from(wire: wire::Request) -> Self {
-        let text = |pairs: &[Pair], key| lookup(pairs, key).map(String::from);
-        let on = |pairs: &[Pair], key| lookup(pairs, key) == Some("true");
-        let fact = |key| lookup(&wire.facts, key);
+        let params = &wire.params;
+        let facts = &wire.facts;
+
         Self {
             chat: wire.mode == Mode::Chat,
-            model: text(&wire.params, "model"),
-            reasoning: text(&wire.params, "reasoning"),
-            yolo: on(&wire.params, "yolo"),
-            plan: on(&wire.params, "plan"),
-            continuity_notice: text(&wire.facts, "continuity-notice"),
-            home: text(&wire.facts, "home"),
-            config_file: text(&wire.facts, "config-file"),
-            run_id: text(&wire.facts, "run-id").unwrap_or_default(),
-            thread_name: text(&wire.facts, "thread-name").unwrap_or_default(),
-            os: text(&wire.facts, "os").unwrap_or_default(),
-            raw: on(&wire.facts, "raw"),
-            steerable: on(&wire.facts, "steerable"),
-            root: on(&wire.facts, "root"),
-            wrapped: on(&wire.facts, "wrapped"),
-            agent_version: fact("agent-version").and_then(version),
-            timeout_ms: fact("timeout-ms").and_then(|ms| ms.parse().ok()),
-            now_ms: fact("now-ms").and_then(|ms| ms.parse().ok()).unwrap_or(0),
-            seed: fact("seed")
-                .and_then(|seed| u128::from_str_radix(seed, 16).ok())
-                .unwrap_or(0),
+            model: text(params, "model"),
+            reasoning: text(params, "reasoning"),
+            yolo: is_on(params, "yolo"),
+            plan: is_on(params, "plan"),
+            continuity_notice: text(facts, "continuity-notice"),
+            home: text(facts, "home"),
+            config_file: text(facts, "config-file"),
+            run_id: text(facts, "run-id").unwrap_or_default(),
+            thread_name: text(facts, "thread-name").unwrap_or_default(),
+            os: text(facts, "os").unwrap_or_default(),
+            raw: is_on(facts, "raw"),
+            steerable: is_on(facts, "steerable"),
+            root: is_on(facts, "root"),
+            wrapped: is_on(facts, "wrapped"),
+            agent_version: version(facts, "agent-version"),
+            timeout_ms: number(facts, "timeout-ms"),
+            now_ms: number(facts, "now-ms").unwrap_or(0),
+            seed: hex_number(facts, "seed").unwrap_or(0),
             adapter: wire.adapter,
             command: wire.command,
             prompt: wire.prompt,
@@ -207,9 +224,29 @@ impl From<wire::Request> for Request {
     }
 }
 
-fn version(text: &str) -> Option<[u64; 3]> {
-    let mut parts = text.split('.').map(|part| part.parse().ok());
-    Some([parts.next()??, parts.next()??, parts.next()??])
+fn text(pairs: &[Pair], key: &str) -> Option<String> {
+    lookup(pairs, key).map(String::from)
+}
+
+fn is_on(pairs: &[Pair], key: &str) -> bool {
+    lookup(pairs, key) == Some("true")
+}
+
+fn number(pairs: &[Pair], key: &str) -> Option<u64> {
+    lookup(pairs, key)?.parse().ok()
+}
+
+fn hex_number(pairs: &[Pair], key: &str) -> Option<u128> {
+    let digits = lookup(pairs, key)?;
+    u128::from_str_radix(digits, 16).ok()
+}
+
+fn version(pairs: &[Pair], key: &str) -> Option<[u64; 3]> {
+    let mut parts = lookup(pairs, key)?.split('.');
+    let major = parts.next()?.parse().ok()?;
+    let minor = parts.next()?.parse().ok()?;
+    let patch = parts.next()?.parse().ok()?;
+    Some([major, minor, patch])
 }
 
 #[cfg(test)]
@@ -228,6 +265,7 @@ mod tests {
             ..Request::default()
         };
         assert_eq!(request.joined_prompt(), "system\ntask");
+
         request.resume = Some(Resume {
             session_id: "s".into(),
             memo: Vec::new(),

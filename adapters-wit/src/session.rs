@@ -1,10 +1,15 @@
 //! The reader of one run.
 
+use crate::text::tail;
 use crate::{Exit, Outcome, Output, strip_ansi};
+
+/// The most bytes that [`End::stderr`] holds.
+pub(crate) const STDERR_TAIL: usize = 2048;
 
 /// A state machine that is told what the agent does, and answers through an [`Output`].
 ///
-/// Lines arrive without their line ending. Skip a line that you cannot read, and never panic on one.
+/// Lines arrive without their line ending. Skip a line that you cannot read, and never panic on
+/// one.
 #[allow(unused_variables)]
 pub trait Session {
     /// The agent has started.
@@ -22,7 +27,8 @@ pub trait Session {
     /// The run is being ended. Send the protocol's own cancel here, if it has one.
     fn cancel(&mut self, reason: &str, out: &mut Output) {}
 
-    /// A further instruction for the live turn. Answer, now or later, with [`Output::supplement_done`].
+    /// A further instruction for the live turn. Answer, now or later, with
+    /// [`Output::supplement_done`].
     fn supplement(&mut self, id: u32, text: String, out: &mut Output) {
         out.supplement_done(id, Err("this adapter takes no supplements"));
     }
@@ -60,13 +66,12 @@ pub struct End {
 impl End {
     /// The end of a process that printed `stderr`.
     pub fn new(exit: Exit, stderr: &str) -> Self {
-        let stderr = strip_ansi(stderr);
-        let stderr = crate::text::tail(stderr.trim(), STDERR_TAIL).into();
+        let plain_stderr = strip_ansi(stderr);
         Self {
             code: exit.code,
             signal: exit.signal,
             stopped: exit.stopped,
-            stderr,
+            stderr: tail(plain_stderr.trim(), STDERR_TAIL).into(),
         }
     }
 
@@ -82,11 +87,11 @@ impl End {
             (None, Some(signal)) => format!("signal {signal}"),
             (None, None) => "no exit status".into(),
         };
-        match self.stderr.as_str() {
-            "" => format!("{what} ({how})"),
-            stderr => format!("{what} ({how}): {stderr}"),
+
+        if self.stderr.is_empty() {
+            format!("{what} ({how})")
+        } else {
+            format!("{what} ({how}): {}", self.stderr)
         }
     }
 }
-
-pub(crate) const STDERR_TAIL: usize = 2048;

@@ -8,12 +8,12 @@ const DEFAULT_TIMEOUT_MS: u32 = 15_000;
 impl Step {
     /// Runs the launch's executable with these arguments, and gives its stdout.
     pub fn run(name: &str, args: &[&str]) -> Self {
-        Self::new(name, Task::Run(command(args)))
+        Self::new(name, Task::Run(command_step(args)))
     }
 
     /// Starts the launch's executable as a side server, until its list of steps ends.
     pub fn serve(name: &str, args: &[&str]) -> Self {
-        Self::new(name, Task::Serve(command(args)))
+        Self::new(name, Task::Serve(command_step(args)))
     }
 
     /// Makes one request to the loopback port, and gives the response's body.
@@ -80,7 +80,7 @@ impl Step {
     }
 }
 
-fn command(args: &[&str]) -> CommandStep {
+fn command_step(args: &[&str]) -> CommandStep {
     CommandStep {
         args: args.iter().map(|&arg| arg.into()).collect(),
         env: Vec::new(),

@@ -1,22 +1,33 @@
 //! Ids for agents that want a UUID. An adapter has no randomness but the request's seed.
 
-/// A version 4 UUID. The same bits, such as [`Request::seed`](crate::Request::seed), give the same id.
+/// In version 7, this many random bits follow the 48 bits of the time.
+const V7_RANDOM_BITS: u32 = 80;
+/// The two bits `10`, which start the fourth group of a standard UUID.
+const VARIANT: u64 = 0x8000;
+
+/// A version 4 UUID. The same bits, such as [`Request::seed`](crate::Request::seed), give the same
+/// id.
 pub fn uuid_v4(random: u128) -> String {
-    spell(4, random)
+    format_uuid(4, random)
 }
 
-/// A version 7 UUID, which sorts by time. It uses the low bits of `random`, so adding one gives a new id.
+/// A version 7 UUID, which sorts by time. It uses the low bits of `random`, so adding one gives a
+/// new id.
 pub fn uuid_v7(now_ms: u64, random: u128) -> String {
-    spell(7, (u128::from(now_ms) << 80) | (random & ((1 << 80) - 1)))
+    let time_bits = u128::from(now_ms) << V7_RANDOM_BITS;
+    let random_bits = random & ((1 << V7_RANDOM_BITS) - 1);
+    format_uuid(7, time_bits | random_bits)
 }
 
-fn spell(version: u8, value: u128) -> String {
-    let [a, b, c, d, e] = [(96, 32), (80, 16), (64, 12), (48, 14), (0, 48)]
-        .map(|(shift, bits)| (value >> shift) as u64 & ((1 << bits) - 1));
-    format!(
-        "{a:08x}-{b:04x}-{version}{c:03x}-{:04x}-{e:012x}",
-        d | 0x8000
-    )
+/// The version replaces the top four bits of the third group, and the variant the top two of the
+/// fourth.
+fn format_uuid(version: u8, bits: u128) -> String {
+    let first = (bits >> 96) as u64;
+    let second = (bits >> 80) as u64 & 0xffff;
+    let third = (bits >> 64) as u64 & 0x0fff;
+    let fourth = VARIANT | ((bits >> 48) as u64 & 0x3fff);
+    let fifth = bits as u64 & 0xffff_ffff_ffff;
+    format!("{first:08x}-{second:04x}-{version}{third:03x}-{fourth:04x}-{fifth:012x}")
 }
 
 #[cfg(test)]
