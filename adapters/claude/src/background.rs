@@ -1,9 +1,10 @@
-//! Background tasks. Claude outlives its `result` while one runs, and takes another turn when it ends.
+//! Background tasks. Claude outlives its `result` while one runs, and takes another turn when it
+//! ends.
 
-use paseka_adapter::json;
+use paseka_adapter::{Output, json};
 use serde::Deserialize;
 
-const MOST_TRACKED: usize = 256;
+const MAX_TRACKED_TASKS: usize = 256;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -14,35 +15,41 @@ struct Task {
 }
 
 #[derive(Deserialize)]
-struct Listing {
+struct TaskListing {
     tasks: Vec<Task>,
 }
 
+/// The background tasks that are running.
 #[derive(Default)]
-pub struct Tasks(Vec<Task>);
+pub struct BackgroundTasks {
+    running: Vec<Task>,
+}
 
-impl Tasks {
+impl BackgroundTasks {
     /// Reads a `system` line about tasks. Older versions send no listing, only starts and ends.
     pub fn update(&mut self, subtype: &str, line: &str) {
-        if let Some(Listing { tasks }) = json::parse(line) {
-            self.0 = tasks;
+        if let Some(listing) = json::parse::<TaskListing>(line) {
+            self.running = listing.tasks;
         } else if let Some(task) = json::parse::<Task>(line) {
-            self.0.retain(|known| known.task_id != task.task_id);
-            if subtype == "task_started" && task.is_backgrounded != Some(false) {
-                self.0.push(task);
+            self.running.retain(|known| known.task_id != task.task_id);
+
+            let in_background = task.is_backgrounded.unwrap_or(true);
+            if subtype == "task_started" && in_background {
+                self.running.push(task);
             }
         }
-        self.0.truncate(MOST_TRACKED);
+        self.running.truncate(MAX_TRACKED_TASKS);
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.running.is_empty()
     }
 
-    /// Forgets the tasks, and names them for the user.
-    pub fn abandon(&mut self) -> impl Iterator<Item = String> {
-        self.0
-            .drain(..)
-            .map(|task| task.description.unwrap_or(task.task_id))
+    /// Forgets the tasks, and warns the user about each.
+    pub fn abandon(&mut self, out: &mut Output) {
+        for task in self.running.drain(..) {
+            let name = task.description.unwrap_or(task.task_id);
+            out.warn(format!("a background task did not finish: {name}"));
+        }
     }
 }

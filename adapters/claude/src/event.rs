@@ -1,11 +1,9 @@
 //! The lines of `--output-format stream-json`.
 
-use std::fmt;
-
 use paseka_adapter::json::{self, Raw};
-use serde::de::{SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 
+use crate::content::Content;
 use crate::meter::Tokens;
 
 #[derive(Clone, Copy, Default, Deserialize, PartialEq)]
@@ -37,29 +35,49 @@ pub struct Event {
     pub message: Option<Message>,
 }
 
+/// The least that can be read of a line.
+#[derive(Deserialize)]
+struct EventHead {
+    #[serde(rename = "type")]
+    kind: Kind,
+    subtype: Option<String>,
+}
+
 impl Event {
     pub fn parse(line: &str) -> Option<Self> {
-        #[derive(Deserialize)]
-        struct Head {
-            #[serde(rename = "type")]
-            kind: Kind,
-            subtype: Option<String>,
+        if let Some(event) = json::parse(line) {
+            return Some(event);
         }
-        // In notices and errors `message` is plain text.
-        let head = || {
-            json::parse(line).map(|Head { kind, subtype }| Self {
-                kind,
-                subtype,
-                ..Self::default()
-            })
-        };
-        json::parse(line).or_else(head)
+
+        // In notices and errors `message` is plain text, which fails the parse above.
+        let head: EventHead = json::parse(line)?;
+        Some(Self {
+            kind: head.kind,
+            subtype: head.subtype,
+            ..Self::default()
+        })
+    }
+
+    pub fn author(&self) -> Author {
+        match self.parent_tool_use_id {
+            Some(_) => Author::SubAgent,
+            None => Author::MainAgent,
+        }
     }
 }
 
+/// Whose work a line reports.
+pub enum Author {
+    MainAgent,
+    SubAgent,
+}
+
+/// Whether a line shows that the agent prints this protocol.
 pub fn is_event(line: &str) -> bool {
-    Event::parse(line)
-        .is_some_and(|event| matches!(event.kind, Kind::System | Kind::Assistant | Kind::Result))
+    let Some(event) = Event::parse(line) else {
+        return false;
+    };
+    matches!(event.kind, Kind::System | Kind::Assistant | Kind::Result)
 }
 
 #[derive(Default, Deserialize)]
@@ -71,7 +89,28 @@ pub struct Message {
     pub usage: Option<Tokens>,
 }
 
-#[derive(Default, Deserialize)]
+impl Message {
+    /// The text after the message's last tool call, which may be the run's answer. It is `None`
+    /// for a message that only thinks, since that leaves an earlier answer standing.
+    pub fn closing_text(&self) -> Option<String> {
+        let mut closing_text: Option<String> = None;
+        for block in &self.content {
+            match block.kind {
+                BlockKind::Text => {
+                    let text = block.text.as_deref().unwrap_or_default();
+                    closing_text.get_or_insert_default().push_str(text);
+                }
+                BlockKind::ToolUse | BlockKind::ToolResult | BlockKind::Other => {
+                    closing_text = Some(String::new());
+                }
+                BlockKind::Thinking | BlockKind::RedactedThinking => {}
+            }
+        }
+        closing_text
+    }
+}
+
+#[derive(Default, Deserialize, PartialEq)]
 #[serde(rename_all = "snake_case")]
 pub enum BlockKind {
     Text,
@@ -99,60 +138,6 @@ pub struct Block {
     pub is_error: Option<bool>,
 }
 
-/// A tool's output, which comes as text or as a list of blocks.
-#[derive(Default)]
-pub struct Content(pub String);
-
-impl<'de> Deserialize<'de> for Content {
-    fn deserialize<D: Deserializer<'de>>(field: D) -> Result<Self, D::Error> {
-        field.deserialize_any(Self::default())
-    }
-}
-
-impl<'de> Visitor<'de> for Content {
-    type Value = Self;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("text or blocks")
-    }
-
-    fn visit_unit<E>(self) -> Result<Self, E> {
-        Ok(self)
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<Self, E> {
-        Ok(Self(text.into()))
-    }
-
-    fn visit_map<M: serde::de::MapAccess<'de>>(self, map: M) -> Result<Self, M::Error> {
-        Part::deserialize(serde::de::value::MapAccessDeserializer::new(map))
-            .map(|part| Self(part.into_text()))
-    }
-
-    fn visit_seq<S: SeqAccess<'de>>(self, mut parts: S) -> Result<Self, S::Error> {
-        let mut texts = Vec::new();
-        while let Some(Self(text)) = parts.next_element()? {
-            texts.push(text);
-        }
-        Ok(Self(texts.join("\n")))
-    }
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Part {
-    #[serde(rename = "type")]
-    kind: String,
-    text: Option<String>,
-}
-
-impl Part {
-    /// An image or a document is shown by its kind alone.
-    fn into_text(self) -> String {
-        self.text.unwrap_or_else(|| format!("[{}]", self.kind))
-    }
-}
-
 /// The details of a `system` or `log` line.
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -168,8 +153,30 @@ pub struct Notice {
     pub error_status: Option<u32>,
     pub attempt: Option<u32>,
     #[serde(deserialize_with = "json::lenient")]
-    pub data: Retry,
+    pub data: RetryData,
     pub log: Option<LogLine>,
+}
+
+impl Notice {
+    /// A line that cannot be read gives a notice with no details.
+    pub fn parse(line: &str) -> Self {
+        json::parse(line).unwrap_or_default()
+    }
+
+    /// The log line for a notice of a retry, with whatever details it has.
+    pub fn describe_retry(&self) -> String {
+        let mut parts = vec![String::from("retrying a request")];
+        if let Some(error) = &self.error {
+            parts.push(json::text(error));
+        }
+        if let Some(status) = self.error_status {
+            parts.push(format!("HTTP {status}"));
+        }
+        if let Some(attempt) = self.attempt {
+            parts.push(format!("attempt {attempt}"));
+        }
+        parts.join(", ")
+    }
 }
 
 #[derive(Deserialize)]
@@ -180,7 +187,7 @@ pub struct McpStatus {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Retry {
+pub struct RetryData {
     /// Qwen asks the model to go on with an answer that was cut off.
     pub preserve_text: bool,
 }

@@ -2,84 +2,95 @@
 
 use paseka_adapter::{Formats, Launch, Refusal, Request};
 
-use crate::vendor::{NESTED_SESSION, SANDBOX, Vendor};
-use crate::verdict::ROOT_FIX;
-use crate::{config, prompt};
+use crate::failure::ROOT_HINT;
+use crate::vendor::{NESTED_SESSION_VARIABLES, SANDBOX_VARIABLE, Vendor};
+use crate::{config, mcp, prompt};
 
 const STREAM_JSON: &str = "stream-json";
 pub const FORMATS: Formats = Formats::new(&["--output-format", "-o"], STREAM_JSON, "text");
-const EFFORTS: [&str; 5] = ["low", "medium", "high", "xhigh", "max"];
-const FIRST_WITH_HOOK_CONTEXT: [u64; 3] = [2, 1, 110];
+const CLAUDE_EFFORTS: [&str; 5] = ["low", "medium", "high", "xhigh", "max"];
+/// The first version of Claude that adds the answer of a hook to the live turn.
+const FIRST_STEERABLE_VERSION: [u64; 3] = [2, 1, 110];
 
 pub fn plan(request: &Request) -> Result<Launch, Refusal> {
+    validate_steering(request)?;
+
     let vendor = Vendor::of(request);
     let mut launch = Launch::new();
     launch.structured = FORMATS.is_structured(request);
     if vendor == Vendor::Claude {
-        for name in NESTED_SESSION {
+        for name in NESTED_SESSION_VARIABLES {
             launch.unset_env(name);
         }
     }
     config::use_config(vendor, request, &mut launch);
-    check_steering(request)?;
+
+    // A bee's own command gets the environment above, but none of the arguments below.
     if request.command.is_some() {
         return Ok(launch);
     }
 
     if !request.chat {
-        output(vendor, request, &mut launch);
+        add_formats(vendor, request, &mut launch);
     }
     match vendor {
-        Vendor::Qwen => approval_mode(request, &mut launch),
-        _ => permission_mode(vendor, request, &mut launch),
+        Vendor::Claude | Vendor::CodeBuddy => add_permission_mode(vendor, request, &mut launch),
+        Vendor::Qwen => add_qwen_approval_mode(request, &mut launch),
     }
-    model(vendor, request, &mut launch);
-    prompt::add_system(vendor, request, &mut launch);
-    turn_limit(vendor, request, &mut launch);
-    match request.resume_id() {
-        Some(id) => launch.args(["--resume", id]),
-        None => launch.opt("--session-id", chat_id(request).as_deref()),
-    };
+    add_model(vendor, request, &mut launch);
+    add_effort(vendor, request, &mut launch);
+    prompt::add_system_prompt(vendor, request, &mut launch);
+    add_turn_limit(vendor, request, &mut launch);
+    add_session_id(request, &mut launch);
     config::add_settings(vendor, request, &mut launch);
-    config::add_mcp_servers(vendor, request, &mut launch);
-    tool_rules(vendor, request, &mut launch);
+    mcp::add_servers(vendor, request, &mut launch);
+    add_tool_rules(vendor, request, &mut launch);
     launch.args(&request.extra_args);
     prompt::add_task(vendor, request, &mut launch);
+
+    launch.can_emit_events = request.yolo || has_emit_rule(request);
     Ok(launch)
 }
 
 /// Whether stdin carries JSON frames and stays open, instead of holding the prompt as text.
 pub fn takes_frames(request: &Request) -> bool {
-    let ours = request.command.is_none() && !request.chat && !request.raw;
-    ours && (request.steerable || Vendor::of(request) == Vendor::CodeBuddy)
+    if request.command.is_some() || request.chat || request.raw {
+        return false;
+    }
+    request.steerable || Vendor::of(request) == Vendor::CodeBuddy
 }
 
 /// Whether the agent has the one rule that lets it run `paseka event emit`.
 pub fn has_emit_rule(request: &Request) -> bool {
-    // Qwen's plan mode refuses a command that is not known to be read-only, whatever the rules say.
-    let overruled = request.plan && Vendor::of(request) == Vendor::Qwen;
-    !request.yolo && !overruled
+    // Qwen's plan mode refuses any command not known to be read-only, whatever the rules say.
+    let rules_are_ignored = request.plan && Vendor::of(request) == Vendor::Qwen;
+    !request.yolo && !rules_are_ignored
 }
 
 /// A chat prints nothing that can be read, so its session id is chosen here.
 pub fn chat_id(request: &Request) -> Option<String> {
-    request
-        .chosen_session_id(&["--session-id", "--resume", "-r"])
-        .filter(|_| request.chat)
+    if !request.chat {
+        return None;
+    }
+    request.chosen_session_id(&["--session-id", "--resume", "-r"])
 }
 
-fn check_steering(request: &Request) -> Result<(), Refusal> {
-    if request.steerable && !takes_frames(request) {
-        let reason = "claude can be steered only through its stream-json input";
+fn validate_steering(request: &Request) -> Result<(), Refusal> {
+    if !request.steerable {
+        return Ok(());
+    }
+
+    if !takes_frames(request) {
         return Err(Refusal::new(
-            reason,
+            "claude can be steered only through its stream-json input",
             "use --steerable without --raw, on a bee that has no `command`",
         ));
     }
+
     let too_old = request
         .agent_version
-        .is_some_and(|version| version < FIRST_WITH_HOOK_CONTEXT);
-    if request.steerable && too_old && !request.wrapped {
+        .is_some_and(|version| version < FIRST_STEERABLE_VERSION);
+    if too_old && !request.wrapped {
         return Err(Refusal::new(
             "steering needs claude 2.1.110 or later",
             "run `claude update`",
@@ -88,15 +99,15 @@ fn check_steering(request: &Request) -> Result<(), Refusal> {
     Ok(())
 }
 
-fn output(vendor: Vendor, request: &Request, launch: &mut Launch) {
-    launch
-        .flag("-p", vendor != Vendor::Qwen)
-        .opt("--output-format", FORMATS.asked(request));
-    launch.opt(
-        "--input-format",
-        takes_frames(request).then_some(STREAM_JSON),
-    );
+/// Makes the run unattended, and picks the formats of its output and input.
+fn add_formats(vendor: Vendor, request: &Request, launch: &mut Launch) {
+    launch.flag("-p", vendor != Vendor::Qwen);
+    launch.opt("--output-format", FORMATS.asked(request));
+    if takes_frames(request) {
+        launch.args(["--input-format", STREAM_JSON]);
+    }
     launch.flag("--verbose", vendor != Vendor::Qwen && !request.raw);
+
     if request.raw {
         let id = vendor.id();
         launch.warn(format!(
@@ -105,82 +116,111 @@ fn output(vendor: Vendor, request: &Request, launch: &mut Launch) {
     }
 }
 
-fn permission_mode(vendor: Vendor, request: &Request, launch: &mut Launch) {
-    let mode = match (request.plan, request.yolo) {
-        (true, _) => "plan",
-        (_, true) => "bypassPermissions",
-        _ => "acceptEdits",
+fn add_permission_mode(vendor: Vendor, request: &Request, launch: &mut Launch) {
+    let mode = if request.plan {
+        "plan"
+    } else if request.yolo {
+        "bypassPermissions"
+    } else {
+        "acceptEdits"
     };
     launch.args(["--permission-mode", mode]);
-    if vendor == Vendor::Claude && request.yolo && request.root && !request.has_variable(SANDBOX) {
-        launch.warn(format!("claude refuses yolo as root: {ROOT_FIX}"));
+
+    let is_root_outside_sandbox = request.root && !request.has_variable(SANDBOX_VARIABLE);
+    if vendor == Vendor::Claude && request.yolo && is_root_outside_sandbox {
+        launch.warn(format!("claude refuses yolo as root: {ROOT_HINT}"));
     }
 }
 
-fn approval_mode(request: &Request, launch: &mut Launch) {
-    let mode = match (request.plan, request.yolo) {
-        (true, _) => "plan",
-        (_, true) => "yolo",
-        _ => "default",
+fn add_qwen_approval_mode(request: &Request, launch: &mut Launch) {
+    let mode = if request.plan {
+        "plan"
+    } else if request.yolo {
+        "yolo"
+    } else {
+        "default"
     };
     launch.args(["--approval-mode", mode]);
+
     if mode == "default" && !request.chat {
         launch.warn("without yolo, qwen is not offered its editing tools in an unattended run");
     }
 }
 
-fn model(vendor: Vendor, request: &Request, launch: &mut Launch) {
-    launch.opt("--model", request.model.as_deref());
-    let bare = request
-        .model
-        .as_deref()
-        .and_then(|model| model.strip_prefix("anthropic/"));
-    if let (Vendor::Claude, Some(bare)) = (vendor, bare) {
+fn add_model(vendor: Vendor, request: &Request, launch: &mut Launch) {
+    let Some(model) = request.model.as_deref() else {
+        return;
+    };
+    launch.args(["--model", model]);
+
+    if vendor == Vendor::Claude
+        && let Some(bare_model) = model.strip_prefix("anthropic/")
+    {
         launch.warn(format!(
-            "claude sends the model id `anthropic/{bare}` as it is, which only a gateway accepts; \
-             Anthropic's API calls it `{bare}`"
+            "claude sends the model id `{model}` as it is, which only a gateway accepts; \
+             Anthropic's API calls it `{bare_model}`"
         ));
     }
-    if let Some(effort) = request
-        .reasoning
-        .as_deref()
-        .filter(|_| vendor != Vendor::Qwen)
-    {
-        launch.args(["--effort", effort]);
-        if vendor == Vendor::Claude && !EFFORTS.contains(&effort) {
-            let known = EFFORTS.join(", ");
-            launch.warn(format!(
-                "claude ignores a reasoning level that it does not know: `{effort}` is not one of {known}"
-            ));
-        }
+}
+
+fn add_effort(vendor: Vendor, request: &Request, launch: &mut Launch) {
+    if vendor == Vendor::Qwen {
+        return;
+    }
+    let Some(effort) = request.reasoning.as_deref() else {
+        return;
+    };
+    launch.args(["--effort", effort]);
+
+    if vendor == Vendor::Claude && !CLAUDE_EFFORTS.contains(&effort) {
+        let known = CLAUDE_EFFORTS.join(", ");
+        launch.warn(format!(
+            "claude ignores a reasoning level that it does not know: \
+             `{effort}` is not one of {known}"
+        ));
     }
 }
 
-fn turn_limit(vendor: Vendor, request: &Request, launch: &mut Launch) {
-    match request.option("max_turns") {
-        // The vendors disagree on what zero means.
-        None | Some("0") => launch,
-        Some(_) if request.chat => launch.warn("max_turns does not apply to a chat"),
-        turns if vendor == Vendor::Qwen => launch.opt("--max-session-turns", turns),
-        turns => launch.opt("--max-turns", turns),
+fn add_turn_limit(vendor: Vendor, request: &Request, launch: &mut Launch) {
+    let Some(turns) = request.option("max_turns") else {
+        return;
     };
+    // The vendors disagree on what zero means, so it is not passed on.
+    if turns == "0" {
+        return;
+    }
+    if request.chat {
+        launch.warn("max_turns does not apply to a chat");
+        return;
+    }
+
+    let flag = match vendor {
+        Vendor::Claude | Vendor::CodeBuddy => "--max-turns",
+        Vendor::Qwen => "--max-session-turns",
+    };
+    launch.args([flag, turns]);
 }
 
-fn tool_rules(vendor: Vendor, request: &Request, launch: &mut Launch) {
+fn add_session_id(request: &Request, launch: &mut Launch) {
+    if let Some(id) = request.resume_id() {
+        launch.args(["--resume", id]);
+    } else if let Some(id) = chat_id(request) {
+        launch.args(["--session-id", &id]);
+    }
+}
+
+fn add_tool_rules(vendor: Vendor, request: &Request, launch: &mut Launch) {
     // These tools wait for a person, and are on offer once stdin takes frames.
     if takes_frames(request) {
-        launch.args([
-            "--disallowedTools",
-            "AskUserQuestion",
-            "EnterPlanMode",
-            "ExitPlanMode",
-        ]);
+        launch.arg("--disallowedTools");
+        launch.args(["AskUserQuestion", "EnterPlanMode", "ExitPlanMode"]);
     }
+
     if has_emit_rule(request) {
-        launch.args(match vendor {
+        let emit_rule = match vendor {
+            Vendor::Claude | Vendor::CodeBuddy => ["--allowedTools", "Bash(paseka event emit:*)"],
             Vendor::Qwen => ["--allowed-tools", "run_shell_command(paseka event emit)"],
-            _ => ["--allowedTools", "Bash(paseka event emit:*)"],
-        });
+        };
+        launch.args(emit_rule);
     }
-    launch.can_emit_events = request.yolo || has_emit_rule(request);
 }

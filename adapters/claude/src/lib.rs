@@ -2,23 +2,27 @@
 
 mod background;
 mod config;
+mod content;
 mod control;
 mod event;
+mod failure;
 mod launch;
+mod mcp;
 mod meter;
 mod prompt;
 mod session;
 mod vendor;
 mod verdict;
+mod warnings;
 
 use paseka_adapter::{Adapter, Agent, Launch, Refusal, Request, Session};
 
-use crate::session::Stream;
+use crate::session::StreamSession;
 use crate::vendor::Vendor;
 
-struct Family;
+struct ClaudeFamily;
 
-impl Adapter for Family {
+impl Adapter for ClaudeFamily {
     fn describe() -> Vec<Agent> {
         Vendor::ALL.map(Vendor::describe).into()
     }
@@ -28,8 +32,8 @@ impl Adapter for Family {
     }
 
     fn session(request: &Request) -> Box<dyn Session> {
-        launch::FORMATS.session(request, Stream::new(request), event::is_event)
+        launch::FORMATS.session(request, StreamSession::new(request), event::is_event)
     }
 }
 
-paseka_adapter::export!(Family);
+paseka_adapter::export!(ClaudeFamily);

@@ -8,11 +8,13 @@ use serde::Deserialize;
 use crate::vendor::Vendor;
 
 /// The memo with the session's totals, from which a resumed agent goes on counting.
-const TOTALS: &str = "usage";
+const TOTALS_MEMO: &str = "usage";
 /// Only parallel sub-agents interleave their messages, so few ids need keeping.
 const RECENT_MESSAGES: usize = 64;
-const FIRST_TO_RESTORE_TOTALS: [u64; 3] = [2, 1, 277];
+/// Older versions of Claude count a resumed session from zero.
+const FIRST_VERSION_TO_RESTORE_TOTALS: &[u64] = &[2, 1, 277];
 
+/// The counts of one message, or of a whole run.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Tokens {
@@ -22,6 +24,7 @@ pub struct Tokens {
     cache_creation_input_tokens: Option<u64>,
 }
 
+/// The counts and the cost of one model, as a `result` gives them.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct ModelTokens {
@@ -33,12 +36,26 @@ struct ModelTokens {
     cost_usd: Option<f64>,
 }
 
+impl ModelTokens {
+    fn to_usage(&self, model: &str) -> Usage {
+        let usage = Usage::new(
+            model,
+            self.input_tokens,
+            self.output_tokens,
+            self.cache_read_input_tokens,
+            self.cache_creation_input_tokens,
+        );
+        let cost_usd = self.cost_usd.unwrap_or(0.0);
+        usage.cost(usd_ticks(cost_usd))
+    }
+}
+
 type PerModel = BTreeMap<String, ModelTokens>;
 
-/// The three accounts that a `result` may give, best first.
+/// The three reports of usage that a `result` may give, best first. The cost goes with the last.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Accounts {
+struct ResultUsage {
     #[serde(deserialize_with = "json::lenient")]
     model_usage_since_last_result: PerModel,
     #[serde(rename = "modelUsage", deserialize_with = "json::lenient")]
@@ -51,129 +68,157 @@ struct Accounts {
 
 pub struct Meter {
     vendor: Vendor,
-    model: String,
-    resumed: bool,
+    /// The model that counts go to when they name none.
+    current_model: String,
+    is_resumed: bool,
     /// What the agent's totals hold from earlier runs.
-    earlier: Tally,
-    /// Up to the last `result`.
+    earlier_runs: Tally,
+    /// This run's usage up to the last `result`.
     confirmed: Tally,
-    /// `confirmed`, and the messages since. Claude's give only the start of the output count.
-    run: Tally,
-    recent: VecDeque<String>,
+    /// `confirmed`, and the messages since. Claude's messages give only the start of their output
+    /// count, so the next `result` replaces this.
+    this_run: Tally,
+    /// The newest is first.
+    recent_message_ids: VecDeque<String>,
 }
 
 impl Meter {
     pub fn new(vendor: Vendor, request: &Request) -> Self {
-        let memo = request.memo(TOTALS).filter(|_| vendor != Vendor::CodeBuddy);
+        let earlier_runs = match vendor {
+            Vendor::Claude | Vendor::Qwen => Tally::from_memo(request.memo(TOTALS_MEMO)),
+            Vendor::CodeBuddy => Tally::default(),
+        };
         Self {
             vendor,
-            model: String::new(),
-            resumed: request.resume.is_some(),
-            earlier: Tally::from_memo(memo),
+            current_model: String::new(),
+            is_resumed: request.resume.is_some(),
+            earlier_runs,
             confirmed: Tally::default(),
-            run: Tally::default(),
-            recent: VecDeque::new(),
+            this_run: Tally::default(),
+            recent_message_ids: VecDeque::new(),
         }
     }
 
-    pub fn begin(&mut self, model: Option<String>, claude_version: Option<&str>) {
-        self.model = model.unwrap_or_default();
-        let parts =
-            claude_version.map(|version| version.split('.').map(|part| part.parse().unwrap_or(0)));
-        if parts.is_some_and(|parts| parts.lt(FIRST_TO_RESTORE_TOTALS)) {
-            self.earlier = Tally::default();
+    pub fn begin_turn(&mut self, model: Option<String>, claude_version: Option<&str>) {
+        self.current_model = model.unwrap_or_default();
+        if claude_version.is_some_and(counts_resumed_session_from_zero) {
+            self.earlier_runs = Tally::default();
         }
     }
 
-    /// A message comes as one line for each of its blocks, and each repeats the usage.
-    pub fn message(
+    /// A message comes as one line for each of its blocks, and each line repeats the usage. So an
+    /// id is counted only once.
+    pub fn count_message(
         &mut self,
         id: Option<String>,
         model: Option<&str>,
         tokens: &Tokens,
         out: &mut Output,
     ) {
-        let usage = self.counts(model.unwrap_or(&self.model), tokens);
-        if usage.is_zero() || id.as_ref().is_some_and(|id| self.recent.contains(id)) {
+        let model = model.unwrap_or(&self.current_model);
+        let usage = self.to_usage(model, tokens);
+        if usage.is_zero() {
             return;
         }
-        self.recent.truncate(RECENT_MESSAGES);
-        id.into_iter().for_each(|id| self.recent.push_front(id));
-        self.model.clone_from(&usage.model);
-        self.run.add(usage);
-        out.usage(&self.run);
+        if let Some(id) = &id
+            && self.recent_message_ids.contains(id)
+        {
+            return;
+        }
+
+        self.recent_message_ids.truncate(RECENT_MESSAGES);
+        if let Some(id) = id {
+            self.recent_message_ids.push_front(id);
+        }
+
+        self.current_model.clone_from(&usage.model);
+        self.this_run.add(usage);
+        out.usage(&self.this_run);
     }
 
-    pub fn result(&mut self, line: &str, out: &mut Output) {
-        let accounts: Accounts = json::parse(line).unwrap_or_default();
-        let total: Tally = if !accounts.model_usage_since_last_result.is_empty() {
-            Vec::from(&self.confirmed)
-                .into_iter()
-                .chain(rows(accounts.model_usage_since_last_result))
-                .collect()
-        } else if !accounts.model_usage.is_empty() {
-            rows(accounts.model_usage)
-                .collect::<Tally>()
-                .since(&self.earlier)
-        } else {
-            Tally::from_iter([self.unattributed(&accounts)])
-        };
+    /// Replaces what the messages added up to with the exact figures of a `result` line.
+    pub fn count_result(&mut self, line: &str, out: &mut Output) {
+        let reported: ResultUsage = json::parse(line).unwrap_or_default();
+        let total = self.run_total(&reported);
         if !total.is_empty() {
-            self.run = total;
-            out.usage(&self.run);
+            self.this_run = total;
+            out.usage(&self.this_run);
         }
-        self.confirmed.clone_from(&self.run);
+        self.confirmed.clone_from(&self.this_run);
     }
 
-    pub fn remember(&self, out: &mut Output) {
-        if !self.run.is_empty() {
-            let totals: Tally = [&self.earlier, &self.run]
-                .into_iter()
-                .flat_map(Vec::from)
-                .collect();
-            out.remember(TOTALS, totals.to_memo());
+    /// Stores the session's totals, for a later resume to subtract.
+    pub fn remember_totals(&self, out: &mut Output) {
+        if self.this_run.is_empty() {
+            return;
         }
+
+        let mut totals = self.earlier_runs.clone();
+        for usage in Vec::from(&self.this_run) {
+            totals.add(usage);
+        }
+        out.remember(TOTALS_MEMO, totals.to_memo());
     }
 
-    fn unattributed(&self, accounts: &Accounts) -> Usage {
-        let mut usage = self.counts(&self.model, &accounts.usage);
-        if !self.resumed {
-            usage.cost_usd_ticks = usd_ticks(accounts.total_cost_usd);
+    /// This run's usage, by the best report that the `result` has.
+    fn run_total(&self, reported: &ResultUsage) -> Tally {
+        if !reported.model_usage_since_last_result.is_empty() {
+            let mut total = self.confirmed.clone();
+            add_per_model(&mut total, &reported.model_usage_since_last_result);
+            return total;
         }
+
+        if !reported.model_usage.is_empty() {
+            let mut session_total = Tally::default();
+            add_per_model(&mut session_total, &reported.model_usage);
+            return session_total.since(&self.earlier_runs);
+        }
+
+        let mut total = Tally::default();
+        total.add(self.usage_without_model(reported));
+        total
+    }
+
+    /// This run's usage, from a `result` that does not divide it among models.
+    fn usage_without_model(&self, reported: &ResultUsage) -> Usage {
+        let mut usage = self.to_usage(&self.current_model, &reported.usage);
+        if !self.is_resumed {
+            usage.cost_usd_ticks = usd_ticks(reported.total_cost_usd);
+        }
+
         // Qwen's figure covers the whole session, whichever models ran in it.
         if self.vendor == Vendor::Qwen {
-            Vec::from(&self.earlier)
-                .iter()
-                .for_each(|earlier| usage.combine(earlier, u64::saturating_sub));
+            for earlier in Vec::from(&self.earlier_runs) {
+                usage.combine(&earlier, u64::saturating_sub);
+            }
         }
         usage
     }
 
-    fn counts(&self, model: &str, tokens: &Tokens) -> Usage {
-        let [input, output, read, write] = [
-            tokens.input_tokens,
-            tokens.output_tokens,
-            tokens.cache_read_input_tokens,
-            tokens.cache_creation_input_tokens,
-        ]
-        .map(Option::unwrap_or_default);
+    fn to_usage(&self, model: &str, tokens: &Tokens) -> Usage {
+        let mut input = tokens.input_tokens.unwrap_or(0);
+        let output = tokens.output_tokens.unwrap_or(0);
+        let cache_read = tokens.cache_read_input_tokens.unwrap_or(0);
+        let cache_write = tokens.cache_creation_input_tokens.unwrap_or(0);
+
         // Qwen uses Claude's field names, but counts cache reads as input too.
-        let input = if self.vendor == Vendor::Qwen {
-            input.saturating_sub(read)
-        } else {
-            input
-        };
-        Usage::new(model, input, output, read, write)
+        if self.vendor == Vendor::Qwen {
+            input = input.saturating_sub(cache_read);
+        }
+        Usage::new(model, input, output, cache_read, cache_write)
     }
 }
 
-fn rows(per_model: PerModel) -> impl Iterator<Item = Usage> {
-    per_model.into_iter().map(|(model, used)| {
-        let (read, write) = (
-            used.cache_read_input_tokens,
-            used.cache_creation_input_tokens,
-        );
-        Usage::new(&model, used.input_tokens, used.output_tokens, read, write)
-            .cost(used.cost_usd.map_or(0, usd_ticks))
-    })
+fn add_per_model(tally: &mut Tally, per_model: &PerModel) {
+    for (model, tokens) in per_model {
+        tally.add(tokens.to_usage(model));
+    }
+}
+
+fn counts_resumed_session_from_zero(claude_version: &str) -> bool {
+    let version: Vec<u64> = claude_version
+        .split('.')
+        .map(|part| part.parse().unwrap_or(0))
+        .collect();
+    version.as_slice() < FIRST_VERSION_TO_RESTORE_TOTALS
 }

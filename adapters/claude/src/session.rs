@@ -1,282 +1,308 @@
 //! Reading a run.
 
-use paseka_adapter::{End, Outcome, Output, Request, Session, json};
+use paseka_adapter::{End, Outcome, Output, Request, ResumeVerdict, Session, json};
 
-use crate::background::Tasks;
+use crate::background::BackgroundTasks;
 use crate::control::Control;
-use crate::event::{BlockKind, Event, Kind, Message, Notice};
+use crate::event::{Author, Block, BlockKind, Event, Kind, Message, Notice};
+use crate::failure::{add_hint, is_session_gone};
 use crate::meter::Meter;
 use crate::vendor::Vendor;
-use crate::verdict::{self, Ending};
+use crate::verdict::ResultLine;
+use crate::warnings::Warnings;
 use crate::{launch, prompt};
 
-const BACKGROUND: &str = "background";
-const BACKGROUND_WAIT_MS: u32 = 5 * 60_000;
+const BACKGROUND_TIMER: &str = "background";
+const DEFAULT_BACKGROUND_WAIT_MS: u32 = 5 * 60_000;
 /// How long the turn that follows the last background task may take to begin.
-const NEXT_TURN_MS: u32 = 15_000;
+const NEXT_TURN_WAIT_MS: u32 = 15_000;
 /// The model name under which Claude prints its own error messages.
-const SYNTHETIC: &str = "<synthetic>";
+const SYNTHETIC_MODEL: &str = "<synthetic>";
+/// How the message starts with which the agent asks the model to go on after a cut-off answer.
+const OUTPUT_LIMIT_MESSAGE: &str = "Output token limit hit";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
     Working,
     /// A result was read, but background tasks will bring another turn.
-    Waiting,
+    WaitingForTasks,
+    /// The host has been told that the agent's last word was read.
     Settled,
 }
 
-pub struct Stream {
+pub struct StreamSession {
     vendor: Vendor,
-    plan: bool,
-    resumed: Option<String>,
+    /// The session that the agent was asked to continue.
+    resume_id: Option<String>,
     system_digest: String,
     background_wait_ms: u32,
     session_id: Option<String>,
     /// Present while stdin takes frames.
     control: Option<Control>,
     meter: Meter,
-    tasks: Tasks,
+    warnings: Warnings,
+    tasks: BackgroundTasks,
     phase: Phase,
+    /// What the main agent last said, unless it has called a tool since.
     last_text: String,
+    /// What the last result says, unless the agent has worked since.
     verdict: Option<Outcome>,
 }
 
-impl Stream {
+impl StreamSession {
     pub fn new(request: &Request) -> Self {
         let vendor = Vendor::of(request);
-        let wait = request
-            .option("background_wait")
-            .map(|ms| ms.parse().unwrap_or(u32::MAX));
+        let background_wait_ms = match request.option("background_wait") {
+            // The host has checked the value, so it fails to parse only if it is too large.
+            Some(ms) => ms.parse().unwrap_or(u32::MAX),
+            None => DEFAULT_BACKGROUND_WAIT_MS,
+        };
+        let control = if launch::takes_frames(request) {
+            Some(Control::new(vendor, request))
+        } else {
+            None
+        };
+
         Self {
             vendor,
-            plan: request.plan,
-            resumed: request.resume_id().map(String::from),
+            resume_id: request.resume_id().map(String::from),
             system_digest: prompt::system_digest(request),
-            background_wait_ms: wait.unwrap_or(BACKGROUND_WAIT_MS),
+            background_wait_ms,
             session_id: launch::chat_id(request),
-            control: launch::takes_frames(request).then(|| Control::new(vendor, request)),
+            control,
             meter: Meter::new(vendor, request),
-            tasks: Tasks::default(),
+            warnings: Warnings::new(vendor, request),
+            tasks: BackgroundTasks::default(),
             phase: Phase::Working,
             last_text: String::new(),
             verdict: None,
         }
     }
 
-    fn identify(&mut self, id: String, out: &mut Output) {
-        if self.resumed.as_ref().is_some_and(|resumed| *resumed != id) {
-            out.warn(format!(
-                "{} reports another session than the one to resume",
-                self.vendor.id()
-            ));
+    /// Reports the first session id that a line has.
+    fn note_session_id(&mut self, event: &Event, out: &mut Output) {
+        let Some(id) = &event.session_id else {
+            return;
+        };
+        if self.session_id.is_some() || id.is_empty() {
+            return;
         }
-        out.session_id(&id);
-        self.session_id = Some(id);
+
+        self.session_id = Some(id.clone());
+        if self.is_session_replaced() {
+            self.warnings.session_replaced(out);
+        }
+        out.session_id(id);
     }
 
-    fn system(&mut self, subtype: &str, line: &str, out: &mut Output) {
-        let notice = || json::parse::<Notice>(line).unwrap_or_default();
+    /// Whether the agent is in another session than the one that it was asked to continue.
+    fn is_session_replaced(&self) -> bool {
+        match (&self.resume_id, &self.session_id) {
+            (Some(asked), Some(reported)) => asked != reported,
+            _ => false,
+        }
+    }
+
+    fn read_system(&mut self, subtype: &str, line: &str, out: &mut Output) {
         match subtype {
-            "init" => self.begin_turn(notice(), out),
+            "init" => self.begin_turn(Notice::parse(line), out),
             "thinking_tokens" => out.progress(),
-            "task_progress" => self.background_progress(out),
+            "task_progress" => self.note_background_progress(out),
             "task_started" | "task_notification" | "background_tasks_changed" => {
                 self.tasks.update(subtype, line);
-                self.wait_for_tasks(out);
+                self.restart_background_timer(out);
             }
-            "permission_denied" => self.warn_denied(&notice().tool_name.unwrap_or_default(), out),
-            "api_retry" | "retry" => self.report_retry(notice(), out),
+            "permission_denied" => {
+                let tool = Notice::parse(line).tool_name.unwrap_or_default();
+                self.warnings.permission_denied(&tool, out);
+            }
+            "api_retry" | "retry" => {
+                let notice = Notice::parse(line);
+                if notice.data.preserve_text {
+                    self.warnings.output_limit_reached(out);
+                }
+                out.log("warn", notice.describe_retry());
+            }
             "informational" => {
-                let notice = notice();
-                out.log(notice.level.as_deref().unwrap_or("info"), notice.content.0);
+                let notice = Notice::parse(line);
+                let level = notice.level.as_deref().unwrap_or("info");
+                out.log(level, notice.content.text);
             }
             _ => {}
         }
     }
 
+    fn read_assistant(&mut self, event: Event, out: &mut Output) {
+        let author = event.author();
+        let Some(message) = event.message else {
+            return;
+        };
+        if message.model.as_deref() == Some(SYNTHETIC_MODEL) {
+            show_as_errors(message, out);
+            return;
+        }
+
+        match author {
+            Author::MainAgent => {
+                self.return_to_work(out);
+                if let Some(text) = message.closing_text() {
+                    self.last_text = text;
+                }
+            }
+            Author::SubAgent => self.note_background_progress(out),
+        }
+
+        if let Some(tokens) = &message.usage {
+            let model = message.model.as_deref();
+            self.meter.count_message(message.id, model, tokens, out);
+        }
+        for block in message.content {
+            show_assistant_block(block, out);
+        }
+    }
+
+    /// A `user` line holds what the agent tells the model: mostly the results of tools.
+    fn read_user(&self, event: Event, out: &mut Output) {
+        let Some(message) = event.message else {
+            return;
+        };
+
+        for block in message.content {
+            if block.kind == BlockKind::ToolResult
+                && let Some(call_id) = block.tool_use_id
+            {
+                let is_error = block.is_error.unwrap_or(false);
+                out.tool_result(call_id, block.content.text, is_error);
+            } else if let Some(text) = block.text
+                && text.starts_with(OUTPUT_LIMIT_MESSAGE)
+            {
+                self.warnings.output_limit_reached(out);
+            }
+        }
+    }
+
+    fn read_result(&mut self, event: &Event, line: &str, out: &mut Output) {
+        let result = ResultLine::parse(line);
+        // A failure at start-up echoes the id that was asked for, though there is no such session.
+        if !result.is_failure() {
+            self.note_session_id(event, out);
+        }
+        self.meter.count_result(line, out);
+
+        for denial in &result.permission_denials {
+            self.warnings.permission_denied(&denial.tool_name, out);
+        }
+        if result.stop_reason == "max_tokens" {
+            self.warnings.output_limit_reached(out);
+        }
+
+        let last_text = std::mem::take(&mut self.last_text);
+        let verdict = result.into_outcome(self.vendor, last_text);
+        self.end_turn(verdict, out);
+    }
+
+    fn read_control_request(&mut self, line: &str, out: &mut Output) {
+        let Some(control) = &mut self.control else {
+            return;
+        };
+        let denied_tool = control.answer_request(line, out);
+        if let Some(tool) = denied_tool {
+            self.warnings.permission_denied(&tool, out);
+        }
+    }
+
     fn begin_turn(&mut self, init: Notice, out: &mut Output) {
-        self.go_on(out);
-        self.meter
-            .begin(init.model, init.claude_code_version.as_deref());
+        self.return_to_work(out);
+        let claude_version = init.claude_code_version.as_deref();
+        self.meter.begin_turn(init.model, claude_version);
         out.status("running");
-        for server in init
-            .mcp_servers
-            .iter()
-            .filter(|server| server.status == "failed")
-        {
-            out.warn(format!(
-                "{} could not start the MCP server {}",
-                self.vendor.id(),
-                server.name
-            ));
+
+        for server in &init.mcp_servers {
+            if server.status == "failed" {
+                self.warnings.mcp_server_failed(&server.name, out);
+            }
         }
         if let Some(control) = &mut self.control {
             control.turn_began(out);
         }
     }
 
-    /// The agent is at work again, so its earlier result is not its last word.
-    fn go_on(&mut self, out: &mut Output) {
-        match std::mem::replace(&mut self.phase, Phase::Working) {
-            Phase::Working => {}
-            Phase::Waiting => out.clear_timer(BACKGROUND),
-            Phase::Settled => out.unsettle(),
-        }
-        self.verdict = None;
-    }
-
-    fn assistant(&mut self, message: Message, is_main: bool, out: &mut Output) {
-        if message.model.as_deref() == Some(SYNTHETIC) {
-            return message
-                .content
-                .into_iter()
-                .filter_map(|block| block.text)
-                .for_each(|text| out.error(text));
-        }
-        if is_main {
-            self.go_on(out)
-        } else {
-            self.background_progress(out)
-        }
-        if let Some(tokens) = &message.usage {
-            self.meter
-                .message(message.id, message.model.as_deref(), tokens, out);
-        }
-        let mut said = None::<String>;
-        for block in message.content {
-            match block.kind {
-                BlockKind::Text => {
-                    let text = block.text.unwrap_or_default();
-                    said.get_or_insert_default().push_str(&text);
-                    out.text(text);
-                }
-                BlockKind::Thinking => {
-                    out.thinking(block.thinking.or(block.text).unwrap_or_default())
-                }
-                BlockKind::ToolUse => {
-                    said = Some(String::new());
-                    let (id, name) = (block.id.unwrap_or_default(), block.name.unwrap_or_default());
-                    out.tool_use(id, name, json::input(block.input));
-                }
-                BlockKind::RedactedThinking => out.progress(),
-                BlockKind::ToolResult | BlockKind::Other => said = Some(String::new()),
-            }
-        }
-        if let Some(said) = said.filter(|_| is_main) {
-            self.last_text = said;
-        }
-    }
-
-    fn user(&self, message: Message, out: &mut Output) {
-        for block in message.content {
-            if let (BlockKind::ToolResult, Some(id)) = (block.kind, block.tool_use_id) {
-                out.tool_result(id, block.content.0, block.is_error == Some(true));
-            } else if block
-                .text
-                .is_some_and(|text| text.starts_with("Output token limit hit"))
-            {
-                self.warn_output_limit(out);
-            }
-        }
-    }
-
-    fn result(&mut self, ending: Ending, out: &mut Output) {
-        ending
-            .permission_denials
-            .iter()
-            .for_each(|denial| self.warn_denied(&denial.tool_name, out));
-        if ending.stop_reason == "max_tokens" {
-            self.warn_output_limit(out);
-        }
+    fn end_turn(&mut self, verdict: Outcome, out: &mut Output) {
         if let Some(control) = &mut self.control {
             control.turn_ended(out);
         }
-        let verdict = ending.outcome(self.vendor, std::mem::take(&mut self.last_text));
+
         if verdict.error.is_some() || self.tasks.is_empty() {
             self.settle(out);
         } else {
-            self.phase = Phase::Waiting;
+            self.phase = Phase::WaitingForTasks;
             out.status("waiting for background tasks");
-            self.wait_for_tasks(out);
+            self.restart_background_timer(out);
         }
         self.verdict = Some(verdict);
     }
 
-    fn background_progress(&self, out: &mut Output) {
-        out.progress();
-        self.wait_for_tasks(out);
+    /// The agent is at work again, so its earlier result is not its last word.
+    fn return_to_work(&mut self, out: &mut Output) {
+        match self.phase {
+            Phase::Working => {}
+            Phase::WaitingForTasks => out.clear_timer(BACKGROUND_TIMER),
+            Phase::Settled => out.unsettle(),
+        }
+        self.phase = Phase::Working;
+        self.verdict = None;
     }
 
-    fn wait_for_tasks(&self, out: &mut Output) {
-        if self.phase == Phase::Waiting {
-            out.set_timer(
-                BACKGROUND,
-                if self.tasks.is_empty() {
-                    NEXT_TURN_MS
-                } else {
-                    self.background_wait_ms
-                },
-            );
+    fn note_background_progress(&self, out: &mut Output) {
+        out.progress();
+        self.restart_background_timer(out);
+    }
+
+    /// The timer runs only between turns. When it is due, the run settles without another turn.
+    fn restart_background_timer(&self, out: &mut Output) {
+        if self.phase != Phase::WaitingForTasks {
+            return;
         }
+
+        let wait_ms = if self.tasks.is_empty() {
+            NEXT_TURN_WAIT_MS
+        } else {
+            self.background_wait_ms
+        };
+        out.set_timer(BACKGROUND_TIMER, wait_ms);
     }
 
     fn settle(&mut self, out: &mut Output) {
         self.phase = Phase::Settled;
-        self.warn_unfinished(out);
-        if self.control.take().is_some() {
+        self.tasks.abandon(out);
+        if self.control.is_some() {
+            self.control = None;
             out.close_stdin();
         }
         out.settle();
     }
 
-    fn report_retry(&self, retry: Notice, out: &mut Output) {
-        if retry.data.preserve_text {
-            self.warn_output_limit(out);
+    /// Adds to a failure that the session cannot be resumed, or else a hint.
+    fn explain_failure(&self, mut failure: Outcome, end: &End) -> Outcome {
+        let is_session_lost = failure.forget_session
+            || self.is_session_replaced()
+            || is_session_gone(&failure, &end.stderr);
+
+        if self.resume_id.is_some() && is_session_lost {
+            failure.forget_session = true;
+            return failure.resume(ResumeVerdict::Rejected);
         }
-        let details = [
-            retry.error.as_deref().map(json::text),
-            retry.error_status.map(|status| format!("HTTP {status}")),
-            retry.attempt.map(|attempt| format!("attempt {attempt}")),
-        ];
-        let parts: Vec<_> = [Some("retrying a request".into())]
-            .into_iter()
-            .chain(details)
-            .flatten()
-            .collect();
-        out.log("warn", parts.join(", "));
-    }
-
-    fn warn_denied(&self, tool: &str, out: &mut Output) {
-        let why = if self.plan {
-            "the run is in plan mode"
-        } else {
-            "nobody was there to approve it"
-        };
-        out.warn(format!(
-            "{} was denied permission to use {tool}: {why}",
-            self.vendor.id()
-        ));
-    }
-
-    fn warn_output_limit(&self, out: &mut Output) {
-        out.warn(format!(
-            "{} reached the output limit, so its answer may be incomplete",
-            self.vendor.id()
-        ));
-    }
-
-    fn warn_unfinished(&mut self, out: &mut Output) {
-        self.tasks
-            .abandon()
-            .for_each(|task| out.warn(format!("a background task did not finish: {task}")));
+        add_hint(self.vendor, failure)
     }
 }
 
-impl Session for Stream {
+impl Session for StreamSession {
     fn start(&mut self, out: &mut Output) {
-        out.session_id(self.session_id.as_deref().unwrap_or_default());
-        if self.vendor == Vendor::Claude && self.resumed.is_none() {
-            out.remember(prompt::FIRST_SYSTEM, &self.system_digest);
+        if let Some(id) = &self.session_id {
+            out.session_id(id);
+        }
+        if self.vendor == Vendor::Claude && self.resume_id.is_none() {
+            out.remember(prompt::SYSTEM_DIGEST_MEMO, &self.system_digest);
         }
         if let Some(control) = &mut self.control {
             control.start(out);
@@ -287,55 +313,49 @@ impl Session for Stream {
         let Some(event) = Event::parse(line) else {
             return;
         };
-        let ending = (event.kind == Kind::Result).then(|| Ending::parse(line));
-        // A failure at start-up echoes the id that was asked for, though there is no such session.
-        let is_real = !ending.as_ref().is_some_and(Ending::is_failure);
-        if let Some(id) = event
-            .session_id
-            .filter(|id| is_real && self.session_id.is_none() && !id.is_empty())
-        {
-            self.identify(id, out);
+        // The id in a result counts only if that is a success, which `read_result` finds out.
+        if event.kind != Kind::Result {
+            self.note_session_id(&event, out);
         }
-        if let Some(ending) = ending {
-            self.meter.result(line, out);
-            return self.result(ending, out);
-        }
-        match (event.kind, event.message, &mut self.control) {
-            (Kind::System, ..) => {
-                self.system(event.subtype.as_deref().unwrap_or_default(), line, out)
+
+        match event.kind {
+            Kind::System => {
+                let subtype = event.subtype.as_deref().unwrap_or_default();
+                self.read_system(subtype, line, out);
             }
-            (Kind::Assistant, Some(message), _) => {
-                self.assistant(message, event.parent_tool_use_id.is_none(), out)
+            Kind::Assistant => self.read_assistant(event, out),
+            Kind::User => self.read_user(event, out),
+            Kind::Result => self.read_result(&event, line, out),
+            Kind::StreamEvent => {
+                // Qwen's stream events report its own state, not the model's output.
+                if self.vendor != Vendor::Qwen {
+                    out.progress();
+                }
             }
-            (Kind::User, Some(message), _) => self.user(message, out),
-            // Qwen's report its own state, not the model's output.
-            (Kind::StreamEvent, ..) if self.vendor != Vendor::Qwen => out.progress(),
-            (Kind::Log, ..) => {
-                if let Some(Notice { log: Some(log), .. }) = json::parse(line) {
+            Kind::Log => {
+                if let Some(log) = Notice::parse(line).log {
                     out.log(&log.level, log.message);
                 }
             }
-            (Kind::ControlResponse, _, Some(control)) => control.response(line, out),
-            (Kind::ControlRequest, _, Some(control)) => {
-                if let Some(tool) = control.request(line, out) {
-                    self.warn_denied(&tool, out);
+            Kind::ControlRequest => self.read_control_request(line, out),
+            Kind::ControlResponse => {
+                if let Some(control) = &mut self.control {
+                    control.read_response(line, out);
                 }
             }
-            _ => {}
+            Kind::Other => {}
         }
     }
 
-    fn timer(&mut self, _: &str, out: &mut Output) {
-        if self.phase == Phase::Waiting {
+    fn timer(&mut self, _name: &str, out: &mut Output) {
+        if self.phase == Phase::WaitingForTasks {
             self.settle(out);
         }
     }
 
-    fn cancel(&mut self, _: &str, out: &mut Output) {
-        if let Some(control) = self
-            .control
-            .as_mut()
-            .filter(|_| self.phase == Phase::Working)
+    fn cancel(&mut self, _reason: &str, out: &mut Output) {
+        if self.phase == Phase::Working
+            && let Some(control) = &mut self.control
         {
             control.interrupt(out);
         }
@@ -343,14 +363,14 @@ impl Session for Stream {
 
     fn supplement(&mut self, id: u32, text: String, out: &mut Output) {
         match &mut self.control {
-            Some(control) => control.supplement(id, text, out),
+            Some(control) => control.queue_supplement(id, text, out),
             None => out.supplement_done(id, Err("the agent takes no more input")),
         }
     }
 
-    fn exit(&mut self, _: &End, out: &mut Output) {
-        self.meter.remember(out);
-        self.warn_unfinished(out);
+    fn exit(&mut self, _end: &End, out: &mut Output) {
+        self.meter.remember_totals(out);
+        self.tasks.abandon(out);
         if let Some(control) = &mut self.control {
             control.turn_ended(out);
         }
@@ -358,23 +378,43 @@ impl Session for Stream {
 
     fn finish(&mut self, end: &End) -> Outcome {
         let id = self.vendor.id();
-        let failure = match self.verdict.take() {
-            Some(verdict) if verdict.error.is_some() => verdict,
-            Some(verdict) if !end.crashed() => return verdict,
-            Some(_) => Outcome::failed(end.explain(&format!("{id} failed after its result"))),
-            None => Outcome::failed(end.explain(&format!("{id} gave no result"))),
+        let Some(verdict) = self.verdict.take() else {
+            let error = end.explain(&format!("{id} gave no result"));
+            return self.explain_failure(Outcome::failed(error), end);
         };
-        let replaced =
-            self.session_id.is_some() && self.resumed.is_some() && self.session_id != self.resumed;
-        let forget_session = failure.forget_session || replaced;
-        verdict::explain(
-            self.vendor,
-            Outcome {
-                forget_session,
-                ..failure
-            },
-            self.resumed.is_some(),
-            &end.stderr,
-        )
+
+        if verdict.error.is_some() {
+            return self.explain_failure(verdict, end);
+        }
+        if end.crashed() {
+            let error = end.explain(&format!("{id} failed after its result"));
+            return self.explain_failure(Outcome::failed(error), end);
+        }
+        verdict
+    }
+}
+
+fn show_assistant_block(block: Block, out: &mut Output) {
+    match block.kind {
+        BlockKind::Text => out.text(block.text.unwrap_or_default()),
+        BlockKind::Thinking => {
+            let thinking = block.thinking.or(block.text);
+            out.thinking(thinking.unwrap_or_default());
+        }
+        BlockKind::RedactedThinking => out.progress(),
+        BlockKind::ToolUse => {
+            let call_id = block.id.unwrap_or_default();
+            let tool = block.name.unwrap_or_default();
+            out.tool_use(call_id, tool, json::input(block.input));
+        }
+        BlockKind::ToolResult | BlockKind::Other => {}
+    }
+}
+
+fn show_as_errors(message: Message, out: &mut Output) {
+    for block in message.content {
+        if let Some(text) = block.text {
+            out.error(text);
+        }
     }
 }

@@ -2,10 +2,8 @@
 
 use paseka_adapter::{Agent, Feature, OptionKind, Param, Request};
 
-use crate::config;
-
 /// Set by a Claude Code that runs the launcher. They would tie the new agent to that session.
-pub const NESTED_SESSION: [&str; 6] = [
+pub const NESTED_SESSION_VARIABLES: [&str; 6] = [
     "CLAUDECODE",
     "CLAUDECODE_*",
     "CLAUDE_CODE_ENTRYPOINT",
@@ -13,7 +11,9 @@ pub const NESTED_SESSION: [&str; 6] = [
     "CLAUDE_CODE_SESSION_ID",
     "CLAUDE_CODE_SSE_PORT",
 ];
-pub const SANDBOX: &str = "IS_SANDBOX";
+/// Claude allows yolo as root only where this is set.
+pub const SANDBOX_VARIABLE: &str = "IS_SANDBOX";
+pub const QWEN_SETTINGS_VARIABLE: &str = "QWEN_CODE_SYSTEM_SETTINGS_PATH";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Vendor {
@@ -40,7 +40,7 @@ impl Vendor {
         }
     }
 
-    pub fn credential(self) -> &'static str {
+    pub fn key_variable(self) -> &'static str {
         match self {
             Self::Claude => "ANTHROPIC_API_KEY",
             Self::CodeBuddy => "CODEBUDDY_API_KEY",
@@ -48,51 +48,89 @@ impl Vendor {
         }
     }
 
-    pub fn describe(self) -> Agent {
-        let agent = Agent::new(self.id(), env!("CARGO_PKG_VERSION"))
-            .binary(self.id())
-            .params(&[Param::Model, Param::Yolo, Param::Plan])
-            .features(&[
-                Feature::Chat,
-                Feature::ChatResume,
-                Feature::Resume,
-                Feature::Mcp,
-            ])
-            .features(&[Feature::Config, Feature::Raw, Feature::Usage])
-            .option(
-                "max_turns",
-                OptionKind::Integer,
-                "Fail an unattended run after this many turns",
-            )
-            .reserved("--output-format= --input-format= --mcp-config=")
-            .reserved("-r=? --resume=? -c --continue --session-id=")
-            .credential(self.credential())
-            .may_set(config::folder_variable(self));
+    pub fn config_folder_variable(self) -> &'static str {
         match self {
-            Self::Claude => NESTED_SESSION
-                .into_iter()
-                .fold(with_claude_flags(agent), Agent::may_unset)
-                .alias("claude-code")
-                .header("claude (stream-json)")
-                .min_version("2.0.0")
-                .tested_version("2.1.358")
-                .features(&[Feature::Steer])
-                .reserved("--bg --background")
-                .may_see(SANDBOX),
-            Self::CodeBuddy => with_claude_flags(agent)
-                .header("codebuddy (stream-json)")
-                .reserved("-y"),
-            Self::Qwen => agent
-                .header("qwen -p (stream-json)")
-                .min_version("0.20.0")
-                .tested_version("0.24.4")
-                .reserved("-p= --prompt= -i= --prompt-interactive= -o= -m= --model= --acp")
-                .reserved("--chat-recording=? --safe-mode -y --yolo --approval-mode= --core-tools=")
-                .may_set(config::QWEN_SETTINGS),
+            Self::Claude => "CLAUDE_CONFIG_DIR",
+            Self::CodeBuddy => "CODEBUDDY_CONFIG_DIR",
+            Self::Qwen => "QWEN_HOME",
+        }
+    }
+
+    /// The file that the agent reads in its config folder.
+    pub fn config_file_name(self) -> &'static str {
+        match self {
+            Self::Claude => ".claude.json",
+            Self::CodeBuddy | Self::Qwen => "settings.json",
+        }
+    }
+
+    pub fn describe(self) -> Agent {
+        match self {
+            Self::Claude => describe_claude(),
+            Self::CodeBuddy => describe_codebuddy(),
+            Self::Qwen => describe_qwen(),
         }
     }
 }
 
+fn describe_claude() -> Agent {
+    let mut agent = with_claude_flags(common_agent(Vendor::Claude));
+    for name in NESTED_SESSION_VARIABLES {
+        agent = agent.may_unset(name);
+    }
+
+    agent
+        .alias("claude-code")
+        .header("claude (stream-json)")
+        .min_version("2.0.0")
+        .tested_version("2.1.358")
+        .features(&[Feature::Steer])
+        .reserved("--bg --background")
+        .may_see(SANDBOX_VARIABLE)
+}
+
+fn describe_codebuddy() -> Agent {
+    with_claude_flags(common_agent(Vendor::CodeBuddy))
+        .header("codebuddy (stream-json)")
+        .reserved("-y")
+}
+
+fn describe_qwen() -> Agent {
+    common_agent(Vendor::Qwen)
+        .header("qwen -p (stream-json)")
+        .min_version("0.20.0")
+        .tested_version("0.24.4")
+        .reserved("-p= --prompt= -i= --prompt-interactive= -o= -m= --model= --acp")
+        .reserved("--chat-recording=? --safe-mode -y --yolo --approval-mode= --core-tools=")
+        .may_set(QWEN_SETTINGS_VARIABLE)
+}
+
+/// What every member of the family declares.
+fn common_agent(vendor: Vendor) -> Agent {
+    Agent::new(vendor.id(), env!("CARGO_PKG_VERSION"))
+        .binary(vendor.id())
+        .params(&[Param::Model, Param::Yolo, Param::Plan])
+        .features(&[
+            Feature::Chat,
+            Feature::ChatResume,
+            Feature::Resume,
+            Feature::Mcp,
+            Feature::Config,
+            Feature::Raw,
+            Feature::Usage,
+        ])
+        .option(
+            "max_turns",
+            OptionKind::Integer,
+            "Fail an unattended run after this many turns",
+        )
+        .reserved("--output-format= --input-format= --mcp-config=")
+        .reserved("-r=? --resume=? -c --continue --session-id=")
+        .credential(vendor.key_variable())
+        .may_set(vendor.config_folder_variable())
+}
+
+/// Adds what CodeBuddy shares with Claude, and Qwen does not.
 fn with_claude_flags(agent: Agent) -> Agent {
     agent
         .params(&[Param::Reasoning])
@@ -106,7 +144,6 @@ fn with_claude_flags(agent: Agent) -> Agent {
             OptionKind::Duration,
             "How long to wait for silent background tasks (5m)",
         )
-        .reserved(
-            "-p --print --permission-mode= --dangerously-skip-permissions --effort= --settings=",
-        )
+        .reserved("-p --print --permission-mode= --dangerously-skip-permissions")
+        .reserved("--effort= --settings=")
 }

@@ -1,36 +1,16 @@
-//! What a `result` line means, and how a failure is explained.
+//! What a `result` line means.
 
+use paseka_adapter::Outcome;
 use paseka_adapter::json::{self, lenient};
-use paseka_adapter::{Outcome, ResumeVerdict};
 use serde::Deserialize;
 
 use crate::vendor::Vendor;
 
-pub const ROOT_FIX: &str = "run as another user, turn yolo off, or set IS_SANDBOX=1 in the bee's `env` if this machine is disposable";
-const SESSION_GONE: &[&str] = &[
-    "no conversation found",
-    "no saved session found",
-    "已绑定另外",
-];
-const SIGNED_OUT: &[&str] = &[
-    "not logged in",
-    "failed to authenticate",
-    "invalid api key",
-    "api error: 401",
-    "no auth type",
-    "/login",
-];
-const MORE_TURNS: &str = "raise the option `max_turns`, or continue with `paseka session resume`";
-const HINTS: &[(&str, &str)] = &[
-    ("root/sudo privileges", ROOT_FIX),
-    ("maximum number of turns", MORE_TURNS),
-    ("max session turns", MORE_TURNS),
-];
-
-/// Each field is lenient: a result that cannot be read would leave the run waiting for one.
+/// The line that ends a turn. Each field is lenient, because a result that cannot be read would
+/// leave the run waiting for one.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Ending {
+pub struct ResultLine {
     #[serde(deserialize_with = "lenient")]
     subtype: String,
     #[serde(deserialize_with = "lenient")]
@@ -40,7 +20,7 @@ pub struct Ending {
     #[serde(deserialize_with = "lenient")]
     errors: Vec<String>,
     #[serde(deserialize_with = "lenient")]
-    error: Failure,
+    error: ResultError,
     #[serde(deserialize_with = "lenient")]
     terminal_reason: String,
     #[serde(deserialize_with = "lenient")]
@@ -50,7 +30,7 @@ pub struct Ending {
 }
 
 #[derive(Default, Deserialize)]
-struct Failure {
+struct ResultError {
     message: String,
 }
 
@@ -59,7 +39,8 @@ pub struct Denial {
     pub tool_name: String,
 }
 
-impl Ending {
+impl ResultLine {
+    /// A line that cannot be read counts as a failure.
     pub fn parse(line: &str) -> Self {
         json::parse(line).unwrap_or(Self {
             is_error: true,
@@ -67,59 +48,55 @@ impl Ending {
         })
     }
 
-    /// An API error has the subtype `success` too.
+    /// The subtype alone does not decide, because an API error has the subtype `success` too.
     pub fn is_failure(&self) -> bool {
-        self.is_error || self.overflowed() || !matches!(self.subtype.as_str(), "success" | "")
+        let has_error_subtype = !matches!(self.subtype.as_str(), "success" | "");
+        self.is_error || self.overflowed_context() || has_error_subtype
     }
 
-    fn overflowed(&self) -> bool {
+    /// `last_text` is the answer of a successful result that has no text of its own.
+    pub fn into_outcome(self, vendor: Vendor, last_text: String) -> Outcome {
+        if self.is_failure() {
+            self.into_failure(vendor)
+        } else if self.result.is_empty() {
+            Outcome::completed(last_text)
+        } else {
+            Outcome::completed(self.result)
+        }
+    }
+
+    fn into_failure(self, vendor: Vendor) -> Outcome {
+        let id = vendor.id();
+        if self.terminal_reason.starts_with("aborted") {
+            return Outcome::aborted(format!("{id} was interrupted"));
+        }
+
+        let mut failure = match self.error_text() {
+            Some(error) => Outcome::failed(error),
+            None => Outcome::failed(format!("{id} reported an error, without a reason")),
+        };
+        // A history that no longer fits the context would fail again in the same way.
+        failure.forget_session = self.overflowed_context();
+        failure
+    }
+
+    /// The most telling of the fields in which an agent may give its reason.
+    fn error_text(&self) -> Option<String> {
+        let joined_errors = self.errors.join("; ");
+        let candidates = [
+            &joined_errors,
+            &self.error.message,
+            &self.result,
+            &self.terminal_reason,
+            &self.subtype,
+        ];
+        candidates
+            .into_iter()
+            .find(|text| !text.is_empty() && *text != "success")
+            .cloned()
+    }
+
+    fn overflowed_context(&self) -> bool {
         self.terminal_reason == "prompt_too_long"
     }
-
-    pub fn outcome(self, vendor: Vendor, last_text: String) -> Outcome {
-        let overflowed = self.overflowed();
-        if !self.is_failure() {
-            return Outcome::completed(if self.result.is_empty() {
-                last_text
-            } else {
-                self.result
-            });
-        }
-        if self.terminal_reason.starts_with("aborted") {
-            return Outcome::aborted(format!("{} was interrupted", vendor.id()));
-        }
-        let words = [
-            self.errors.join("; "),
-            self.error.message,
-            self.result,
-            self.terminal_reason,
-            self.subtype,
-        ];
-        let error = words
-            .into_iter()
-            .find(|words| !words.is_empty() && words != "success");
-        let error =
-            error.unwrap_or_else(|| format!("{} reported an error, without a reason", vendor.id()));
-        // A history that no longer fits the context would fail again in the same way.
-        Outcome {
-            forget_session: overflowed,
-            ..Outcome::failed(error)
-        }
-    }
-}
-
-/// Adds the hint and the resume verdict to a failure.
-pub fn explain(vendor: Vendor, mut failure: Outcome, resumed: bool, stderr: &str) -> Outcome {
-    let gone = failure.error_has(SESSION_GONE) || Outcome::failed(stderr).error_has(SESSION_GONE);
-    if resumed && (gone || failure.forget_session) {
-        failure.forget_session = true;
-        return failure.resume(ResumeVerdict::Rejected);
-    }
-    if failure.error_has(SIGNED_OUT) {
-        let (id, key) = (vendor.id(), vendor.credential());
-        return failure.hint(format!(
-            "set {key} to a valid key, or run `{id}` and sign in"
-        ));
-    }
-    failure.hint_from(HINTS)
 }
