@@ -1,12 +1,10 @@
 //! The lines of `--output-format stream-json`.
 
-use std::collections::BTreeMap;
-use std::fmt;
-
 use paseka_adapter::Usage;
 use paseka_adapter::json::{self, Raw};
-use serde::de::{IgnoredAny, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
+
+use crate::tool_call::ToolCall;
 
 #[derive(Clone, Copy, Default, Deserialize, PartialEq)]
 #[serde(rename_all = "snake_case")]
@@ -15,6 +13,7 @@ pub enum Kind {
     Assistant,
     Thinking,
     ToolCall,
+    /// Older builds print this and `ToolResult` in place of `ToolCall`.
     ToolUse,
     ToolResult,
     Retry,
@@ -52,19 +51,31 @@ pub struct Event {
 impl Event {
     /// The words of an error, wherever this build puts them.
     pub fn error_text(&self) -> Option<String> {
-        #[derive(Deserialize)]
-        struct Nested {
-            message: String,
+        for field in [&self.error, &self.message, &self.result] {
+            let Some(value) = field else {
+                continue;
+            };
+            let text = match json::from_raw::<ErrorObject>(value) {
+                Some(error) => error.message,
+                None => json::text(value),
+            };
+            if !text.is_empty() {
+                return Some(text);
+            }
         }
-        let text = |raw: &Raw| {
-            json::from_raw(raw).map_or_else(|| json::text(raw), |Nested { message }| message)
-        };
-        [&self.error, &self.message, &self.result]
-            .into_iter()
-            .flatten()
-            .map(text)
-            .find(|text| !text.is_empty())
+        None
     }
+
+    /// For a `result`: whether it reports a failure.
+    pub fn is_failure(&self) -> bool {
+        let has_error_subtype = !matches!(self.subtype.as_deref(), Some("success") | None);
+        self.is_error == Some(true) || has_error_subtype
+    }
+}
+
+#[derive(Deserialize)]
+struct ErrorObject {
+    message: String,
 }
 
 #[derive(Deserialize)]
@@ -90,71 +101,26 @@ pub struct Tokens {
 }
 
 impl From<Tokens> for Usage {
-    fn from(used: Tokens) -> Self {
+    fn from(tokens: Tokens) -> Self {
         Usage::new(
             "",
-            used.input_tokens,
-            used.output_tokens,
-            used.cache_read_tokens,
-            used.cache_write_tokens,
+            tokens.input_tokens,
+            tokens.output_tokens,
+            tokens.cache_read_tokens,
+            tokens.cache_write_tokens,
         )
     }
 }
 
-/// A call, whose tool is named by its key: `{"readToolCall": {...}}`, or `{"function": {"name": ...}}`.
-#[derive(Default, Deserialize)]
-#[serde(default, remote = "Self")]
-pub struct ToolCall {
-    pub name: String,
-    #[serde(alias = "arguments")]
-    pub args: Option<Raw>,
-    /// The key says how the call ended: `success`, `rejected`, `error` and so on.
-    pub result: Option<BTreeMap<String, Raw>>,
-}
-
-impl<'de> Deserialize<'de> for ToolCall {
-    fn deserialize<D: Deserializer<'de>>(field: D) -> Result<Self, D::Error> {
-        field.deserialize_map(KeyedCall)
-    }
-}
-
-struct KeyedCall;
-
-impl<'de> Visitor<'de> for KeyedCall {
-    type Value = ToolCall;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("a tool call")
-    }
-
-    fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<ToolCall, M::Error> {
-        #[derive(Deserialize)]
-        struct Body(#[serde(with = "ToolCall")] ToolCall);
-
-        let mut call = ToolCall::default();
-        while let Some(key) = map.next_key::<String>()? {
-            match key.strip_suffix("ToolCall") {
-                Some(name) => {
-                    call = ToolCall {
-                        name: name.into(),
-                        ..map.next_value::<Body>()?.0
-                    }
-                }
-                None if key == "function" => call = map.next_value::<Body>()?.0,
-                None => _ = map.next_value::<IgnoredAny>()?,
-            }
-        }
-        Ok(call)
-    }
-}
-
 /// The line without the stream name that some builds put before it.
-pub fn unlabelled(line: &str) -> &str {
+pub fn strip_stream_label(line: &str) -> &str {
     line.strip_prefix("stdout:")
         .or_else(|| line.strip_prefix("stderr:"))
         .unwrap_or(line)
 }
 
+/// Whether a line shows that the agent prints this protocol.
 pub fn is_event(line: &str) -> bool {
-    json::parse::<Event>(unlabelled(line)).is_some_and(|event| event.kind != Kind::Other)
+    let event = json::parse::<Event>(strip_stream_label(line));
+    event.is_some_and(|event| event.kind != Kind::Other)
 }

@@ -3,8 +3,11 @@
 use paseka_adapter::{Formats, Launch, Request, Step};
 
 pub const FORMATS: Formats = Formats::new(&["--output-format"], "stream-json", "text");
-pub const CONFIG_DIR: &str = "CURSOR_CONFIG_DIR";
+pub const CONFIG_FOLDER_VARIABLE: &str = "CURSOR_CONFIG_DIR";
+/// The subcommand that prints the id of a new chat, and the name of the step that runs it.
 const CREATE_CHAT: &str = "create-chat";
+const UUID_LEN: usize = 36;
+const UUID_HYPHENS: [usize; 4] = [8, 13, 18, 23];
 
 pub fn plan(request: &Request) -> Launch {
     let mut launch = Launch::new();
@@ -12,90 +15,117 @@ pub fn plan(request: &Request) -> Launch {
     if let Some(path) = &request.config_file {
         use_config(path, &mut launch);
     }
-    match (&request.command, request.chat) {
-        (Some(_), _) => {}
-        (None, true) => chat(request, &mut launch),
-        (None, false) => unattended(request, &mut launch),
+
+    // A bee's own command gets the environment above, but none of the arguments below.
+    if request.command.is_some() {
+        return launch;
+    }
+
+    if request.chat {
+        plan_chat(request, &mut launch);
+    } else {
+        plan_unattended(request, &mut launch);
     }
     launch
 }
 
 /// The id of the chat that an interactive launch opens.
 pub fn chat_id(request: &Request) -> Option<&str> {
-    match request.command {
-        Some(_) => request
-            .command_flag("--resume")
-            .filter(|id| !id.starts_with('-')),
-        None => request
-            .resume_id()
-            .or_else(|| first_uuid(request.step(CREATE_CHAT)?.ok()?)),
+    if !request.chat {
+        return None;
     }
+    if request.command.is_some() {
+        // `--resume` may stand without a value, just before the next flag.
+        let value = request.command_flag("--resume");
+        return value.filter(|id| !id.starts_with('-'));
+    }
+    if let Some(id) = request.resume_id() {
+        return Some(id);
+    }
+
+    let create_chat_output = request.step(CREATE_CHAT)?.ok()?;
+    first_uuid(create_chat_output)
 }
 
-fn unattended(request: &Request, launch: &mut Launch) {
-    launch
-        .args(["-p", "--workspace", &request.workspace])
-        .opt("--output-format", FORMATS.asked(request));
+fn plan_unattended(request: &Request, launch: &mut Launch) {
+    launch.args(["-p", "--workspace", &request.workspace]);
+    launch.opt("--output-format", FORMATS.asked(request));
     launch.flag("--trust", request.yolo || request.option_on("trust"));
-    shared_flags(request, request.resume_id(), launch);
+    add_shared_flags(request, request.resume_id(), launch);
     launch.stdin_text(request.joined_prompt());
     launch.can_emit_events = request.yolo;
+
     if request.raw {
-        launch
-            .warn("with --raw, cursor reports no usage, session id or tool calls, and its exit code decides");
+        launch.warn(
+            "with --raw, cursor reports no usage, session id or tool calls, \
+             and its exit code decides",
+        );
     }
 }
 
-fn chat(request: &Request, launch: &mut Launch) {
+fn plan_chat(request: &Request, launch: &mut Launch) {
     let id = chat_id(request);
     if id.is_none() {
-        match request.step(CREATE_CHAT) {
-            None => launch.before.push(Step::run(CREATE_CHAT, &[CREATE_CHAT])),
-            Some(output) => {
-                let why = output.err().unwrap_or("it printed no chat id");
-                launch.warn(format!(
-                    "create-chat failed, so this chat cannot be resumed later: {why}"
-                ));
-            }
-        }
+        create_chat(request, launch);
     }
-    // Older builds take `--trust` only with `-p`, and a person is there to answer the question.
-    launch
-        .args(["--workspace", &request.workspace])
-        .flag("--trust", request.option_on("trust"));
-    shared_flags(request, id, launch);
+
+    launch.args(["--workspace", &request.workspace]);
+    // Yolo does not imply `--trust` here. Older builds take that flag only with `-p`, and a person
+    // is there to answer the question.
+    launch.flag("--trust", request.option_on("trust"));
+    add_shared_flags(request, id, launch);
     launch.positional(&request.joined_prompt());
     launch.can_emit_events = !request.plan;
 }
 
-fn shared_flags(request: &Request, chat_id: Option<&str>, launch: &mut Launch) {
-    launch
-        .flag("--force", request.yolo)
-        .flag("--plan", request.plan);
-    launch
-        .opt("--model", request.model.as_deref())
-        .opt("--resume", chat_id)
-        .args(&request.extra_args);
+/// Asks the host to run `create-chat` and plan again. If it has done so already, that gave no id.
+fn create_chat(request: &Request, launch: &mut Launch) {
+    let Some(output) = request.step(CREATE_CHAT) else {
+        launch.before.push(Step::run(CREATE_CHAT, &[CREATE_CHAT]));
+        return;
+    };
+
+    let reason = match output {
+        Ok(_) => "it printed no chat id",
+        Err(reason) => reason,
+    };
+    launch.warn(format!(
+        "create-chat failed, so this chat cannot be resumed later: {reason}"
+    ));
 }
 
+fn add_shared_flags(request: &Request, chat_id: Option<&str>, launch: &mut Launch) {
+    launch.flag("--force", request.yolo);
+    launch.flag("--plan", request.plan);
+    launch.opt("--model", request.model.as_deref());
+    launch.opt("--resume", chat_id);
+    launch.args(&request.extra_args);
+}
+
+/// An adapter cannot look at the disk, so a path that does not end in `.json` counts as a folder.
 fn use_config(path: &str, launch: &mut Launch) {
-    match path.strip_suffix("/cli-config.json") {
-        Some(folder) => launch.set_env(CONFIG_DIR, folder),
-        None if !path.ends_with(".json") => launch.set_env(CONFIG_DIR, path),
-        None => launch.warn(format!(
+    if !path.ends_with(".json") {
+        launch.set_env(CONFIG_FOLDER_VARIABLE, path);
+    } else if let Some(folder) = path.strip_suffix("/cli-config.json") {
+        launch.set_env(CONFIG_FOLDER_VARIABLE, folder);
+    } else {
+        launch.warn(format!(
             "{path} is not used: cursor takes a folder, or its cli-config.json"
-        )),
-    };
+        ));
+    }
 }
 
 fn first_uuid(text: &str) -> Option<&str> {
-    let fits = |(at, byte): (usize, &u8)| match at {
-        8 | 13 | 18 | 23 => *byte == b'-',
-        _ => byte.is_ascii_hexdigit(),
-    };
-    let start = text
-        .as_bytes()
-        .windows(36)
-        .position(|window| window.iter().enumerate().all(fits))?;
-    text.get(start..start + 36)
+    let start = text.as_bytes().windows(UUID_LEN).position(is_uuid)?;
+    text.get(start..start + UUID_LEN)
+}
+
+fn is_uuid(bytes: &[u8]) -> bool {
+    bytes.iter().enumerate().all(|(index, &byte)| {
+        if UUID_HYPHENS.contains(&index) {
+            byte == b'-'
+        } else {
+            byte.is_ascii_hexdigit()
+        }
+    })
 }

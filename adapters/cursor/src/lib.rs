@@ -3,12 +3,13 @@
 mod event;
 mod launch;
 mod session;
+mod tool_call;
 
 use paseka_adapter::{
     Adapter, Agent, Feature, Launch, OptionKind, Param, Refusal, Request, Session,
 };
 
-use crate::session::Stream;
+use crate::session::StreamSession;
 
 struct Cursor;
 
@@ -23,8 +24,10 @@ impl Adapter for Cursor {
                 Feature::ChatResume,
                 Feature::Resume,
                 Feature::Config,
+                Feature::Raw,
+                Feature::Usage,
+                Feature::JoinedPrompt,
             ])
-            .features(&[Feature::Raw, Feature::Usage, Feature::JoinedPrompt])
             .option(
                 "trust",
                 OptionKind::Bool,
@@ -33,7 +36,7 @@ impl Adapter for Cursor {
             .reserved("-p --print --output-format= --stream-partial-output --workspace= --api-key=")
             .reserved("--yolo -f --force --plan --mode= --resume=? --continue")
             .credential("CURSOR_API_KEY")
-            .may_set(launch::CONFIG_DIR)
+            .may_set(launch::CONFIG_FOLDER_VARIABLE)
             .may_run_steps();
         vec![cursor]
     }
@@ -43,7 +46,7 @@ impl Adapter for Cursor {
     }
 
     fn session(request: &Request) -> Box<dyn Session> {
-        launch::FORMATS.session(request, Stream::new(request), event::is_event)
+        launch::FORMATS.session(request, StreamSession::new(request), event::is_event)
     }
 }
 

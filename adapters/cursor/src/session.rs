@@ -3,59 +3,83 @@
 use paseka_adapter::json::{self, Raw};
 use paseka_adapter::{End, Outcome, Output, Request, ResumeVerdict, Session, Usage, strip_ansi};
 
-use crate::event::{self, Event, Kind, Message, Tokens, ToolCall};
+use crate::event::{Event, Kind, Message, Tokens, strip_stream_label};
 use crate::launch;
 
-/// Cursor may stay alive for good after its result.
+/// Cursor may stay alive for good after its result, so it gets little time to leave.
 const LINGER_MS: u32 = 500;
 const ANSWER_LIMIT: usize = 32 << 20;
-const UNTRUSTED: &str = "Workspace Trust Required";
-const SIGN_IN: &str = "run `agent login`, or set CURSOR_API_KEY";
+
+const TRUST_QUESTION: &str = "Workspace Trust Required";
+const TRUST_HINT: &str = "set `options: {trust: true}` in the bee's params, \
+    or run `agent` in the folder once to trust it";
+const SIGN_IN_HINT: &str = "run `agent login`, or set CURSOR_API_KEY";
+const MODEL_HINT: &str = "`agent models` lists the ids that this account may use";
 const HINTS: &[(&str, &str)] = &[
-    (
-        UNTRUSTED,
-        "set `options: {trust: true}` in the bee's params, or run `agent` in the folder once to trust it",
-    ),
-    ("authentication required", SIGN_IN),
-    ("api key is invalid", SIGN_IN),
-    ("not logged in", SIGN_IN),
-    (
-        "cannot use this model",
-        "`agent models` lists the ids that this account may use",
-    ),
+    (TRUST_QUESTION, TRUST_HINT),
+    ("authentication required", SIGN_IN_HINT),
+    ("api key is invalid", SIGN_IN_HINT),
+    ("not logged in", SIGN_IN_HINT),
+    ("cannot use this model", MODEL_HINT),
 ];
 
 #[derive(Default)]
-pub struct Stream {
+pub struct StreamSession {
+    /// The session of an interactive launch, which is known before the start.
     chat_id: Option<String>,
-    resumed: Option<String>,
-    session_id: Option<String>,
+    /// The session that the agent was asked to continue.
+    resume_id: Option<String>,
+    /// A line has named the session.
+    has_session_id: bool,
     /// What was said since the last tool call.
     answer: String,
     last_error: Option<String>,
     verdict: Option<Outcome>,
 }
 
-impl Stream {
+impl StreamSession {
     pub fn new(request: &Request) -> Self {
         Self {
-            chat_id: launch::chat_id(request)
-                .filter(|_| request.chat)
-                .map(String::from),
-            resumed: request.resume_id().map(String::from),
+            chat_id: launch::chat_id(request).map(String::from),
+            resume_id: request.resume_id().map(String::from),
             ..Self::default()
         }
     }
 
-    fn identify(&mut self, id: String, out: &mut Output) {
-        if self.resumed.as_ref().is_some_and(|resumed| *resumed != id) {
-            out.warn("cursor did not know the session to resume, and began a new one without its history");
+    /// Reports the first session id that a line has.
+    fn note_session_id(&mut self, event: &Event, out: &mut Output) {
+        let Some(id) = &event.session_id else {
+            return;
+        };
+        if self.has_session_id || id.is_empty() {
+            return;
         }
-        out.session_id(&id);
-        self.session_id = Some(id);
+
+        if let Some(resume_id) = &self.resume_id
+            && resume_id != id
+        {
+            out.warn(
+                "cursor did not know the session to resume, \
+                 and began a new one without its history",
+            );
+        }
+        out.session_id(id);
+        self.has_session_id = true;
     }
 
-    fn say(&mut self, message: Message, out: &mut Output) {
+    fn read_error(&mut self, event: &Event, out: &mut Output) {
+        if let Some(error) = event.error_text() {
+            out.error(&error);
+            self.last_error = Some(error);
+        }
+    }
+
+    fn read_assistant(&mut self, event: &Event, out: &mut Output) {
+        let message: Option<Message> = event.message.as_deref().and_then(json::from_raw);
+        let Some(message) = message else {
+            return;
+        };
+
         for block in message.content {
             match block.kind.as_str() {
                 "text" | "output_text" => {
@@ -70,170 +94,179 @@ impl Stream {
         }
     }
 
-    fn conclude(&mut self, event: Event, line: &str, out: &mut Output) {
-        let failed = event.is_error == Some(true)
-            || event.subtype.as_deref().is_some_and(|s| s != "success");
-        let verdict = if failed {
-            let error = event.error_text().or(self.last_error.take());
-            Outcome::failed(
-                error.unwrap_or_else(|| "cursor reported an error, without a reason".into()),
-            )
+    fn read_result(&mut self, event: Event, line: &str, out: &mut Output) {
+        let verdict = if event.is_failure() {
+            Outcome::failed(self.result_error(&event))
         } else {
-            // `result` joins all that was said, the narration between tool calls too.
-            let all = event.result.as_deref().map(json::text).unwrap_or_default();
-            let last = self.answer.trim();
-            let is_last = all.is_empty() || (!last.is_empty() && all.trim_end().ends_with(last));
-            Outcome::completed(if is_last { last } else { &all })
+            Outcome::completed(self.final_answer(&event))
         };
-        let usage = event
-            .usage
-            .or_else(|| json::parse::<Tokens>(line))
-            .map(Usage::from);
-        if let Some(usage) = usage.filter(|usage| !usage.is_zero()) {
-            out.usage([usage]);
-        }
         self.verdict = Some(verdict);
+
+        report_usage(event, line, out);
         out.settle_within(LINGER_MS);
     }
 
+    fn result_error(&self, result: &Event) -> String {
+        result
+            .error_text()
+            .or_else(|| self.last_error.clone())
+            .unwrap_or_else(|| "cursor reported an error, without a reason".into())
+    }
+
+    /// A result's text joins all that was said, the narration between tool calls too. So what was
+    /// said after the last call is the answer, unless the result ends in something else.
+    fn final_answer(&self, result: &Event) -> String {
+        let all_text = optional_text(&result.result);
+        let last_text = self.answer.trim();
+
+        let ends_with_last_text = !last_text.is_empty() && all_text.trim_end().ends_with(last_text);
+        if all_text.is_empty() || ends_with_last_text {
+            last_text.into()
+        } else {
+            all_text
+        }
+    }
+
     /// In an untrusted folder cursor exits 0, or waits for a key that nobody will press.
-    fn notice_trust_question(&mut self, line: &str, out: &mut Output) {
-        if self.session_id.is_none() && self.verdict.is_none() && line.contains(UNTRUSTED) {
+    fn fail_on_trust_question(&mut self, line: &str, out: &mut Output) {
+        let is_starting = !self.has_session_id && self.verdict.is_none();
+        if is_starting && line.contains(TRUST_QUESTION) {
             self.verdict = Some(Outcome::failed(strip_ansi(line).trim()));
             out.settle_within(0);
         }
     }
+
+    /// Adds the hint and the resume verdict to a failure.
+    fn explain_failure(&self, failure: Outcome) -> Outcome {
+        let resume = if self.resume_id.is_some() {
+            ResumeVerdict::Unknown
+        } else {
+            ResumeVerdict::NotRejected
+        };
+        failure.hint_from(HINTS).resume(resume)
+    }
 }
 
-impl Session for Stream {
+impl Session for StreamSession {
     fn start(&mut self, out: &mut Output) {
-        out.session_id(self.chat_id.as_deref().unwrap_or_default());
+        if let Some(id) = &self.chat_id {
+            out.session_id(id);
+        }
     }
 
     fn stdout(&mut self, line: &str, out: &mut Output) {
         if self.verdict.is_some() {
             return;
         }
-        let line = event::unlabelled(line);
-        let Some(mut event) = json::parse::<Event>(line) else {
-            return self.notice_trust_question(line, out);
+        let line = strip_stream_label(line);
+        let Some(event) = json::parse::<Event>(line) else {
+            self.fail_on_trust_question(line, out);
+            return;
         };
-        if let Some(id) = event
-            .session_id
-            .take()
-            .filter(|id| self.session_id.is_none() && !id.is_empty())
-        {
-            self.identify(id, out);
-        }
+
+        self.note_session_id(&event, out);
         if matches!(event.kind, Kind::ToolCall | Kind::ToolUse) {
             self.answer.clear();
         }
+
         match (event.kind, event.subtype.as_deref()) {
             (Kind::System, Some("init")) => out.status("running"),
-            (Kind::System, Some("error")) | (Kind::Error, _) => {
-                if let Some(error) = event.error_text() {
-                    out.error(&error);
-                    self.last_error = Some(error);
-                }
-            }
-            (Kind::Assistant, _) => {
-                if let Some(message) = event.message.as_deref().and_then(json::from_raw) {
-                    self.say(message, out);
-                }
-            }
+            (Kind::System, Some("error")) | (Kind::Error, _) => self.read_error(&event, out),
+            (Kind::Assistant, _) => self.read_assistant(&event, out),
             (Kind::Thinking, Some("delta")) => out.thinking(event.text.unwrap_or_default()),
-            (Kind::ToolCall, Some("started")) => {
-                let call = event.tool_call.unwrap_or_default();
-                out.tool_use(call_id(&event.call_id), call.name, input(call.args));
-            }
-            (Kind::ToolCall, Some("completed")) => {
-                report_result(
-                    call_id(&event.call_id),
-                    event.tool_call.unwrap_or_default(),
-                    out,
-                );
-            }
-            (Kind::ToolUse, _) => {
-                out.tool_use(
-                    call_id(&event.tool_id),
-                    event.tool_name.unwrap_or_default(),
-                    input(event.parameters),
-                );
-            }
-            (Kind::ToolResult, _) => {
-                let output = event.output.as_deref().map(json::text).unwrap_or_default();
-                out.tool_result(
-                    call_id(&event.tool_id),
-                    output,
-                    event.is_error == Some(true),
-                );
-            }
+            (Kind::ToolCall, Some("started")) => report_call_started(event, out),
+            (Kind::ToolCall, Some("completed")) => report_call_completed(event, out),
+            (Kind::ToolUse, _) => report_tool_use(event, out),
+            (Kind::ToolResult, _) => report_tool_result(&event, out),
             (Kind::Retry, _) => out.log("warn", "cursor is retrying a request"),
-            (Kind::Result, _) => self.conclude(event, line, out),
+            (Kind::Result, _) => self.read_result(event, line, out),
             _ => {}
         }
     }
 
     fn stderr(&mut self, line: &str, out: &mut Output) {
-        self.notice_trust_question(line, out);
+        self.fail_on_trust_question(line, out);
     }
 
     fn finish(&mut self, end: &End) -> Outcome {
-        let outcome = match self.verdict.take() {
-            Some(verdict) if verdict.error.is_some() => verdict,
-            Some(verdict) if !end.crashed() => return verdict,
-            Some(_) => Outcome::failed(end.explain("cursor failed after its result")),
-            None => Outcome::failed(
-                end.explain(
-                    self.last_error
-                        .as_deref()
-                        .unwrap_or("cursor gave no result"),
-                ),
-            ),
+        let Some(verdict) = self.verdict.take() else {
+            let last_error = self.last_error.as_deref();
+            let error = end.explain(last_error.unwrap_or("cursor gave no result"));
+            return self.explain_failure(Outcome::failed(error));
         };
-        let resume = if self.resumed.is_some() {
-            ResumeVerdict::Unknown
-        } else {
-            ResumeVerdict::NotRejected
-        };
-        outcome.hint_from(HINTS).resume(resume)
+
+        if verdict.error.is_some() {
+            return self.explain_failure(verdict);
+        }
+        if end.crashed() {
+            let error = end.explain("cursor failed after its result");
+            return self.explain_failure(Outcome::failed(error));
+        }
+        verdict
     }
+}
+
+fn report_usage(result: Event, line: &str, out: &mut Output) {
+    // Older builds put the counts at the top of the line.
+    let Some(tokens) = result.usage.or_else(|| json::parse::<Tokens>(line)) else {
+        return;
+    };
+    let usage = Usage::from(tokens);
+    if !usage.is_zero() {
+        out.usage([usage]);
+    }
+}
+
+fn report_call_started(event: Event, out: &mut Output) {
+    let call = event.tool_call.unwrap_or_default();
+    out.tool_use(call_id(&event.call_id), call.name, tool_input(call.args));
+}
+
+fn report_call_completed(event: Event, out: &mut Output) {
+    let id = call_id(&event.call_id);
+    let call = event.tool_call.unwrap_or_default();
+    let Some(ending) = call.ending else {
+        out.tool_result(id, "", false);
+        return;
+    };
+
+    if ending.is_denial() {
+        let tool = call.name;
+        out.warn(format!(
+            "cursor was denied permission to use its {tool} tool"
+        ));
+    }
+    out.tool_result(id, json::text(&ending.detail), ending.is_error());
+}
+
+fn report_tool_use(event: Event, out: &mut Output) {
+    let tool = event.tool_name.unwrap_or_default();
+    out.tool_use(call_id(&event.tool_id), tool, tool_input(event.parameters));
+}
+
+fn report_tool_result(event: &Event, out: &mut Output) {
+    let output = optional_text(&event.output);
+    let is_error = event.is_error.unwrap_or(false);
+    out.tool_result(call_id(&event.tool_id), output, is_error);
 }
 
 /// With some models the start of a call has a second id on a further line, which its end lacks.
-fn call_id(id: &Option<String>) -> &str {
-    id.as_deref()
-        .and_then(|id| id.lines().next())
-        .unwrap_or_default()
+fn call_id(field: &Option<String>) -> &str {
+    let ids = field.as_deref().unwrap_or_default();
+    ids.lines().next().unwrap_or_default()
 }
 
-/// A `function` call gives its arguments as JSON inside a string.
-fn input(args: Option<Raw>) -> String {
-    let inner = args
-        .as_deref()
-        .and_then(json::from_raw::<String>)
-        .and_then(|text| json::parse(&text));
-    json::input(inner.or(args))
-}
-
-fn report_result(id: &str, call: ToolCall, out: &mut Output) {
-    let mut fields = call.result.unwrap_or_default();
-    let ending = fields.remove_entry("success").or_else(|| {
-        fields
-            .into_iter()
-            .find(|(_, value)| value.get().starts_with(['{', '"']))
-    });
-    let Some((how, detail)) = ending else {
-        return out.tool_result(id, "", false);
-    };
-    if matches!(
-        how.as_str(),
-        "rejected" | "permissionDenied" | "writePermissionDenied"
-    ) {
-        out.warn(format!(
-            "cursor was denied permission to use its {} tool",
-            call.name
-        ));
+fn tool_input(args: Option<Raw>) -> String {
+    // A `function` call gives its arguments as JSON inside a string.
+    if let Some(args) = &args
+        && let Some(text) = json::from_raw::<String>(args)
+        && let Some(inner_args) = json::parse(&text)
+    {
+        return json::input(Some(inner_args));
     }
-    out.tool_result(id, json::text(&detail), how != "success");
+    json::input(args)
+}
+
+fn optional_text(field: &Option<Raw>) -> String {
+    field.as_deref().map(json::text).unwrap_or_default()
 }
