@@ -1,17 +1,15 @@
-//! The lines of `--output-format json`, and the usage file.
-
-use std::collections::BTreeMap;
+//! The lines of `--output-format json`.
 
 use paseka_adapter::json::{self, Raw};
-use paseka_adapter::{Tally, Usage};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 #[derive(Default, Deserialize, PartialEq)]
 pub enum Kind {
     #[serde(rename = "session.start")]
     SessionStart,
     #[serde(rename = "session.mcp_servers_loaded")]
-    ServersLoaded,
+    McpServersLoaded,
     #[serde(rename = "session.warning")]
     Warning,
     #[serde(rename = "session.error")]
@@ -68,7 +66,7 @@ pub struct Data {
     pub error: Option<ToolError>,
     pub message: Option<String>,
     pub error_message: Option<String>,
-    pub servers: Vec<Server>,
+    pub servers: Vec<McpStatus>,
 }
 
 #[derive(Default, Deserialize)]
@@ -84,63 +82,30 @@ pub struct ToolOutput {
     pub content: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub struct ToolError {
     pub message: Option<String>,
     pub code: Option<String>,
 }
 
 #[derive(Deserialize)]
-pub struct Server {
+pub struct McpStatus {
     pub name: String,
     pub status: String,
 }
 
+/// Whether a line shows that the agent prints this protocol.
 pub fn is_event(line: &str) -> bool {
     json::parse::<Event>(line).is_some_and(|event| event.kind != Kind::Other)
 }
 
-/// A line's `data` as another type, for the rare kinds that carry token counts.
-#[derive(Deserialize)]
-pub struct Line<T> {
-    pub data: T,
-}
-
-/// The totals of the whole session.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Totals {
-    model_metrics: BTreeMap<String, Metrics>,
-}
-
-impl Totals {
-    pub fn tally(&self) -> Tally {
-        self.model_metrics
-            .iter()
-            .map(|(model, metrics)| metrics.usage.of(model))
-            .collect()
+/// Reads a line's `data` again as another type, for the rare kinds that carry token counts.
+pub fn parse_data<T: DeserializeOwned>(line: &str) -> Option<T> {
+    #[derive(Deserialize)]
+    struct Line<T> {
+        data: T,
     }
-}
 
-#[derive(Deserialize)]
-struct Metrics {
-    usage: Tokens,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Tokens {
-    input_tokens: u64,
-    output_tokens: u64,
-    cache_read_tokens: u64,
-    cache_write_tokens: u64,
-}
-
-impl Tokens {
-    /// Copilot's input count includes cache reads and writes.
-    pub fn of(&self, model: &str) -> Usage {
-        let (read, write) = (self.cache_read_tokens, self.cache_write_tokens);
-        let input = self.input_tokens.saturating_sub(read).saturating_sub(write);
-        Usage::new(model, input, self.output_tokens, read, write)
-    }
+    let line: Line<T> = json::parse(line)?;
+    Some(line.data)
 }

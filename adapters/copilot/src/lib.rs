@@ -2,11 +2,13 @@
 
 mod event;
 mod launch;
+mod mcp;
 mod session;
+mod usage;
 
 use paseka_adapter::{Adapter, Agent, Feature, Launch, Param, Refusal, Request, Session};
 
-use crate::session::Stream;
+use crate::session::StreamSession;
 
 struct Copilot;
 
@@ -18,15 +20,24 @@ impl Adapter for Copilot {
             .min_version("1.0.0")
             .tested_version("1.0.102")
             .params(&[Param::Model, Param::Yolo, Param::Plan, Param::Reasoning])
-            .features(&[Feature::Chat, Feature::ChatResume, Feature::Resume, Feature::Mcp, Feature::Config])
-            .features(&[Feature::Raw, Feature::Usage, Feature::JoinedPrompt])
-            .reserved("-p= --prompt= -i= --interactive= --output-format= --usage-output-file= --acp")
-            .reserved("--allow-all --allow-all-tools --allow-all-paths --allow-all-urls --yolo --no-ask-user")
-            .reserved("--plan -r=? --resume=? --continue --session-id=")
-            .credential(launch::GITHUB_TOKEN)
-            .credential(launch::PROVIDER_KEY)
-            .may_set(launch::HOME)
-            .may_unset(launch::ALLOW_ALL);
+            .features(&[
+                Feature::Chat,
+                Feature::ChatResume,
+                Feature::Resume,
+                Feature::Mcp,
+                Feature::Config,
+                Feature::Raw,
+                Feature::Usage,
+                Feature::JoinedPrompt,
+            ])
+            .reserved("-p= --prompt= -i= --interactive= --output-format=")
+            .reserved("--usage-output-file= --acp")
+            .reserved("--allow-all --allow-all-tools --allow-all-paths --allow-all-urls --yolo")
+            .reserved("--no-ask-user --plan -r=? --resume=? --continue --session-id=")
+            .credential(launch::GITHUB_TOKEN_VARIABLE)
+            .credential(launch::PROVIDER_KEY_VARIABLE)
+            .may_set(launch::HOME_VARIABLE)
+            .may_unset(launch::ALLOW_ALL_VARIABLE);
         vec![copilot]
     }
 
@@ -35,7 +46,7 @@ impl Adapter for Copilot {
     }
 
     fn session(request: &Request) -> Box<dyn Session> {
-        launch::FORMATS.session(request, Stream::new(request), event::is_event)
+        launch::FORMATS.session(request, StreamSession::new(request), event::is_event)
     }
 }
 

@@ -2,80 +2,100 @@
 
 use paseka_adapter::{End, Outcome, Output, Request, ResumeVerdict, Session, Step, Tally, json};
 
-use crate::event::{Data, Event, Kind, Line, Tokens, Totals};
+use crate::event::{Data, Event, Kind, parse_data};
 use crate::launch;
+use crate::usage::{SessionTotals, Tokens};
 
 /// The memo with the session's totals, from which a resumed copilot goes on counting.
-const TOTALS: &str = "usage";
-/// The usage file is written after the result.
+const TOTALS_MEMO: &str = "usage";
+/// Copilot writes the usage file after its result, so it gets more time than usual to leave.
 const LINGER_MS: u32 = 5_000;
-const SIGN_IN: &str = "set COPILOT_GITHUB_TOKEN to a valid token, or run `copilot login`";
+
+const SESSION_GONE_PHRASE: &str = "no session, task, or name matched";
+const PROVIDER_KEY_HINT: &str = "set COPILOT_PROVIDER_API_KEY to a key that the provider accepts";
+const SIGN_IN_HINT: &str = "set COPILOT_GITHUB_TOKEN to a valid token, or run `copilot login`";
+const UPDATE_HINT: &str = "run `copilot update`: older versions lack some flags";
 const HINTS: &[(&str, &str)] = &[
-    (
-        "authentication failed with provider",
-        "set COPILOT_PROVIDER_API_KEY to a key that the provider accepts",
-    ),
-    ("authentication", SIGN_IN),
-    ("not logged in", SIGN_IN),
-    (
-        "unknown option",
-        "run `copilot update`: older versions lack some flags",
-    ),
+    ("authentication failed with provider", PROVIDER_KEY_HINT),
+    ("authentication", SIGN_IN_HINT),
+    ("not logged in", SIGN_IN_HINT),
+    ("unknown option", UPDATE_HINT),
 ];
 
 #[derive(Default)]
-pub struct Stream {
-    chat: bool,
-    resumed: bool,
-    /// The id to report once the session exists.
-    session_id: Option<String>,
+pub struct StreamSession {
+    is_chat: bool,
+    is_resumed: bool,
+    /// The id that the launch chose, until it is reported. That waits until the session exists.
+    chosen_session_id: Option<String>,
     usage_file: Option<String>,
-    earlier: Tally,
-    usage: Tally,
-    running: bool,
+    /// What the session's totals hold from earlier runs.
+    earlier_usage: Tally,
+    run_usage: Tally,
+    /// The first turn has begun.
+    has_begun: bool,
     /// Output has streamed that no whole message has confirmed.
-    unfinished: bool,
+    has_partial_message: bool,
     answer: String,
-    error: Option<String>,
-    exit_code: Option<i64>,
+    last_error: Option<String>,
+    /// The exit code that the `result` line gives. It is `None` until that line is read.
+    result_code: Option<i64>,
 }
 
-impl Stream {
+impl StreamSession {
     pub fn new(request: &Request) -> Self {
         Self {
-            chat: request.chat,
-            resumed: request.resume.is_some(),
-            session_id: launch::session_id(request),
+            is_chat: request.chat,
+            is_resumed: request.resume.is_some(),
+            chosen_session_id: launch::session_id(request),
             usage_file: launch::usage_file(request),
-            earlier: Tally::from_memo(request.memo(TOTALS)),
+            earlier_usage: Tally::from_memo(request.memo(TOTALS_MEMO)),
             ..Self::default()
         }
     }
 
+    fn report_chosen_session_id(&mut self, out: &mut Output) {
+        if let Some(id) = self.chosen_session_id.take() {
+            out.session_id(&id);
+        }
+    }
+
+    /// Copilot's own word on the session's id wins over the id that the launch chose.
+    fn read_session_start(&mut self, data: Data, out: &mut Output) {
+        self.chosen_session_id = None;
+        if let Some(id) = &data.session_id {
+            out.session_id(id);
+        }
+    }
+
     fn begin_turn(&mut self, out: &mut Output) {
-        if !std::mem::replace(&mut self.running, true) {
-            out.session_id(&self.session_id.take().unwrap_or_default());
+        if !self.has_begun {
+            self.has_begun = true;
+            self.report_chosen_session_id(out);
             out.status("running");
         }
+
         // Copilot asks again, in a turn of its own, when an answer is cut off.
-        if std::mem::take(&mut self.unfinished) {
+        if self.has_partial_message {
+            self.has_partial_message = false;
             out.warn("copilot reached the output limit, so its answer may be incomplete");
         }
     }
 
-    fn message(&mut self, data: Data, out: &mut Output) {
-        let (text, calls) = (
-            data.content.unwrap_or_default(),
-            data.tool_requests.unwrap_or_default(),
-        );
-        self.unfinished = false;
-        if data.parent_tool_call_id.is_none() {
-            self.answer = if calls.is_empty() {
-                text.clone()
-            } else {
-                String::new()
-            };
+    fn read_message(&mut self, data: Data, out: &mut Output) {
+        let text = data.content.unwrap_or_default();
+        let calls = data.tool_requests.unwrap_or_default();
+        self.has_partial_message = false;
+
+        let is_main_agent = data.parent_tool_call_id.is_none();
+        if is_main_agent {
+            // Text that comes with tool calls is narration, not an answer.
+            self.answer.clear();
+            if calls.is_empty() {
+                self.answer.push_str(&text);
+            }
         }
+
         out.thinking(data.reasoning_text.unwrap_or_default());
         out.text(text);
         for call in calls {
@@ -83,144 +103,171 @@ impl Stream {
         }
     }
 
-    fn count(&mut self, totals: &Totals, out: &mut Output) {
-        let totals = totals.tally();
-        if !totals.is_empty() {
-            self.usage = totals.since(&self.earlier);
-            out.usage(&self.usage);
-            out.remember(TOTALS, totals.to_memo());
+    fn read_call_failure(&mut self, data: Data, out: &mut Output) {
+        self.has_partial_message = false;
+        let reason = data.error_message.unwrap_or_default();
+        out.log("warn", format!("a request failed: {reason}"));
+    }
+
+    fn read_error(&mut self, data: Data, out: &mut Output) {
+        let error = data
+            .message
+            .unwrap_or_else(|| "copilot reported an error, without a reason".into());
+        out.error(&error);
+        self.last_error = Some(error);
+    }
+
+    fn read_result(&mut self, event: Event, out: &mut Output) {
+        if let Some(id) = &event.session_id {
+            out.session_id(id);
+        }
+        // A result without a code counts as a failure.
+        self.result_code = Some(event.exit_code.unwrap_or(-1));
+        out.settle_within(LINGER_MS);
+    }
+
+    /// Adds the tokens of one call to the model.
+    fn count_call(&mut self, data: Data, line: &str, out: &mut Output) {
+        let Some(tokens) = parse_data::<Tokens>(line) else {
+            return;
+        };
+        let model = data.model.unwrap_or_default();
+        self.run_usage.add(tokens.to_usage(&model));
+        out.usage(&self.run_usage);
+    }
+
+    /// Replaces what the calls added up to with this run's part of the session's totals.
+    fn count_totals(&mut self, totals: &SessionTotals, out: &mut Output) {
+        let totals = totals.to_tally();
+        if totals.is_empty() {
+            return;
+        }
+        self.run_usage = totals.since(&self.earlier_usage);
+        out.usage(&self.run_usage);
+        out.remember(TOTALS_MEMO, totals.to_memo());
+    }
+
+    /// Why the run failed, or `None` if it did not.
+    fn run_error(&self, end: &End) -> Option<String> {
+        if let Some(error) = &self.last_error {
+            return Some(error.clone());
+        }
+        match self.result_code {
+            Some(0) if !end.crashed() => None,
+            Some(_) => Some(end.explain("copilot failed")),
+            None => Some(end.explain("copilot gave no result")),
+        }
+    }
+
+    fn resume_verdict(&self, failure: &Outcome) -> ResumeVerdict {
+        if !self.is_resumed {
+            ResumeVerdict::NotRejected
+        } else if failure.error_has(&[SESSION_GONE_PHRASE]) {
+            ResumeVerdict::Rejected
+        } else if self.has_begun {
+            ResumeVerdict::NotRejected
+        } else {
+            ResumeVerdict::Unknown
         }
     }
 }
 
-impl Session for Stream {
+impl Session for StreamSession {
     fn start(&mut self, out: &mut Output) {
-        if self.chat {
-            out.session_id(&self.session_id.take().unwrap_or_default());
+        // A chat prints nothing that can be read, so no line will show that its session exists.
+        if self.is_chat {
+            self.report_chosen_session_id(out);
         }
     }
 
     fn stdout(&mut self, line: &str, out: &mut Output) {
-        let Some(Event {
-            kind,
-            data,
-            session_id,
-            exit_code,
-        }) = json::parse(line)
-        else {
+        let Some(event) = json::parse::<Event>(line) else {
             return;
         };
-        match kind {
-            Kind::SessionStart => {
-                self.session_id = None;
-                out.session_id(&data.session_id.unwrap_or_default());
-            }
-            Kind::ServersLoaded => {
-                for server in data
-                    .servers
-                    .iter()
-                    .filter(|server| server.status == "failed")
-                {
-                    out.warn(format!(
-                        "copilot could not start the MCP server {}",
-                        server.name
-                    ));
-                }
-            }
+
+        match event.kind {
+            Kind::SessionStart => self.read_session_start(event.data, out),
+            Kind::McpServersLoaded => warn_of_failed_servers(event.data, out),
             Kind::TurnStart => self.begin_turn(out),
             // A retry streams the same text again, so only whole messages are shown.
             Kind::Delta => {
-                self.unfinished = true;
+                self.has_partial_message = true;
                 out.progress();
             }
-            Kind::Message => self.message(data, out),
-            Kind::ToolResult => report_result(data, out),
-            Kind::CallFailure => {
-                self.unfinished = false;
-                out.log(
-                    "warn",
-                    format!(
-                        "a request failed: {}",
-                        data.error_message.unwrap_or_default()
-                    ),
-                );
-            }
-            Kind::Warning => data
-                .message
-                .into_iter()
-                .for_each(|warning| out.warn(warning)),
-            Kind::Error => {
-                let error = data
-                    .message
-                    .unwrap_or_else(|| "copilot reported an error, without a reason".into());
-                out.error(self.error.insert(error).as_str());
-            }
-            Kind::CallUsage => {
-                if let Some(Line { data: tokens }) = json::parse::<Line<Tokens>>(line) {
-                    self.usage.add(tokens.of(&data.model.unwrap_or_default()));
-                    out.usage(&self.usage);
+            Kind::Message => self.read_message(event.data, out),
+            Kind::ToolResult => report_tool_result(event.data, out),
+            Kind::CallFailure => self.read_call_failure(event.data, out),
+            Kind::Warning => {
+                if let Some(warning) = event.data.message {
+                    out.warn(warning);
                 }
             }
-            Kind::Shutdown => json::parse(line)
-                .into_iter()
-                .for_each(|Line { data }| self.count(&data, out)),
-            Kind::Result => {
-                out.session_id(&session_id.unwrap_or_default());
-                self.exit_code = Some(exit_code.unwrap_or(-1));
-                out.settle_within(LINGER_MS);
+            Kind::Error => self.read_error(event.data, out),
+            Kind::CallUsage => self.count_call(event.data, line, out),
+            Kind::Shutdown => {
+                if let Some(totals) = parse_data(line) {
+                    self.count_totals(&totals, out);
+                }
             }
+            Kind::Result => self.read_result(event, out),
             Kind::Other => {}
         }
     }
 
-    fn exit(&mut self, _: &End, out: &mut Output) {
-        if let Some(path) = self.usage_file.take().filter(|_| self.running) {
+    fn exit(&mut self, _end: &End, out: &mut Output) {
+        let Some(path) = self.usage_file.take() else {
+            return;
+        };
+        if self.has_begun {
             out.step(Step::read_file("usage", path));
         }
     }
 
-    fn step(&mut self, _: &str, output: Result<&str, &str>, out: &mut Output) {
-        match output.ok().and_then(json::parse) {
-            Some(totals) => self.count(&totals, out),
-            None if self.usage.is_empty() => out.log(
+    /// The only step is the reading of the usage file.
+    fn step(&mut self, _name: &str, output: Result<&str, &str>, out: &mut Output) {
+        let totals: Option<SessionTotals> = output.ok().and_then(json::parse);
+        if let Some(totals) = totals {
+            self.count_totals(&totals, out);
+        } else if self.run_usage.is_empty() {
+            out.log(
                 "warn",
                 "copilot left no usage file, so its tokens are not known",
-            ),
-            None => {}
+            );
         }
     }
 
     fn finish(&mut self, end: &End) -> Outcome {
-        let failure = Outcome::failed(match (self.error.take(), self.exit_code) {
-            (Some(error), _) => error,
-            (None, Some(0)) if !end.crashed() => {
-                return Outcome::completed(std::mem::take(&mut self.answer));
-            }
-            (None, Some(_)) => end.explain("copilot failed"),
-            (None, None) => end.explain("copilot gave no result"),
-        });
-        let resume = match self.resumed {
-            true if failure.error_has(&["no session, task, or name matched"]) => {
-                ResumeVerdict::Rejected
-            }
-            true if !self.running => ResumeVerdict::Unknown,
-            _ => ResumeVerdict::NotRejected,
+        let Some(error) = self.run_error(end) else {
+            return Outcome::completed(std::mem::take(&mut self.answer));
         };
+
+        let failure = Outcome::failed(error);
+        let resume = self.resume_verdict(&failure);
         failure.hint_from(HINTS).resume(resume)
     }
 }
 
-fn report_result(data: Data, out: &mut Output) {
-    let (code, reason) = data
-        .error
-        .map_or((None, None), |error| (error.code, error.message));
-    if let (Some("denied"), Some(reason)) = (code.as_deref(), &reason) {
-        // The sentences after the first are advice for the model.
-        out.warn(format!(
-            "copilot was denied a permission: {}",
-            reason.split(". ").next().unwrap_or(reason)
-        ));
+fn warn_of_failed_servers(data: Data, out: &mut Output) {
+    for server in data.servers {
+        if server.status == "failed" {
+            let name = server.name;
+            out.warn(format!("copilot could not start the MCP server {name}"));
+        }
     }
-    let output = data.result.and_then(|result| result.content).or(reason);
-    out.tool_result(data.tool_call_id, output.unwrap_or_default(), !data.success);
+}
+
+fn report_tool_result(data: Data, out: &mut Output) {
+    let error = data.error.unwrap_or_default();
+    if error.code.as_deref() == Some("denied")
+        && let Some(message) = &error.message
+    {
+        // The sentences after the first are advice for the model.
+        let reason = message.split(". ").next().unwrap_or(message);
+        out.warn(format!("copilot was denied a permission: {reason}"));
+    }
+
+    let content = data.result.and_then(|result| result.content);
+    let output = content.or(error.message).unwrap_or_default();
+    let is_error = !data.success;
+    out.tool_result(data.tool_call_id, output, is_error);
 }
