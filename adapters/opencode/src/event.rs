@@ -33,10 +33,10 @@ pub struct Part {
 
 #[derive(Default, Deserialize)]
 pub struct ToolState {
-    pub status: Option<String>,
+    status: Option<String>,
     pub input: Option<Raw>,
-    pub output: Option<Raw>,
-    pub error: Option<Raw>,
+    output: Option<Raw>,
+    error: Option<Raw>,
 }
 
 #[derive(Default, Deserialize)]
@@ -52,12 +52,12 @@ struct Tokens {
     output: u64,
     reasoning: u64,
     total: Option<u64>,
-    cache: Cache,
+    cache: CacheTokens,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Cache {
+struct CacheTokens {
     read: u64,
     write: u64,
 }
@@ -65,53 +65,69 @@ struct Cache {
 impl Part {
     /// What a step used. The stream names no model.
     pub fn usage(&self) -> Usage {
-        let Tokens {
-            input,
-            output,
-            reasoning,
-            total,
-            cache: Cache { read, write },
-        } = self.tokens;
-        // Up to 1.3.15, `output` held the reasoning. The total tells, for forks too.
-        let included = total
-            == Some(
-                [input, output, read, write]
-                    .into_iter()
-                    .fold(0, u64::saturating_add),
-            );
-        let output = if included {
-            output
-        } else {
-            output.saturating_add(reasoning)
-        };
-        Usage::new("", input, output, read, write).cost(usd_ticks(self.cost.unwrap_or_default()))
+        let Tokens { input, cache, .. } = &self.tokens;
+        let output = self.tokens.output_with_reasoning();
+        let cost = usd_ticks(self.cost.unwrap_or_default());
+        Usage::new("", *input, output, cache.read, cache.write).cost(cost)
     }
 }
 
-/// The words of an `error` event. Version 1 nests them in `data`.
-pub fn error_text(error: &Raw) -> String {
-    #[derive(Deserialize)]
-    struct Error {
-        name: Option<String>,
-        message: Option<String>,
-        data: Option<Data>,
-    }
-    #[derive(Default, Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Data {
-        message: Option<String>,
-        status_code: Option<u32>,
+impl ToolState {
+    pub fn failed(&self) -> bool {
+        self.status.as_deref() == Some("error")
     }
 
-    let Some(parsed) = json::from_raw::<Error>(error) else {
-        return json::text(error);
+    /// The error of a call that failed, or else the call's output.
+    pub fn result_text(&self) -> String {
+        if self.failed()
+            && let Some(error) = &self.error
+        {
+            return json::text(error);
+        }
+        self.output.as_deref().map(json::text).unwrap_or_default()
+    }
+}
+
+impl Tokens {
+    /// Up to opencode 1.3.15, `output` already includes the reasoning. The total shows whether it
+    /// does, so this also works for the forks.
+    fn output_with_reasoning(&self) -> u64 {
+        let sum_without_reasoning = self
+            .input
+            .saturating_add(self.output)
+            .saturating_add(self.cache.read)
+            .saturating_add(self.cache.write);
+        if self.total == Some(sum_without_reasoning) {
+            self.output
+        } else {
+            self.output.saturating_add(self.reasoning)
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct Error {
+    name: Option<String>,
+    message: Option<String>,
+    data: Option<ErrorData>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ErrorData {
+    message: Option<String>,
+    status_code: Option<u32>,
+}
+
+/// The message of an `error` event. Version 1 nests it in `data`.
+pub fn error_text(raw: &Raw) -> String {
+    let Some(error) = json::from_raw::<Error>(raw) else {
+        return json::text(raw);
     };
-    let data = parsed.data.unwrap_or_default();
-    let text = data
-        .message
-        .or(parsed.message)
-        .or(parsed.name)
-        .unwrap_or_else(|| json::text(error));
+
+    let data = error.data.unwrap_or_default();
+    let message = data.message.or(error.message).or(error.name);
+    let text = message.unwrap_or_else(|| json::text(raw));
     match data.status_code {
         Some(status) => format!("{text} (HTTP {status})"),
         None => text,
@@ -119,15 +135,15 @@ pub fn error_text(error: &Raw) -> String {
 }
 
 pub fn is_event(line: &str) -> bool {
-    json::parse::<Event>(line).is_some_and(|event| {
-        event.session_id.is_some() && (event.part.is_some() || event.kind == "error")
-    })
+    let Some(event) = json::parse::<Event>(line) else {
+        return false;
+    };
+    let has_content = event.part.is_some() || event.kind == "error";
+    event.session_id.is_some() && has_content
 }
 
 /// Whether an id that the agent gave is safe in a URL's path and as an argument.
-pub fn is_session_id(id: &str) -> bool {
-    id.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && id
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+pub fn is_safe_session_id(id: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+    id.starts_with(|c: char| c.is_ascii_alphanumeric()) && id.chars().all(is_allowed)
 }

@@ -1,23 +1,26 @@
 //! OpenCode 1 and 2, and the forks deveco and codearts.
 
+mod agents;
 mod chat;
 mod config;
 mod event;
+mod extra_args;
 mod launch;
 mod model;
+mod server;
 mod session;
 mod vendor;
 
 use paseka_adapter::{Adapter, Agent, Launch, Refusal, Request, Session};
 
-use crate::chat::Chat;
-use crate::session::Run;
+use crate::chat::ChatSession;
+use crate::session::RunSession;
 
 struct OpenCode;
 
 impl Adapter for OpenCode {
     fn describe() -> Vec<Agent> {
-        vendor::agents()
+        agents::all()
     }
 
     fn plan(request: &Request) -> Result<Launch, Refusal> {
@@ -26,9 +29,9 @@ impl Adapter for OpenCode {
 
     fn session(request: &Request) -> Box<dyn Session> {
         if request.chat {
-            return Box::new(Chat::new(request));
+            return Box::new(ChatSession::new(request));
         }
-        launch::FORMATS.session(request, Run::new(request), event::is_event)
+        launch::FORMATS.session(request, RunSession::new(request), event::is_event)
     }
 }
 

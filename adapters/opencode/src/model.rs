@@ -4,7 +4,8 @@ use paseka_adapter::{Launch, Refusal, Request};
 
 use crate::vendor::Vendor;
 
-pub const KEYS: &[(&str, &str)] = &[
+/// Each provider, with the variable that holds its key.
+pub const KEY_VARIABLES: &[(&str, &str)] = &[
     ("anthropic", "ANTHROPIC_API_KEY"),
     ("azure", "AZURE_API_KEY"),
     ("cerebras", "CEREBRAS_API_KEY"),
@@ -28,70 +29,75 @@ pub const KEYS: &[(&str, &str)] = &[
 
 const USUAL_VARIANTS: [&str; 7] = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
 
-/// The model to pass on, if there is one.
-pub fn checked<'a>(request: &'a Request, launch: &mut Launch) -> Result<Option<&'a str>, Refusal> {
-    let vendor = Vendor::of(request);
-    // A user's config can define any variant, so an unusual one is no error.
-    if let Some(variant) = request
-        .reasoning
-        .as_deref()
-        .filter(|variant| !USUAL_VARIANTS.contains(variant))
+/// A user's config can define any variant, so an unusual one is not an error.
+pub fn warn_of_unusual_variant(request: &Request, launch: &mut Launch) {
+    if let Some(variant) = request.reasoning.as_deref()
+        && !USUAL_VARIANTS.contains(&variant)
     {
+        let name = Vendor::of(request).name();
         launch.warn(format!(
-            "`{variant}` is not a usual reasoning level, and {} ignores a variant that the model lacks",
-            vendor.name()
+            "`{variant}` is not a usual reasoning level, and {name} ignores a variant that the \
+             model lacks"
         ));
     }
+}
+
+/// Returns the model to pass to the agent, or `None` if the agent should use its default.
+pub fn validate<'a>(request: &'a Request, launch: &mut Launch) -> Result<Option<&'a str>, Refusal> {
     let Some(model) = request.model.as_deref() else {
         return Ok(None);
     };
-    match model.split_once('/') {
-        Some((provider, "")) => {
-            launch.warn(format!(
-                "the provider `{provider}` has no model, so {} uses its default",
-                vendor.name()
-            ));
-            Ok(None)
-        }
-        None | Some(("", _)) if !vendor.is_fork() => Err(Refusal::new(
+    let vendor = Vendor::of(request);
+
+    if let Some((provider, "")) = model.split_once('/') {
+        let name = vendor.name();
+        launch.warn(format!(
+            "the provider `{provider}` has no model, so {name} uses its default"
+        ));
+        return Ok(None);
+    }
+
+    let names_provider = model.contains('/') && !model.starts_with('/');
+    if !names_provider && !vendor.is_fork() {
+        return Err(Refusal::new(
             format!("opencode cannot run the model `{model}`, which names no provider"),
             "write it as `provider/model`; `opencode models` lists them",
-        )),
-        _ => Ok(Some(model)),
+        ));
     }
+    Ok(Some(model))
 }
 
-pub fn credential(request: &Request) -> Option<String> {
-    let model = request
-        .model
-        .as_deref()
-        .or(request.command_flag("--model"))
-        .or(request.command_flag("-m"))?;
-    let (provider, _) = model
-        .split_once('/')
-        .filter(|_| !Vendor::of(request).is_fork())?;
-    KEYS.iter()
-        .find(|(name, _)| *name == provider)
-        .map(|(_, variable)| (*variable).into())
+/// The variable that holds the key of the model's provider.
+pub fn key_variable(request: &Request) -> Option<String> {
+    if Vendor::of(request).is_fork() {
+        return None;
+    }
+
+    let model_in_command = request
+        .command_flag("--model")
+        .or(request.command_flag("-m"));
+    let model = request.model.as_deref().or(model_in_command)?;
+    let (provider, _id) = model.split_once('/')?;
+    let (_, variable) = KEY_VARIABLES.iter().find(|(name, _)| *name == provider)?;
+    Some(variable.to_string())
 }
 
-/// Version 2 has no `--variant`, and reads it from `provider/model#variant`.
+/// Version 2 has no `--variant`, and reads the variant from `provider/model#variant`.
 pub fn with_variant(
     model: Option<&str>,
     variant: Option<&str>,
     launch: &mut Launch,
 ) -> Option<String> {
-    match (model, variant) {
-        (Some(model), Some(variant)) if !model.contains('#') => {
-            return Some(format!("{model}#{variant}"));
-        }
-        (Some(_), Some(_)) => {
-            launch.warn("`reasoning` is not applied: the model already names a variant")
-        }
-        (None, Some(_)) => {
-            launch.warn("`reasoning` is not applied: opencode 2 takes it only with a `model`")
-        }
-        (_, None) => launch,
+    let Some(variant) = variant else {
+        return model.map(String::from);
     };
-    model.map(String::from)
+    let Some(model) = model else {
+        launch.warn("`reasoning` is not applied: opencode 2 takes it only with a `model`");
+        return None;
+    };
+    if model.contains('#') {
+        launch.warn("`reasoning` is not applied: the model already names a variant");
+        return Some(model.into());
+    }
+    Some(format!("{model}#{variant}"))
 }
