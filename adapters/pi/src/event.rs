@@ -10,9 +10,10 @@ pub struct Event {
     #[serde(rename = "type")]
     pub kind: String,
     pub id: Option<String>,
-    /// A [`Message`], or the text of an `error`. Most events only repeat it, so it is parsed on demand.
+    /// A [`Message`], or the text of an `error`. Most events only repeat the message, so it is
+    /// parsed on demand.
     pub message: Option<Raw>,
-    pub assistant_message_event: Option<Update>,
+    pub assistant_message_event: Option<MessageUpdate>,
     pub tool_call_id: Option<String>,
     pub tool_name: Option<String>,
     pub args: Option<Raw>,
@@ -20,13 +21,13 @@ pub struct Event {
     pub is_error: Option<bool>,
     pub error_message: Option<String>,
     pub final_error: Option<String>,
-    pub will_retry: Option<bool>,
-    pub is_terminal: Option<bool>,
+    will_retry: Option<bool>,
+    is_terminal: Option<bool>,
     pub aborted: Option<bool>,
 }
 
 #[derive(Deserialize)]
-pub struct Update {
+pub struct MessageUpdate {
     #[serde(rename = "type")]
     pub kind: String,
     pub delta: Option<String>,
@@ -68,46 +69,55 @@ struct Cost {
     total: Option<f64>,
 }
 
+impl Event {
+    /// Whether this `agent_end` ends the run, with no retry or further turn announced.
+    pub fn is_final_end(&self) -> bool {
+        self.will_retry != Some(true) && self.is_terminal != Some(false)
+    }
+}
+
 impl Message {
     pub fn text(&self) -> String {
-        self.content
+        let blocks: Vec<&str> = self
+            .content
             .iter()
             .filter_map(|block| block.text.as_deref())
-            .collect::<Vec<_>>()
-            .join("\n")
+            .collect();
+        blocks.join("\n")
     }
 }
 
 impl Tokens {
-    pub fn of_model(&self, model: &str) -> Usage {
-        let usd = self
-            .cost
-            .as_ref()
-            .and_then(|cost| cost.total)
-            .unwrap_or_default();
-        Usage::new(
+    pub fn usage(&self, model: &str) -> Usage {
+        let usd = self.cost.as_ref().and_then(|cost| cost.total);
+        let cost = usd_ticks(usd.unwrap_or_default());
+        let usage = Usage::new(
             model,
             self.input,
             self.output,
             self.cache_read,
             self.cache_write,
-        )
-        .cost(usd_ticks(usd))
+        );
+        usage.cost(cost)
     }
 }
 
-/// A tool's result as text: its text blocks, or else as it came.
+/// A tool's result as text: its text blocks, or else the result as it came.
 pub fn tool_output(result: &Raw) -> String {
     match json::from_raw::<Message>(result) {
-        Some(result) if !result.content.is_empty() => result.text(),
+        Some(message) if !message.content.is_empty() => message.text(),
         _ => json::text(result),
     }
 }
 
 /// Whether the line is one that a stream starts with.
-pub fn is_event(line: &str) -> bool {
-    json::parse::<Event>(line).is_some_and(|event| match event.kind.as_str() {
+pub fn is_first_event(line: &str) -> bool {
+    let Some(event) = json::parse::<Event>(line) else {
+        return false;
+    };
+    match event.kind.as_str() {
         "session" => event.id.is_some(),
-        kind => kind == "agent_start",
-    })
+        "agent_start" => true,
+        _ => false,
+    }
 }

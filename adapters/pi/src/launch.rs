@@ -2,103 +2,106 @@
 
 use paseka_adapter::{Formats, Launch, Refusal, Request};
 
-use crate::model::{Model, THINKING_LEVELS};
-use crate::store::Store;
-use crate::{Vendor, extra, mcp};
+use crate::model::{RequestedModel, THINKING_LEVELS};
+use crate::store::SessionStore;
+use crate::vendor::Vendor;
+use crate::{config, extra, mcp};
 
 pub const FORMATS: Formats = Formats::new(&["--mode"], "json", "text");
-pub const AGENT_DIR: &str = "PI_CODING_AGENT_DIR";
 
-/// The files of pi's agent folder that a user may think of as its config file.
-const CONFIG_FILES: [&str; 4] = ["settings.json", "models.json", "auth.json", "mcp.json"];
+const BYTE_ORDER_MARK: char = '\u{feff}';
 
 pub fn plan(request: &Request) -> Result<Launch, Refusal> {
-    let (vendor, model) = (Vendor::of(request), Model::of(request));
+    let vendor = Vendor::of(request);
+    let model = RequestedModel::of(request);
+
     let mut launch = Launch::new();
     launch.structured = FORMATS.is_structured(request);
     launch.can_emit_events = !request.plan;
-    launch.credential = model.credential();
+    launch.credential = model.key_variable();
+
     if request.command.is_some() {
-        configure(request, &mut launch);
+        config::apply(request, &mut launch);
         if request.mcp_servers.is_some() && vendor == Vendor::Pi {
             launch.warn("`mcp_config` is not applied to a bee's own `command`");
         }
         return Ok(launch);
     }
 
+    validate_thinking_level(request)?;
+
     if !request.chat {
-        launch.arg("-p").opt("--mode", FORMATS.asked(request));
-        if request.raw {
-            launch.warn("--raw costs the usage, the tool calls, the model check and the watchdogs");
-        }
+        add_unattended_flags(request, &mut launch);
     }
-    Store::of(request).add_flags(&mut launch);
+    SessionStore::of(request).add_flags(&mut launch);
     launch.opt("--append-system-prompt", request.system_file());
     model.add_flags(vendor, &mut launch);
-    launch.opt("--thinking", thinking(request)?);
-    configure(request, &mut launch);
-    match (vendor, request.plan) {
-        (Vendor::Pi, true) => launch.args(["--tools", "read,grep,find,ls"]),
-        // The approval mode is what stops MCP and extension tools.
-        (Vendor::Omp, true) => {
-            launch.args(["--tools", "read,grep", "--approval-mode", "always-ask"])
-        }
-        (_, false) => launch.flag("--yolo", request.yolo && vendor == Vendor::Omp),
-    };
+    launch.opt("--thinking", request.reasoning.as_deref());
+    config::apply(request, &mut launch);
+    add_permission_flags(request, &mut launch);
     if vendor == Vendor::Pi {
-        mcp::add(request, &mut launch)?;
+        mcp::add_servers(request, &mut launch)?;
     }
     extra::add(request, &mut launch);
-
-    if request.chat {
-        launch.positional(&literal(&request.prompt, &['/', '@']));
-    } else {
-        launch.stdin_text(literal(&request.prompt, &['/']));
-    }
+    add_prompt(request, &mut launch);
     Ok(launch)
 }
 
 /// pi only warns about a level that it does not know, and runs at its default.
-fn thinking(request: &Request) -> Result<Option<&str>, Refusal> {
+fn validate_thinking_level(request: &Request) -> Result<(), Refusal> {
+    let Some(level) = request.reasoning.as_deref() else {
+        return Ok(());
+    };
+
     let vendor = Vendor::of(request);
-    match request.reasoning.as_deref() {
-        Some(level)
-            if !(THINKING_LEVELS.contains(&level) || vendor == Vendor::Omp && level == "auto") =>
-        {
-            Err(Refusal::new(
-                format!("{} has no reasoning level `{level}`", vendor.name()),
-                format!("use one of {}", THINKING_LEVELS.join(", ")),
-            ))
-        }
-        level => Ok(level),
+    let is_omp_auto = vendor == Vendor::Omp && level == "auto";
+    if THINKING_LEVELS.contains(&level) || is_omp_auto {
+        return Ok(());
+    }
+    Err(Refusal::new(
+        format!("{} has no reasoning level `{level}`", vendor.name()),
+        format!("use one of {}", THINKING_LEVELS.join(", ")),
+    ))
+}
+
+fn add_unattended_flags(request: &Request, launch: &mut Launch) {
+    launch.arg("-p").opt("--mode", FORMATS.asked(request));
+    if request.raw {
+        launch.warn("--raw costs the usage, the tool calls, the model check and the watchdogs");
     }
 }
 
-fn configure(request: &Request, launch: &mut Launch) {
-    let Some(path) = request.config_file.as_deref() else {
-        return;
-    };
-    let (folder, name) = path.rsplit_once('/').unwrap_or_default();
+fn add_permission_flags(request: &Request, launch: &mut Launch) {
     match Vendor::of(request) {
-        Vendor::Omp if request.command.is_some() => {
-            launch.warn(format!("{path} is not applied to a bee's own `command`; add `--config` to it"))
+        Vendor::Pi if request.plan => {
+            launch.args(["--tools", "read,grep,find,ls"]);
         }
-        Vendor::Omp => launch.args(["--config", path]),
-        Vendor::Pi if CONFIG_FILES.contains(&name) => {
-            launch.set_env(AGENT_DIR, if folder.is_empty() { "/" } else { folder })
+        Vendor::Omp if request.plan => {
+            launch.args(["--tools", "read,grep"]);
+            // The approval mode is what stops MCP and extension tools.
+            launch.args(["--approval-mode", "always-ask"]);
         }
-        Vendor::Pi if name.ends_with(".json") => launch.warn(format!(
-            "{path} is not applied: pi reads a folder of files with fixed names, so give that folder or its settings.json"
-        )),
-        Vendor::Pi => launch.set_env(AGENT_DIR, path),
-    };
+        Vendor::Omp if request.yolo => {
+            launch.arg("--yolo");
+        }
+        Vendor::Pi | Vendor::Omp => {}
+    }
 }
 
 /// A leading `/` names a command, and in an argument a leading `@` names a file, even after `--`.
-/// White space would not hide them, as stdin is trimmed.
-fn literal(prompt: &str, special: &[char]) -> String {
-    let start = prompt.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-    if start.starts_with(special) {
+fn add_prompt(request: &Request, launch: &mut Launch) {
+    if request.chat {
+        launch.positional(&escape_prompt(&request.prompt, &['/', '@']));
+    } else {
+        launch.stdin_text(escape_prompt(&request.prompt, &['/']));
+    }
+}
+
+/// Puts a line before a prompt that starts with a special character. White space would not hide the
+/// character, because the agent trims its stdin.
+fn escape_prompt(prompt: &str, special_characters: &[char]) -> String {
+    let trimmed = prompt.trim_start_matches(|c: char| c.is_whitespace() || c == BYTE_ORDER_MARK);
+    if trimmed.starts_with(special_characters) {
         format!("Task:\n{prompt}")
     } else {
         prompt.into()

@@ -1,21 +1,23 @@
-//! MCP servers. pi has no flag for a server list, but an extension can start its MCP support with one.
+//! MCP servers.
+//!
+//! pi has no flag for a list of servers, but an extension can start pi's MCP support with one.
 
 use std::collections::BTreeMap;
 
 use paseka_adapter::{Launch, McpServer, Pair, Payload, Refusal, Request};
 use serde::Serialize;
 
-const EXTENSION: &str = include_str!("mcp.mjs");
+const EXTENSION_SOURCE: &str = include_str!("mcp.mjs");
 
 #[derive(Serialize)]
-struct Server<'a> {
+struct ServerEntry<'a> {
     name: &'a str,
-    config: Config<'a>,
+    config: ServerConfig<'a>,
 }
 
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Config<'a> {
+enum ServerConfig<'a> {
     Stdio {
         command: &'a str,
         args: &'a [String],
@@ -27,8 +29,11 @@ enum Config<'a> {
     },
 }
 
-pub fn add(request: &Request, launch: &mut Launch) -> Result<(), Refusal> {
-    launch.flag("--no-mcp", request.plan || request.mcp_servers.is_some());
+pub fn add_servers(request: &Request, launch: &mut Launch) -> Result<(), Refusal> {
+    if request.plan || request.mcp_servers.is_some() {
+        launch.arg("--no-mcp");
+    }
+
     let servers = request.mcp_servers.as_deref().unwrap_or_default();
     if servers.is_empty() {
         return Ok(());
@@ -37,47 +42,45 @@ pub fn add(request: &Request, launch: &mut Launch) -> Result<(), Refusal> {
         launch.warn("the MCP servers are left out under `plan`, as their tools could write");
         return Ok(());
     }
-    let servers = servers.iter().map(server).collect::<Result<Vec<_>, _>>()?;
+
+    let mut entries = Vec::new();
+    for server in servers {
+        entries.push(ServerEntry {
+            name: &server.name,
+            config: server_config(server)?,
+        });
+    }
+
     // The secrets have a file of their own, because pi may cache an extension's compiled source.
-    let extension = format!("{}/pi-mcp.mjs", request.private_dir);
-    launch
-        .file(
-            format!("{}/pi-mcp.json", request.private_dir),
-            Payload::json(&servers),
-        )
-        .file(&extension, Payload::plain(EXTENSION))
-        .args(["--extension", &extension]);
+    let servers_path = format!("{}/pi-mcp.json", request.private_dir);
+    launch.file(servers_path, Payload::json(&entries));
+
+    let extension_path = format!("{}/pi-mcp.mjs", request.private_dir);
+    launch.file(&extension_path, Payload::plain(EXTENSION_SOURCE));
+    launch.args(["--extension", &extension_path]);
     Ok(())
 }
 
-fn server(server: &McpServer) -> Result<Server<'_>, Refusal> {
-    let config = match (server.transport.as_str(), server.command.split_first()) {
-        ("stdio", Some((command, args))) => Config::Stdio {
+fn server_config(server: &McpServer) -> Result<ServerConfig<'_>, Refusal> {
+    let name = &server.name;
+    match (server.transport.as_str(), server.command.split_first()) {
+        ("stdio", Some((command, args))) => Ok(ServerConfig::Stdio {
             command,
             args,
-            env: map(&server.env),
-        },
-        ("http", _) => Config::Http {
+            env: to_map(&server.env),
+        }),
+        ("http", _) => Ok(ServerConfig::Http {
             url: &server.url,
-            headers: map(&server.headers),
-        },
-        (transport, _) => {
-            return Err(Refusal::new(
-                format!(
-                    "pi cannot reach the MCP server `{}` over {transport}",
-                    server.name
-                ),
-                "use the server's streamable HTTP endpoint, with `type: http`",
-            ));
-        }
-    };
-    Ok(Server {
-        name: &server.name,
-        config,
-    })
+            headers: to_map(&server.headers),
+        }),
+        (transport, _) => Err(Refusal::new(
+            format!("pi cannot reach the MCP server `{name}` over {transport}"),
+            "use the server's streamable HTTP endpoint, with `type: http`",
+        )),
+    }
 }
 
-fn map(pairs: &[Pair]) -> BTreeMap<&str, &str> {
+fn to_map(pairs: &[Pair]) -> BTreeMap<&str, &str> {
     pairs
         .iter()
         .map(|pair| (pair.key.as_str(), pair.value.as_str()))

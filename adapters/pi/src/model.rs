@@ -2,11 +2,12 @@
 
 use paseka_adapter::{Launch, Request};
 
-use crate::Vendor;
+use crate::vendor::Vendor;
 
 pub const THINKING_LEVELS: [&str; 7] = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 
-pub const KEYS: &[(&str, &str)] = &[
+/// Each provider, with the variable that holds its key.
+pub const KEY_VARIABLES: &[(&str, &str)] = &[
     ("anthropic", "ANTHROPIC_API_KEY"),
     ("azure", "AZURE_OPENAI_API_KEY"),
     ("cerebras", "CEREBRAS_API_KEY"),
@@ -30,76 +31,109 @@ pub const KEYS: &[(&str, &str)] = &[
 ];
 
 /// The model that was asked for. Either half may be missing.
-pub struct Model {
+pub struct RequestedModel {
     provider: Option<String>,
     id: Option<String>,
 }
 
-impl Model {
+impl RequestedModel {
     pub fn of(request: &Request) -> Self {
-        let (provider, id) = match request.command_flag("--provider") {
-            Some(provider) => (
-                provider,
-                request.command_flag("--model").unwrap_or_default(),
-            ),
-            None => {
-                let whole = request
-                    .model
-                    .as_deref()
-                    .or(request.command_flag("--model"))
-                    .unwrap_or_default();
-                whole.split_once('/').unwrap_or(("", whole))
-            }
-        };
-        let given = |part: &str| (!part.is_empty()).then(|| part.to_owned());
+        let model_in_command = request.command_flag("--model");
+        if let Some(provider) = request.command_flag("--provider") {
+            return Self::new(provider, model_in_command.unwrap_or_default());
+        }
+
+        let model = request.model.as_deref().or(model_in_command);
+        let model = model.unwrap_or_default();
+        match model.split_once('/') {
+            Some((provider, id)) => Self::new(provider, id),
+            None => Self::new("", model),
+        }
+    }
+
+    fn new(provider: &str, id: &str) -> Self {
         Self {
-            provider: given(provider),
-            id: given(id),
+            provider: non_empty(provider),
+            id: non_empty(id),
         }
     }
 
     pub fn add_flags(&self, vendor: Vendor, launch: &mut Launch) {
-        match (self.provider.as_deref(), self.id.as_deref()) {
-            // pi refuses `--provider` without `--model`. A scope makes it choose among that provider's models.
-            (Some(provider), None) if vendor == Vendor::Pi => {
-                launch.args(["--models", &format!("{provider}/**")])
-            }
-            (provider, id) => launch.opt("--provider", provider).opt("--model", id),
-        };
+        if vendor == Vendor::Pi
+            && self.id.is_none()
+            && let Some(provider) = &self.provider
+        {
+            // pi refuses `--provider` without `--model`. A pattern makes it choose among the models
+            // of that provider.
+            launch.args(["--models", &format!("{provider}/**")]);
+        } else {
+            launch.opt("--provider", self.provider.as_deref());
+            launch.opt("--model", self.id.as_deref());
+        }
     }
 
-    pub fn credential(&self) -> Option<String> {
+    /// The variable that holds the provider's key.
+    pub fn key_variable(&self) -> Option<String> {
         let provider = self.provider.as_deref()?;
-        let (_, variable) = KEYS
+        let (_, variable) = KEY_VARIABLES
             .iter()
             .find(|(name, _)| name.eq_ignore_ascii_case(provider))?;
-        Some((*variable).into())
+        Some(variable.to_string())
     }
 
-    /// A warning if another model answered: the agent completes a partial id without a word.
-    pub fn mismatch(&self, provider: &str, id: &str) -> Option<String> {
-        let same = |asked: &str, ran: &str| ran.is_empty() || asked.eq_ignore_ascii_case(ran);
-        let same_id = |asked: &str| {
-            let level = asked
-                .rsplit_once(':')
-                .filter(|(_, suffix)| THINKING_LEVELS.contains(suffix));
-            same(asked, id) || level.is_some_and(|(asked, _)| same(asked, id))
-        };
-        if self
-            .provider
-            .as_deref()
-            .is_none_or(|asked| same(asked, provider))
-            && self.id.as_deref().is_none_or(same_id)
-        {
+    /// A warning if another model answered, which happens because the agent silently completes a
+    /// partial id.
+    pub fn mismatch_warning(&self, provider: &str, id: &str) -> Option<String> {
+        if self.matches_provider(provider) && self.matches_id(id) {
             return None;
         }
-        let asked = [self.provider.as_deref(), self.id.as_deref()]
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>();
+
+        let requested = self.name();
         Some(format!(
-            "`{}` was asked for, but the model that ran is `{provider}/{id}`",
-            asked.join("/")
+            "`{requested}` was asked for, but the model that ran is `{provider}/{id}`"
         ))
+    }
+
+    fn matches_provider(&self, reported: &str) -> bool {
+        match &self.provider {
+            Some(requested) => names_match(requested, reported),
+            None => true,
+        }
+    }
+
+    fn matches_id(&self, reported: &str) -> bool {
+        let Some(requested) = &self.id else {
+            return true;
+        };
+        names_match(requested, reported) || names_match(strip_thinking_level(requested), reported)
+    }
+
+    fn name(&self) -> String {
+        match (&self.provider, &self.id) {
+            (Some(provider), Some(id)) => format!("{provider}/{id}"),
+            (Some(half), None) | (None, Some(half)) => half.clone(),
+            (None, None) => String::new(),
+        }
+    }
+}
+
+/// A name that the agent does not report counts as a match.
+fn names_match(requested: &str, reported: &str) -> bool {
+    reported.is_empty() || requested.eq_ignore_ascii_case(reported)
+}
+
+/// An id may end in a thinking level, as in `sonnet:high`.
+fn strip_thinking_level(id: &str) -> &str {
+    match id.rsplit_once(':') {
+        Some((bare_id, level)) if THINKING_LEVELS.contains(&level) => bare_id,
+        _ => id,
+    }
+}
+
+fn non_empty(text: &str) -> Option<String> {
+    if text.is_empty() {
+        None
+    } else {
+        Some(text.into())
     }
 }

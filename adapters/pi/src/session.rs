@@ -2,12 +2,13 @@
 
 use paseka_adapter::{End, Outcome, Output, Request, Session, Tally, json, strip_ansi};
 
-use crate::Vendor;
-use crate::event::{self, Event, Message, Update};
-use crate::model::Model;
-use crate::store::Store;
+use crate::event::{self, Block, Event, Message, MessageUpdate, Tokens};
+use crate::model::RequestedModel;
+use crate::store::SessionStore;
+use crate::vendor::Vendor;
 
-const KEY_HINT: &str = "set the provider's key variable, name yours with `api_key_env`, or start the agent and use /login";
+const KEY_HINT: &str = "set the provider's key variable, name yours with `api_key_env`, or start \
+    the agent and use /login";
 
 const HINTS: &[(&str, &str)] = &[
     ("No API key", KEY_HINT),
@@ -28,7 +29,10 @@ const HINTS: &[(&str, &str)] = &[
 /// omp's `agent_end` may still be followed by a compaction or an advisor's turn.
 const OMP_LINGER_MS: u32 = 10_000;
 
-/// How the latest answer of the model ended. Each retry is another, so only the last one counts.
+/// The agent announces every new session with this warning, so it is not shown.
+const NEW_SESSION_NOTICE: &str = "No project session found";
+
+/// How the model's latest reply ended. Each retry is another reply, and only the last one counts.
 enum Stop {
     Answer { text: String, truncated: bool },
     Error(String),
@@ -36,102 +40,189 @@ enum Stop {
     Unfinished,
 }
 
-pub struct Run {
+impl Stop {
+    fn of(message: &Message) -> Self {
+        let error = message.error_message.as_deref();
+        match message.stop_reason.as_deref() {
+            Some("stop") => Self::Answer {
+                text: message.text(),
+                truncated: false,
+            },
+            Some("length") => Self::Answer {
+                text: message.text(),
+                truncated: true,
+            },
+            Some("error") => Self::Error(error.unwrap_or("the model request failed").into()),
+            Some("aborted") => Self::Aborted(error.unwrap_or("the request was aborted").into()),
+            _ => Self::Unfinished,
+        }
+    }
+}
+
+pub struct JsonSession {
     vendor: Vendor,
-    store: Store,
-    asked: Model,
+    store: SessionStore,
+    requested_model: RequestedModel,
     /// The model that answered last.
     model: String,
     usage: Tally,
     /// The open message has come in deltas, so its end must not show it again.
-    streamed: bool,
+    message_streamed: bool,
+    /// `None` until the agent asks the model.
     stop: Option<Stop>,
+    /// The agent has said that its run is over.
     ended: bool,
     settled: bool,
 }
 
-impl Run {
+impl JsonSession {
     pub fn new(request: &Request) -> Self {
         Self {
             vendor: Vendor::of(request),
-            store: Store::of(request),
-            asked: Model::of(request),
+            store: SessionStore::of(request),
+            requested_model: RequestedModel::of(request),
             model: String::new(),
             usage: Tally::default(),
-            streamed: false,
+            message_streamed: false,
             stop: None,
             ended: false,
             settled: false,
         }
     }
 
-    fn update(&mut self, update: Update, out: &mut Output) {
-        match (update.kind.as_str(), update.delta) {
-            ("text_delta", Some(delta)) => out.text(delta),
-            ("thinking_delta", Some(delta)) => out.thinking(delta),
-            _ => return out.progress(),
-        }
-        self.streamed = true;
+    fn on_agent_start(&mut self, out: &mut Output) {
+        self.unsettle(out);
+        self.ended = false;
+        self.stop = Some(Stop::Unfinished);
+        out.status("running");
     }
 
-    fn answer(&mut self, message: Message, out: &mut Output) {
-        let text = message.text();
-        if !std::mem::take(&mut self.streamed) {
-            for block in message.content {
-                out.thinking(block.thinking.unwrap_or_default());
-                out.text(block.text.unwrap_or_default());
+    fn on_message_update(&mut self, event: Event, out: &mut Output) {
+        let Some(MessageUpdate { kind, delta }) = event.assistant_message_event else {
+            return;
+        };
+        match (kind.as_str(), delta) {
+            ("text_delta", Some(delta)) => {
+                self.message_streamed = true;
+                out.text(delta);
             }
-        }
-        if let Some(model) = message.model.filter(|model| *model != self.model) {
-            if let Some(warning) = self
-                .asked
-                .mismatch(&message.provider.unwrap_or_default(), &model)
-            {
-                out.warn(warning);
+            ("thinking_delta", Some(delta)) => {
+                self.message_streamed = true;
+                out.thinking(delta);
             }
-            self.model = model;
+            _ => out.progress(),
         }
-        self.usage.add(message.usage.of_model(&self.model));
+    }
+
+    fn on_message_end(&mut self, event: Event, out: &mut Output) {
+        let Some(message) = event.message.as_deref().and_then(json::from_raw::<Message>) else {
+            return;
+        };
+        if message.role != "assistant" {
+            return;
+        }
+
+        self.stop = Some(Stop::of(&message));
+
+        if !self.message_streamed {
+            show_blocks(message.content, out);
+        }
+        self.message_streamed = false;
+
+        if let Some(model) = message.model {
+            let provider = message.provider.unwrap_or_default();
+            self.record_model(&provider, model, out);
+        }
+        self.record_usage(&message.usage, out);
+    }
+
+    fn record_model(&mut self, provider: &str, model: String, out: &mut Output) {
+        if model == self.model {
+            return;
+        }
+        if let Some(warning) = self.requested_model.mismatch_warning(provider, &model) {
+            out.warn(warning);
+        }
+        self.model = model;
+    }
+
+    fn record_usage(&mut self, tokens: &Tokens, out: &mut Output) {
+        self.usage.add(tokens.usage(&self.model));
         out.usage(&self.usage);
-        let words = |otherwise: &str| message.error_message.unwrap_or_else(|| otherwise.into());
-        self.stop = Some(match message.stop_reason.as_deref() {
-            Some("stop") => Stop::Answer {
-                text,
-                truncated: false,
-            },
-            Some("length") => Stop::Answer {
-                text,
-                truncated: true,
-            },
-            Some("error") => Stop::Error(words("the model request failed")),
-            Some("aborted") => Stop::Aborted(words("the request was aborted")),
-            _ => Stop::Unfinished,
-        });
     }
 
-    fn end(&mut self, out: &mut Output) {
+    fn on_retry_end(&mut self, event: Event) {
+        if let Some(error) = event.final_error {
+            self.stop = Some(Stop::Error(error));
+        }
+    }
+
+    fn on_compaction_start(&mut self, out: &mut Output) {
+        self.unsettle(out);
+        out.status("compacting");
+    }
+
+    fn on_compaction_end(&mut self, event: Event, out: &mut Output) {
+        if let Some(result) = event.result.as_deref().and_then(json::from_raw::<Message>) {
+            self.record_usage(&result.usage, out);
+        }
+    }
+
+    fn on_error(&mut self, event: Event, out: &mut Output) {
+        let error = match event.message {
+            Some(message) => json::text(&message),
+            None => "unknown error".into(),
+        };
+        out.error(&error);
+        self.stop = Some(Stop::Error(error));
+    }
+
+    fn on_agent_end(&mut self, out: &mut Output) {
+        self.mark_ended(out);
+
+        let answered = matches!(self.stop, Some(Stop::Answer { .. }));
+        if self.vendor == Vendor::Omp && answered {
+            self.settled = true;
+            out.settle_within(OMP_LINGER_MS);
+        }
+    }
+
+    fn on_agent_settled(&mut self, event: Event, out: &mut Output) {
+        let already_aborted = matches!(self.stop, Some(Stop::Aborted(_)));
+        if event.aborted == Some(true) && !already_aborted {
+            self.stop = Some(Stop::Aborted("the run was aborted".into()));
+        }
+
+        self.mark_ended(out);
+        self.settled = true;
+        out.settle();
+    }
+
+    fn mark_ended(&mut self, out: &mut Output) {
         self.ended = true;
-        if matches!(
-            self.stop,
-            Some(Stop::Answer {
-                truncated: true,
-                ..
-            })
-        ) {
+        if let Some(Stop::Answer { truncated, .. }) = self.stop
+            && truncated
+        {
             out.warn("the answer was cut off at the model's output limit");
         }
     }
 
-    fn go_on(&mut self, out: &mut Output) {
-        if std::mem::take(&mut self.settled) {
+    fn unsettle(&mut self, out: &mut Output) {
+        if self.settled {
+            self.settled = false;
             out.unsettle();
         }
     }
+
+    fn failure(&self, what_happened: &str, end: &End) -> Outcome {
+        let summary = format!("{} {what_happened}", self.vendor.name());
+        Outcome::failed(end.explain(&summary))
+    }
 }
 
-impl Session for Run {
+impl Session for JsonSession {
     fn start(&mut self, out: &mut Output) {
-        self.store.remember(out);
+        self.store.remember_folder(out);
     }
 
     fn stdout(&mut self, line: &str, out: &mut Output) {
@@ -140,121 +231,104 @@ impl Session for Run {
         };
         match event.kind.as_str() {
             "session" => out.session_id(&event.id.unwrap_or_default()),
-            "agent_start" => {
-                self.go_on(out);
-                (self.ended, self.stop) = (false, Some(Stop::Unfinished));
-                out.status("running");
-            }
+            "agent_start" => self.on_agent_start(out),
             "turn_start" => self.stop = Some(Stop::Unfinished),
-            "message_update" => {
-                if let Some(update) = event.assistant_message_event {
-                    self.update(update, out);
-                }
-            }
-            "message_end" => {
-                let message = event
-                    .message
-                    .and_then(|raw| json::from_raw::<Message>(&raw));
-                if let Some(message) = message.filter(|message| message.role == "assistant") {
-                    self.answer(message, out);
-                }
-            }
-            "tool_execution_start" => {
-                if let Some(id) = event.tool_call_id {
-                    out.tool_use(
-                        id,
-                        event.tool_name.unwrap_or_default(),
-                        json::input(event.args),
-                    );
-                }
-            }
+            "message_update" => self.on_message_update(event, out),
+            "message_end" => self.on_message_end(event, out),
+            "tool_execution_start" => show_tool_use(event, out),
             "tool_execution_update" => out.progress(),
-            "tool_execution_end" => {
-                if let Some(id) = event.tool_call_id {
-                    let output = event
-                        .result
-                        .as_ref()
-                        .map(event::tool_output)
-                        .unwrap_or_default();
-                    let failed = event.is_error == Some(true);
-                    if failed && output.contains("requires approval") {
-                        let tool = event.tool_name.unwrap_or_default();
-                        out.warn(format!(
-                            "the tool `{tool}` was refused: it needs an approval"
-                        ));
-                    }
-                    out.tool_result(id, output, failed);
-                }
-            }
-            "auto_retry_start" => {
-                out.log(
-                    "warn",
-                    format!("retrying: {}", event.error_message.unwrap_or_default()),
-                );
-            }
-            "auto_retry_end" => self.stop = event.final_error.map(Stop::Error).or(self.stop.take()),
-            "compaction_start" | "auto_compaction_start" => {
-                self.go_on(out);
-                out.status("compacting");
-            }
-            "compaction_end" => {
-                if let Some(result) = event.result.and_then(|raw| json::from_raw::<Message>(&raw)) {
-                    self.usage.add(result.usage.of_model(&self.model));
-                    out.usage(&self.usage);
-                }
-            }
-            "error" => {
-                let error = event
-                    .message
-                    .map_or_else(|| "unknown error".into(), |raw| json::text(&raw));
-                out.error(&error);
-                self.stop = Some(Stop::Error(error));
-            }
-            "agent_end" if event.will_retry != Some(true) && event.is_terminal != Some(false) => {
-                self.end(out);
-                if self.vendor == Vendor::Omp && matches!(self.stop, Some(Stop::Answer { .. })) {
-                    self.settled = true;
-                    out.settle_within(OMP_LINGER_MS);
-                }
-            }
-            "agent_settled" => {
-                if event.aborted == Some(true) && !matches!(self.stop, Some(Stop::Aborted(_))) {
-                    self.stop = Some(Stop::Aborted("the run was aborted".into()));
-                }
-                self.end(out);
-                self.settled = true;
-                out.settle();
-            }
+            "tool_execution_end" => show_tool_result(event, out),
+            "auto_retry_start" => show_retry(event, out),
+            "auto_retry_end" => self.on_retry_end(event),
+            "compaction_start" | "auto_compaction_start" => self.on_compaction_start(out),
+            "compaction_end" => self.on_compaction_end(event, out),
+            "error" => self.on_error(event, out),
+            "agent_end" if event.is_final_end() => self.on_agent_end(out),
+            "agent_settled" => self.on_agent_settled(event, out),
             _ => {}
         }
     }
 
     fn stderr(&mut self, line: &str, out: &mut Output) {
-        // Every new session is announced as a warning.
-        match strip_ansi(line).strip_prefix("Warning: ") {
-            Some(warning) if !warning.starts_with("No project session found") => out.warn(warning),
-            _ => {}
+        let line = strip_ansi(line);
+        if let Some(warning) = line.strip_prefix("Warning: ")
+            && !warning.starts_with(NEW_SESSION_NOTICE)
+        {
+            out.warn(warning);
         }
     }
 
     fn finish(&mut self, end: &End) -> Outcome {
-        let mut end = end.clone();
-        let lines = end
-            .stderr
-            .lines()
-            .filter(|line| !line.contains("No project session found"));
-        end.stderr = lines.collect::<Vec<_>>().join("\n");
-        let failed = |how| Outcome::failed(end.explain(&format!("{} {how}", self.vendor.name())));
+        let end = without_new_session_notice(end);
         let outcome = match self.stop.take() {
             Some(Stop::Error(error)) => Outcome::failed(error),
             Some(Stop::Aborted(error)) => Outcome::aborted(error),
-            Some(Stop::Answer { text, .. }) if self.ended && !end.crashed() => {
-                return Outcome::completed(text);
+            Some(Stop::Answer { text, .. }) if self.ended => {
+                if end.crashed() {
+                    self.failure("failed after its answer", &end)
+                } else {
+                    Outcome::completed(text)
+                }
             }
-            Some(Stop::Answer { .. }) if self.ended => failed("failed after its answer"),
-            Some(_) => failed("stopped before it finished"),
-            None => failed("ended without asking the model").resume(self.store.verdict(&end)),
+            Some(Stop::Answer { .. } | Stop::Unfinished) => {
+                self.failure("stopped before it finished", &end)
+            }
+            None => {
+                let failure = self.failure("ended without asking the model", &end);
+                failure.resume(self.store.resume_verdict(&end))
+            }
         };
         outcome.hint_from(HINTS)
     }
+}
+
+fn show_blocks(blocks: Vec<Block>, out: &mut Output) {
+    for block in blocks {
+        out.thinking(block.thinking.unwrap_or_default());
+        out.text(block.text.unwrap_or_default());
+    }
+}
+
+fn show_tool_use(event: Event, out: &mut Output) {
+    let Some(call_id) = event.tool_call_id else {
+        return;
+    };
+    let tool = event.tool_name.unwrap_or_default();
+    out.tool_use(call_id, tool, json::input(event.args));
+}
+
+fn show_tool_result(event: Event, out: &mut Output) {
+    let Some(call_id) = event.tool_call_id else {
+        return;
+    };
+    let output = match &event.result {
+        Some(result) => event::tool_output(result),
+        None => String::new(),
+    };
+    let failed = event.is_error == Some(true);
+
+    if failed && output.contains("requires approval") {
+        let tool = event.tool_name.unwrap_or_default();
+        out.warn(format!(
+            "the tool `{tool}` was refused: it needs an approval"
+        ));
+    }
+    out.tool_result(call_id, output, failed);
+}
+
+fn show_retry(event: Event, out: &mut Output) {
+    let error = event.error_message.unwrap_or_default();
+    out.log("warn", format!("retrying: {error}"));
+}
+
+fn without_new_session_notice(end: &End) -> End {
+    let other_lines: Vec<&str> = end
+        .stderr
+        .lines()
+        .filter(|line| !line.contains(NEW_SESSION_NOTICE))
+        .collect();
+
+    let mut end = end.clone();
+    end.stderr = other_lines.join("\n");
+    end
 }
