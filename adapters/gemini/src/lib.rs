@@ -1,5 +1,6 @@
 //! Google's Gemini CLI.
 
+mod event;
 mod launch;
 mod session;
 mod settings;
@@ -8,7 +9,10 @@ use paseka_adapter::{
     Adapter, Agent, Feature, Launch, OptionKind, Param, Refusal, Request, Session,
 };
 
-use crate::session::Stream;
+use crate::session::StreamSession;
+
+const RESERVED_FLAGS: &str = "-p= --prompt= -i= --prompt-interactive= -o= --output-format= --acp \
+    --experimental-acp -y --yolo --approval-mode= -r=? --resume=? --session-id=";
 
 struct Gemini;
 
@@ -19,15 +23,26 @@ impl Adapter for Gemini {
             .binary("gemini")
             .tested_version("0.72.0")
             .params(&[Param::Model, Param::Yolo, Param::Plan])
-            .features(&[Feature::Chat, Feature::ChatResume, Feature::Resume, Feature::Mcp, Feature::Config])
-            .features(&[Feature::Raw, Feature::Usage, Feature::JoinedPrompt])
-            .option("max_turns", OptionKind::Integer, "End the session after this many turns")
-            .reserved("-p= --prompt= -i= --prompt-interactive= -o= --output-format= --acp --experimental-acp")
-            .reserved("-y --yolo --approval-mode= -r=? --resume=? --session-id=")
+            .features(&[
+                Feature::Chat,
+                Feature::ChatResume,
+                Feature::Resume,
+                Feature::Mcp,
+                Feature::Config,
+                Feature::Raw,
+                Feature::Usage,
+                Feature::JoinedPrompt,
+            ])
+            .option(
+                "max_turns",
+                OptionKind::Integer,
+                "End the session after this many turns",
+            )
+            .reserved(RESERVED_FLAGS)
             .credential("GEMINI_API_KEY")
-            .may_set(launch::TRUST)
-            .may_set(settings::HOME)
-            .may_set(&format!("{}*", settings::MCP_VALUE))
+            .may_set(launch::TRUST_VARIABLE)
+            .may_set(settings::HOME_VARIABLE)
+            .may_set(&format!("{}*", settings::SECRET_VARIABLE_PREFIX))
             .may_write(settings::FILE);
         vec![gemini]
     }
@@ -37,7 +52,7 @@ impl Adapter for Gemini {
     }
 
     fn session(request: &Request) -> Box<dyn Session> {
-        launch::FORMATS.session(request, Stream::new(request), session::is_event)
+        launch::FORMATS.session(request, StreamSession::new(request), event::is_event)
     }
 }
 
