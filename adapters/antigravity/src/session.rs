@@ -4,12 +4,13 @@ use paseka_adapter::{
     End, Outcome, Output, Request, ResumeVerdict, Session, Status, Step, TextSession,
 };
 
-use crate::FORMATS;
+use crate::event::Event;
 use crate::files::{self, Log};
-use crate::stream::{self, Event, Stream};
+use crate::launch::FORMATS;
+use crate::stream::Stream;
 
-const LOG: &str = "log";
-const TRANSCRIPT: &str = "transcript";
+const LOG_STEP: &str = "log";
+const TRANSCRIPT_STEP: &str = "transcript";
 
 const MODEL_HINT: &str = "check the model against `agy models`, and start `agy` once to sign in";
 
@@ -26,205 +27,274 @@ const HINTS: &[(&str, &str)] = &[
     ),
 ];
 
-pub struct Run {
+#[derive(Clone, Copy, PartialEq)]
+enum OutputFormat {
     /// The launch asks for plain text, so no line is an event.
-    plain: bool,
+    Text,
     /// The launch asks for the stream, or one of its events has come.
-    streaming: bool,
+    Stream,
+    /// A bee's own command names no format. Its output is plain text until an event comes.
+    Unknown,
+}
+
+impl OutputFormat {
+    fn of(request: &Request) -> Self {
+        if FORMATS.is_plain(request) {
+            Self::Text
+        } else if FORMATS.is_structured(request) {
+            Self::Stream
+        } else {
+            Self::Unknown
+        }
+    }
+}
+
+pub struct RunSession {
+    format: OutputFormat,
     stream: Stream,
     text: TextSession,
+    /// A line of plain text that is not blank has come.
     printed_text: bool,
     resume_id: Option<String>,
     /// agy did not find the conversation, and began another.
     history_lost: bool,
-    refused: bool,
-    /// None for a bee's own command, which is allowed no steps.
+    /// agy said on stderr that it denied a permission.
+    auto_denied: bool,
+    /// `None` for a bee's own command, which is allowed no steps.
     log_path: Option<String>,
     home: Option<String>,
     log: Log,
     transcript_answer: Option<String>,
 }
 
-impl Run {
+impl RunSession {
     pub fn new(request: &Request) -> Self {
+        let log_path = if request.command.is_some() {
+            None
+        } else {
+            Some(files::log_path(request))
+        };
+
         Self {
-            plain: FORMATS.is_plain(request),
-            streaming: FORMATS.is_structured(request),
+            format: OutputFormat::of(request),
             stream: Stream::new(request),
             text: TextSession::default(),
             printed_text: false,
             resume_id: request.resume_id().map(String::from),
             history_lost: false,
-            refused: false,
-            log_path: request.command.is_none().then(|| files::log_path(request)),
+            auto_denied: false,
+            log_path,
             home: request.home.clone(),
             log: Log::default(),
             transcript_answer: None,
         }
     }
 
-    fn is_another(&self, conversation: &str) -> bool {
+    fn is_streaming(&self) -> bool {
+        self.format == OutputFormat::Stream
+    }
+
+    fn has_result(&self) -> bool {
+        self.stream.result().is_some()
+    }
+
+    fn permission_refused(&self) -> bool {
+        self.auto_denied || self.stream.has_denied_actions()
+    }
+
+    /// Whether agy was asked to resume a conversation, and is in another one.
+    fn is_wrong_conversation(&self, conversation_id: &str) -> bool {
         self.resume_id
             .as_ref()
-            .is_some_and(|asked| asked != conversation)
+            .is_some_and(|resume_id| resume_id != conversation_id)
     }
 
-    /// `response` may hold the narration too, so the last step's text comes first.
-    fn streamed_answer(&self) -> &str {
-        let response = self
-            .stream
-            .ending
-            .as_ref()
-            .and_then(|ending| ending.response.as_deref());
-        Some(self.stream.answer.trim())
-            .filter(|text| !text.is_empty())
-            .or(response)
-            .unwrap_or_default()
-            .trim()
-    }
-
-    fn was_refused(&self) -> bool {
-        self.refused
-            || self
-                .stream
-                .ending
-                .as_ref()
-                .is_some_and(|ending| !ending.denied_actions.is_empty())
-    }
-
-    /// What the output alone says.
-    fn claimed(&mut self, end: &End) -> Outcome {
-        if !self.streaming {
-            return self.text.finish(end);
+    fn on_event(&mut self, event: Event, out: &mut Output) {
+        if self.history_lost || self.has_result() {
+            return;
         }
-        let Some(ending) = &self.stream.ending else {
+
+        if let Some(id) = event.conversation_id() {
+            // Going on would run the task without its history or its system prompt.
+            if self.is_wrong_conversation(id) {
+                self.history_lost = true;
+                out.settle_within(0);
+                return;
+            }
+            out.session_id(id);
+        }
+
+        self.format = OutputFormat::Stream;
+        self.stream.read(event, out);
+    }
+
+    fn on_text(&mut self, line: &str, out: &mut Output) {
+        if !line.trim().is_empty() {
+            self.printed_text = true;
+        }
+        self.text.stdout(line, out);
+    }
+
+    fn on_log(&mut self, log: &str, out: &mut Output) {
+        self.log = Log::parse(log);
+
+        // A log also names the conversations of sub-agents, so the stream's id is the better one.
+        if !self.is_streaming()
+            && let Some(id) = &self.log.conversation_id
+        {
+            out.session_id(id);
+            if self.is_wrong_conversation(id) {
+                out.warn(
+                    "agy started a new conversation instead of resuming, so the history is lost",
+                );
+            }
+        }
+
+        if self.needs_transcript() {
+            self.request_transcript(out);
+        }
+    }
+
+    /// Whether the run came to its end with no answer, and with no failure that explains why.
+    fn needs_transcript(&self) -> bool {
+        let reached_end = !self.is_streaming() || self.has_result();
+        let has_answer = self.printed_text || !self.stream.answer().is_empty();
+        let has_failure = self.log.failure.is_some() || self.permission_refused();
+        reached_end && !has_answer && !has_failure
+    }
+
+    fn request_transcript(&self, out: &mut Output) {
+        if let Some(home) = &self.home
+            && let Some(path) = self.log.transcript_path(home)
+        {
+            out.step(Step::read_file(TRANSCRIPT_STEP, path));
+        } else {
+            out.log(
+                "warn",
+                "agy printed no answer, and its transcript was not found",
+            );
+        }
+    }
+
+    fn on_transcript(&mut self, transcript: &str, out: &mut Output) {
+        self.transcript_answer = files::last_answer(transcript);
+        if let Some(answer) = &self.transcript_answer {
+            out.text(answer);
+        }
+    }
+
+    /// Judges the run from its output, and corrects that from the log and the transcript.
+    fn outcome(&mut self, end: &End) -> Outcome {
+        let printed = if self.is_streaming() {
+            self.outcome_of_stream(end)
+        } else {
+            self.text.finish(end)
+        };
+        let completed = printed.status == Status::Completed;
+
+        // A result that reports a failure is believed over the log.
+        let result_has_failure = self.has_result() && !completed;
+        if !result_has_failure && let Some(failure) = &self.log.failure {
+            return Outcome::failed(failure);
+        }
+
+        if completed && printed.text.is_empty() {
+            return self.outcome_without_answer(end);
+        }
+        printed
+    }
+
+    fn outcome_of_stream(&self, end: &End) -> Outcome {
+        let Some(result) = self.stream.result() else {
             return Outcome::failed(end.explain("agy ended without a result"));
         };
-        let status = ending.status.as_deref().unwrap_or_default();
-        let error = ending
-            .error
-            .as_ref()
-            .map(stream::error_text)
-            .filter(|error| !error.is_empty());
-        let error =
-            error.unwrap_or_else(|| end.explain(&format!("agy ended with the status `{status}`")));
-        match status {
-            "SUCCESS" if end.crashed() => {
-                Outcome::failed(end.explain("agy failed after its answer"))
+
+        let status = result.status.as_deref().unwrap_or_default();
+        if status == "SUCCESS" {
+            if end.crashed() {
+                return Outcome::failed(end.explain("agy failed after its answer"));
             }
-            "SUCCESS" => Outcome::completed(self.streamed_answer()),
+            return Outcome::completed(self.stream.answer());
+        }
+
+        let error = match result.error_text() {
+            Some(error) => error,
+            None => end.explain(&format!("agy ended with the status `{status}`")),
+        };
+        match status {
             "CANCELED" | "INTERRUPTED" => Outcome::aborted(error),
             _ => Outcome::failed(error),
         }
     }
 
-    fn without_answer(&mut self, end: &End) -> Outcome {
-        let started = self.streaming || self.log_path.is_none() || self.log.conversation.is_some();
-        match self.transcript_answer.take() {
-            _ if self.was_refused() => {
-                Outcome::failed(end.explain("agy stopped at a refused permission"))
-            }
-            None if !started => Outcome::failed(end.explain("agy ended without a result")),
-            answer => Outcome::completed(answer.unwrap_or_default()),
+    /// Judges a run that looks like a success but printed no answer.
+    fn outcome_without_answer(&mut self, end: &End) -> Outcome {
+        if self.permission_refused() {
+            return Outcome::failed(end.explain("agy stopped at a refused permission"));
         }
+        if let Some(answer) = self.transcript_answer.take() {
+            return Outcome::completed(answer);
+        }
+
+        // In plain text, only the log shows whether a conversation began at all.
+        let log_lacks_conversation = self.log_path.is_some() && self.log.conversation_id.is_none();
+        if !self.is_streaming() && log_lacks_conversation {
+            return Outcome::failed(end.explain("agy ended without a result"));
+        }
+        Outcome::completed("")
     }
 }
 
-impl Session for Run {
+impl Session for RunSession {
     fn stdout(&mut self, line: &str, out: &mut Output) {
-        let event = if self.plain { None } else { Event::parse(line) };
-        match event {
-            Some(_) if self.history_lost || self.stream.ending.is_some() => {}
-            // Going on would run the task without its history or its system prompt.
-            Some(event) if event.conversation().is_some_and(|id| self.is_another(id)) => {
-                self.history_lost = true;
-                out.settle_within(0);
-            }
-            Some(event) => {
-                self.streaming = true;
-                out.session_id(event.conversation().unwrap_or_default());
-                self.stream.read(event, out);
-            }
-            None if self.streaming => {}
-            None => {
-                self.printed_text |= !line.trim().is_empty();
-                self.text.stdout(line, out);
-            }
+        if self.format != OutputFormat::Text
+            && let Some(event) = Event::parse(line)
+        {
+            self.on_event(event, out);
+        } else if !self.is_streaming() {
+            self.on_text(line, out);
         }
     }
 
     fn stderr(&mut self, line: &str, out: &mut Output) {
-        if line.contains("auto-denied") && !std::mem::replace(&mut self.refused, true) {
+        if !self.auto_denied && line.contains("auto-denied") {
+            self.auto_denied = true;
             out.warn(line);
         }
     }
 
-    fn exit(&mut self, _: &End, out: &mut Output) {
-        if let Some(path) = self.log_path.as_ref().filter(|_| !self.history_lost) {
-            out.step(Step::read_file(LOG, path));
+    fn exit(&mut self, _end: &End, out: &mut Output) {
+        if self.history_lost {
+            return;
+        }
+        if let Some(path) = &self.log_path {
+            out.step(Step::read_file(LOG_STEP, path));
         }
     }
 
     fn step(&mut self, name: &str, output: Result<&str, &str>, out: &mut Output) {
         match (name, output) {
-            (LOG, Ok(log)) => {
-                self.log = Log::parse(log);
-                // A log also names the conversations of sub-agents, so the stream's id is the better one.
-                if let Some(id) = self.log.conversation.as_deref().filter(|_| !self.streaming) {
-                    out.session_id(id);
-                    if self.is_another(id) {
-                        out.warn(
-                            "agy started a new conversation instead of resuming, so the history is lost",
-                        );
-                    }
-                }
-                let ended = !self.streaming || self.stream.ending.is_some();
-                let silent = !self.printed_text && self.streamed_answer().is_empty();
-                if ended && silent && self.log.failure.is_none() && !self.was_refused() {
-                    match self
-                        .home
-                        .as_deref()
-                        .and_then(|home| self.log.transcript_path(home))
-                    {
-                        Some(path) => out.step(Step::read_file(TRANSCRIPT, path)),
-                        None => out.log(
-                            "warn",
-                            "agy printed no answer, and its transcript was not found",
-                        ),
-                    }
-                }
+            (LOG_STEP, Ok(log)) => self.on_log(log, out),
+            (TRANSCRIPT_STEP, Ok(transcript)) => self.on_transcript(transcript, out),
+            (_, Ok(_)) => {}
+            (_, Err(reason)) => {
+                out.log("warn", format!("agy's {name} could not be read: {reason}"))
             }
-            (TRANSCRIPT, Ok(transcript)) => {
-                self.transcript_answer = files::last_answer(transcript);
-                out.text(self.transcript_answer.as_deref().unwrap_or_default());
-            }
-            (_, Err(why)) => out.log("warn", format!("agy's {name} could not be read: {why}")),
-            _ => {}
         }
     }
 
     fn finish(&mut self, end: &End) -> Outcome {
         if self.history_lost {
-            let outcome = Outcome::failed("agy did not find the conversation to resume");
-            return Outcome {
-                forget_session: true,
-                ..outcome.resume(ResumeVerdict::Rejected)
-            };
+            let mut outcome = Outcome::failed("agy did not find the conversation to resume");
+            outcome.resume = ResumeVerdict::Rejected;
+            outcome.forget_session = true;
+            return outcome;
         }
-        let claimed = self.claimed(end);
-        let completed = claimed.status == Status::Completed;
-        let outcome = match self.log.failure.take() {
-            Some(failure) if completed || self.stream.ending.is_none() => Outcome::failed(failure),
-            _ if completed && claimed.text.is_empty() => self.without_answer(end),
-            _ => claimed,
-        };
-        let unsure = outcome.status == Status::Failed && self.resume_id.is_some();
-        outcome
-            .resume(if unsure {
-                ResumeVerdict::Unknown
-            } else {
-                ResumeVerdict::NotRejected
-            })
-            .hint_from(HINTS)
+
+        let mut outcome = self.outcome(end);
+        if self.resume_id.is_some() && outcome.status == Status::Failed {
+            outcome.resume = ResumeVerdict::Unknown;
+        }
+        outcome.hint_from(HINTS)
     }
 }

@@ -1,241 +1,208 @@
-//! The lines of `--output-format stream-json`.
+//! Following a run's stream of events: its steps, its usage and its result.
 
 use std::collections::BTreeMap;
 
-use paseka_adapter::json::{self, Raw};
-use paseka_adapter::{Output, Request, Tally, Usage};
-use serde::Deserialize;
+use paseka_adapter::{Output, Request, Tally, json};
 
-/// The memo's key for the totals of the whole conversation.
-const TOTALS: &str = "usage";
+use crate::event::{Event, Init, RunResult, StepState, StepUpdate, Tokens, ToolInfo};
+
+/// The memo's key for the usage of the whole conversation. An empty value means that it is unknown.
+const TOTALS_MEMO: &str = "usage";
 
 /// How many steps are remembered, to tell a repeated snapshot from a new one.
 const MAX_STEPS: usize = 4096;
 
-/// The text of one step that is kept. Any one line fits.
-const MAX_ANSWER: usize = 32 << 20;
+/// How much of one step's text is kept. Any single line fits.
+const MAX_ANSWER_BYTES: usize = 32 << 20;
 
-#[derive(Deserialize)]
-pub struct Event {
-    event: String,
-    conversation_id: Option<String>,
-    init: Option<Init>,
-    step_update: Option<Update>,
-    result: Option<Ending>,
+/// Where one update stands among the updates of its step.
+#[derive(Clone, Copy)]
+struct StepProgress {
+    index: u64,
+    is_first_update: bool,
+    state: StepState,
 }
 
-#[derive(Deserialize)]
-struct Init {
-    model: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Update {
-    step_index: Option<u64>,
-    state: Option<String>,
-    step_type: Option<String>,
-    text_delta: Option<String>,
-    tool_name: Option<String>,
-    tool_info: Option<Tool>,
-    usage: Option<Tokens>,
-}
-
-#[derive(Default, Deserialize)]
-struct Tool {
-    parameters: Option<Raw>,
-    output: Option<Raw>,
-    error: Option<Raw>,
-}
-
-#[derive(Deserialize)]
-pub struct Ending {
-    conversation_id: Option<String>,
-    pub status: Option<String>,
-    pub response: Option<String>,
-    pub error: Option<Raw>,
-    usage: Option<Tokens>,
-    #[serde(default, deserialize_with = "json::lenient")]
-    pub denied_actions: Vec<Denial>,
-}
-
-#[derive(Deserialize)]
-pub struct Denial {
-    action: String,
-}
-
-/// `output_tokens` includes the thinking.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Tokens {
-    input_tokens: u64,
-    output_tokens: u64,
-    cache_read_tokens: u64,
-    cache_write_tokens: u64,
-}
-
-impl Event {
-    pub fn parse(line: &str) -> Option<Self> {
-        json::parse::<Self>(line)
-            .filter(|event| matches!(event.event.as_str(), "init" | "step_update" | "result"))
-    }
-
-    pub fn conversation(&self) -> Option<&str> {
-        let id = self
-            .conversation_id
-            .as_deref()
-            .or_else(|| self.result.as_ref()?.conversation_id.as_deref());
-        id.filter(|id| !id.is_empty())
-    }
-}
-
-impl Tokens {
-    fn of_model(&self, model: &str) -> Usage {
-        Usage::new(
-            model,
-            self.input_tokens,
-            self.output_tokens,
-            self.cache_read_tokens,
-            self.cache_write_tokens,
-        )
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Seen {
-    Active,
-    Done,
-}
-
-#[derive(Default)]
 pub struct Stream {
     model: String,
-    steps: BTreeMap<u64, Seen>,
+    /// The latest state of each step, by its index.
+    steps: BTreeMap<u64, StepState>,
+    /// The sum of what this run's steps have reported.
     usage: Tally,
-    /// The conversation's totals before this run. `None` if it has earlier runs whose totals are unknown.
-    earlier: Option<Tally>,
+    /// The conversation's usage before this run. `None` if the usage of earlier runs is unknown.
+    earlier_totals: Option<Tally>,
     /// The text of the latest response step, unless a tool call came after it.
-    pub answer: String,
-    pub ending: Option<Ending>,
+    last_response: String,
+    result: Option<RunResult>,
 }
 
 impl Stream {
     pub fn new(request: &Request) -> Self {
-        let known =
-            request.resume.is_none() || request.memo(TOTALS).is_some_and(|memo| !memo.is_empty());
         Self {
-            earlier: known.then(|| Tally::from_memo(request.memo(TOTALS))),
-            ..Self::default()
+            model: String::new(),
+            steps: BTreeMap::new(),
+            usage: Tally::default(),
+            earlier_totals: earlier_totals(request),
+            last_response: String::new(),
+            result: None,
         }
+    }
+
+    pub fn result(&self) -> Option<&RunResult> {
+        self.result.as_ref()
+    }
+
+    /// The result's `response` may hold the narration too, so the last step's text is preferred.
+    pub fn answer(&self) -> &str {
+        let last_response = self.last_response.trim();
+        if !last_response.is_empty() {
+            return last_response;
+        }
+        let response = self.result().and_then(|result| result.response.as_deref());
+        response.unwrap_or_default().trim()
+    }
+
+    pub fn has_denied_actions(&self) -> bool {
+        self.result()
+            .is_some_and(|result| !result.denied_actions.is_empty())
     }
 
     pub fn read(&mut self, event: Event, out: &mut Output) {
         if let Some(init) = event.init {
-            self.model = init.model.unwrap_or_default();
-            // The stored totals are stale if this run never reaches its result.
-            out.remember(TOTALS, "");
-            out.status("running");
+            self.on_init(init, out);
         } else if let Some(update) = event.step_update {
-            self.update(update, out);
-        } else if let Some(ending) = event.result {
-            self.end(ending, out);
+            self.on_step_update(update, out);
+        } else if let Some(result) = event.result {
+            self.on_result(result, out);
         }
     }
 
-    fn update(&mut self, update: Update, out: &mut Output) {
-        let (index, state) = (
-            update.step_index.unwrap_or(0),
-            update.state.unwrap_or_default(),
-        );
-        let before = self.steps.get(&index).copied();
-        if before == Some(Seen::Done) {
+    fn on_init(&mut self, init: Init, out: &mut Output) {
+        self.model = init.model.unwrap_or_default();
+        // The stored totals would be stale if this run never reached its result.
+        out.remember(TOTALS_MEMO, "");
+        out.status("running");
+    }
+
+    fn on_step_update(&mut self, update: StepUpdate, out: &mut Output) {
+        let Some(step) = self.track_step(&update) else {
             return;
-        }
-        let done = matches!(state.as_str(), "DONE" | "ERROR" | "CANCELED");
-        self.steps
-            .insert(index, if done { Seen::Done } else { Seen::Active });
-        if self.steps.len() > MAX_STEPS {
-            self.steps.pop_first();
-        }
+        };
+
         match update.step_type.as_deref() {
             Some("agent_response") => {
-                if before.is_none() || self.answer.len() > MAX_ANSWER {
-                    self.answer.clear();
-                }
                 let text = update.text_delta.unwrap_or_default();
-                self.answer.push_str(&text);
-                out.progress();
-                out.text(text);
+                self.on_response(step, text, out);
             }
             Some("tool") => {
-                let (id, tool) = (index.to_string(), update.tool_info.unwrap_or_default());
-                if before.is_none() {
-                    self.answer.clear();
-                    out.tool_use(
-                        &id,
-                        update.tool_name.unwrap_or_default(),
-                        json::input(tool.parameters),
-                    );
-                }
-                if done {
-                    let error = tool
-                        .error
-                        .as_ref()
-                        .map(error_text)
-                        .filter(|error| !error.is_empty());
-                    let failed = state != "DONE" || error.is_some();
-                    let output = error.or(tool.output.map(|raw| json::text(&raw)));
-                    out.tool_result(id, output.unwrap_or_default(), failed);
-                }
+                let name = update.tool_name.unwrap_or_default();
+                let tool = update.tool_info.unwrap_or_default();
+                self.on_tool(step, name, tool, out);
             }
             Some("user_input") => {}
             _ => out.progress(),
         }
-        if let Some(tokens) = update.usage.filter(|_| done) {
-            self.usage.add(tokens.of_model(&self.model));
+
+        if step.state.is_finished()
+            && let Some(tokens) = update.usage
+        {
+            self.usage.add(tokens.usage(&self.model));
             out.usage(&self.usage);
         }
     }
 
-    fn end(&mut self, ending: Ending, out: &mut Output) {
-        // These totals are the whole conversation's, whichever models it has used.
-        if let Some(tokens) = &ending.usage {
-            let totals: Tally = [tokens.of_model("")].into_iter().collect();
-            out.remember(
-                TOTALS,
-                if totals.is_empty() {
-                    String::new()
-                } else {
-                    totals.to_memo()
-                },
-            );
-            if let Some(earlier) = self.earlier.as_ref().filter(|_| self.usage.is_empty()) {
-                let own = Vec::from(&totals.since(earlier)).into_iter();
-                out.usage(
-                    own.map(|usage| Usage {
-                        model: self.model.clone(),
-                        ..usage
-                    })
-                    .collect::<Vec<_>>(),
-                );
-            }
+    /// Records the step's new state. Returns `None` for a repeated snapshot of a finished step.
+    fn track_step(&mut self, update: &StepUpdate) -> Option<StepProgress> {
+        let index = update.step_index.unwrap_or(0);
+        let previous_state = self.steps.get(&index).copied();
+        if previous_state.is_some_and(StepState::is_finished) {
+            return None;
         }
-        for denial in &ending.denied_actions {
+
+        let state = update.state();
+        self.steps.insert(index, state);
+        if self.steps.len() > MAX_STEPS {
+            self.steps.pop_first();
+        }
+
+        Some(StepProgress {
+            index,
+            is_first_update: previous_state.is_none(),
+            state,
+        })
+    }
+
+    fn on_response(&mut self, step: StepProgress, text: String, out: &mut Output) {
+        if step.is_first_update || self.last_response.len() > MAX_ANSWER_BYTES {
+            self.last_response.clear();
+        }
+        self.last_response.push_str(&text);
+
+        out.progress();
+        out.text(text);
+    }
+
+    fn on_tool(&mut self, step: StepProgress, name: String, mut tool: ToolInfo, out: &mut Output) {
+        let call_id = step.index.to_string();
+
+        if step.is_first_update {
+            self.last_response.clear();
+            let input = json::input(tool.parameters.take());
+            out.tool_use(&call_id, name, input);
+        }
+
+        if step.state.is_finished() {
+            let error = tool.error_text();
+            let failed = step.state == StepState::Failed || error.is_some();
+            let output = error.unwrap_or_else(|| tool.output_text());
+            out.tool_result(call_id, output, failed);
+        }
+    }
+
+    fn on_result(&mut self, result: RunResult, out: &mut Output) {
+        if let Some(tokens) = &result.usage {
+            self.record_totals(tokens, out);
+        }
+        for denial in &result.denied_actions {
             out.warn(format!(
                 "agy asked for the `{}` permission and was refused",
                 denial.action
             ));
         }
-        self.ending = Some(ending);
+
+        self.result = Some(result);
         out.settle();
+    }
+
+    /// A result has the totals of the whole conversation, whichever models it has used.
+    fn record_totals(&self, tokens: &Tokens, out: &mut Output) {
+        let mut totals = Tally::default();
+        totals.add(tokens.usage(""));
+        if totals.is_empty() {
+            out.remember(TOTALS_MEMO, "");
+        } else {
+            out.remember(TOTALS_MEMO, totals.to_memo());
+        }
+
+        // If no step reported its usage, the run used as much as the totals have grown.
+        if self.usage.is_empty()
+            && let Some(earlier_totals) = &self.earlier_totals
+        {
+            let mut run_usage = Vec::from(&totals.since(earlier_totals));
+            for usage in &mut run_usage {
+                usage.model = self.model.clone();
+            }
+            out.usage(run_usage);
+        }
     }
 }
 
-/// An error is a string, or an object with a `message`.
-pub fn error_text(error: &Raw) -> String {
-    #[derive(Deserialize)]
-    struct Error {
-        message: String,
+fn earlier_totals(request: &Request) -> Option<Tally> {
+    if request.resume.is_none() {
+        return Some(Tally::default());
     }
-
-    json::from_raw::<Error>(error).map_or_else(|| json::text(error), |error| error.message)
+    match request.memo(TOTALS_MEMO) {
+        None | Some("") => None,
+        Some(memo) => Some(Tally::from_memo(Some(memo))),
+    }
 }
