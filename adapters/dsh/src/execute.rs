@@ -5,17 +5,19 @@ use std::collections::BTreeMap;
 use paseka_adapter::{McpServer, Pair, Refusal, Request};
 use serde::Serialize;
 
-use crate::PROTOCOL;
+use crate::PROTOCOL_VERSION;
 
 #[derive(Serialize)]
 pub struct Execute {
-    v: u64,
-    r#type: &'static str,
+    #[serde(rename = "v")]
+    version: u64,
+    #[serde(rename = "type")]
+    kind: &'static str,
     pub request_id: String,
     cwd: String,
     prompt: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub resume_session_id: Option<String>,
+    resume_session_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     model: Option<Model>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -47,36 +49,45 @@ enum Server {
 
 impl Execute {
     pub fn new(request: &Request) -> Result<Self, Refusal> {
+        let model = requested_model(request)?;
+
+        let mut mcp_servers = Vec::new();
+        for server in request.mcp_servers.as_deref().unwrap_or_default() {
+            mcp_servers.push(convert_server(server)?);
+        }
+
         Ok(Self {
-            v: PROTOCOL,
-            r#type: "execute",
+            version: PROTOCOL_VERSION,
+            kind: "execute",
             request_id: request.run_id.clone(),
             cwd: request.workspace.clone(),
             prompt: request.joined_with("\n\n---\n\n"),
             resume_session_id: request.resume_id().map(String::from),
-            model: request
-                .model
-                .as_deref()
-                .filter(|model| !model.ends_with('/'))
-                .map(model)
-                .transpose()?,
+            model,
             reasoning_effort: request.reasoning.clone(),
-            mcp_servers: request
-                .mcp_servers
-                .iter()
-                .flatten()
-                .map(server)
-                .collect::<Result<_, _>>()?,
+            mcp_servers,
         })
+    }
+
+    pub fn is_resume(&self) -> bool {
+        self.resume_session_id.is_some()
     }
 }
 
-fn model(model: &str) -> Result<Model, Refusal> {
+/// `None` leaves the choice to dsh, which is also what a provider with no model does.
+fn requested_model(request: &Request) -> Result<Option<Model>, Refusal> {
+    let Some(model) = &request.model else {
+        return Ok(None);
+    };
+    if model.ends_with('/') {
+        return Ok(None);
+    }
+
     match model.split_once('/') {
-        Some((provider, id)) if !provider.is_empty() => Ok(Model {
+        Some((provider, id)) if !provider.is_empty() => Ok(Some(Model {
             provider: provider.into(),
             id: id.into(),
-        }),
+        })),
         _ => Err(Refusal::new(
             format!("dsh cannot run the model `{model}`, which names no provider"),
             "write it as `provider/model`; `dsh --profile multica --list-models` lists them",
@@ -84,29 +95,30 @@ fn model(model: &str) -> Result<Model, Refusal> {
     }
 }
 
-fn server(server: &McpServer) -> Result<Server, Refusal> {
+fn convert_server(server: &McpServer) -> Result<Server, Refusal> {
     let name = server.name.clone();
-    let map = |pairs: &[Pair]| {
-        pairs
-            .iter()
-            .map(|pair| (pair.key.clone(), pair.value.clone()))
-            .collect()
-    };
     match (server.transport.as_str(), server.command.split_first()) {
         ("stdio", Some((command, args))) => Ok(Server::Stdio {
             name,
             command: command.clone(),
             args: args.to_vec(),
-            env: map(&server.env),
+            env: to_map(&server.env),
         }),
         ("http", _) => Ok(Server::StreamableHttp {
             name,
             url: server.url.clone(),
-            headers: map(&server.headers),
+            headers: to_map(&server.headers),
         }),
         (transport, _) => Err(Refusal::new(
             format!("dsh cannot reach the MCP server `{name}` over {transport}"),
             "use the server's streamable HTTP endpoint, with `type: http`",
         )),
     }
+}
+
+fn to_map(pairs: &[Pair]) -> BTreeMap<String, String> {
+    pairs
+        .iter()
+        .map(|pair| (pair.key.clone(), pair.value.clone()))
+        .collect()
 }

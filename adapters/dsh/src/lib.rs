@@ -1,6 +1,7 @@
 //! DeepSeek Harness, through the stdio protocol of its `multica` profile.
 
 mod execute;
+mod frame;
 mod session;
 
 use paseka_adapter::{
@@ -8,9 +9,12 @@ use paseka_adapter::{
 };
 
 use crate::execute::Execute;
-use crate::session::Run;
+use crate::session::RunSession;
 
-const PROTOCOL: u64 = 1;
+const PROTOCOL_VERSION: u64 = 1;
+
+/// How long dsh has to act on a `cancel` frame.
+const INTERRUPT_MS: u64 = 3_000;
 
 struct Dsh;
 
@@ -39,16 +43,19 @@ impl Adapter for Dsh {
             }
             return Ok(launch);
         }
+
+        // The session sends this frame. It is built here too, so that a bad request is refused.
         Execute::new(request)?;
+
+        launch.structured = true;
         launch
             .args(["--profile", "multica", "--stdio"])
-            .args(&request.extra_args);
-        launch.stdin_open().limit("interrupt", 3_000);
-        launch.structured = true;
-        if let Some(provider) = request
-            .model
-            .as_deref()
-            .and_then(|model| model.strip_suffix('/'))
+            .args(&request.extra_args)
+            .stdin_open()
+            .limit("interrupt", INTERRUPT_MS);
+
+        if let Some(model) = &request.model
+            && let Some(provider) = model.strip_suffix('/')
         {
             launch.warn(format!(
                 "the provider `{provider}` has no model, so dsh uses its default"
@@ -58,10 +65,14 @@ impl Adapter for Dsh {
     }
 
     fn session(request: &Request) -> Box<dyn Session> {
+        // A bee's own command has no stdin to speak the protocol on.
+        if request.command.is_some() {
+            return Box::new(TextSession::default());
+        }
         match Execute::new(request) {
-            Ok(execute) if request.command.is_none() => Box::new(Run::new(execute)),
-            // A bee's own command has no stdin to speak the protocol on.
-            _ => Box::new(TextSession::default()),
+            Ok(execute) => Box::new(RunSession::new(execute)),
+            // `plan` refuses such a request, so it is never launched.
+            Err(_) => Box::new(TextSession::default()),
         }
     }
 }

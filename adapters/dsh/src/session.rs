@@ -1,62 +1,30 @@
 //! Reading the frames of one task.
 
-use paseka_adapter::json::{self, Raw};
-use paseka_adapter::{End, Outcome, Output, ResumeVerdict, Session, Status, Tally, Usage};
-use serde::{Deserialize, Serialize};
+use paseka_adapter::{End, Outcome, Output, ResumeVerdict, Session, Status, Tally, json};
 
-use crate::PROTOCOL;
+use crate::PROTOCOL_VERSION;
 use crate::execute::Execute;
+use crate::frame::{Cancel, Frame};
 
 /// dsh loads all of a profile's plugins before its first frame.
-const START_MS: u32 = 60_000;
+const HANDSHAKE_MS: u32 = 60_000;
 
 const KEY_HINT: &str = "set DEEPSEEK_API_KEY, or name your variable with `api_key_env`";
-const PROFILE_HINT: &str = "stock dsh does not speak this protocol: install Multica's profile bundle, \
-    and check it with `dsh --profile multica --probe`";
+const PROFILE_HINT: &str = "stock dsh does not speak this protocol: install Multica's profile \
+    bundle, and check it with `dsh --profile multica --probe`";
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Frame {
-    v: Option<u64>,
-    r#type: String,
-    request_id: Option<String>,
-    session_id: Option<String>,
-    resumed: Option<bool>,
-    content: Option<String>,
-    call_id: Option<String>,
-    name: Option<String>,
-    arguments: Option<Raw>,
-    output: Option<Raw>,
-    is_error: Option<bool>,
-    provider: Option<String>,
-    model: Option<String>,
-    input_tokens: Option<u64>,
-    output_tokens: Option<u64>,
-    cache_read_tokens: Option<u64>,
-    cache_write_tokens: Option<u64>,
-    status: Option<String>,
-    stop_reason: Option<String>,
-    resume_rejected: Option<bool>,
-    error: Option<Raw>,
-    code: Option<String>,
-    message: Option<String>,
-}
+const HINTS: &[(&str, &str)] = &[("API key", KEY_HINT), ("credential", KEY_HINT)];
 
-#[derive(Serialize)]
-struct Cancel<'a> {
-    v: u64,
-    r#type: &'static str,
-    request_id: &'a str,
-}
-
-pub struct Run {
+pub struct RunSession {
     execute: Execute,
+    /// A frame of the protocol has come, which ends the handshake.
     ready: bool,
     usage: Tally,
+    /// Once this is set, further frames are ignored.
     outcome: Option<Outcome>,
 }
 
-impl Run {
+impl RunSession {
     pub fn new(execute: Execute) -> Self {
         Self {
             execute,
@@ -66,128 +34,114 @@ impl Run {
         }
     }
 
-    fn count(&mut self, frame: Frame, out: &mut Output) {
-        let model = match (frame.provider, frame.model) {
-            (Some(provider), Some(model)) if !provider.is_empty() => format!("{provider}/{model}"),
-            (_, model) => model.unwrap_or_default(),
-        };
-        let counts = [
-            frame.input_tokens,
-            frame.output_tokens,
-            frame.cache_read_tokens,
-            frame.cache_write_tokens,
-        ];
-        let [input, output, read, write] = counts.map(Option::unwrap_or_default);
-        self.usage
-            .add(Usage::new(&model, input, output, read, write));
+    fn on_frame(&mut self, frame: Frame, out: &mut Output) {
+        if !self.ready {
+            self.ready = true;
+            out.handshake_done();
+        }
+        if let Some(id) = &frame.session_id {
+            out.session_id(id);
+        }
+
+        match frame.kind.as_str() {
+            "session" => self.on_session(&frame, out),
+            "text" => out.text(frame.content.unwrap_or_default()),
+            "thinking" => out.thinking(frame.content.unwrap_or_default()),
+            "tool_call" => show_tool_call(frame, out),
+            "tool_result" => show_tool_result(&frame, out),
+            "usage" => self.on_usage(&frame, out),
+            "result" => self.on_result(&frame, out),
+            "protocol_error" => self.on_protocol_error(frame, out),
+            _ => {}
+        }
+    }
+
+    fn on_session(&self, frame: &Frame, out: &mut Output) {
+        if self.execute.is_resume() && frame.resumed == Some(false) {
+            out.warn("dsh started a new session instead of resuming, so the history is lost");
+        }
+        out.status("running");
+    }
+
+    fn on_usage(&mut self, frame: &Frame, out: &mut Output) {
+        self.usage.add(frame.usage());
         out.usage(&self.usage);
     }
 
-    fn result(&mut self, frame: Frame, out: &mut Output) {
-        let status = frame.status.unwrap_or_default();
-        let error = frame.error.map_or_else(
-            || format!("dsh ended with the status `{status}`"),
-            |raw| {
-                json::from_raw::<Frame>(&raw)
-                    .and_then(complaint)
-                    .unwrap_or_else(|| json::text(&raw))
-            },
-        );
-        if matches!(
-            frame.stop_reason.as_deref(),
-            Some("max-tokens" | "max_tokens" | "length")
-        ) {
+    fn on_result(&mut self, frame: &Frame, out: &mut Output) {
+        if frame.hit_output_limit() {
             out.warn("the answer was cut off at the model's output limit");
         }
-        let outcome = match status.as_str() {
-            "completed" => {
-                Outcome::completed(frame.output.map(|raw| json::text(&raw)).unwrap_or_default())
-            }
-            "cancelled" | "aborted" => Outcome::aborted(error),
-            _ if frame.resume_rejected == Some(true)
-                && self.execute.resume_session_id.is_some() =>
-            {
-                Outcome {
-                    forget_session: true,
-                    ..Outcome::failed(error).resume(ResumeVerdict::Rejected)
-                }
-            }
-            _ => Outcome::failed(error),
+
+        let outcome = match frame.status() {
+            "completed" => Outcome::completed(frame.output_text()),
+            "cancelled" | "aborted" => Outcome::aborted(frame.result_error()),
+            _ => self.failure(frame),
         };
-        self.end(outcome, out);
+        self.conclude(outcome, out);
     }
 
-    fn end(&mut self, outcome: Outcome, out: &mut Output) {
+    fn failure(&self, result: &Frame) -> Outcome {
+        let mut outcome = Outcome::failed(result.result_error());
+        if self.execute.is_resume() && result.resume_rejected == Some(true) {
+            outcome.resume = ResumeVerdict::Rejected;
+            outcome.forget_session = true;
+        }
+        outcome
+    }
+
+    /// After this error dsh would wait for another command, so the run is ended here.
+    fn on_protocol_error(&mut self, frame: Frame, out: &mut Output) {
+        let message = frame.into_error_message();
+        let error = message.unwrap_or_else(|| "dsh rejected the request".into());
+        self.conclude(Outcome::failed(error), out);
+    }
+
+    fn reject_version(&mut self, version: u64, out: &mut Output) {
+        let error = format!(
+            "dsh speaks version {version} of the protocol, and this adapter {PROTOCOL_VERSION}"
+        );
+        self.conclude(Outcome::failed(error), out);
+    }
+
+    fn conclude(&mut self, outcome: Outcome, out: &mut Output) {
         self.outcome = Some(outcome);
         out.close_stdin();
         out.settle();
     }
 }
 
-impl Session for Run {
+impl Session for RunSession {
     fn start(&mut self, out: &mut Output) {
         out.send(&self.execute);
-        out.await_handshake("ready", START_MS);
+        out.await_handshake("ready", HANDSHAKE_MS);
     }
 
     fn stdout(&mut self, line: &str, out: &mut Output) {
-        let Some(frame) = json::parse::<Frame>(line).filter(|_| self.outcome.is_none()) else {
+        if self.outcome.is_some() {
+            return;
+        }
+        let Some(frame) = json::parse::<Frame>(line) else {
             return;
         };
-        let ours = frame
-            .request_id
-            .as_ref()
-            .is_none_or(|id| id.is_empty() || *id == self.execute.request_id);
-        match frame.v {
-            Some(PROTOCOL) if ours => {}
-            Some(version) if frame.r#type == "ready" && version != PROTOCOL => {
-                let error = format!(
-                    "dsh speaks version {version} of the protocol, and this adapter {PROTOCOL}"
-                );
-                return self.end(Outcome::failed(error), out);
+        let Some(version) = frame.version else {
+            return;
+        };
+
+        if version != PROTOCOL_VERSION {
+            if frame.kind == "ready" {
+                self.reject_version(version, out);
             }
-            _ => return,
+            return;
         }
-        if !std::mem::replace(&mut self.ready, true) {
-            out.handshake_done();
-        }
-        out.session_id(frame.session_id.as_deref().unwrap_or_default());
-        match (frame.r#type.as_str(), frame.call_id.as_deref()) {
-            ("session", _) => {
-                if self.execute.resume_session_id.is_some() && frame.resumed == Some(false) {
-                    out.warn(
-                        "dsh started a new session instead of resuming, so the history is lost",
-                    );
-                }
-                out.status("running");
-            }
-            ("text", _) => out.text(frame.content.unwrap_or_default()),
-            ("thinking", _) => out.thinking(frame.content.unwrap_or_default()),
-            ("tool_call", Some(id)) => {
-                out.tool_use(id, frame.name.unwrap_or_default(), input(frame.arguments))
-            }
-            ("tool_result", Some(id)) => {
-                let output = frame.output.map(|raw| json::text(&raw)).unwrap_or_default();
-                out.tool_result(id, output, frame.is_error == Some(true));
-            }
-            ("usage", _) => self.count(frame, out),
-            ("result", _) => self.result(frame, out),
-            // dsh would wait for another command.
-            ("protocol_error", _) => {
-                let error = complaint(frame).unwrap_or_else(|| "dsh rejected the request".into());
-                self.end(Outcome::failed(error), out);
-            }
-            _ => {}
+        if frame.belongs_to(&self.execute.request_id) {
+            self.on_frame(frame, out);
         }
     }
 
-    fn cancel(&mut self, _: &str, out: &mut Output) {
+    fn cancel(&mut self, _reason: &str, out: &mut Output) {
         if self.outcome.is_none() {
-            out.send(&Cancel {
-                v: PROTOCOL,
-                r#type: "cancel",
-                request_id: &self.execute.request_id,
-            });
+            out.send(&Cancel::new(&self.execute.request_id));
         }
     }
 
@@ -196,7 +150,7 @@ impl Session for Run {
             Some(outcome) if outcome.status == Status::Completed && end.crashed() => {
                 Outcome::failed(end.explain("dsh failed after its answer"))
             }
-            Some(outcome) => outcome.hint_from(&[("API key", KEY_HINT), ("credential", KEY_HINT)]),
+            Some(outcome) => outcome.hint_from(HINTS),
             None if self.ready => Outcome::failed(end.explain("dsh stopped before it finished")),
             None => {
                 Outcome::failed(end.explain("dsh ended before it was ready")).hint(PROFILE_HINT)
@@ -205,19 +159,18 @@ impl Session for Run {
     }
 }
 
-/// The words of a `protocol_error`, or of a result's `error`.
-fn complaint(frame: Frame) -> Option<String> {
-    match (frame.code, frame.message) {
-        (Some(code), Some(message)) => Some(format!("{code}: {message}")),
-        (code, message) => message.or(code),
-    }
+fn show_tool_call(frame: Frame, out: &mut Output) {
+    let Some(call_id) = &frame.call_id else {
+        return;
+    };
+    let input = frame.tool_input();
+    out.tool_use(call_id, frame.name.unwrap_or_default(), input);
 }
 
-/// The arguments are JSON inside a string, as the model wrote it, so they may be malformed.
-fn input(arguments: Option<Raw>) -> String {
-    let text = arguments.map(|raw| json::text(&raw)).unwrap_or_default();
-    match json::parse::<Raw>(&text) {
-        None if !text.is_empty() => format!(r#"{{"raw":{}}}"#, json::to_string(&text)),
-        parsed => json::input(parsed),
-    }
+fn show_tool_result(frame: &Frame, out: &mut Output) {
+    let Some(call_id) = &frame.call_id else {
+        return;
+    };
+    let failed = frame.is_error == Some(true);
+    out.tool_result(call_id, frame.output_text(), failed);
 }
