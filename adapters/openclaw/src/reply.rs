@@ -4,7 +4,8 @@ use paseka_adapter::json::{self, Raw};
 use paseka_adapter::{Outcome, Output, Usage, usd_ticks};
 use serde::Deserialize;
 
-/// A local turn's result, or an envelope: a Gateway's around `result`, or the CLI's around `error`.
+/// One of three documents: the result of a local turn, a Gateway's envelope with the turn in
+/// `result`, or the CLI's envelope with an `error`.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Reply {
@@ -57,102 +58,167 @@ struct Tokens {
 impl Reply {
     /// `None` for any other JSON, such as a plugin's log record.
     pub fn parse(document: &str) -> Option<Self> {
-        json::parse::<Self>(document).filter(|reply| {
-            reply.has_turn()
-                || reply.run_id.is_some() && reply.status.is_some()
-                || reply.ok == Some(false) && reply.error.is_some()
-        })
+        let reply = json::parse::<Self>(document)?;
+        let is_gateway_envelope = reply.run_id.is_some() && reply.status.is_some();
+        let is_error_envelope = reply.ok == Some(false) && reply.error.is_some();
+        if reply.has_turn() || is_gateway_envelope || is_error_envelope {
+            Some(reply)
+        } else {
+            None
+        }
     }
 
     fn has_turn(&self) -> bool {
-        self.payloads.is_some()
-            || self
-                .meta
-                .as_ref()
-                .is_some_and(|meta| meta.agent_meta.is_some())
-            || self.result.as_ref().is_some_and(|result| result.has_turn())
+        let has_agent_meta = self
+            .meta
+            .as_ref()
+            .is_some_and(|meta| meta.agent_meta.is_some());
+        let wraps_turn = self.result.as_deref().is_some_and(Self::has_turn);
+        self.payloads.is_some() || has_agent_meta || wraps_turn
     }
 
     /// Shows the turn, and judges it.
-    pub fn report(mut self, out: &mut Output) -> Outcome {
-        let (has_turn, error) = (self.has_turn(), self.error.as_ref().map(error_text));
-        let bad_status = self
-            .status
-            .take()
-            .filter(|status| status != "ok")
-            .map(|status| {
-                let summary = self
-                    .summary
-                    .take()
-                    .map(|summary| format!(": {summary}"))
-                    .unwrap_or_default();
-                format!("the Gateway gave the status `{status}`{summary}")
-            });
-        let turn = match self.result.take() {
-            Some(result) => result.turn(out),
-            None => self.turn(out),
+    pub fn report(self, out: &mut Output) -> Outcome {
+        let has_turn = self.has_turn();
+        let envelope_error = self.error.as_ref().map(error_text);
+        let status_error = self.gateway_status_error();
+
+        let turn_outcome = match self.result {
+            Some(turn) => turn.report_turn(out),
+            None => self.report_turn(out),
         };
-        match error.or(bad_status.filter(|_| turn.error.is_none())) {
-            Some(error) => Outcome::failed(error),
-            None if !has_turn => Outcome::failed("the Gateway's reply has no result"),
-            None => turn,
+
+        if let Some(error) = envelope_error {
+            return Outcome::failed(error);
+        }
+        // The turn's own error says more than the Gateway's status does.
+        if let Some(error) = status_error
+            && turn_outcome.error.is_none()
+        {
+            return Outcome::failed(error);
+        }
+        if !has_turn {
+            return Outcome::failed("the Gateway's reply has no result");
+        }
+        turn_outcome
+    }
+
+    fn gateway_status_error(&self) -> Option<String> {
+        let status = self.status.as_deref()?;
+        if status == "ok" {
+            return None;
+        }
+
+        let error = format!("the Gateway gave the status `{status}`");
+        match &self.summary {
+            Some(summary) => Some(format!("{error}: {summary}")),
+            None => Some(error),
         }
     }
 
-    fn turn(self, out: &mut Output) -> Outcome {
+    fn report_turn(self, out: &mut Output) -> Outcome {
         let meta = self.meta.unwrap_or_default();
-        if let Some(agent) = meta.agent_meta {
-            let Tokens {
-                input,
-                output,
-                cache_read,
-                cache_write,
-            } = agent.usage;
-            let usage = Usage::new(
-                &agent.model.unwrap_or_default(),
-                input,
-                output,
-                cache_read,
-                cache_write,
-            )
-            .cost(usd_ticks(agent.cost_usd.unwrap_or_default()));
-            out.session_id(&agent.session_id.unwrap_or_default());
-            out.usage(Vec::from_iter((!usage.is_zero()).then_some(usage)));
+        if let Some(agent_meta) = &meta.agent_meta {
+            agent_meta.report(out);
         }
-        let (mut answer, mut error) = (String::new(), meta.error.as_ref().map(error_text));
-        for payload in self.payloads.into_iter().flatten() {
-            let text = payload.text.unwrap_or_default();
-            if payload.is_error == Some(true) {
-                out.error(&text);
-                error.get_or_insert(text);
-            } else if payload.is_reasoning == Some(true) {
-                out.thinking(text);
-            } else if !text.is_empty() {
-                out.text([if answer.is_empty() { "" } else { "\n\n" }, &text].concat());
-                answer = text;
-            }
-        }
-        let stop = meta.stop_reason.unwrap_or_default();
-        if stop == "length" {
+
+        let content = show_payloads(self.payloads.unwrap_or_default(), out);
+        if meta.stop_reason.as_deref() == Some("length") {
             out.warn("the answer was cut off at the model's output limit");
         }
-        match error {
-            _ if meta.aborted == Some(true) => {
-                Outcome::aborted(error.unwrap_or_else(|| "the turn was aborted".into()))
+        judge_turn(&meta, content)
+    }
+}
+
+impl AgentMeta {
+    fn report(&self, out: &mut Output) {
+        if let Some(id) = &self.session_id {
+            out.session_id(id);
+        }
+
+        let usage = self.usage();
+        if usage.is_zero() {
+            out.usage(Vec::new());
+        } else {
+            out.usage(vec![usage]);
+        }
+    }
+
+    fn usage(&self) -> Usage {
+        let model = self.model.as_deref().unwrap_or_default();
+        let tokens = &self.usage;
+        let usage = Usage::new(
+            model,
+            tokens.input,
+            tokens.output,
+            tokens.cache_read,
+            tokens.cache_write,
+        );
+        usage.cost(usd_ticks(self.cost_usd.unwrap_or_default()))
+    }
+}
+
+/// What the outcome needs from a turn's payloads.
+#[derive(Default)]
+struct TurnContent {
+    /// The last payload of ordinary text.
+    answer: String,
+    first_error: Option<String>,
+}
+
+fn show_payloads(payloads: Vec<Payload>, out: &mut Output) -> TurnContent {
+    let mut content = TurnContent::default();
+    for payload in payloads {
+        let text = payload.text.unwrap_or_default();
+        if payload.is_error == Some(true) {
+            out.error(&text);
+            if content.first_error.is_none() {
+                content.first_error = Some(text);
             }
-            Some(error) if !error.is_empty() => Outcome::failed(error),
-            None if stop != "error" => Outcome::completed(answer),
-            _ => Outcome::failed(format!("the turn ended in an error. {answer}").trim_end()),
+        } else if payload.is_reasoning == Some(true) {
+            out.thinking(text);
+        } else if !text.is_empty() {
+            let separator = if content.answer.is_empty() {
+                ""
+            } else {
+                "\n\n"
+            };
+            out.text(format!("{separator}{text}"));
+            content.answer = text;
+        }
+    }
+    content
+}
+
+fn judge_turn(meta: &Meta, content: TurnContent) -> Outcome {
+    let error = meta.error.as_ref().map(error_text).or(content.first_error);
+    if meta.aborted == Some(true) {
+        return Outcome::aborted(error.unwrap_or_else(|| "the turn was aborted".into()));
+    }
+
+    let failed = error.is_some() || meta.stop_reason.as_deref() == Some("error");
+    if !failed {
+        return Outcome::completed(content.answer);
+    }
+
+    match error {
+        Some(error) if !error.is_empty() => Outcome::failed(error),
+        _ => {
+            let error = format!("the turn ended in an error. {}", content.answer);
+            Outcome::failed(error.trim_end())
         }
     }
 }
 
 /// An error is a string, or an object with a `message`.
-fn error_text(error: &Raw) -> String {
+fn error_text(raw: &Raw) -> String {
     #[derive(Deserialize)]
     struct Error {
         message: String,
     }
 
-    json::from_raw::<Error>(error).map_or_else(|| json::text(error), |error| error.message)
+    match json::from_raw::<Error>(raw) {
+        Some(error) => error.message,
+        None => json::text(raw),
+    }
 }

@@ -2,11 +2,11 @@
 
 use paseka_adapter::{End, Outcome, Output, Request, ResumeVerdict, Session, Status, TextSession};
 
+use crate::launch;
 use crate::reply::Reply;
-use crate::{prints_json, session_id};
 
-/// The same as the host's limit for one line.
-const MAX_DOCUMENT: usize = 32 << 20;
+/// This is the same as the host's limit for one line.
+const MAX_DOCUMENT_BYTES: usize = 32 << 20;
 
 const HINTS: &[(&str, &str)] = &[
     (
@@ -15,7 +15,8 @@ const HINTS: &[(&str, &str)] = &[
     ),
     (
         "Unknown agent",
-        "`model` names an OpenClaw agent (`openclaw agents list`); a model goes in `model_override`",
+        "`model` names an OpenClaw agent (`openclaw agents list`); a model goes in \
+         `model_override`",
     ),
     (
         "gateway stop",
@@ -23,75 +24,100 @@ const HINTS: &[(&str, &str)] = &[
     ),
 ];
 
-pub struct Run {
-    /// None if the output is JSON.
+pub struct RunSession {
+    /// The reader of plain output. `None` if the output is JSON.
     text: Option<TextSession>,
-    id: Option<String>,
+    session_id: Option<String>,
     resumed: bool,
     /// The lines since the last one that began with `{`.
     document: String,
+    /// Once this is set, the rest of the output is ignored.
     outcome: Option<Outcome>,
 }
 
-impl Run {
+impl RunSession {
     pub fn new(request: &Request) -> Self {
+        let text = if launch::prints_json(request) {
+            None
+        } else {
+            Some(TextSession::default())
+        };
+
         Self {
-            text: (!prints_json(request)).then(TextSession::default),
-            id: session_id(request).map(String::from),
+            text,
+            session_id: launch::session_id(request).map(String::from),
             resumed: request.resume.is_some(),
             document: String::new(),
             outcome: None,
         }
     }
 
-    /// Only the outermost braces of a pretty-printed document are in the first column.
-    fn collect(&mut self, line: &str) -> Option<Reply> {
-        let opens = line.starts_with('{');
-        if opens || self.document.len() > MAX_DOCUMENT {
+    /// Adds a line to the open JSON document, and returns the document if the line ends it. Only
+    /// the outermost braces of a pretty-printed document are in the first column.
+    fn collect_document(&mut self, line: &str) -> Option<String> {
+        let opens_document = line.starts_with('{');
+        if opens_document || self.document.len() > MAX_DOCUMENT_BYTES {
             self.document.clear();
         }
-        if !opens && self.document.is_empty() {
+        if !opens_document && self.document.is_empty() {
             return None;
         }
         self.document.push_str(line);
-        let closes = line.starts_with('}') || opens && line.trim_end().ends_with('}');
-        closes.then(|| Reply::parse(&std::mem::take(&mut self.document)))?
+
+        let is_whole_document = opens_document && line.trim_end().ends_with('}');
+        if is_whole_document || line.starts_with('}') {
+            Some(std::mem::take(&mut self.document))
+        } else {
+            None
+        }
+    }
+
+    fn outcome_of_reply(&mut self, end: &End) -> Outcome {
+        match self.outcome.take() {
+            Some(outcome) if outcome.status == Status::Completed && end.crashed() => {
+                Outcome::failed(end.explain("openclaw failed after its answer"))
+            }
+            Some(outcome) => outcome,
+            None => Outcome::failed(end.explain("openclaw ended without a result")),
+        }
     }
 }
 
-impl Session for Run {
+impl Session for RunSession {
     fn start(&mut self, out: &mut Output) {
-        out.session_id(self.id.as_deref().unwrap_or_default());
+        if let Some(id) = &self.session_id {
+            out.session_id(id);
+        }
     }
 
     fn stdout(&mut self, line: &str, out: &mut Output) {
         if let Some(text) = &mut self.text {
             text.stdout(line, out);
-        } else if self.outcome.is_none()
-            && let Some(reply) = self.collect(line)
-        {
-            self.outcome = Some(reply.report(out));
-            // A plugin's open handle can keep the process alive for good.
-            out.settle();
+            return;
         }
+        if self.outcome.is_some() {
+            return;
+        }
+
+        let Some(document) = self.collect_document(line) else {
+            return;
+        };
+        let Some(reply) = Reply::parse(&document) else {
+            return;
+        };
+        self.outcome = Some(reply.report(out));
+        // A plugin's open handle can keep the process alive for good.
+        out.settle();
     }
 
     fn finish(&mut self, end: &End) -> Outcome {
-        let outcome = match (&mut self.text, self.outcome.take()) {
-            (Some(text), _) => text.finish(end),
-            (_, Some(outcome)) if outcome.status == Status::Completed && end.crashed() => {
-                Outcome::failed(end.explain("openclaw failed after its answer"))
-            }
-            (_, Some(outcome)) => outcome,
-            (_, None) => Outcome::failed(end.explain("openclaw ended without a result")),
+        let mut outcome = match &mut self.text {
+            Some(text) => text.finish(end),
+            None => self.outcome_of_reply(end),
         };
-        let unsure = outcome.status == Status::Failed && self.resumed;
-        outcome
-            .resume(if unsure {
-                ResumeVerdict::Unknown
-            } else {
-                ResumeVerdict::NotRejected
-            })
-            .hint_from(HINTS)
+        if self.resumed && outcome.status == Status::Failed {
+            outcome.resume = ResumeVerdict::Unknown;
+        }
+        outcome.hint_from(HINTS)
     }
 }
