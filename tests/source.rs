@@ -32,7 +32,7 @@ fn the_host_names_no_vendor() {
             .chain(["anthropic", "openai"]),
     );
     for (path, source) in sources().iter().filter(|(path, _)| {
-        path.extension().unwrap() == "rs" && !path.ends_with("launch/legacy.rs")
+        path.extension().unwrap() == "rs" && !path.ends_with("plan/merge/legacy.rs")
     }) {
         let code = Vec::from_iter(
             source

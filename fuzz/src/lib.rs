@@ -29,13 +29,13 @@ pub mod adapter {
     }
 }
 
-#[path = "../../host/src/colony/command.rs"]
+#[path = "../../host/src/config/command.rs"]
 pub mod command;
-#[path = "../../host/src/launch/expand.rs"]
+#[path = "../../host/src/plan/merge/expand.rs"]
 pub mod expand;
 #[path = "../../host/src/run/lines.rs"]
 pub mod lines;
-#[path = "../../host/src/colony/prompt/scan.rs"]
+#[path = "../../host/src/config/prompt/scan.rs"]
 pub mod scan;
 #[path = "../../host/src/secret/mod.rs"]
 pub mod secret;

@@ -29,37 +29,25 @@ mod yaml;
 
 mod secret;
 
-mod message;
-
-mod event;
-
-mod outcome;
+mod model;
 
 mod process;
 
+mod git;
+
 mod adapter;
 
-mod colony;
+mod config;
 
-mod record;
+mod store;
 
-mod launch;
-
-mod resolver;
+mod plan;
 
 mod run;
 
-mod doctor;
+mod queue;
 
-mod pins;
-
-mod prune;
-
-mod bus;
-
-mod invites;
-
-mod reactor;
+mod ops;
 
 mod console;
 
@@ -68,8 +56,8 @@ mod cli;
 pub use base::problem::{Error, Place, Problem};
 #[doc(hidden)]
 pub use cli::main;
-pub use launch::{LaunchPlan, Request};
-pub use message::{Message, Usage};
-pub use outcome::{Outcome, Reason, Status};
-pub use resolver::{Colony, Settings};
+pub use model::message::{Message, Usage};
+pub use model::outcome::{Outcome, Reason, Status};
+pub use plan::{Colony, Settings};
+pub use plan::{LaunchPlan, Request};
 pub use run::{Messages, Session};

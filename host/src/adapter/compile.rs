@@ -12,7 +12,7 @@ use wasmtime::component::{Component as Compiled, Linker};
 
 use super::builtin::Builtin;
 use super::cache::Cache;
-use super::sandbox::{Fault, Guest, engine};
+use super::wasm::{Fault, Guest, engine};
 use super::{Descriptor, sha256, v1, wasi};
 use crate::base::environ::Environ;
 use crate::base::{duration, lock, text};

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Version;
 use super::mcp::Server;
-use crate::message::{Message, Usage};
+use crate::model::message::{Message, Usage};
 use crate::process::Exit;
 
 /// Who drives the agent.

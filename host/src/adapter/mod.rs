@@ -14,14 +14,14 @@ pub mod mcp;
 pub mod powers;
 pub mod probe;
 pub mod reserved;
-mod sandbox;
 mod v1;
 mod wasi;
+mod wasm;
 
 pub use catalog::{Adapter, Catalog, Source};
 pub use compile::{Component, Loader};
 pub use descriptor::{Descriptor, Feature, Param, Version, is_id};
-pub use sandbox::{Fault, Guest};
+pub use wasm::{Fault, Guest};
 
 /// The size limit of a component.
 pub const SIZE_LIMIT: u64 = 64 << 20;

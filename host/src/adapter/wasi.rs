@@ -7,7 +7,7 @@ use wasmtime_wasi::p2::DynPollable;
 use wasmtime_wasi::p2::pipe::MemoryOutputPipe;
 use wasmtime_wasi::{Deterministic, HostWallClock, WasiCtx, WasiCtxView, WasiView};
 
-use super::sandbox::State;
+use super::wasm::State;
 use crate::base::text;
 
 /// The packages that are linked.

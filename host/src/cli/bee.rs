@@ -11,8 +11,8 @@ use super::output::{self, DIM, paint};
 use super::{chat, supervise};
 use crate::base::problem::Result;
 use crate::base::{duration, text};
-use crate::doctor::roster;
-use crate::launch::view::PlanView;
+use crate::ops::doctor::roster;
+use crate::plan::view::PlanView;
 use crate::{Colony, LaunchPlan, Request};
 
 #[derive(Subcommand)]
@@ -79,7 +79,7 @@ fn list(global: &Global) -> Result<u8> {
     if global.json {
         output::json(&bees);
     } else {
-        let row = |bee: &crate::doctor::BeeRow| {
+        let row = |bee: &crate::ops::doctor::BeeRow| {
             let mode = if bee.plan {
                 "plan"
             } else if bee.yolo {

@@ -7,9 +7,9 @@ use super::global::Global;
 use super::output::{self, BAD, GOOD, paint};
 use crate::base::problem::{Findings, Problem, Result};
 use crate::base::text;
-use crate::doctor::{self, Probed, Report};
-use crate::launch::origin::Origin;
-use crate::launch::view::PlanView;
+use crate::ops::doctor::{self, Probed, Report};
+use crate::plan::merge::origin::Origin;
+use crate::plan::view::PlanView;
 use crate::{Colony, Request};
 
 #[derive(clap::Args)]

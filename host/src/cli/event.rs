@@ -12,11 +12,11 @@ use crate::Colony;
 use crate::base::environ::Environ;
 use crate::base::problem::{Problem, Result};
 use crate::base::{id, text};
-use crate::bus::input::{self, Invalid};
-use crate::event::{Event, EventType};
-use crate::record::RunDir;
-use crate::record::events::SIZE_LIMIT;
+use crate::model::event::{Event, EventType};
+use crate::model::event_input::{self as input, Invalid};
 use crate::run::control::{self, Call};
+use crate::store::RunDir;
+use crate::store::events::SIZE_LIMIT;
 
 const EXAMPLE: &str = r#"Example:
   echo '{"traceId":"t1","type":"SIGNAL","payload":{"kind":"task.ready","taskId":"a","body":"Fix it"}}' |
@@ -152,7 +152,7 @@ fn read(input: &Input, environ: &Environ) -> Result<Event, Invalid> {
 
 fn emit(colony: &Colony, event: Event, defer: bool, no_bus: bool) -> Result<Result<(), Invalid>> {
     let run = colony.store.run(&event.trace_id, &event.agent_id);
-    if defer && crate::event::is_control(&event.payload.kind) {
+    if defer && crate::model::event::is_control(&event.payload.kind) {
         return Ok(Err(Invalid::schema(
             "payload.kind",
             format!("`{}` cannot be deferred", event.payload.kind),
@@ -190,11 +190,16 @@ fn emit(colony: &Colony, event: Event, defer: bool, no_bus: bool) -> Result<Resu
         log.publish(event.clone())?;
         reply.event_log_path = Some(run.file(RunDir::EVENTS));
         let forwarded = on_bus.then(|| {
-            crate::bus::forward(colony).inspect_err(|problem| output::warnings([problem]))
+            crate::queue::nats::bus::forward(colony)
+                .inspect_err(|problem| output::warnings([problem]))
         });
-        reply.subject = forwarded
-            .and_then(Result::ok)
-            .and_then(|()| Some(crate::bus::Names::of(colony).ok()?.subject(&event)));
+        reply.subject = forwarded.and_then(Result::ok).and_then(|()| {
+            Some(
+                crate::queue::nats::bus::Names::of(colony)
+                    .ok()?
+                    .subject(&event),
+            )
+        });
     }
     output::json_line(&reply);
     // It comes last, since this process may belong to one of those runs.
@@ -244,7 +249,7 @@ fn flush(colony: &Colony, trace_id: &str, agent_id: &str, discard: bool) -> Resu
         .flush(discard)?;
     output::warnings(
         on_bus
-            .then(|| crate::bus::forward(colony).err())
+            .then(|| crate::queue::nats::bus::forward(colony).err())
             .flatten()
             .iter(),
     );

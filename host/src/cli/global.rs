@@ -8,8 +8,8 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::base::problem::{Doing, Result};
-use crate::colony::root;
-use crate::launch::legacy;
+use crate::config::root;
+use crate::plan::merge::legacy;
 use crate::process::Runner;
 use crate::{Colony, Settings};
 

@@ -12,7 +12,7 @@ use super::schema::Kind;
 use crate::adapter::{Feature, Param, builtin};
 use crate::base::files;
 use crate::base::problem::{Doing, Problem, Result};
-use crate::colony::{DIR, root};
+use crate::config::{DIR, root};
 
 macro_rules! templates {
     ($($path:literal),*) => { [$(($path, include_str!(concat!("../../templates/colony/", $path)))),*] };

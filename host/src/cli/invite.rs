@@ -8,7 +8,7 @@ use super::output;
 use crate::Colony;
 use crate::base::problem::Result;
 use crate::base::text;
-use crate::invites::{self, Listed, Status};
+use crate::queue::invites::{self, Listed, Status};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -111,6 +111,6 @@ fn answer(
     session_id: Option<&str>,
 ) -> Result<()> {
     invite.answer(colony, status, session_id)?;
-    output::warnings(crate::bus::forward(colony).err().iter());
+    output::warnings(crate::queue::nats::bus::forward(colony).err().iter());
     Ok(())
 }

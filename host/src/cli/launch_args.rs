@@ -9,7 +9,7 @@ use clap::Args;
 use crate::Request;
 use crate::base::problem::{Doing, Problem, Result};
 use crate::base::{duration, files};
-use crate::resolver::BODY_LIMIT;
+use crate::plan::BODY_LIMIT;
 
 // What to say to the agent, and what to set above the files.
 #[derive(Args, Default)]

@@ -6,7 +6,7 @@ use super::global::Global;
 use super::output;
 use crate::base::duration;
 use crate::base::problem::Result;
-use crate::prune::prune;
+use crate::ops::prune::prune;
 
 #[derive(clap::Args)]
 #[command(

@@ -7,8 +7,8 @@ use super::output;
 use super::supervise::told_to_end;
 use crate::base::problem::{Problem, Result};
 use crate::base::{block_on, duration};
-use crate::colony::machine::BUS_VARIABLE;
-use crate::reactor::{self, Options};
+use crate::config::machine::BUS_VARIABLE;
+use crate::queue::nats::consumer::{self as reactor, Options};
 
 #[derive(clap::Args)]
 #[command(

@@ -5,10 +5,10 @@ use schemars::Schema;
 use schemars::generate::SchemaSettings;
 
 use super::output;
-use crate::colony::bee::Bee;
-use crate::colony::machine::{AdapterFile, HomeFile};
-use crate::colony::manifest::Manifest;
-use crate::colony::profile::ProfileFile;
+use crate::config::bee::Bee;
+use crate::config::machine::{AdapterFile, HomeFile};
+use crate::config::manifest::Manifest;
+use crate::config::profile::ProfileFile;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  paseka schema bee > .paseka/schemas/bee.json")]

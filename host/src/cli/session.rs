@@ -15,10 +15,10 @@ use super::progress::{self, Progress};
 use super::supervise;
 use crate::base::problem::{Problem, Result};
 use crate::base::{duration, text};
-use crate::record::documents::{Meta, State};
-use crate::record::live::Entry;
-use crate::record::{Filter, RunDir, Summary, Tail};
 use crate::run::control::{self, Call};
+use crate::store::documents::{Meta, State};
+use crate::store::live::Entry;
+use crate::store::{Filter, RunDir, Summary, Tail};
 use crate::{Colony, Outcome, Request};
 
 const POLL: Duration = Duration::from_millis(40);

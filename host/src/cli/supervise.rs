@@ -83,7 +83,7 @@ pub fn finish(
     json: bool,
 ) -> Outcome {
     let mut outcome = session.wait();
-    let unsent = on_bus.and_then(|colony| crate::bus::forward(colony).err());
+    let unsent = on_bus.and_then(|colony| crate::queue::nats::bus::forward(colony).err());
     outcome
         .warnings
         .extend(unsent.map(|problem| problem.to_string()));

@@ -13,11 +13,11 @@ use serde_json::value::RawValue;
 use super::Console;
 use crate::base::problem::{Error, Problem};
 use crate::base::{duration, lock};
-use crate::colony::profile;
-use crate::doctor::{self, BeeRow};
-use crate::launch::view::PlanView;
-use crate::record::{Filter, RunDir, Summary, Tail};
+use crate::config::profile;
+use crate::ops::doctor::{self, BeeRow};
+use crate::plan::view::PlanView;
 use crate::run::control::{self, Call};
+use crate::store::{Filter, RunDir, Summary, Tail};
 use crate::{Colony, Outcome, Request};
 
 const MOST_RUNS: usize = 100;
@@ -286,7 +286,8 @@ async fn start(console: Shared, Path(role): Path<String>, Json(start): Json<Star
             lock(&console.sessions)
                 .iter_mut()
                 .for_each(|sessions| sessions.retain(|other| !Arc::ptr_eq(other, &session)));
-            let _ = crate::bus::forward(&colony).inspect_err(|problem| tracing::warn!("{problem}"));
+            let _ = crate::queue::nats::bus::forward(&colony)
+                .inspect_err(|problem| tracing::warn!("{problem}"));
         });
         Ok(summary)
     })

@@ -5,7 +5,6 @@
 
 mod bounded;
 mod child;
-pub mod git;
 pub mod keeper;
 mod tree;
 mod wire;

@@ -15,16 +15,16 @@ use super::supervisor::Supervisor;
 use crate::adapter::check;
 use crate::base::problem::{Doing, Problem};
 use crate::base::{files, text};
-use crate::colony::bee::RunSummary;
-use crate::event::{Event, EventType, Payload};
-use crate::outcome::{Outcome, Reason, Status};
+use crate::config::bee::RunSummary;
+use crate::model::event::{Event, EventType, Payload};
+use crate::model::outcome::{Outcome, Reason, Status};
+use crate::plan::locate;
 use crate::process::Program;
-use crate::record::RunDir;
-use crate::record::documents::Speaker;
-use crate::record::events::Log;
-use crate::record::live::Live;
-use crate::resolver::locate;
 use crate::secret::{Secrets, copy_hidden};
+use crate::store::RunDir;
+use crate::store::documents::Speaker;
+use crate::store::events::Log;
+use crate::store::live::Live;
 
 const POST_EXEC_LIMIT: Duration = Duration::from_secs(300);
 /// How much of a patch, and of a summary, goes into an event or an argument. JSON can make text six times longer.
@@ -145,8 +145,8 @@ impl Closing<'_> {
             .into_iter()
             .map(|name| plan.site.run.text(name))
             .find(|text| !text.trim().is_empty());
-        if let Some(written) = written
-            .filter(|_| plan.form != crate::launch::Form::Script || outcome.summary.is_empty())
+        if let Some(written) =
+            written.filter(|_| plan.form != crate::plan::Form::Script || outcome.summary.is_empty())
         {
             outcome.summary = written.trim().into();
         }

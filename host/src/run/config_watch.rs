@@ -6,7 +6,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use crate::colony::DIR;
+use crate::config::DIR;
 
 const NOT_CONFIGURATION: [&str; 3] = ["runs", "worktrees", "cache"];
 

@@ -14,9 +14,9 @@ use super::shared::Shared;
 use super::terminal::{Size, Terminal};
 use crate::base::problem::Problem;
 use crate::base::{lock, text};
-use crate::event::{Event, KILL};
-use crate::record::Store;
-use crate::record::live::Entry;
+use crate::model::event::{Event, KILL};
+use crate::store::Store;
+use crate::store::live::Entry;
 
 const CALL_LIMIT: u64 = 8 << 20;
 /// How long `say` waits for an agent that is still starting.

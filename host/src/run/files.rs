@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::recorder::Recorder;
 use crate::base::files;
 use crate::base::problem::{Doing, Problem};
-use crate::launch::LaunchPlan;
+use crate::plan::LaunchPlan;
 
 /// A run's private folder, which goes when this is dropped. It may be on the agent's `PATH`, so no other
 /// name in it may be a command's.

@@ -8,11 +8,12 @@ use std::sync::atomic::AtomicBool;
 use super::worktree::{GIT_LIMIT, Git};
 use crate::base::files;
 use crate::base::problem::{Doing, Problem};
-use crate::event::{EventType, Proposal};
-use crate::launch::LaunchPlan;
-use crate::process::{Program, git};
-use crate::record::RunDir;
+use crate::git;
+use crate::model::event::{EventType, Proposal};
+use crate::plan::LaunchPlan;
+use crate::process::Program;
 use crate::secret::copy_hidden;
+use crate::store::RunDir;
 
 /// The repository's files as they were at the launch, committed or not.
 pub struct Baseline {

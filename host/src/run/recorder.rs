@@ -10,10 +10,10 @@ use super::shared::Shared;
 use crate::adapter::check;
 use crate::base::problem::{Doing, Problem};
 use crate::base::{files, text};
-use crate::message::Message;
-use crate::record::RunDir;
-use crate::record::documents::Meta;
+use crate::model::message::Message;
 use crate::secret::{Fragments, Secrets};
+use crate::store::RunDir;
+use crate::store::documents::Meta;
 
 const STDERR_TAIL: usize = 2048;
 const MOST_WARNINGS: usize = 64;

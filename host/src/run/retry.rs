@@ -2,7 +2,7 @@
 
 use super::attempt::Ended;
 use crate::adapter::contract::{Ending, ResumeVerdict};
-use crate::outcome::Reason;
+use crate::model::outcome::Reason;
 
 /// Failures that a fresh session would only repeat.
 const NOT_THE_SESSION: [&str; 34] = [

@@ -6,9 +6,9 @@ use std::thread::JoinHandle;
 
 use super::shared::Shared;
 use crate::base::problem::{Problem, Result};
-use crate::message::Message;
-use crate::outcome::Outcome;
-use crate::record::{RunDir, Tail};
+use crate::model::message::Message;
+use crate::model::outcome::Outcome;
+use crate::store::{RunDir, Tail};
 
 /// A run in progress. Every method takes `&self`, so threads can share it.
 ///

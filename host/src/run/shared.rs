@@ -9,7 +9,7 @@ use std::sync::{Condvar, Mutex, PoisonError};
 
 use crate::adapter::contract::StepResult;
 use crate::base::lock;
-use crate::outcome::Outcome;
+use crate::model::outcome::Outcome;
 use crate::secret::Secrets;
 
 pub type Reply = Sender<Result<(), String>>;

@@ -20,13 +20,13 @@ use crate::adapter::Feature;
 use crate::adapter::probe::Probe;
 use crate::base::files;
 use crate::base::problem::{Doing, Problem, Result};
-use crate::launch::LaunchPlan;
-use crate::outcome::Outcome;
+use crate::model::outcome::Outcome;
+use crate::plan::LaunchPlan;
+use crate::plan::{check_version, executable};
 use crate::process::Child;
-use crate::record::RunDir;
-use crate::record::documents::{Meta, Speaker};
-use crate::record::live::{Entry, Live, SOCKET};
-use crate::resolver::{check_version, executable};
+use crate::store::RunDir;
+use crate::store::documents::{Meta, Speaker};
+use crate::store::live::{Entry, Live, SOCKET};
 
 impl LaunchPlan {
     /// Starts the run. An error means that no agent was started and no run was recorded.

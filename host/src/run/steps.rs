@@ -12,8 +12,8 @@ use rustix::event::PollFlags;
 use crate::adapter::contract::{Command, Http, Loopback, Step, StepResult, Task};
 use crate::adapter::powers::Confined;
 use crate::base::{duration, files, text};
-use crate::launch::LaunchPlan;
-use crate::launch::environment::Environment;
+use crate::plan::LaunchPlan;
+use crate::plan::merge::environment::Environment;
 use crate::process::{Child, Event, Program, poll};
 
 /// How much a step may give its adapter.

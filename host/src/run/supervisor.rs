@@ -19,9 +19,9 @@ use crate::adapter::contract::{Ending, ResumeVerdict};
 use crate::adapter::{Fault, loopback};
 use crate::base::problem::Problem;
 use crate::base::{lock, text};
-use crate::launch::LaunchPlan;
-use crate::message::Usage;
-use crate::outcome::{Outcome, Reason, Status};
+use crate::model::message::Usage;
+use crate::model::outcome::{Outcome, Reason, Status};
+use crate::plan::LaunchPlan;
 use crate::process::{Child, Program};
 
 const PLANNING_ROUNDS: usize = 4;
@@ -136,7 +136,7 @@ impl Supervisor {
             .filter(|warning| !plan.launch.warnings.contains(warning))
             .for_each(|warning| self.recorder.warn(warning));
         plan.launch = launch;
-        crate::base::files::replace_json(&plan.site.run.file(crate::record::RunDir::PLAN), plan)
+        crate::base::files::replace_json(&plan.site.run.file(crate::store::RunDir::PLAN), plan)
     }
 
     /// Does the adapter's `before` steps, and asks it again, until it has no more.

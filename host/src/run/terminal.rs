@@ -16,8 +16,8 @@ use pty_process::blocking::{Pts, Pty};
 use serde::{Deserialize, Serialize};
 
 use crate::base::{files, lock};
-use crate::record::RunDir;
 use crate::secret::{Secrets, copy_hidden};
+use crate::store::RunDir;
 
 pub const ENTER_ALTERNATE: &[u8] = b"\x1b[?1049h";
 pub const LEAVE_ALTERNATE: &[u8] = b"\x1b[?1049l";

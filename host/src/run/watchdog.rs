@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use crate::adapter::contract::Limits;
 use crate::base::duration;
 use crate::base::problem::Problem;
-use crate::colony::bee::{Limit, Watchdog};
-use crate::outcome::Reason;
+use crate::config::bee::{Limit, Watchdog};
+use crate::model::outcome::Reason;
 
 const IDLE: Duration = Duration::from_secs(30 * 60);
 const TOOL: Duration = Duration::from_secs(2 * 3600);

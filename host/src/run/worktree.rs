@@ -6,9 +6,10 @@ use std::time::Duration;
 use crate::base::environ::Environ;
 use crate::base::problem::Problem;
 use crate::base::{files, text};
-use crate::launch::LaunchPlan;
-use crate::process::{Program, Runner, git};
-use crate::record::ignored_dir;
+use crate::git;
+use crate::plan::LaunchPlan;
+use crate::process::{Program, Runner};
+use crate::store::ignored_dir;
 
 /// Hooks and filters run inside git, and may hang.
 pub const GIT_LIMIT: Duration = Duration::from_secs(600);

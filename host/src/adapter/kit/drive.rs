@@ -11,7 +11,7 @@ use crate::adapter::check::{Checked, Rules, is_session_id};
 use crate::adapter::contract::{Action, Input, Refusal, Request, StepResult, Verdict};
 use crate::adapter::{Adapter, Guest, SIZE_LIMIT};
 use crate::base::{files, text};
-use crate::message::{Message, Usage};
+use crate::model::message::{Message, Usage};
 use crate::process::Exit;
 use crate::secret::Secrets;
 

@@ -9,7 +9,7 @@ use super::drive::{Played, Trace};
 use crate::adapter::Adapter;
 use crate::adapter::contract::{Change, Stdin};
 use crate::base::text;
-use crate::message::Usage;
+use crate::model::message::Usage;
 
 /// Every difference, in words.
 pub fn compare(adapter: &Adapter, case: &Case, played: &Played) -> Vec<String> {

@@ -14,7 +14,7 @@ use self::case::Case;
 use super::contract::Ending;
 use super::{Adapter, Component, Source};
 use crate::base::problem::{Findings, Place, Problem, Result};
-use crate::message::Message;
+use crate::model::message::Message;
 use crate::yaml::{self, Declared};
 
 /// One check, of the suite or from a case.

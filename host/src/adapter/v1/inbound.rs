@@ -11,7 +11,7 @@ use crate::adapter::descriptor::{Descriptor, OptionKind, OptionSpec};
 use crate::adapter::powers::Power;
 use crate::adapter::reserved::{Arity, Reserved};
 use crate::base::text::clip;
-use crate::message::{Message, Usage};
+use crate::model::message::{Message, Usage};
 
 /// A watchdog's default may be this long, which is short enough to add to any instant.
 const LONGEST_LIMIT: Duration = Duration::from_secs(30 * 86_400);

@@ -8,7 +8,7 @@ use wasmtime::component::{HasSelf, InstancePre, Linker};
 
 use super::Descriptor;
 use super::contract::{Action, Input, Launch, Refusal, Request, Verdict};
-use super::sandbox::State;
+use super::wasm::State;
 
 mod bindings {
     wasmtime::component::bindgen!({ path: "wit", world: "adapter" });

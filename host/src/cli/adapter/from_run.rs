@@ -13,8 +13,8 @@ use crate::adapter::kit::fold;
 use crate::base::files;
 use crate::base::problem::Problem;
 use crate::cli::init::write_new;
-use crate::record::documents::Meta;
-use crate::record::{RunDir, Tail};
+use crate::store::documents::Meta;
+use crate::store::{RunDir, Tail};
 use crate::{Outcome, Reason, Status};
 
 /// What a case needs from `plan.json`.

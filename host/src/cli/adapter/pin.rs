@@ -8,15 +8,16 @@ use serde::Serialize;
 
 use super::list::{Listed, show_all};
 use super::pinning;
+use crate::Colony;
 use crate::adapter::lock::Pin;
 use crate::base::problem::{Findings, Problem, Result};
 use crate::base::{block_on, text};
 use crate::cli::FAILED;
 use crate::cli::global::Global;
 use crate::cli::output::{self, DIM, paint};
-use crate::pins::{self, Candidate, Change, Progress, Source, oci};
+use crate::ops::doctor;
+use crate::ops::pins::{self, Candidate, Change, Progress, Source, oci};
 use crate::yaml::Declared;
-use crate::{Colony, doctor};
 
 #[derive(clap::Args)]
 pub struct AddArgs {

@@ -8,8 +8,8 @@ use crate::adapter::Fault;
 use crate::adapter::check::{MOST_STEPS, Rules};
 use crate::adapter::contract::{Action, Input, Step};
 use crate::base::text;
-use crate::message::Message;
-use crate::outcome::Reason;
+use crate::model::message::Message;
+use crate::model::outcome::Reason;
 use crate::run::shared::Note;
 
 const MOST_TIMERS: usize = 64;

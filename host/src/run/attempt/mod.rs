@@ -19,8 +19,8 @@ use crate::adapter::Guest;
 use crate::adapter::contract::{Action, Input, Stdin, Verdict};
 use crate::base::problem::Problem;
 use crate::base::text;
-use crate::message::{Message, Usage};
-use crate::outcome::Reason;
+use crate::model::message::{Message, Usage};
+use crate::model::outcome::Reason;
 use crate::process::{Child, Event, Exit, Program, poll};
 
 /// How long other processes may stay after the agent has exited.

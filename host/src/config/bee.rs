@@ -1,0 +1,357 @@
+//! `bees/<role>.yaml` and its uncommitted overlay.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer};
+
+use super::command::Words;
+use super::manifest::not_acted_on;
+use super::params::{EnvMode, Params, ParamsFile};
+use crate::base::duration;
+use crate::base::problem::{Findings, Problem};
+use crate::model::event::{EventType, Pattern, Proposal};
+use crate::yaml::{self, Declared, Ignored, Span};
+
+/// What an overlay's stem ends with.
+pub const OVERLAY: &str = ".local";
+
+/// One role of a colony: `.paseka/bees/<role>.yaml`.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(title = "paseka bee")]
+pub struct Bee {
+    /// The stem of the file, by which commands name the bee.
+    #[serde(skip)]
+    pub name: String,
+    #[serde(skip)]
+    pub path: PathBuf,
+    /// The name in templates and records. The default is the file's stem.
+    role: Option<String>,
+    /// An adapter id. `paseka adapter list` shows them.
+    pub adapter: Option<Declared<String>>,
+    /// A path below `prompts/`.
+    pub prompt_template: Option<Declared<String>>,
+    /// A path below `prompts/`.
+    pub system_template: Option<Declared<String>>,
+    /// One of the colony's `sectors`, as the workspace.
+    pub sector: Option<Declared<String>>,
+    /// Run in the trace's git worktree.
+    pub worktree: Option<Declared<bool>>,
+    /// The values that `--intent` may take. The default comes from the partials `<role>-intent-*.md`.
+    pub intents: Vec<String>,
+    pub default_intent: Option<String>,
+    #[schemars(with = "ParamsFile")]
+    pub params: Params,
+    /// Run this instead of what the adapter would build. `$PROMPT` and other variables expand.
+    pub command: Option<Declared<Words>>,
+    /// Run this after each run or chat, whatever its status.
+    pub post_exec: Option<Declared<Words>>,
+    /// The time limit of `post_exec`. The default is 5m.
+    pub post_exec_timeout: Option<Span>,
+    /// More arguments for the agent.
+    pub extra_args: Option<Declared<Words>>,
+    /// A JSON file of MCP servers, relative to the colony's root.
+    pub mcp_config: Option<Declared<String>>,
+    pub watchdog: Watchdog,
+    /// The events on which the reactor runs this bee.
+    pub subscribes: Vec<Declared<Subscription>>,
+    /// The events that this bee sends.
+    pub publishes: Vec<Declared<Pattern>>,
+    pub completion_contract: Contract,
+    pub run_summary: RunSummary,
+    skills: Option<Declared<Ignored>>,
+    checks: Option<Declared<Ignored>>,
+}
+
+/// Limits on a silent agent. They apply to runs with structured output.
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Watchdog {
+    /// No progress and no tool running. The default is 30m, or the adapter's.
+    pub idle: Option<Limit>,
+    /// No progress while a tool runs. The default is 2h.
+    pub tool: Option<Limit>,
+    /// No progress since the start. Off unless the adapter has a default.
+    pub first_progress: Option<Limit>,
+    /// No answer to a start-up request. The default is the adapter's.
+    pub handshake: Option<Span>,
+    /// From the protocol's cancel to SIGTERM. The default is 2s, or the adapter's.
+    pub interrupt: Option<Span>,
+}
+
+/// A duration, or `off`.
+#[derive(Clone, Copy, JsonSchema)]
+pub struct Limit(#[schemars(with = "String")] pub Option<Duration>);
+
+impl<'de> Deserialize<'de> for Limit {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        if yaml::parse_bool(&text) == Some(false) {
+            return Ok(Self(None));
+        }
+        duration::parse(&text)
+            .map(|limit| Self(Some(limit)))
+            .map_err(yaml::raise)
+    }
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+pub struct Subscription {
+    r#type: EventType,
+    /// Without one, every kind matches.
+    kind: Option<String>,
+    /// The default is `task` for kinds that start with `task.`, and otherwise `direct`.
+    dispatch: Option<Dispatch>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Dispatch {
+    Task,
+    Direct,
+}
+
+impl Subscription {
+    pub fn pattern(&self) -> Pattern {
+        Pattern {
+            r#type: self.r#type,
+            kind: self.kind.clone(),
+        }
+    }
+
+    pub fn dispatch(&self) -> Dispatch {
+        let of_a_task = self
+            .kind
+            .as_deref()
+            .is_some_and(|kind| kind.starts_with("task."));
+        self.dispatch.unwrap_or(if of_a_task {
+            Dispatch::Task
+        } else {
+            Dispatch::Direct
+        })
+    }
+}
+
+/// The events that a run must send, or else fail.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Contract {
+    pub required: Vec<Declared<Requirement>>,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Requirement {
+    pub r#type: EventType,
+    pub kind_one_of: Vec<String>,
+    /// Exactly how many. The default is 1.
+    pub count: Option<u32>,
+}
+
+/// Whether a completed run gets a `run.summary` event. `required` fails a run with no summary.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum RunSummary {
+    #[default]
+    Auto,
+    Required,
+    Disabled,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Overlay {
+    prompt_template: Option<Declared<String>>,
+    system_template: Option<Declared<String>>,
+}
+
+impl Bee {
+    /// The bee of a task that has no colony.
+    pub fn unnamed(name: &str) -> Self {
+        Self {
+            name: name.into(),
+            run_summary: RunSummary::Disabled,
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn load(path: &Path, name: &str, findings: &mut Findings) -> Option<Self> {
+        let mut bee = Self {
+            name: name.into(),
+            path: path.into(),
+            ..yaml::load(path, findings)?
+        };
+        let overlay: Overlay =
+            yaml::load_named(path.parent()?, &format!("{name}{OVERLAY}"), findings)
+                .unwrap_or_default();
+        let first = |keys: [Option<Declared<String>>; 2]| {
+            keys.iter().flatten().find_map(Declared::non_blank)
+        };
+        bee.prompt_template = first([overlay.prompt_template, bee.prompt_template]);
+        bee.system_template = first([overlay.system_template, bee.system_template]);
+        for key in [&mut bee.adapter, &mut bee.sector, &mut bee.mcp_config] {
+            *key = key.as_ref().and_then(Declared::non_blank);
+        }
+        bee.check_commands(findings);
+        bee.check_events(findings);
+        Some(bee)
+    }
+
+    pub fn role(&self) -> &str {
+        self.role
+            .as_deref()
+            .map(str::trim)
+            .filter(|role| !role.is_empty())
+            .unwrap_or(&self.name)
+    }
+
+    /// `worktree` as declared, or as a bee that deals only in isolated proposals needs it.
+    pub fn worktree(&self) -> Option<Declared<bool>> {
+        self.worktree.clone().or_else(|| {
+            let demands = self.workspace_demands();
+            demands
+                .first()
+                .filter(|_| demands.iter().all(|demand| demand.value))
+                .cloned()
+        })
+    }
+
+    pub fn publishes(&self, r#type: EventType, kind: &str) -> bool {
+        self.publishes
+            .iter()
+            .any(|pattern| pattern.value.matches(r#type, kind))
+    }
+
+    pub fn subscribes(&self, r#type: EventType, kind: &str) -> bool {
+        self.subscribed()
+            .any(|pattern| pattern.value.matches(r#type, kind))
+    }
+
+    /// What its subscriptions match, whatever their dispatch.
+    pub fn subscribed(&self) -> impl Iterator<Item = Declared<Pattern>> {
+        self.subscribes
+            .iter()
+            .map(|subscription| subscription.with(subscription.value.pattern()))
+    }
+
+    pub fn not_acted_on(&self) -> Vec<Problem> {
+        not_acted_on([("skills", &self.skills)])
+    }
+
+    /// What each declared proposal kind says about `worktree`. Publishing both kinds says nothing.
+    fn workspace_demands(&self) -> Vec<Declared<bool>> {
+        let both = [Proposal::Isolated, Proposal::Root]
+            .iter()
+            .all(|proposal| self.publishes(EventType::Mutation, proposal.kind()));
+        let published = self.publishes.iter().filter(|_| !both).cloned();
+        published
+            .chain(self.subscribed())
+            .filter_map(|pattern| {
+                Some(pattern.with(pattern.value.proposal()? == Proposal::Isolated))
+            })
+            .collect()
+    }
+
+    fn check_commands(&self, findings: &mut Findings) {
+        for words in [&self.command, &self.post_exec]
+            .into_iter()
+            .flatten()
+            .filter(|words| words.value.0.is_empty())
+        {
+            findings.errors.push(
+                Problem::new("the command is empty")
+                    .at(&words.at)
+                    .hint("name a program, or remove the key"),
+            );
+        }
+        if let Some(checks) = &self.checks {
+            let hint =
+                "a completed run has not passed them; run them in `post_exec` or in a guard bee";
+            findings.warnings.push(
+                Problem::new("`checks` is not acted on")
+                    .at(&checks.at)
+                    .hint(hint),
+            );
+        }
+        if self.command.is_none() {
+            return;
+        }
+        let mut keys = self.params.mapped_keys();
+        keys.extend(
+            self.params
+                .env
+                .values()
+                .next()
+                .map(|variable| ("env", &variable.at)),
+        );
+        keys.extend(
+            self.params
+                .env_mode
+                .as_ref()
+                .filter(|mode| mode.value == EnvMode::Strict)
+                .map(|mode| ("env_mode", &mode.at)),
+        );
+        keys.sort_by_key(|(key, _)| *key);
+        if let Some((_, at)) = keys.first() {
+            let names: Vec<String> = keys.iter().map(|(key, _)| format!("`{key}`")).collect();
+            let hint = "remove them or `command`; such a bee takes `env` and `env_mode` from `defaults.params` or a profile";
+            findings.errors.push(
+                Problem::new(format!(
+                    "`command` cannot be combined with the params {}",
+                    names.join(", ")
+                ))
+                .at(at)
+                .hint(hint),
+            );
+        }
+        if let Some(yolo) = &self.params.yolo {
+            findings.warnings.push(
+                Problem::new("`yolo` does nothing beside `command`")
+                    .at(&yolo.at)
+                    .hint("put the agent's own flag in the command"),
+            );
+        }
+    }
+
+    fn check_events(&self, findings: &mut Findings) {
+        for required in self
+            .completion_contract
+            .required
+            .iter()
+            .filter(|required| required.value.kind_one_of.is_empty())
+        {
+            findings.errors.push(
+                Problem::new("`kind_one_of` is empty")
+                    .at(&required.at)
+                    .hint("list at least one kind"),
+            );
+        }
+        let Some(worktree) = &self.worktree else {
+            return;
+        };
+        if let Some(demand) = self
+            .workspace_demands()
+            .iter()
+            .find(|demand| demand.value != worktree.value)
+        {
+            let kind = if demand.value {
+                Proposal::Isolated
+            } else {
+                Proposal::Root
+            }
+            .kind();
+            let message = format!(
+                "`worktree: {}` contradicts `{kind}` on line {}",
+                worktree.value, demand.at.line
+            );
+            findings
+                .errors
+                .push(Problem::new(message).at(&worktree.at).hint(format!(
+                    "set `worktree: {}`, or change the kind",
+                    demand.value
+                )));
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! The data that runs produce and exchange. Nothing here does I/O.
+
+pub mod event;
+pub mod event_input;
+pub mod message;
+pub mod outcome;
+pub mod task;

@@ -1,0 +1,6 @@
+//! Running bees on events.
+
+mod dispatch;
+pub mod invites;
+pub mod nats;
+mod route;
