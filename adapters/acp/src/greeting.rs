@@ -1,13 +1,14 @@
-//! From the reply to `initialize` to the request that opens a session, and the prompt.
+//! The reply to `initialize`, and the requests that depend on what it advertises.
 
 use paseka_adapter::json::{self, Raw};
-use paseka_adapter::{McpServer, Outcome, Output, Pair, Request, ResumeVerdict};
-use paseka_jsonrpc::text_blocks;
+use paseka_adapter::{Outcome, Output, Request, ResumeVerdict};
+use paseka_jsonrpc::{MethodCall, text_blocks};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::habits::Habits;
-use crate::vendor::{LOAD, Quirk, RESUME, Vendor};
+use crate::mcp::{self, McpCapabilities};
+use crate::vendor::{Quirk, SESSION_LOAD, SESSION_RESUME, Vendor};
 
 pub const PROTOCOL_VERSION: u64 = 1;
 
@@ -49,13 +50,6 @@ struct Capabilities {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
-struct McpCapabilities {
-    http: bool,
-    sse: bool,
-}
-
-#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct SessionCapabilities {
     resume: Option<Raw>,
@@ -68,136 +62,171 @@ impl Greeting {
         Habits::of(&self.agent_info.name)
     }
 
-    pub fn can_close(&self) -> bool {
+    pub fn can_close_session(&self) -> bool {
         self.agent_capabilities.session_capabilities.close.is_some()
     }
 
-    /// Why this agent cannot be used, if it cannot.
-    pub fn objection(
+    /// Gives a failure if the agent speaks another version of ACP, or is too old itself.
+    pub fn check_versions(
         &self,
         vendor: &Vendor,
         request: &Request,
         out: &mut Output,
     ) -> Option<Outcome> {
-        if let Some(version) = self
-            .protocol_version
-            .filter(|version| *version != PROTOCOL_VERSION)
+        if let Some(version) = self.protocol_version
+            && version != PROTOCOL_VERSION
         {
-            return Some(Outcome::failed(format!(
-                "the agent speaks version {version} of ACP, and paseka version 1"
-            )));
+            let error = format!("the agent speaks version {version} of ACP, and paseka version 1");
+            return Some(Outcome::failed(error));
         }
-        let found = &self.agent_info.version;
-        let version = version(found).filter(|_| !request.wrapped)?;
+
+        if request.wrapped {
+            return None;
+        }
+        self.check_agent_version(vendor, out)
+    }
+
+    fn check_agent_version(&self, vendor: &Vendor, out: &mut Output) -> Option<Outcome> {
+        let version = parse_version(&self.agent_info.version)?;
+        let agent = format!("{} {}", vendor.id, self.agent_info.version);
+
         if vendor.has(Quirk::NeedsClientTerminal) && matches!(version, [0, 37 | 38, _]) {
             out.warn(format!(
-                "{} {found} has no shell here: it needs ACP's `terminal/*`, which paseka leaves out",
-                vendor.id
+                "{agent} has no shell here: it needs ACP's `terminal/*`, which paseka leaves out"
             ));
         }
-        let minimum = vendor
-            .min_version
-            .filter(|_| vendor.has(Quirk::VersionInHandshake))?;
-        (Some(version) < self::version(minimum)).then(|| {
-            Outcome::failed(format!("{} {found} is too old", vendor.id))
-                .hint(format!("install {minimum} or later"))
-        })
+
+        if !vendor.has(Quirk::VersionInHandshake) {
+            return None;
+        }
+        let minimum = vendor.min_version?;
+        if version < parse_version(minimum)? {
+            let failure = Outcome::failed(format!("{agent} is too old"));
+            return Some(failure.hint(format!("install {minimum} or later")));
+        }
+        None
     }
 
     /// The params of `authenticate`, if it is to be sent.
-    pub fn login(&self, vendor: &Vendor, request: &Request) -> Result<Option<Value>, Box<Outcome>> {
-        let offers = |id: &str| self.auth_methods.iter().any(|method| method.id == id);
+    pub fn authenticate_params(
+        &self,
+        vendor: &Vendor,
+        request: &Request,
+    ) -> Result<Option<Value>, Box<Outcome>> {
+        let Some(method) = self.choose_auth_method(vendor, request) else {
+            return Ok(None);
+        };
+        if !self.offers_auth_method(method) {
+            let error = format!("the agent does not offer the login method `{method}`");
+            let failure = Outcome::failed(error).hint(self.login_hint(vendor));
+            return Err(Box::new(failure));
+        }
+
+        let mut params = json!({"methodId": method});
+        if vendor.has(Quirk::XaiLogin) {
+            params["_meta"] = json!({"headless": true});
+        }
+        Ok(Some(params))
+    }
+
+    fn choose_auth_method<'a>(&self, vendor: &Vendor, request: &'a Request) -> Option<&'a str> {
+        if let Some(method) = request.option("auth_method") {
+            return Some(method);
+        }
+        if !vendor.has(Quirk::XaiLogin) || self.auth_methods.is_empty() {
+            return None;
+        }
+
         let has_key = vendor
             .credential
             .is_some_and(|variable| request.has_variable(variable));
-        let method = match request.option("auth_method") {
-            Some(method) => method,
-            None if !vendor.has(Quirk::XaiLogin) || self.auth_methods.is_empty() => {
-                return Ok(None);
-            }
-            None if has_key && offers("xai.api_key") => "xai.api_key",
-            None => "cached_token",
-        };
-        if !offers(method) {
-            let failure = Outcome::failed(format!(
-                "the agent does not offer the login method `{method}`"
-            ));
-            return Err(Box::new(failure.hint(self.login_hint(vendor))));
+        if has_key && self.offers_auth_method("xai.api_key") {
+            Some("xai.api_key")
+        } else {
+            Some("cached_token")
         }
-        let meta = vendor
-            .has(Quirk::XaiLogin)
-            .then(|| json!({"headless": true}));
-        Ok(Some(json!({"methodId": method, "_meta": meta})))
+    }
+
+    fn offers_auth_method(&self, id: &str) -> bool {
+        self.auth_methods.iter().any(|method| method.id == id)
     }
 
     pub fn login_hint(&self, vendor: &Vendor) -> String {
-        let mut hint = format!(
-            "log in with the agent's own CLI, or set {}",
-            vendor.credential.unwrap_or("its API key")
-        );
-        if !self.auth_methods.is_empty() {
-            let ids: Vec<&str> = self
-                .auth_methods
-                .iter()
-                .map(|method| method.id.as_str())
-                .collect();
-            hint.extend(["; the option `auth_method` takes: ", &ids.join(", ")]);
+        let credential = vendor.credential.unwrap_or("its API key");
+        let hint = format!("log in with the agent's own CLI, or set {credential}");
+        if self.auth_methods.is_empty() {
+            return hint;
         }
-        hint
+
+        let ids: Vec<&str> = self
+            .auth_methods
+            .iter()
+            .map(|method| method.id.as_str())
+            .collect();
+        format!("{hint}; the option `auth_method` takes: {}", ids.join(", "))
     }
 
-    /// The method that opens the session, and its params.
-    pub fn open(
+    /// The call that starts a session, or continues one.
+    pub fn open_session_call(
         &self,
         vendor: &Vendor,
         request: &Request,
         out: &mut Output,
-    ) -> Result<(&'static str, Value), Box<Outcome>> {
-        let mut params =
-            json!({"cwd": request.workspace, "mcpServers": self.mcp_servers(vendor, request, out)});
-        if let Some(system) = request
-            .system_prompt
-            .as_ref()
-            .filter(|_| self.takes_system_prompt())
+    ) -> Result<MethodCall, Box<Outcome>> {
+        let mut params = self.session_params(vendor, request, out);
+
+        let Some(session_id) = request.resume_id() else {
+            params["agentAlias"] = json!(request.option("agent_alias"));
+            if vendor.has(Quirk::ModelInNewSession) {
+                params["model"] = json!(request.model);
+            }
+            return Ok(MethodCall {
+                method: "session/new",
+                params,
+            });
+        };
+
+        let Some(method) = self.resume_method(vendor) else {
+            let failure = Outcome::failed("the agent cannot continue a session");
+            return Err(Box::new(failure.resume(ResumeVerdict::Rejected)));
+        };
+        params["sessionId"] = json!(session_id);
+        Ok(MethodCall { method, params })
+    }
+
+    /// The params that a new session and a continued one share.
+    fn session_params(&self, vendor: &Vendor, request: &Request, out: &mut Output) -> Value {
+        let mcp_capabilities = &self.agent_capabilities.mcp_capabilities;
+        let servers = mcp::server_entries(vendor, request, mcp_capabilities, out);
+        let mut params = json!({"cwd": request.workspace, "mcpServers": servers});
+
+        if let Some(system) = &request.system_prompt
+            && self.takes_system_prompt()
         {
-            params["systemPrompt"] =
-                json!({"mode": "append", "content": text_blocks(&system.text)});
+            let content = text_blocks(&system.text);
+            params["systemPrompt"] = json!({"mode": "append", "content": content});
         }
         if vendor.has(Quirk::ProjectDirInMeta) {
             params["_meta"] = json!({"qwenpaw.coding_project_dir": request.workspace});
         }
-        let Some(id) = request.resume_id() else {
-            params["agentAlias"] = json!(request.option("agent_alias"));
-            params["model"] = json!(
-                request
-                    .model
-                    .as_ref()
-                    .filter(|_| vendor.has(Quirk::ModelInNewSession))
-            );
-            return Ok(("session/new", params));
-        };
-        params["sessionId"] = json!(id);
+        params
+    }
+
+    fn resume_method(&self, vendor: &Vendor) -> Option<&'static str> {
         let capabilities = &self.agent_capabilities;
-        let resume = capabilities
-            .session_capabilities
-            .resume
-            .is_some()
-            .then_some(RESUME);
-        match vendor
-            .reopen
-            .or(resume)
-            .or(capabilities.load_session.then_some(LOAD))
-        {
-            Some(method) => Ok((method, params)),
-            None => Err(Box::new(
-                Outcome::failed("the agent cannot continue a session")
-                    .resume(ResumeVerdict::Rejected),
-            )),
+        if let Some(method) = vendor.resume_method {
+            Some(method)
+        } else if capabilities.session_capabilities.resume.is_some() {
+            Some(SESSION_RESUME)
+        } else if capabilities.load_session {
+            Some(SESSION_LOAD)
+        } else {
+            None
         }
     }
 
     /// The params of `session/prompt`.
-    pub fn prompt(&self, vendor: &Vendor, request: &Request, session_id: &str) -> Value {
+    pub fn prompt_params(&self, vendor: &Vendor, request: &Request, session_id: &str) -> Value {
         let mut text = if self.takes_system_prompt() {
             request.prompt.clone()
         } else {
@@ -207,59 +236,25 @@ impl Greeting {
         if text.trim_start().starts_with(['/', '$']) {
             text.insert_str(0, "Task:\n");
         }
-        let content = vendor
-            .has(Quirk::PromptAsContent)
-            .then(|| text_blocks(&text));
-        json!({"sessionId": session_id, "prompt": text_blocks(&text), "content": content})
+
+        let mut params = json!({"sessionId": session_id, "prompt": text_blocks(&text)});
+        if vendor.has(Quirk::PromptAsContent) {
+            params["content"] = text_blocks(&text);
+        }
+        params
     }
 
     fn takes_system_prompt(&self) -> bool {
-        self.agent_capabilities
-            .session_capabilities
-            .system_prompt
-            .is_some()
-    }
-
-    /// One server of a transport that the agent lacks can fail the whole session.
-    fn mcp_servers(&self, vendor: &Vendor, request: &Request, out: &mut Output) -> Vec<Value> {
-        let McpCapabilities { http, sse } = self.agent_capabilities.mcp_capabilities;
-        let mut entries = Vec::new();
-        for server in request
-            .mcp_servers
-            .iter()
-            .flatten()
-            .filter(|_| !vendor.has(Quirk::IgnoresMcp))
-        {
-            let McpServer {
-                name, transport, ..
-            } = server;
-            let advertised = if transport == "sse" { sse } else { http };
-            if let Some((command, args)) = server.command.split_first() {
-                entries
-                    .push(json!({"name": name, "command": command, "args": args, "env": named(&server.env)}));
-            } else if advertised || vendor.has(Quirk::UnadvertisedMcp) {
-                entries.push(json!({"type": transport, "name": name, "url": server.url, "headers": named(&server.headers)}));
-            } else {
-                out.warn(format!(
-                    "MCP server `{name}` is left out: the agent has no {transport} transport"
-                ));
-            }
-        }
-        entries
+        let capabilities = &self.agent_capabilities.session_capabilities;
+        capabilities.system_prompt.is_some()
     }
 }
 
-fn named(pairs: &[Pair]) -> Value {
-    pairs
-        .iter()
-        .map(|pair| json!({"name": pair.key, "value": pair.value}))
-        .collect()
-}
-
-fn version(text: &str) -> Option<[u64; 3]> {
-    let mut parts = text
-        .trim_start_matches('v')
-        .split(['.', '-', '+'])
-        .map(|part| part.parse().ok());
-    Some([parts.next()??, parts.next()??, parts.next()??])
+/// Reads the three numbers of a version such as `v1.2.3-beta`.
+fn parse_version(text: &str) -> Option<[u64; 3]> {
+    let mut parts = text.trim_start_matches('v').split(['.', '-', '+']);
+    let major = parts.next()?.parse().ok()?;
+    let minor = parts.next()?.parse().ok()?;
+    let patch = parts.next()?.parse().ok()?;
+    Some([major, minor, patch])
 }

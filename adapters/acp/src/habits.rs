@@ -1,13 +1,15 @@
-//! What was seen of the agents that run under the generic id, by the name that they give themselves.
+//! The known behaviour of agents that run under the generic id. They have no row in the vendor
+//! table, so they are told apart by the name that they give in the reply to `initialize`.
 
 #[derive(Clone, Copy, Default)]
 pub struct Habits {
-    /// A mode that stops both edits and shell writes. ACP promises nothing about a mode: OpenCode's
-    /// `plan` lets the shell write without asking.
+    /// A mode that stops both edits and shell writes. ACP promises nothing about a mode:
+    /// OpenCode's `plan` lets the shell write without asking.
     pub read_only_mode: Option<&'static str>,
     /// Thoughts are in neither the output count nor the total, so the counts cannot show it.
     pub thoughts_apart: bool,
-    /// A cut stream starts the message again, with no pause and no limit.
+    /// When the model's stream is cut off, the agent starts the message again, with no pause and
+    /// no limit.
     pub restarts_for_ever: bool,
     /// A pending tool call has only a part of its input.
     pub partial_input: bool,

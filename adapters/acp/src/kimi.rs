@@ -6,16 +6,18 @@ use std::collections::VecDeque;
 use paseka_adapter::{Output, Request, Step, Tally, Usage, json};
 use serde::Deserialize;
 
-pub const SESSIONS: &str = ".kimi-code/sessions";
+pub const SESSIONS_DIR: &str = ".kimi-code/sessions";
 
 /// Together these stay under the host's 64 steps.
 const MAX_FOLDERS: usize = 24;
 const MAX_AGENTS: usize = 32;
 
+// The names of the steps, in the order in which they run.
 const LIST_FOLDERS: &str = "kimi-sessions";
 const LIST_AGENTS: &str = "kimi-agents";
 const READ_WIRE: &str = "kimi-usage";
 
+/// One line of `wire.jsonl`.
 #[derive(Deserialize)]
 struct Record {
     r#type: String,
@@ -23,6 +25,18 @@ struct Record {
     #[serde(default)]
     model: String,
     usage: Counts,
+}
+
+impl Record {
+    fn to_usage(&self) -> Usage {
+        Usage::new(
+            &self.model,
+            self.usage.input_other,
+            self.usage.output,
+            self.usage.input_cache_read,
+            self.usage.input_cache_creation,
+        )
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -34,119 +48,132 @@ struct Counts {
     input_cache_creation: u64,
 }
 
-/// Walks down to the session's files, one step at a time.
+/// Walks down to the session's files, one step at a time. It lists the workspaces' folders, tries
+/// each until one has the session, and then reads the file of each of the session's agents.
 pub struct UsageFiles {
-    root: String,
+    sessions_dir: String,
     session_id: String,
     workspace_name: String,
     started_ms: u64,
-    /// The folders still to try, or the files still to read.
-    paths: VecDeque<String>,
-    current: String,
+    /// The places where the session's `agents` folder may be, which are still to be tried.
+    candidate_dirs: VecDeque<String>,
+    /// The candidate that is being listed.
+    agents_dir: String,
+    unread_files: VecDeque<String>,
     tally: Tally,
 }
 
 impl UsageFiles {
+    /// Asks for the first step, unless there is no safe place to look.
     pub fn start(request: &Request, session_id: &str, out: &mut Output) -> Option<Self> {
-        let root = format!(
-            "{}/{SESSIONS}",
-            request.home.as_ref().filter(|_| is_name(session_id))?
-        );
-        out.step(Step::list_dir(LIST_FOLDERS, &root));
+        // The session id comes from the agent, and must not steer a path.
+        if !is_plain_name(session_id) {
+            return None;
+        }
+        let home = request.home.as_ref()?;
+
+        let sessions_dir = format!("{home}/{SESSIONS_DIR}");
+        out.step(Step::list_dir(LIST_FOLDERS, &sessions_dir));
+
+        let workspace_name = request.workspace.rsplit('/').next().unwrap_or_default();
         Some(Self {
-            root,
+            sessions_dir,
             session_id: session_id.into(),
-            workspace_name: request
-                .workspace
-                .rsplit('/')
-                .next()
-                .unwrap_or_default()
-                .to_ascii_lowercase(),
+            workspace_name: workspace_name.to_ascii_lowercase(),
             started_ms: request.now_ms,
-            paths: VecDeque::new(),
-            current: String::new(),
+            candidate_dirs: VecDeque::new(),
+            agents_dir: String::new(),
+            unread_files: VecDeque::new(),
             tally: Tally::default(),
         })
     }
 
-    pub fn step(&mut self, name: &str, output: Result<&str, &str>, out: &mut Output) {
-        let names = output
-            .unwrap_or_default()
-            .lines()
-            .filter(|name| is_name(name));
+    /// Reads the result of a step, and asks for the next one.
+    pub fn on_step(&mut self, name: &str, output: Result<&str, &str>, out: &mut Output) {
         match (name, output) {
-            (LIST_FOLDERS, _) => {
-                let (likely, rest): (Vec<_>, Vec<_>) =
-                    names.partition(|name| name.contains(&self.workspace_name));
-                let path = |folder| format!("{}/{folder}/{}/agents", self.root, self.session_id);
-                self.paths = likely
-                    .into_iter()
-                    .chain(rest)
-                    .take(MAX_FOLDERS)
-                    .map(path)
-                    .collect();
-                self.next(LIST_AGENTS, out);
+            (LIST_FOLDERS, listing) => {
+                self.queue_candidates(listing.unwrap_or_default());
+                self.try_next_candidate(out);
             }
-            (LIST_AGENTS, Err(_)) => self.next(LIST_AGENTS, out),
-            (LIST_AGENTS, Ok(_)) => {
-                self.paths = names
-                    .take(MAX_AGENTS)
-                    .map(|agent| format!("{}/{agent}/wire.jsonl", self.current))
-                    .collect();
-                self.next(READ_WIRE, out);
+            (LIST_AGENTS, Err(_)) => self.try_next_candidate(out),
+            (LIST_AGENTS, Ok(listing)) => {
+                self.queue_files(listing);
+                self.read_next_file(out);
             }
-            _ => {
-                self.count(output.unwrap_or_default(), out);
-                self.next(READ_WIRE, out);
+            (_, file_text) => {
+                self.count_usage(file_text.unwrap_or_default(), out);
+                self.read_next_file(out);
             }
         }
     }
 
-    fn next(&mut self, name: &str, out: &mut Output) {
-        match self.paths.pop_front() {
-            Some(path) if name == READ_WIRE => out.step(Step::read_file(name, path)),
-            Some(path) => {
-                out.step(Step::list_dir(name, &path));
-                self.current = path;
-            }
-            None if self.tally.is_empty() => out.log(
-                "warn",
-                format!("kimi left no token counts under ~/{SESSIONS}"),
-            ),
-            None => {}
+    /// The folders that are named after the workspace are tried first.
+    fn queue_candidates(&mut self, listing: &str) {
+        let (likely, others): (Vec<_>, Vec<_>) =
+            plain_names(listing).partition(|name| name.contains(&self.workspace_name));
+
+        for folder in likely.into_iter().chain(others).take(MAX_FOLDERS) {
+            let dir = format!("{}/{folder}/{}/agents", self.sessions_dir, self.session_id);
+            self.candidate_dirs.push_back(dir);
         }
     }
 
-    /// `step.end` lines repeat the counts, and a resumed session's file has those of earlier runs.
-    fn count(&mut self, wire: &str, out: &mut Output) {
-        let records = wire
-            .lines()
-            .filter(|line| line.contains("usage.record"))
-            .filter_map(json::parse::<Record>);
-        for Record {
-            r#type,
-            time,
-            model,
-            usage,
-        } in records
-        {
-            if r#type == "usage.record" && time >= self.started_ms {
-                self.tally.add(Usage::new(
-                    &model,
-                    usage.input_other,
-                    usage.output,
-                    usage.input_cache_read,
-                    usage.input_cache_creation,
-                ));
+    fn try_next_candidate(&mut self, out: &mut Output) {
+        let Some(dir) = self.candidate_dirs.pop_front() else {
+            self.log_if_nothing_found(out);
+            return;
+        };
+        out.step(Step::list_dir(LIST_AGENTS, &dir));
+        self.agents_dir = dir;
+    }
+
+    fn queue_files(&mut self, listing: &str) {
+        for agent in plain_names(listing).take(MAX_AGENTS) {
+            let path = format!("{}/{agent}/wire.jsonl", self.agents_dir);
+            self.unread_files.push_back(path);
+        }
+    }
+
+    fn read_next_file(&mut self, out: &mut Output) {
+        match self.unread_files.pop_front() {
+            Some(path) => out.step(Step::read_file(READ_WIRE, path)),
+            None => self.log_if_nothing_found(out),
+        }
+    }
+
+    fn count_usage(&mut self, file_text: &str, out: &mut Output) {
+        for line in file_text.lines() {
+            // Most lines are of other types, and this saves parsing them.
+            if !line.contains("usage.record") {
+                continue;
+            }
+            let Some(record) = json::parse::<Record>(line) else {
+                continue;
+            };
+            // `step.end` lines repeat the counts, and a resumed session has those of earlier runs.
+            if record.r#type == "usage.record" && record.time >= self.started_ms {
+                self.tally.add(record.to_usage());
             }
         }
+
         if !self.tally.is_empty() {
             out.usage(&self.tally);
         }
     }
+
+    fn log_if_nothing_found(&self, out: &mut Output) {
+        if self.tally.is_empty() {
+            let notice = format!("kimi left no token counts under ~/{SESSIONS_DIR}");
+            out.log("warn", notice);
+        }
+    }
 }
 
-/// The session id comes from the agent, and must not steer a path.
-fn is_name(name: &str) -> bool {
+fn plain_names(listing: &str) -> impl Iterator<Item = &str> {
+    listing.lines().filter(|name| is_plain_name(name))
+}
+
+/// Whether `name` is one part of a path, and neither hidden nor `..`.
+fn is_plain_name(name: &str) -> bool {
     !name.is_empty() && !name.starts_with('.') && !name.contains(['/', '\0'])
 }

@@ -1,35 +1,46 @@
-//! Agents that speak version 1 of the Agent Client Protocol: one state machine, and a row per vendor.
+//! Agents that speak version 1 of the Agent Client Protocol (ACP). One state machine serves them
+//! all, and a table says how the vendors differ.
 
-mod failure;
+mod api_errors;
+mod content;
+mod counts;
+mod describe;
+mod event_emit;
 mod greeting;
 mod habits;
 mod kimi;
 mod launch;
+mod mcp;
 mod permission;
+mod reasonix;
+mod resume;
 mod session;
+mod session_state;
 mod settings;
 mod tools;
 mod turn;
 mod update;
 mod usage;
 mod vendor;
+mod vendor_table;
 
 use paseka_adapter::{Adapter, Agent, Launch, Refusal, Request, Session, TextSession};
-use vendor::{VENDORS, Vendor};
+
+use crate::vendor_table::{VENDORS, vendor_of};
 
 struct Acp;
 
 impl Adapter for Acp {
     fn describe() -> Vec<Agent> {
-        VENDORS.iter().map(launch::describe).collect()
+        VENDORS.iter().map(describe::agent).collect()
     }
 
     fn plan(request: &Request) -> Result<Launch, Refusal> {
-        launch::plan(Vendor::of(request), request)
+        launch::plan(vendor_of(request), request)
     }
 
     fn session(request: &Request) -> Box<dyn Session> {
-        let vendor = Vendor::of(request);
+        let vendor = vendor_of(request);
         if launch::speaks_acp(vendor, request) {
             Box::new(session::Client::new(vendor, request))
         } else {

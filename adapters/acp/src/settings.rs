@@ -2,144 +2,46 @@
 
 use std::collections::VecDeque;
 
-use paseka_adapter::json::{self, Raw};
-use paseka_adapter::{Outcome, Output, Request};
-use paseka_jsonrpc::RpcError;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use paseka_adapter::{Outcome, Output, Request, json};
+use paseka_jsonrpc::{MethodCall, RpcError};
+use serde_json::json;
 
 use crate::habits::Habits;
+use crate::session_state::{ConfigOption, SessionState, Setting};
 use crate::vendor::{Effort, Model, Vendor, Yolo};
 
-const SET_OPTION: &str = "session/set_config_option";
+const SET_CONFIG_OPTION: &str = "session/set_config_option";
+const SET_MODE: &str = "session/set_mode";
 const SET_MODEL: &str = "session/set_model";
 
-/// What the agent says about a session when it opens it, and again when an option changes.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct State {
-    #[serde(deserialize_with = "json::lenient")]
-    pub session_id: String,
-    #[serde(deserialize_with = "json::lenient")]
-    config_options: Vec<ConfigOption>,
-    #[serde(deserialize_with = "json::lenient")]
-    models: Models,
-    #[serde(deserialize_with = "json::lenient")]
-    modes: Modes,
-    #[serde(rename = "_meta", deserialize_with = "json::lenient")]
-    meta: Value,
+/// A provider can list hundreds of models.
+const MAX_VALUES_IN_HINT: usize = 30;
+
+/// A setting, and the value that it should have.
+struct Change {
+    setting: Setting,
+    value: String,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Models {
-    current_model_id: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Modes {
-    available_modes: Vec<Mode>,
-}
-
-#[derive(Deserialize)]
-struct Mode {
-    id: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct ConfigOption {
-    id: String,
-    category: Option<String>,
-    current_value: Option<Raw>,
-    #[serde(deserialize_with = "json::lenient")]
-    options: Vec<Choice>,
-}
-
-/// A value, or a group of values.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Choice {
-    value: Option<String>,
-    options: Vec<Choice>,
-}
-
-impl ConfigOption {
-    pub fn current(&self) -> String {
-        self.current_value
-            .as_deref()
-            .map(json::text)
-            .unwrap_or_default()
-    }
-
-    fn values(&self) -> Vec<&str> {
-        let choices = self
-            .options
-            .iter()
-            .flat_map(|choice| std::iter::once(choice).chain(&choice.options));
-        choices
-            .filter_map(|choice| choice.value.as_deref())
-            .collect()
-    }
-}
-
-impl State {
-    /// Hermes answers an unknown id with a new session, and admits it only here.
-    pub fn true_session_id(&self) -> Option<&str> {
-        self.meta
-            .pointer("/hermes/sessionProvenance/acpSessionId")?
-            .as_str()
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Setting {
-    Mode,
-    /// The config option of this id.
-    Other(&'static str),
-    Model,
-    Effort,
-}
-
-impl Setting {
-    /// The category is optional in ACP, so the usual ids count too.
-    pub fn find(self, options: &[ConfigOption]) -> Option<&ConfigOption> {
-        let names: &[&str] = match self {
-            Self::Mode => &["mode"],
-            Self::Other(id) => return options.iter().find(|option| option.id == id),
-            Self::Model => &["model"],
-            Self::Effort => &["thought_level", "effort", "reasoning_effort", "thinking"],
-        };
-        let by_category = options
-            .iter()
-            .find(|option| option.category.as_deref() == names.first().copied());
-        by_category.or_else(|| {
-            options
-                .iter()
-                .find(|option| names.contains(&option.id.as_str()))
-        })
-    }
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Mode => "mode",
-            Self::Other(id) => id,
-            Self::Model => "model",
-            Self::Effort => "reasoning",
+impl Change {
+    fn new(setting: Setting, value: &str) -> Self {
+        Self {
+            setting,
+            value: value.into(),
         }
     }
 }
 
-/// The changes that are still to be made, one request at a time.
+/// Makes the changes that a run needs, one request at a time.
 #[derive(Default)]
 pub struct Settings {
-    state: State,
-    wanted: VecDeque<(Setting, String)>,
+    state: SessionState,
+    /// The changes still to be made. The first stays here while its request awaits a reply.
+    pending: VecDeque<Change>,
     prefers_set_model: bool,
-    /// The method that carries the first of `wanted`.
-    method: &'static str,
-    /// The model that will answer, if known.
+    /// The method of the last request.
+    sent_method: &'static str,
+    /// The model that will answer. It is empty if the agent does not say.
     pub model: String,
     /// The mode that plan relies on.
     pub read_only_mode: Option<String>,
@@ -150,176 +52,228 @@ impl Settings {
         vendor: &Vendor,
         request: &Request,
         habits: Habits,
-        state: State,
+        state: SessionState,
     ) -> Result<Self, Box<Outcome>> {
-        let read_only_mode = request
-            .option("plan_mode")
-            .or(habits.read_only_mode)
-            .filter(|_| request.plan);
-        if request.plan && read_only_mode.is_none() {
-            let failure = Outcome::failed(
-                "plan cannot be enforced: this agent is not known to have a read-only mode",
-            );
-            return Err(Box::new(failure.hint(
-                "use the agent's own adapter, or name a mode that stops edits and shell writes in the option `plan_mode`",
-            )));
-        }
-        let mut wanted = VecDeque::new();
-        let mut want = |setting, value: Option<&str>| {
-            wanted.extend(value.map(|value| (setting, value.into())))
-        };
-        if let (Yolo::Settings(settings), true) = (&vendor.yolo, request.yolo) {
-            settings
-                .iter()
-                .for_each(|(id, value)| want(Setting::Other(id), Some(value)));
-        }
-        want(Setting::Mode, read_only_mode.or(request.option("mode")));
-        let sets_model = matches!(vendor.model, Model::Setting | Model::Legacy);
-        want(
-            Setting::Model,
-            request.model.as_deref().filter(|_| sets_model),
-        );
-        // Last, because the levels on offer depend on the model.
-        want(
-            Setting::Effort,
-            request
-                .reasoning
-                .as_deref()
-                .filter(|_| vendor.effort == Effort::Setting),
-        );
-        let option = Setting::Model.find(&state.config_options);
+        let read_only_mode = read_only_mode(request, habits)?;
         Ok(Self {
-            model: option.map_or_else(
-                || state.models.current_model_id.clone(),
-                ConfigOption::current,
-            ),
+            model: state.current_model(),
             state,
-            wanted,
-            prefers_set_model: vendor.model == Model::Legacy,
-            method: "",
-            read_only_mode: read_only_mode.map(Into::into),
+            pending: wanted_changes(vendor, request, read_only_mode),
+            prefers_set_model: vendor.model == Model::LegacyMethod,
+            sent_method: "",
+            read_only_mode: read_only_mode.map(String::from),
         })
     }
 
     /// The next request, without the session id. `None` when all is set.
-    pub fn next(&mut self, out: &mut Output) -> Option<(&'static str, Value)> {
-        loop {
-            let (setting, value) = self.wanted.front()?;
-            let option = setting.find(&self.state.config_options);
-            let set_option = |id: &str| Some((SET_OPTION, json!({"configId": id, "value": value})));
-            let call = match (setting, option) {
-                // Setting the same model again can move hermes to another provider.
-                (Setting::Model, _) if *value == self.model => None,
-                (Setting::Model, _) if self.prefers_set_model || option.is_none() => {
-                    Some((SET_MODEL, json!({"modelId": value})))
-                }
-                (Setting::Mode, None) => Some(("session/set_mode", json!({"modeId": value}))),
-                (Setting::Other(id), _) => set_option(id),
-                (Setting::Effort, Some(option)) if !option.values().contains(&value.as_str()) => {
-                    let levels = option.values().join(", ");
-                    out.warn(format!(
-                        "reasoning `{value}` was not applied: this model takes {levels}"
-                    ));
-                    None
-                }
-                (_, Some(option)) => set_option(&option.id),
-                (_, None) => {
-                    out.warn(format!(
-                        "reasoning `{value}` was not applied: the agent offers no levels for this model"
-                    ));
-                    None
-                }
-            };
-            if let Some((method, _)) = call {
-                self.method = method;
-                return call;
+    pub fn next_call(&mut self, out: &mut Output) -> Option<MethodCall> {
+        while let Some(change) = self.pending.front() {
+            if let Some(call) = self.call_for(change, out) {
+                self.sent_method = call.method;
+                return Some(call);
             }
-            self.wanted.pop_front();
+            self.pending.pop_front();
         }
-    }
-
-    /// Reads the reply to the last request. Gives the failure that ends the run, if it is one.
-    pub fn reply(&mut self, result: Result<String, RpcError>, out: &mut Output) -> Option<Outcome> {
-        let (setting, value) = self.wanted.pop_front()?;
-        let problem = match result {
-            Ok(result) => self.read_back(setting, &value, &result, out)?,
-            Err(error)
-                if error.code == RpcError::METHOD_NOT_FOUND
-                    && self.method == SET_MODEL
-                    && std::mem::take(&mut self.prefers_set_model)
-                    && setting.find(&self.state.config_options).is_some() =>
-            {
-                self.wanted.push_front((setting, value));
-                return None;
-            }
-            Err(error) => error.to_string(),
-        };
-        let problem = format!("{} `{value}` was not applied: {problem}", setting.name());
-        if setting == Setting::Effort {
-            out.warn(problem);
-            return None;
-        }
-        let offered = self.offered(setting);
-        let hint =
-            (!offered.is_empty()).then(|| format!("the agent offers: {}", offered.join(", ")));
-        Some(Outcome {
-            hint,
-            ..Outcome::failed(problem)
-        })
-    }
-
-    /// An agent may accept a request and keep the old value.
-    fn read_back(
-        &mut self,
-        setting: Setting,
-        value: &str,
-        result: &str,
-        out: &mut Output,
-    ) -> Option<String> {
-        let options = json::parse::<State>(result)
-            .unwrap_or_default()
-            .config_options;
-        let current = setting
-            .find(&options)
-            .map_or_else(|| value.into(), ConfigOption::current);
-        if !options.is_empty() {
-            self.state.config_options = options;
-        }
-        if setting != Setting::Model {
-            let modes = &self.state.modes.available_modes;
-            let unlisted = self.method != SET_OPTION && !modes.iter().any(|mode| mode.id == value);
-            return match current == value {
-                true => unlisted.then(|| "the agent has no such mode".into()),
-                false => Some(format!("the agent kept `{current}`")),
-            };
-        }
-        // An alias comes back as the model that it stands for.
-        if current != value {
-            out.warn(format!(
-                "the model `{value}` was asked for, and the agent chose `{current}`"
-            ));
-        }
-        self.model = current;
         None
     }
 
-    fn offered(&self, setting: Setting) -> Vec<&str> {
-        let mut values = match setting.find(&self.state.config_options) {
+    /// The request that makes the change, or `None` if the change is to be skipped.
+    fn call_for(&self, change: &Change, out: &mut Output) -> Option<MethodCall> {
+        let value = change.value.as_str();
+        let option = change.setting.find_in(&self.state.config_options);
+        match change.setting {
+            Setting::Mode => Some(mode_call(value, option)),
+            Setting::Other(id) => Some(config_option_call(id, value)),
+            Setting::Model => self.model_call(value, option),
+            Setting::Effort => effort_call(value, option, out),
+        }
+    }
+
+    fn model_call(&self, model: &str, option: Option<&ConfigOption>) -> Option<MethodCall> {
+        // Setting the same model again can move hermes to another provider.
+        if model == self.model {
+            return None;
+        }
+
+        let call = match option {
+            Some(option) if !self.prefers_set_model => config_option_call(&option.id, model),
+            _ => MethodCall {
+                method: SET_MODEL,
+                params: json!({"modelId": model}),
+            },
+        };
+        Some(call)
+    }
+
+    /// Reads the reply to the last request. Gives a failure if the run cannot go on.
+    pub fn read_reply(
+        &mut self,
+        reply: Result<String, RpcError>,
+        out: &mut Output,
+    ) -> Option<Outcome> {
+        let change = self.pending.pop_front()?;
+
+        let applied = match reply {
+            Ok(result) => self.confirm(&change, &result, out),
+            Err(error) if self.can_fall_back_to_model_option(&error) => {
+                self.prefers_set_model = false;
+                self.pending.push_front(change);
+                return None;
+            }
+            Err(error) => Err(error.to_string()),
+        };
+        let Err(reason) = applied else {
+            return None;
+        };
+
+        let Change { setting, value } = change;
+        let message = format!("{} `{value}` was not applied: {reason}", setting.name());
+        if setting == Setting::Effort {
+            out.warn(message);
+            return None;
+        }
+        let mut failure = Outcome::failed(message);
+        failure.hint = self.offered_values_hint(setting);
+        Some(failure)
+    }
+
+    /// Whether the agent lacks `session/set_model`, and has a config option to try in its place.
+    fn can_fall_back_to_model_option(&self, error: &RpcError) -> bool {
+        let lacks_set_model =
+            self.sent_method == SET_MODEL && error.code == RpcError::METHOD_NOT_FOUND;
+        let option = Setting::Model.find_in(&self.state.config_options);
+        lacks_set_model && self.prefers_set_model && option.is_some()
+    }
+
+    /// An agent may accept a request and keep the old value. The error says why the change does
+    /// not count as made.
+    fn confirm(&mut self, change: &Change, result: &str, out: &mut Output) -> Result<(), String> {
+        let wanted = change.value.as_str();
+        let reply: SessionState = json::parse(result).unwrap_or_default();
+        let current = match change.setting.find_in(&reply.config_options) {
+            Some(option) => option.current_value(),
+            None => wanted.into(),
+        };
+        if !reply.config_options.is_empty() {
+            self.state.config_options = reply.config_options;
+        }
+
+        if change.setting == Setting::Model {
+            // This is only a warning, because an alias comes back as the model that it stands for.
+            if current != wanted {
+                out.warn(format!(
+                    "the model `{wanted}` was asked for, and the agent chose `{current}`"
+                ));
+            }
+            self.model = current;
+            return Ok(());
+        }
+
+        if current != wanted {
+            return Err(format!("the agent kept `{current}`"));
+        }
+        if self.sent_method == SET_MODE && !self.state.mode_ids().contains(&wanted) {
+            return Err("the agent has no such mode".into());
+        }
+        Ok(())
+    }
+
+    fn offered_values_hint(&self, setting: Setting) -> Option<String> {
+        let mut values = match setting.find_in(&self.state.config_options) {
             Some(option) => option.values(),
-            None if setting == Setting::Mode => self
-                .state
-                .modes
-                .available_modes
-                .iter()
-                .map(|mode| mode.id.as_str())
-                .collect(),
+            None if setting == Setting::Mode => self.state.mode_ids(),
             None => Vec::new(),
         };
-        // A provider can list hundreds of models.
-        if values.len() > 30 {
-            values.truncate(30);
+        if values.is_empty() {
+            return None;
+        }
+
+        if values.len() > MAX_VALUES_IN_HINT {
+            values.truncate(MAX_VALUES_IN_HINT);
             values.push("…");
         }
-        values
+        Some(format!("the agent offers: {}", values.join(", ")))
+    }
+}
+
+/// The mode that enforces plan, if plan is on. Not knowing one is then a failure.
+fn read_only_mode(request: &Request, habits: Habits) -> Result<Option<&str>, Box<Outcome>> {
+    if !request.plan {
+        return Ok(None);
+    }
+    if let Some(mode) = request.option("plan_mode").or(habits.read_only_mode) {
+        return Ok(Some(mode));
+    }
+
+    let error = "plan cannot be enforced: this agent is not known to have a read-only mode";
+    let hint = "use the agent's own adapter, or name a mode that stops edits and shell writes \
+                in the option `plan_mode`";
+    Err(Box::new(Outcome::failed(error).hint(hint)))
+}
+
+fn wanted_changes(
+    vendor: &Vendor,
+    request: &Request,
+    read_only_mode: Option<&str>,
+) -> VecDeque<Change> {
+    let mut changes = VecDeque::new();
+
+    if let Yolo::Settings(yolo_options) = vendor.yolo
+        && request.yolo
+    {
+        for option in yolo_options {
+            changes.push_back(Change::new(Setting::Other(option.id), option.value));
+        }
+    }
+    if let Some(mode) = read_only_mode.or(request.option("mode")) {
+        changes.push_back(Change::new(Setting::Mode, mode));
+    }
+    if let Some(model) = &request.model
+        && matches!(vendor.model, Model::Setting | Model::LegacyMethod)
+    {
+        changes.push_back(Change::new(Setting::Model, model));
+    }
+    // The effort comes last, because the levels on offer depend on the model.
+    if let Some(level) = &request.reasoning
+        && vendor.effort == Effort::Setting
+    {
+        changes.push_back(Change::new(Setting::Effort, level));
+    }
+    changes
+}
+
+fn mode_call(mode: &str, option: Option<&ConfigOption>) -> MethodCall {
+    match option {
+        Some(option) => config_option_call(&option.id, mode),
+        None => MethodCall {
+            method: SET_MODE,
+            params: json!({"modeId": mode}),
+        },
+    }
+}
+
+fn effort_call(level: &str, option: Option<&ConfigOption>, out: &mut Output) -> Option<MethodCall> {
+    let Some(option) = option else {
+        out.warn(format!(
+            "reasoning `{level}` was not applied: the agent offers no levels for this model"
+        ));
+        return None;
+    };
+
+    let levels = option.values();
+    if !levels.contains(&level) {
+        let levels = levels.join(", ");
+        out.warn(format!(
+            "reasoning `{level}` was not applied: this model takes {levels}"
+        ));
+        return None;
+    }
+    Some(config_option_call(&option.id, level))
+}
+
+fn config_option_call(id: &str, value: &str) -> MethodCall {
+    MethodCall {
+        method: SET_CONFIG_OPTION,
+        params: json!({"configId": id, "value": value}),
     }
 }

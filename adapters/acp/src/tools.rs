@@ -6,22 +6,23 @@ use paseka_adapter::Output;
 use paseka_adapter::json::{self, Raw};
 use serde_json::json;
 
-use crate::update::{Content, Update};
+use crate::content::Content;
+use crate::update::{Kind, Update};
 
 const MAX_OPEN: usize = 256;
-const MAX_REMEMBERED: usize = 64;
+const MAX_FINISHED: usize = 64;
 /// Streamed arguments longer than this are not kept for display.
-const MAX_PREVIEW: usize = 1 << 20;
+const MAX_PREVIEW_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub struct Tools {
-    open: VecDeque<Call>,
-    /// Some agents repeat a call's last update.
+    open: VecDeque<ToolCall>,
+    /// The ids of the latest finished calls. Some agents repeat a call's last update.
     finished: VecDeque<String>,
 }
 
 #[derive(Default)]
-struct Call {
+struct ToolCall {
     id: String,
     name: Option<String>,
     title: String,
@@ -32,87 +33,106 @@ struct Call {
     shown: bool,
 }
 
-/// What an update meant for the turn.
-pub enum Change {
+/// What an update means for the turn.
+pub enum ToolEvent {
     Began,
     /// A call that edits, moves or deletes has succeeded, on this path if it named one.
     Wrote(Option<String>),
     WriteFailed,
-    None,
 }
 
 impl Tools {
-    /// `starts` tells a `tool_call` from a `tool_call_update`. Either may be a call's only update.
-    pub fn update(&mut self, starts: bool, mut update: Box<Update>, out: &mut Output) -> Change {
-        let Some(id) = update.tool_call_id.take() else {
-            return Change::None;
-        };
-        if starts {
-            // Some providers number calls from zero in every step.
+    /// Reads a `tool_call` or a `tool_call_update`. Either may be a call's only update.
+    pub fn read(
+        &mut self,
+        kind: Kind,
+        mut update: Box<Update>,
+        out: &mut Output,
+    ) -> Option<ToolEvent> {
+        let id = update.tool_call_id.take()?;
+        if kind == Kind::ToolCall {
+            // Some providers number calls from zero in every step, so a finished id can come back.
             self.finished.retain(|finished| *finished != id);
         } else if self.finished.contains(&id) {
-            return Change::None;
+            return None;
         }
-        let known = self
-            .open
-            .iter()
-            .position(|call| call.id == id)
-            .and_then(|at| self.open.remove(at));
-        let change = if known.is_none() {
-            Change::Began
-        } else {
-            Change::None
-        };
-        let mut call = known.unwrap_or_else(|| Call {
-            id,
-            ..Call::default()
-        });
-        let content = update.content.take().unwrap_or_default();
-        call.learn(&mut update, content.path.clone());
-        let input = update.take_input();
 
-        let failed = update.status.as_deref() == Some("failed");
-        if !failed && update.status.as_deref() != Some("completed") {
-            call.run(input, content, out);
-            if self.open.len() >= MAX_OPEN {
-                self.open.pop_front();
+        let mut event = None;
+        let mut call = match self.take_open(&id) {
+            Some(call) => call,
+            None => {
+                event = Some(ToolEvent::Began);
+                ToolCall::new(id)
             }
-            self.open.push_back(call);
-            return change;
-        }
-        call.show(input, out);
-        let output = match (content, update.take_output()) {
-            (Content { text, .. }, _) if !text.is_empty() => text,
-            (_, Some(output)) => json::text(&output),
-            (Content { path, .. }, None) => path
-                .map(|path| format!("changed {path}"))
-                .unwrap_or_default(),
         };
-        out.tool_result(&call.id, output, failed);
-        if self.finished.len() >= MAX_REMEMBERED {
+        call.take_details(&mut update);
+
+        let failed = update.has_status("failed");
+        let is_finished = failed || update.has_status("completed");
+        if !is_finished {
+            call.show_running(&mut update, out);
+            self.keep_open(call);
+            return event;
+        }
+
+        call.show_use(update.take_input(), out);
+        out.tool_result(&call.id, take_result_text(&mut update), failed);
+
+        let is_write = call.is_write();
+        self.remember_finished(call.id);
+        if !is_write {
+            event
+        } else if failed {
+            Some(ToolEvent::WriteFailed)
+        } else {
+            Some(ToolEvent::Wrote(call.path))
+        }
+    }
+
+    fn take_open(&mut self, id: &str) -> Option<ToolCall> {
+        let index = self.open.iter().position(|call| call.id == id)?;
+        self.open.remove(index)
+    }
+
+    fn keep_open(&mut self, call: ToolCall) {
+        if self.open.len() >= MAX_OPEN {
+            self.open.pop_front();
+        }
+        self.open.push_back(call);
+    }
+
+    fn remember_finished(&mut self, id: String) {
+        if self.finished.len() >= MAX_FINISHED {
             self.finished.pop_front();
         }
-        self.finished.push_back(call.id);
-        match call.kind.as_str() {
-            "edit" | "delete" | "move" if failed => Change::WriteFailed,
-            "edit" | "delete" | "move" => Change::Wrote(call.path),
-            _ => change,
-        }
+        self.finished.push_back(id);
     }
 }
 
-impl Call {
-    fn learn(&mut self, update: &mut Update, diff_path: Option<String>) {
-        self.name = self
-            .name
-            .take()
-            .or(update.name.take())
-            .or(update.meta.tool_name.take());
-        self.path = self
-            .path
-            .take()
-            .or(diff_path)
-            .or(update.locations.pop().map(|location| location.path));
+impl ToolCall {
+    fn new(id: String) -> Self {
+        Self {
+            id,
+            ..Self::default()
+        }
+    }
+
+    fn is_write(&self) -> bool {
+        matches!(self.kind.as_str(), "edit" | "delete" | "move")
+    }
+
+    /// Takes from the update what it adds to the description of the call.
+    fn take_details(&mut self, update: &mut Update) {
+        if self.name.is_none() {
+            let name = update.name.take();
+            let name_in_meta = update.meta.tool_name.take();
+            self.name = name.or(name_in_meta);
+        }
+        if self.path.is_none() {
+            let diff_path = update.content.as_ref().and_then(|diff| diff.path.clone());
+            let last_location = update.locations.pop().map(|location| location.path);
+            self.path = diff_path.or(last_location);
+        }
         if let Some(kind) = update.kind.take() {
             self.kind = kind;
         }
@@ -122,46 +142,94 @@ impl Call {
         }
     }
 
-    fn run(&mut self, input: Option<Raw>, content: Content, out: &mut Output) {
+    /// Shows the call if its input is known by now, and otherwise only that it runs.
+    fn show_running(&mut self, update: &mut Update, out: &mut Output) {
         if self.shown {
-            return out.progress();
+            out.progress();
+            return;
         }
-        if !content.text.is_empty() && content.text.len() <= MAX_PREVIEW {
-            self.preview = content.text;
+
+        let Content { text, .. } = update.content.take().unwrap_or_default();
+        if !text.is_empty() && text.len() <= MAX_PREVIEW_BYTES {
+            self.preview = text;
         }
-        // Hermes shows a command this way, and never sends its input.
-        if input.is_some() || self.preview.starts_with("$ ") {
-            self.show(input, out);
+
+        let input = update.take_input();
+        if input.is_some() || self.previewed_command().is_some() {
+            self.show_use(input, out);
         } else {
             out.tool_running(&self.id);
         }
     }
 
-    fn show(&mut self, input: Option<Raw>, out: &mut Output) {
-        if std::mem::replace(&mut self.shown, true) {
+    /// Shows the call, unless it has been shown.
+    fn show_use(&mut self, input: Option<Raw>, out: &mut Output) {
+        if self.shown {
             return;
         }
-        let preview = std::mem::take(&mut self.preview);
-        // Kimi streams the arguments as JSON text.
-        let input = input.or_else(|| json::parse(&preview).filter(|_| preview.starts_with('{')));
-        let input = match (input, preview.strip_prefix("$ "), &self.path) {
-            (Some(input), ..) => json::input(Some(input)),
-            (None, Some(command), _) => json!({"command": command}).to_string(),
-            (None, None, Some(path)) => json!({"path": path}).to_string(),
-            (None, None, None) => json!({"title": self.title}).to_string(),
-        };
-        out.tool_use(&self.id, self.tool(), input);
+        out.tool_use(&self.id, self.tool_name(), self.input_json(input));
+        self.shown = true;
+        self.preview = String::new();
     }
 
-    /// A title is either "name: details" or a sentence.
-    fn tool(&self) -> &str {
-        let head = self.title.split(':').next().unwrap_or_default().trim();
-        match (&self.name, self.kind.as_str()) {
-            (Some(name), _) => name,
-            _ if !head.is_empty() && !head.contains(' ') => head,
-            (None, "" | "other") if !head.is_empty() => head,
-            (None, "") => "tool",
-            (None, kind) => kind,
+    /// The call's input as JSON text, or the best stand-in if the agent sent none.
+    fn input_json(&self, input: Option<Raw>) -> String {
+        if let Some(input) = input.or_else(|| self.previewed_arguments()) {
+            json::input(Some(input))
+        } else if let Some(command) = self.previewed_command() {
+            json!({"command": command}).to_string()
+        } else if let Some(path) = &self.path {
+            json!({"path": path}).to_string()
+        } else {
+            json!({"title": self.title}).to_string()
         }
+    }
+
+    /// Kimi streams the arguments as JSON text.
+    fn previewed_arguments(&self) -> Option<Raw> {
+        if !self.preview.starts_with('{') {
+            return None;
+        }
+        json::parse(&self.preview)
+    }
+
+    /// Hermes shows a command after a shell prompt, and never sends its input.
+    fn previewed_command(&self) -> Option<&str> {
+        self.preview.strip_prefix("$ ")
+    }
+
+    fn tool_name(&self) -> &str {
+        if let Some(name) = &self.name {
+            return name;
+        }
+
+        // A title is either "name: details" or a sentence. The kind is a better name than a
+        // sentence, unless it says nothing.
+        let title_start = self.title.split(':').next().unwrap_or_default().trim();
+        let is_one_word = !title_start.contains(' ');
+        let kind_is_vague = self.kind.is_empty() || self.kind == "other";
+
+        if !title_start.is_empty() && (is_one_word || kind_is_vague) {
+            title_start
+        } else if self.kind.is_empty() {
+            "tool"
+        } else {
+            &self.kind
+        }
+    }
+}
+
+/// What to show as the result of a call, from its last update.
+fn take_result_text(update: &mut Update) -> String {
+    let content = update.content.take().unwrap_or_default();
+    if !content.text.is_empty() {
+        return content.text;
+    }
+    if let Some(output) = update.take_output() {
+        return json::text(&output);
+    }
+    match content.path {
+        Some(path) => format!("changed {path}"),
+        None => String::new(),
     }
 }

@@ -1,20 +1,19 @@
 //! The shape of `session/update`, with the other spellings that agents use.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use paseka_adapter::json::{self, Raw};
 use paseka_jsonrpc::params_of;
-use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
-use serde::de::{MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 
-use crate::settings::ConfigOption;
-use crate::usage::Counts;
+use crate::content::Content;
+use crate::counts::Counts;
+use crate::session_state::ConfigOption;
 
+/// The params of a notification.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Notice {
+pub struct Notification {
     pub session_id: Option<String>,
     pub update: Option<Box<Update>>,
 }
@@ -31,7 +30,7 @@ pub struct Update {
     pub name: Option<String>,
     pub title: Option<String>,
     pub kind: Option<String>,
-    pub status: Option<String>,
+    status: Option<String>,
     raw_input: Option<Raw>,
     input: Option<Raw>,
     parameters: Option<Raw>,
@@ -65,11 +64,11 @@ pub struct Cost {
 #[serde(default, rename_all = "camelCase")]
 pub struct Meta {
     pub tool_name: Option<String>,
-    /// Qwen Code: what one model call used.
+    /// Qwen Code reports here what one model call used.
     pub usage: Option<Box<Counts>>,
-    /// Gemini CLI: the chunk belongs to a further attempt at a model call.
+    /// Gemini CLI sets this if the chunk belongs to a further attempt at a model call.
     pub retry: bool,
-    /// Gemini CLI: the message starts again.
+    /// Gemini CLI sets this if the message starts again.
     pub reset: bool,
 }
 
@@ -79,122 +78,72 @@ pub enum Kind {
     Thought,
     ToolCall,
     ToolCallUpdate,
-    Plan,
+    /// Work that is not shown, such as a new plan or a compaction.
+    Progress,
     Usage,
+    /// The mode or a config option has changed.
     Settings,
     Other,
 }
 
+impl Kind {
+    fn from_tag(tag: &str) -> Self {
+        match tag {
+            "agent_message_chunk" | "agentMessageChunk" | "AgentMessageChunk" => Self::Message,
+            "agent_thought_chunk" | "agentThoughtChunk" | "AgentThoughtChunk" => Self::Thought,
+            "tool_call" | "toolCall" | "ToolCall" => Self::ToolCall,
+            "tool_call_update" | "toolCallUpdate" | "ToolCallUpdate" => Self::ToolCallUpdate,
+            "plan" | "plan_update" | "compaction_update" | "subagent_update" => Self::Progress,
+            "usage_update" | "usageUpdate" | "UsageUpdate" | "turn_end" | "turnEnd" | "TurnEnd" => {
+                Self::Usage
+            }
+            "current_mode_update" | "config_option_update" => Self::Settings,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// Params in which the tag is a key around the update, as in `{"update": {"ToolCall": {…}}}`.
+#[derive(Deserialize)]
+struct WrappedUpdate {
+    update: BTreeMap<String, Box<Update>>,
+}
+
 impl Update {
-    /// The update and its kind. `line` is read again only if the tag is the key of a wrapper.
+    /// The update and its kind. `line` is parsed again only if the update has no tag of its own.
     pub fn classify(self: Box<Self>, line: &str) -> Option<(Kind, Box<Self>)> {
-        #[derive(Deserialize)]
-        struct Wrapped {
-            update: BTreeMap<String, Box<Update>>,
+        if let Some(tag) = self.session_update.as_ref().or(self.r#type.as_ref()) {
+            return Some((Kind::from_tag(tag), self));
         }
-        match self.session_update.as_ref().or(self.r#type.as_ref()) {
-            Some(tag) => Some((kind(tag), self)),
-            None => params_of::<Wrapped>(line)?
-                .update
-                .pop_first()
-                .map(|(tag, update)| (kind(&tag), update)),
-        }
+
+        let mut wrapped: WrappedUpdate = params_of(line)?;
+        let (tag, update) = wrapped.update.pop_first()?;
+        Some((Kind::from_tag(&tag), update))
+    }
+
+    pub fn has_status(&self, status: &str) -> bool {
+        self.status.as_deref() == Some(status)
     }
 
     /// A tool's input, unless it is the empty object that stands in until the input is known.
     pub fn take_input(&mut self) -> Option<Raw> {
-        let input = self
-            .raw_input
-            .take()
-            .or(self.input.take())
-            .or(self.parameters.take());
-        input.filter(|input| input.get() != "{}")
+        let raw_input = self.raw_input.take();
+        let input = self.input.take();
+        let parameters = self.parameters.take();
+
+        let first_given = raw_input.or(input).or(parameters);
+        first_given.filter(|input| input.get() != "{}")
+    }
+
+    pub fn discard_input(&mut self) {
+        self.raw_input = None;
+        self.input = None;
+        self.parameters = None;
     }
 
     pub fn take_output(&mut self) -> Option<Raw> {
-        self.raw_output.take().or(self.output.take())
-    }
-}
-
-fn kind(tag: &str) -> Kind {
-    match tag {
-        "agent_message_chunk" | "agentMessageChunk" | "AgentMessageChunk" => Kind::Message,
-        "agent_thought_chunk" | "agentThoughtChunk" | "AgentThoughtChunk" => Kind::Thought,
-        "tool_call" | "toolCall" | "ToolCall" => Kind::ToolCall,
-        "tool_call_update" | "toolCallUpdate" | "ToolCallUpdate" => Kind::ToolCallUpdate,
-        "plan" | "plan_update" | "compaction_update" | "subagent_update" => Kind::Plan,
-        "usage_update" | "usageUpdate" | "UsageUpdate" | "turn_end" | "turnEnd" | "TurnEnd" => {
-            Kind::Usage
-        }
-        "current_mode_update" | "config_option_update" => Kind::Settings,
-        _ => Kind::Other,
-    }
-}
-
-/// One block in a message chunk, and a list of them in a tool call.
-#[derive(Default)]
-pub struct Content {
-    pub text: String,
-    /// The file that a diff changes.
-    pub path: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Block {
-    text: Option<String>,
-    content: Option<Content>,
-    path: Option<String>,
-}
-
-impl<'de> Deserialize<'de> for Content {
-    fn deserialize<D: Deserializer<'de>>(field: D) -> Result<Self, D::Error> {
-        field.deserialize_any(ContentVisitor)
-    }
-}
-
-/// An untagged enum would do the same, but buffers every chunk.
-struct ContentVisitor;
-
-impl<'de> Visitor<'de> for ContentVisitor {
-    type Value = Content;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("content")
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<Content, E> {
-        Ok(Content {
-            text: text.into(),
-            path: None,
-        })
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Content, A::Error> {
-        let Block {
-            text,
-            content,
-            path,
-        } = Block::deserialize(MapAccessDeserializer::new(map))?;
-        Ok(Content {
-            text: text.or(content.map(|inner| inner.text)).unwrap_or_default(),
-            path,
-        })
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, seq: A) -> Result<Content, A::Error> {
-        let blocks = Vec::<Content>::deserialize(SeqAccessDeserializer::new(seq))?;
-        let joined = blocks.into_iter().reduce(|mut all, block| {
-            let separator = if all.text.is_empty() || block.text.is_empty() {
-                ""
-            } else {
-                "\n"
-            };
-            all.text.extend([separator, &block.text]);
-            Content {
-                path: all.path.or(block.path),
-                ..all
-            }
-        });
-        Ok(joined.unwrap_or_default())
+        let raw_output = self.raw_output.take();
+        let output = self.output.take();
+        raw_output.or(output)
     }
 }

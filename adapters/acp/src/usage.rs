@@ -4,217 +4,128 @@ use paseka_adapter::{Output, Request, Usage, json, usd_ticks};
 use paseka_jsonrpc::params_of;
 use serde::Deserialize;
 
+use crate::counts::{Counts, Overlap};
 use crate::habits::Habits;
+use crate::reasonix::StatusUpdate;
 use crate::update::Cost;
 use crate::vendor::{Quirk, Vendor};
 
 const COST_MEMO: &str = "session-cost";
 
-/// Counts as an agent gives them. They may overlap.
-#[derive(Clone, Copy, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Counts {
-    #[serde(alias = "input_tokens")]
-    input_tokens: Option<u64>,
-    #[serde(alias = "output_tokens")]
-    output_tokens: Option<u64>,
-    #[serde(alias = "thought_tokens", alias = "reasoningTokens")]
-    thought_tokens: Option<u64>,
-    #[serde(
-        alias = "cached_read_tokens",
-        alias = "cacheReadTokens",
-        alias = "cache_read_tokens"
-    )]
-    cached_read_tokens: Option<u64>,
-    #[serde(
-        alias = "cached_write_tokens",
-        alias = "cacheWriteTokens",
-        alias = "cache_write_tokens"
-    )]
-    cached_write_tokens: Option<u64>,
-    #[serde(alias = "total_tokens")]
-    total_tokens: Option<u64>,
-    #[serde(alias = "cost_usd_ticks")]
-    cost_usd_ticks: Option<u64>,
-}
-
-/// What is known of an agent's counts beforehand.
-#[derive(Clone, Copy, Default)]
-struct Overlap {
-    input_holds_cache: bool,
-    thoughts_apart: bool,
-}
-
-impl Counts {
-    /// Combines each count with its twin in `other`.
-    fn merge(self, other: Self, with: fn(Option<u64>, Option<u64>) -> Option<u64>) -> Self {
-        Self {
-            input_tokens: with(self.input_tokens, other.input_tokens),
-            output_tokens: with(self.output_tokens, other.output_tokens),
-            thought_tokens: with(self.thought_tokens, other.thought_tokens),
-            cached_read_tokens: with(self.cached_read_tokens, other.cached_read_tokens),
-            cached_write_tokens: with(self.cached_write_tokens, other.cached_write_tokens),
-            total_tokens: with(self.total_tokens, other.total_tokens),
-            cost_usd_ticks: with(self.cost_usd_ticks, other.cost_usd_ticks),
-        }
-    }
-
-    /// The total usually shows whether the input holds the cache, and the output the thoughts.
-    fn disjoint(self, known: Overlap) -> Usage {
-        let [input, output, thoughts, read, write] = [
-            self.input_tokens,
-            self.output_tokens,
-            self.thought_tokens,
-            self.cached_read_tokens,
-            self.cached_write_tokens,
-        ]
-        .map(Option::unwrap_or_default);
-        let cache = read.saturating_add(write);
-        let rest = self
-            .total_tokens
-            .and_then(|total| total.checked_sub(input)?.checked_sub(output));
-        let (cache_inside, thoughts_apart) = match rest {
-            Some(0) => (true, false),
-            Some(rest) if rest == cache => (false, false),
-            Some(rest) if rest == thoughts => (true, true),
-            Some(rest) => (
-                known.input_holds_cache,
-                rest == cache.saturating_add(thoughts),
-            ),
-            None => (known.input_holds_cache, false),
-        };
-        let input = if cache_inside {
-            input
-                .checked_sub(cache)
-                .or(input.checked_sub(read))
-                .unwrap_or(input)
-        } else {
-            input
-        };
-        let output = if thoughts_apart || known.thoughts_apart {
-            output.saturating_add(thoughts)
-        } else {
-            output
-        };
-        Usage::new("", input, output, read, write).cost(self.cost_usd_ticks.unwrap_or(0))
-    }
-}
-
 /// What this run has used.
 #[derive(Default)]
 pub struct Meter {
-    pub model: String,
-    overlap: Overlap,
+    model: String,
+    known_overlap: Overlap,
     /// The largest of each count over the reports that cover the whole turn.
-    snapshot: Counts,
-    /// The sum of the reports that cover one model call.
-    steps: Option<Usage>,
-    /// The session's cost before this run, and since then, in ticks.
+    turn_counts: Counts,
+    /// The sum of the reports that cover one model call each.
+    calls_sum: Option<Usage>,
+    /// The session's cost before this run, in ticks.
     earlier_cost: u64,
-    cost: u64,
+    /// This run's cost, in ticks.
+    run_cost: u64,
+    /// The number of the newest status from Reasonix.
     status_sequence: u64,
 }
 
 impl Meter {
-    pub fn new(vendor: &Vendor, request: &Request, habits: Habits) -> Self {
+    pub fn new(vendor: &Vendor, request: &Request, habits: Habits, model: String) -> Self {
+        let known_overlap = Overlap {
+            input_includes_cache: vendor.has(Quirk::InputIncludesCache),
+            thoughts_apart: habits.thoughts_apart,
+        };
+        let earlier_cost = request.memo(COST_MEMO).and_then(|ticks| ticks.parse().ok());
         Self {
-            overlap: Overlap {
-                input_holds_cache: vendor.has(Quirk::InputHoldsCache),
-                thoughts_apart: habits.thoughts_apart,
-            },
-            earlier_cost: request
-                .memo(COST_MEMO)
-                .and_then(|ticks| ticks.parse().ok())
-                .unwrap_or(0),
+            model,
+            known_overlap,
+            earlier_cost: earlier_cost.unwrap_or(0),
             ..Self::default()
         }
     }
 
-    pub fn snapshot(&mut self, counts: Counts, out: &mut Output) {
-        self.snapshot = self.snapshot.merge(counts, Option::max);
+    /// Takes counts that cover the whole turn so far.
+    pub fn record_turn_counts(&mut self, counts: Counts, out: &mut Output) {
+        self.turn_counts = self.turn_counts.max(counts);
         self.report(out);
     }
 
-    pub fn step(&mut self, counts: Counts, out: &mut Output) {
-        let step = counts.disjoint(self.overlap);
-        self.steps
-            .get_or_insert_with(|| Usage::new("", 0, 0, 0, 0))
-            .combine(&step, u64::saturating_add);
+    /// Takes counts that cover one model call.
+    pub fn record_model_call(&mut self, counts: Counts, out: &mut Output) {
+        let usage = counts.to_usage(self.known_overlap);
+        match &mut self.calls_sum {
+            Some(sum) => sum.combine(&usage, u64::saturating_add),
+            None => self.calls_sum = Some(usage),
+        }
         self.report(out);
     }
 
-    /// The cost in a `usage_update` is that of the whole session.
-    pub fn session_cost(&mut self, cost: &Cost, out: &mut Output) {
-        let total = usd_ticks(cost.amount);
-        if cost.currency != "USD" || total == 0 {
+    /// Takes the cost in a `usage_update`, which is that of the whole session.
+    pub fn record_session_cost(&mut self, cost: &Cost, out: &mut Output) {
+        let session_cost = usd_ticks(cost.amount);
+        if cost.currency != "USD" || session_cost == 0 {
             return;
         }
+
         // A total below the earlier one shows an agent that counts from zero in each process.
-        if total < self.earlier_cost {
+        if session_cost < self.earlier_cost {
             self.earlier_cost = 0;
         }
-        self.cost = self.cost.max(total.saturating_sub(self.earlier_cost));
-        out.remember(COST_MEMO, total.to_string());
+        let run_cost = session_cost.saturating_sub(self.earlier_cost);
+        self.run_cost = self.run_cost.max(run_cost);
+
+        out.remember(COST_MEMO, session_cost.to_string());
         self.report(out);
     }
 
     /// Reads the reply to the prompt: `usage`, then `_meta.usage` and `_meta` for what it lacks.
-    pub fn reply(&mut self, result: &str, out: &mut Output) {
-        let Reply { usage, meta } = json::parse(result).unwrap_or_default();
-        let flat: Counts = meta.as_deref().and_then(json::from_raw).unwrap_or_default();
-        let meta: ReplyMeta = meta.as_deref().and_then(json::from_raw).unwrap_or_default();
-        let only_model = <[_; 1]>::try_from(meta.quota.model_usage)
-            .ok()
-            .map(|[ModelUsage { model }]| model);
-        if let Some(model) = meta.model_id.or(only_model) {
-            self.model = model;
+    pub fn read_prompt_reply(&mut self, result: &str, out: &mut Output) {
+        let reply: PromptReply = json::parse(result).unwrap_or_default();
+        let raw_meta = reply.meta.as_deref();
+        let meta: ReplyMeta = raw_meta.and_then(json::from_raw).unwrap_or_default();
+        let counts_in_meta: Counts = raw_meta.and_then(json::from_raw).unwrap_or_default();
+
+        if let Some(model) = meta.model() {
+            self.model = model.into();
         }
-        let fill = |first: Option<u64>, second| first.filter(|count| *count > 0).or(second);
-        self.snapshot(usage.merge(meta.usage, fill).merge(flat, fill), out);
+        let counts = reply.usage.fill_from(meta.usage).fill_from(counts_in_meta);
+        self.record_turn_counts(counts, out);
     }
 
     /// Reads Reasonix's status. Each one replaces the last, and they can arrive out of order.
-    pub fn reasonix_status(&mut self, line: &str, out: &mut Output) {
-        let Some(StatusUpdate { sequence, status }) = params_of(line) else {
+    pub fn read_reasonix_status(&mut self, line: &str, out: &mut Output) {
+        let Some(status) = params_of::<StatusUpdate>(line) else {
             return;
         };
-        if sequence < self.status_sequence {
+        if status.sequence < self.status_sequence {
             return;
         }
-        self.status_sequence = sequence;
-        let turn = status.usage.turn;
-        let input = turn.prompt_tokens.saturating_sub(turn.cache_hit_tokens);
-        let cost = turn
-            .estimated_cost
-            .filter(|_| matches!(turn.currency.as_deref(), Some("USD" | "$")));
-        self.steps = Some(Usage::new(
-            "",
-            input,
-            turn.completion_tokens,
-            turn.cache_hit_tokens,
-            0,
-        ));
-        self.cost = cost.map_or(0, usd_ticks);
+
+        self.status_sequence = status.sequence;
+        self.calls_sum = Some(status.tokens());
+        self.run_cost = status.cost();
         self.report(out);
     }
 
     pub fn has_tokens(&self) -> bool {
-        !self.total().cost(0).is_zero()
+        let tokens_only = self.total().cost(0);
+        !tokens_only.is_zero()
     }
 
-    /// The sources describe the same tokens, so one is picked.
+    /// The turn's counts and the sum of the calls describe the same tokens, so only one is used.
+    /// The cost is the largest that was reported.
     fn total(&self) -> Usage {
-        let snapshot = self.snapshot.disjoint(self.overlap);
-        let cost = snapshot.cost_usd_ticks.max(self.cost);
-        let usage = match &self.steps {
-            Some(steps) if snapshot.input == 0 && snapshot.output == 0 => steps.clone(),
-            _ => snapshot,
-        };
-        Usage {
-            model: self.model.clone(),
-            cost_usd_ticks: cost.max(usage.cost_usd_ticks),
-            ..usage
+        let mut usage = self.turn_counts.to_usage(self.known_overlap);
+        let mut cost = usage.cost_usd_ticks.max(self.run_cost);
+
+        let turn_counts_are_empty = usage.input == 0 && usage.output == 0;
+        if turn_counts_are_empty && let Some(sum) = &self.calls_sum {
+            usage = sum.clone();
+            cost = cost.max(sum.cost_usd_ticks);
         }
+
+        usage.model = self.model.clone();
+        usage.cost(cost)
     }
 
     fn report(&self, out: &mut Output) {
@@ -227,7 +138,7 @@ impl Meter {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Reply {
+struct PromptReply {
     #[serde(deserialize_with = "json::lenient")]
     usage: Counts,
     #[serde(rename = "_meta")]
@@ -245,6 +156,19 @@ struct ReplyMeta {
     quota: Quota,
 }
 
+impl ReplyMeta {
+    /// The model that answered, if the reply names exactly one.
+    fn model(&self) -> Option<&str> {
+        if let Some(model) = &self.model_id {
+            return Some(model);
+        }
+        match self.quota.model_usage.as_slice() {
+            [only] => Some(&only.model),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Default, Deserialize)]
 struct Quota {
     model_usage: Vec<ModelUsage>,
@@ -253,31 +177,4 @@ struct Quota {
 #[derive(Deserialize)]
 struct ModelUsage {
     model: String,
-}
-
-#[derive(Deserialize)]
-struct StatusUpdate {
-    #[serde(default)]
-    sequence: u64,
-    status: Status,
-}
-
-#[derive(Deserialize)]
-struct Status {
-    usage: StatusUsage,
-}
-
-#[derive(Deserialize)]
-struct StatusUsage {
-    turn: TurnUsage,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct TurnUsage {
-    prompt_tokens: u64,
-    completion_tokens: u64,
-    cache_hit_tokens: u64,
-    estimated_cost: Option<f64>,
-    currency: Option<String>,
 }

@@ -5,9 +5,14 @@ use paseka_jsonrpc::{excerpt, params_of};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+/// Yolo grants permissions, but it does not make up answers to questions.
+const QUESTION_WARNING: &str =
+    "codex asked a question, which nobody can answer in an unattended run";
+
+/// The fields of every kind of request that is answered.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Ask {
+struct Params {
     #[serde(deserialize_with = "json::lenient")]
     command: Option<String>,
     #[serde(deserialize_with = "json::lenient")]
@@ -20,59 +25,82 @@ struct Ask {
 
 #[derive(Default, Deserialize)]
 struct Meta {
+    /// This is set if an MCP elicitation asks for permission to use a tool.
     codex_approval_kind: Option<String>,
 }
 
-/// The result to send, or `None` for a method that is not an approval.
+/// The result to send, or `None` for a method that is neither an approval nor a question.
 pub fn answer(request: &Request, method: &str, line: &str, out: &mut Output) -> Option<Value> {
-    let mut ask: Ask = params_of(line).unwrap_or_default();
-    let yolo = request.yolo;
-    let decision = if yolo { "accept" } else { "decline" };
-    let (wish, result) = match method {
+    let params: Params = params_of(line).unwrap_or_default();
+
+    let result = match method {
         "item/commandExecution/requestApproval" => {
-            let command = ask
-                .command
-                .map(|command| format!("run `{}`", excerpt(&command)));
-            (
-                command.unwrap_or_else(|| "run a command".into()),
-                json!({"decision": decision}),
-            )
+            let action = match params.command {
+                Some(command) => format!("run `{}`", excerpt(&command)),
+                None => "run a command".into(),
+            };
+            let decision = decide(request, &action, out);
+            json!({"decision": decision})
         }
-        "item/fileChange/requestApproval" => ("change files".into(), json!({"decision": decision})),
+        "item/fileChange/requestApproval" => {
+            let decision = decide(request, "change files", out);
+            json!({"decision": decision})
+        }
         "item/permissions/requestApproval" => {
-            let known = |key: &str| matches!(key, "network" | "fileSystem");
-            ask.permissions
-                .retain(|key, value| yolo && known(key) && !value.is_null());
-            (
-                "widen its sandbox".into(),
-                json!({"permissions": ask.permissions, "scope": "turn"}),
-            )
+            let granted = grant_permissions(request, params.permissions, out);
+            json!({"permissions": granted, "scope": "turn"})
         }
-        "mcpServer/elicitation/request" if ask.meta.codex_approval_kind.is_some() => (
-            format!("use an MCP tool ({})", excerpt(&ask.message)),
-            json!({"action": decision, "content": null}),
-        ),
-        // Yolo grants permissions. It does not make up answers.
+        "mcpServer/elicitation/request" if params.meta.codex_approval_kind.is_some() => {
+            let action = format!("use an MCP tool ({})", excerpt(&params.message));
+            let decision = decide(request, &action, out);
+            json!({"action": decision, "content": null})
+        }
         "mcpServer/elicitation/request" => {
-            return unanswered(json!({"action": "decline", "content": null}), out);
+            out.warn(QUESTION_WARNING);
+            json!({"action": "decline", "content": null})
         }
-        "item/tool/requestUserInput" => return unanswered(json!({"answers": {}}), out),
+        "item/tool/requestUserInput" => {
+            out.warn(QUESTION_WARNING);
+            json!({"answers": {}})
+        }
         _ => return None,
     };
-    if !yolo {
-        let why = if request.plan {
-            "plan is on"
-        } else {
-            "yolo is off"
-        };
-        out.warn(format!(
-            "codex was denied permission to {wish}, because {why}"
-        ));
-    }
     Some(result)
 }
 
-fn unanswered(result: Value, out: &mut Output) -> Option<Value> {
-    out.warn("codex asked a question, which nobody can answer in an unattended run");
-    Some(result)
+fn decide(request: &Request, action: &str, out: &mut Output) -> &'static str {
+    if request.yolo {
+        return "accept";
+    }
+    warn_of_denial(request, action, out);
+    "decline"
+}
+
+/// Yolo grants the known kinds of permission. Without it, none is granted.
+fn grant_permissions(
+    request: &Request,
+    mut permissions: Map<String, Value>,
+    out: &mut Output,
+) -> Map<String, Value> {
+    if !request.yolo {
+        warn_of_denial(request, "widen its sandbox", out);
+        return Map::new();
+    }
+
+    permissions.retain(|kind, value| {
+        let is_known = kind == "network" || kind == "fileSystem";
+        is_known && !value.is_null()
+    });
+    permissions
+}
+
+fn warn_of_denial(request: &Request, action: &str, out: &mut Output) {
+    let reason = if request.plan {
+        "plan is on"
+    } else {
+        "yolo is off"
+    };
+    out.warn(format!(
+        "codex was denied permission to {action}, because {reason}"
+    ));
 }

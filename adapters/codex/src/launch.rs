@@ -1,11 +1,12 @@
 //! The command line of each mode.
 
-use paseka_adapter::{Launch, Refusal, Request, Step, json};
-use paseka_jsonrpc::{require_prompt, serves};
+use paseka_adapter::{Launch, Refusal, Request, Step};
+use paseka_jsonrpc::{require_prompt, speaks_protocol};
 use serde_json::{Value, json};
 
-use crate::mcp;
-use crate::thread::{is_fast, sandbox};
+use crate::mcp::{self, Channel};
+use crate::thread::{needs_fast_mode, sandbox_mode};
+use crate::toml;
 
 pub const KEY_VARIABLE: &str = "CODEX_API_KEY";
 
@@ -14,19 +15,45 @@ const FIRST_PROGRESS_MS: u64 = 60_000;
 const IDLE_MS: u64 = 600_000;
 const INTERRUPT_MS: u64 = 2_000;
 
+const HELP_STEP: &str = "help";
+
+/// How codex is run.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    /// `codex app-server`, which speaks JSON-RPC.
+    AppServer,
+    /// Codex's own terminal interface.
+    Chat,
+    /// `codex exec`, or another command whose output is plain text.
+    Exec,
+}
+
+impl Mode {
+    pub fn of(request: &Request) -> Self {
+        if speaks_protocol(request, "app-server") {
+            Self::AppServer
+        } else if request.chat {
+            Self::Chat
+        } else {
+            Self::Exec
+        }
+    }
+}
+
 pub fn plan(request: &Request) -> Result<Launch, Refusal> {
+    let mode = Mode::of(request);
     let mut launch = Launch::new();
-    set_home(request, &mut launch);
-    let serves = serves(request, "app-server");
-    if serves {
+    set_codex_home(request, &mut launch);
+
+    if mode == Mode::AppServer {
         require_prompt(request)?;
         launch.structured = true;
-        launch
-            .stdin_open()
-            .limit("first_progress", FIRST_PROGRESS_MS)
-            .limit("idle", IDLE_MS);
+        launch.stdin_open();
+        launch.limit("first_progress", FIRST_PROGRESS_MS);
+        launch.limit("idle", IDLE_MS);
         launch.limit("interrupt", INTERRUPT_MS);
     }
+
     if request.command.is_some() {
         if request.mcp_servers.is_some() {
             launch.warn("mcp_config does not reach a bee's own codex command");
@@ -34,155 +61,181 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
         return Ok(launch);
     }
 
-    // The sandbox keeps a command from the run's folder and from the bus. A person can approve it.
+    // The sandbox keeps a command from the run's folder and from the bus. In a chat, a person can
+    // approve the command all the same.
     launch.can_emit_events = request.yolo || (request.chat && !request.plan);
     if request.option("sandbox").is_some() && (request.yolo || request.plan) {
         launch.warn("the option `sandbox` has no effect with yolo or plan");
     }
-    let servers = mcp::plan(request, serves, &mut launch)?;
-    if serves {
-        launch.args(["app-server", "--listen", "stdio://"]);
-    } else {
-        if request.chat {
-            leave_the_daemon_out(request, &mut launch);
-        } else {
-            launch.args(["exec", "--skip-git-repo-check"]);
-        }
-        params_as_flags(request, servers, &mut launch);
-    }
-    set_provider(request, serves, &mut launch);
-    add_extra_args(request, &mut launch);
-    if request.chat {
-        launch.positional(&request.prompt);
-    } else if !serves {
-        launch
-            .opt("resume", request.resume_id())
-            .arg("-")
-            .stdin_text(&request.prompt);
-        launch
-            .warn("--raw runs `codex exec`: no tool calls, token counts, session id or watchdogs");
+
+    match mode {
+        Mode::AppServer => plan_app_server(request, &mut launch)?,
+        Mode::Chat => plan_chat(request, &mut launch)?,
+        Mode::Exec => plan_exec(request, &mut launch)?,
     }
     Ok(launch)
 }
 
-/// A chat would hand its work to a shared daemon, which has its own environment and outlives the
-/// chat. Versions from before the daemon reject the flag, and `--help` tells which kind this is.
-fn leave_the_daemon_out(request: &Request, launch: &mut Launch) {
-    let help = request.step("help");
-    if help.is_none() {
-        launch.before.push(Step::run("help", &["--help"]));
+fn plan_app_server(request: &Request, launch: &mut Launch) -> Result<(), Refusal> {
+    // The session sends the servers later. Only the step and the warnings are needed here.
+    mcp::plan(request, Channel::Stdin, launch)?;
+
+    launch.args(["app-server", "--listen", "stdio://"]);
+    add_provider(request, launch);
+    if request.option("base_url").is_none() && request.has_variable(KEY_VARIABLE) {
+        launch.warn(
+            "codex app-server ignores CODEX_API_KEY unless a provider names it; to use the key, \
+             set the option `base_url`, such as https://api.openai.com/v1",
+        );
     }
-    launch.flag(
-        "--no-daemon",
-        !matches!(help, Some(Ok(text)) if !text.contains("--no-daemon")),
-    );
+    add_extra_args(request, launch);
+    Ok(())
 }
 
-/// What the app-server is told in `thread/start`, for the modes that have no protocol.
-fn params_as_flags(request: &Request, servers: Option<Value>, launch: &mut Launch) {
+fn plan_chat(request: &Request, launch: &mut Launch) -> Result<(), Refusal> {
+    let mcp_servers = mcp::plan(request, Channel::Argv, launch)?;
+
+    disable_daemon(request, launch);
+    add_thread_flags(request, mcp_servers, launch);
+    add_provider(request, launch);
+    add_extra_args(request, launch);
+    launch.positional(&request.prompt);
+    Ok(())
+}
+
+fn plan_exec(request: &Request, launch: &mut Launch) -> Result<(), Refusal> {
+    let mcp_servers = mcp::plan(request, Channel::Argv, launch)?;
+
+    launch.args(["exec", "--skip-git-repo-check"]);
+    add_thread_flags(request, mcp_servers, launch);
+    add_provider(request, launch);
+    add_extra_args(request, launch);
+    launch.opt("resume", request.resume_id());
+    launch.arg("-");
+    launch.stdin_text(&request.prompt);
+
+    launch.warn("--raw runs `codex exec`: no tool calls, token counts, session id or watchdogs");
+    Ok(())
+}
+
+/// A chat would hand its work to a shared daemon, which has its own environment and outlives the
+/// chat. Versions from before the daemon reject the flag, and `--help` tells which kind this is.
+fn disable_daemon(request: &Request, launch: &mut Launch) {
+    let help = request.step(HELP_STEP);
+    if help.is_none() {
+        launch.before.push(Step::run(HELP_STEP, &["--help"]));
+    }
+
+    let takes_the_flag = match help {
+        Some(Ok(text)) => text.contains("--no-daemon"),
+        Some(Err(_)) | None => true,
+    };
+    launch.flag("--no-daemon", takes_the_flag);
+}
+
+/// Adds what the app-server is told in `thread/start`, for the modes that have no protocol.
+fn add_thread_flags(request: &Request, mcp_servers: Option<Value>, launch: &mut Launch) {
     launch.opt("--model", request.model.as_deref());
+
     if request.yolo {
         launch.arg("--dangerously-bypass-approvals-and-sandbox");
     } else {
-        launch.args(["--sandbox", sandbox(request)]);
-        launch.opt(
-            "--ask-for-approval",
-            (request.chat && request.plan).then_some("never"),
-        );
-    }
-    let system = request
-        .system_prompt
-        .as_ref()
-        .map(|system| system.text.as_str());
-    let settings = [
-        (
-            "model_reasoning_effort",
-            request.reasoning.as_deref().map(Value::from),
-        ),
-        (
-            "service_tier",
-            request.option("service_tier").map(Value::from),
-        ),
-        (
-            "features.fast_mode",
-            is_fast(request).then_some(Value::Bool(true)),
-        ),
-        ("developer_instructions", system.map(Value::from)),
-        ("mcp_servers", servers),
-    ];
-    for (key, value) in settings {
-        if let Some(value) = value {
-            set(launch, key, &value);
+        launch.args(["--sandbox", sandbox_mode(request)]);
+        if request.chat && request.plan {
+            launch.args(["--ask-for-approval", "never"]);
         }
+    }
+
+    if let Some(effort) = &request.reasoning {
+        add_override(launch, "model_reasoning_effort", &json!(effort));
+    }
+    if let Some(tier) = request.option("service_tier") {
+        add_override(launch, "service_tier", &json!(tier));
+    }
+    if needs_fast_mode(request) {
+        add_override(launch, "features.fast_mode", &json!(true));
+    }
+    if let Some(system) = &request.system_prompt {
+        add_override(launch, "developer_instructions", &json!(system.text));
+    }
+    if let Some(servers) = mcp_servers {
+        add_override(launch, "mcp_servers", &servers);
     }
 }
 
-/// Only `codex exec` reads the key's variable by itself. A provider that names it works everywhere,
-/// but replaces the user's own, so it is never the default.
-fn set_provider(request: &Request, serves: bool, launch: &mut Launch) {
-    if let Some(url) = request.option("base_url") {
-        let provider = json!({"name": "paseka", "base_url": url, "env_key": KEY_VARIABLE, "wire_api": "responses"});
-        set(launch, "model_providers.paseka", &provider);
-        set(launch, "model_provider", &json!("paseka"));
-    } else if serves && request.has_variable(KEY_VARIABLE) {
-        launch.warn(
-            "codex app-server ignores CODEX_API_KEY unless a provider names it; to use the key, set the \
-             option `base_url`, such as https://api.openai.com/v1",
-        );
-    }
+/// Only `codex exec` reads the key's variable by itself. A provider that names the variable works
+/// in every mode, but it replaces the user's own provider, so it is never the default.
+fn add_provider(request: &Request, launch: &mut Launch) {
+    let Some(url) = request.option("base_url") else {
+        return;
+    };
+    let provider = json!({
+        "name": "paseka",
+        "base_url": url,
+        "env_key": KEY_VARIABLE,
+        "wire_api": "responses",
+    });
+    add_override(launch, "model_providers.paseka", &provider);
+    add_override(launch, "model_provider", &json!("paseka"));
 }
 
 /// Codex has no flag for its config file, only a variable for the folder that holds it.
-fn set_home(request: &Request, launch: &mut Launch) {
+fn set_codex_home(request: &Request, launch: &mut Launch) {
     let Some(path) = request.config_file.as_deref() else {
         return;
     };
-    match path.rsplit_once('/') {
-        Some(("", "config.toml")) => launch.set_env("CODEX_HOME", "/"),
-        Some((folder, "config.toml")) => launch.set_env("CODEX_HOME", folder),
-        _ if path.ends_with(".toml") || path.ends_with(".json") => launch.warn(format!(
+
+    if path == "/config.toml" {
+        launch.set_env("CODEX_HOME", "/");
+    } else if let Some(folder) = path.strip_suffix("/config.toml") {
+        launch.set_env("CODEX_HOME", folder);
+    } else if path.ends_with(".toml") || path.ends_with(".json") {
+        launch.warn(format!(
             "{path} is not used: codex reads only a file named config.toml, or its folder"
-        )),
-        _ => launch.set_env("CODEX_HOME", path),
-    };
+        ));
+    } else {
+        launch.set_env("CODEX_HOME", path);
+    }
 }
 
 /// An override of `mcp_servers` would add to the servers that `mcp_config` is meant to replace.
 fn add_extra_args(request: &Request, launch: &mut Launch) {
-    let is_managed = |setting: &str| {
-        request.mcp_servers.is_some() && setting.trim_start().starts_with("mcp_servers")
-    };
+    const DROPPED: &str =
+        "`-c mcp_servers…` was dropped from extra_args, because mcp_config sets the servers";
+
+    if request.mcp_servers.is_none() {
+        launch.args(&request.extra_args);
+        return;
+    }
+
     let mut args = request.extra_args.iter().peekable();
     while let Some(arg) = args.next() {
-        let dropped = match arg.as_str() {
-            "-c" | "--config" => args.next_if(|setting| is_managed(setting)).is_some(),
-            _ => ["--config=", "-c=", "-c"]
-                .iter()
-                .any(|flag| arg.strip_prefix(flag).is_some_and(is_managed)),
-        };
-        if dropped {
-            launch.warn("`-c mcp_servers…` was dropped from extra_args, because mcp_config sets the servers");
+        let is_config_flag = arg == "-c" || arg == "--config";
+        if is_config_flag && args.peek().is_some_and(|next| sets_mcp_servers(next)) {
+            // The setting is the next argument, and is dropped with its flag.
+            args.next();
+            launch.warn(DROPPED);
+        } else if attached_setting(arg).is_some_and(sets_mcp_servers) {
+            launch.warn(DROPPED);
         } else {
             launch.arg(arg);
         }
     }
 }
 
-fn set(launch: &mut Launch, key: &str, value: &Value) {
-    launch.arg("-c").arg(format!("{key}={}", toml(value)));
+/// The setting of a config flag that has it in the same argument, as `--config=KEY=VALUE` does.
+fn attached_setting(arg: &str) -> Option<&str> {
+    ["--config=", "-c=", "-c"]
+        .iter()
+        .find_map(|flag| arg.strip_prefix(flag))
 }
 
-/// An inline TOML value. It is spelt as in JSON, except for tables and the DEL character.
-fn toml(value: &Value) -> String {
-    match value {
-        Value::Object(table) => {
-            let entry =
-                |(key, value): (&String, &Value)| format!("{}={}", toml(&json!(key)), toml(value));
-            format!(
-                "{{{}}}",
-                table.iter().map(entry).collect::<Vec<_>>().join(",")
-            )
-        }
-        _ => json::to_string(value).replace('\x7f', "\\u007f"),
-    }
+fn sets_mcp_servers(setting: &str) -> bool {
+    setting.trim_start().starts_with("mcp_servers")
+}
+
+/// Overrides one key of codex's config.
+fn add_override(launch: &mut Launch, key: &str, value: &Value) {
+    let setting = format!("{key}={}", toml::inline(value));
+    launch.arg("-c").arg(setting);
 }

@@ -1,16 +1,24 @@
 //! OpenAI's Codex CLI, driven through its app-server.
 
 mod approval;
+mod event;
 mod item;
 mod launch;
 mod mcp;
 mod session;
 mod thread;
+mod toml;
 mod turn;
 
 use paseka_adapter::{
     Adapter, Agent, Feature, Launch, OptionKind, Param, Refusal, Request, Session, TextSession,
 };
+
+use crate::launch::Mode;
+
+const RESERVED_FLAGS: &str = "app-server --listen= --stdio -m= --model= -s= --sandbox= -a= \
+    --ask-for-approval= --yolo --dangerously-bypass-approvals-and-sandbox --full-auto \
+    --approve-for-me -C= --cd= --worktree --remote= --cloud --json --no-daemon";
 
 struct Codex;
 
@@ -39,18 +47,16 @@ impl Adapter for Codex {
             .option(
                 "sandbox",
                 OptionKind::OneOf(&["read-only", "workspace-write"]),
-                "What the agent may write when neither yolo nor plan is on (default: workspace-write)",
+                "What the agent may write when neither yolo nor plan is on \
+                 (default: workspace-write)",
             )
             .option(
                 "base_url",
                 OptionKind::Text,
-                "Call this endpoint with the key in CODEX_API_KEY, in place of codex's login and provider",
+                "Call this endpoint with the key in CODEX_API_KEY, \
+                 in place of codex's login and provider",
             )
-            .reserved(
-                "app-server --listen= --stdio -m= --model= -s= --sandbox= -a= --ask-for-approval= --yolo \
-                 --dangerously-bypass-approvals-and-sandbox --full-auto --approve-for-me -C= --cd= \
-                 --worktree --remote= --cloud --json --no-daemon",
-            )
+            .reserved(RESERVED_FLAGS)
             .credential(launch::KEY_VARIABLE)
             .may_set("CODEX_HOME")
             .may_run_steps();
@@ -62,7 +68,7 @@ impl Adapter for Codex {
     }
 
     fn session(request: &Request) -> Box<dyn Session> {
-        if paseka_jsonrpc::serves(request, "app-server") {
+        if Mode::of(request) == Mode::AppServer {
             Box::new(session::AppServer::new(request))
         } else {
             Box::new(TextSession::default())

@@ -5,12 +5,30 @@
 //! into the run's log.
 
 use paseka_adapter::{Launch, McpServer, Refusal, Request, Step, json};
-use paseka_jsonrpc::{excerpt, object};
+use paseka_jsonrpc::{excerpt, pairs_to_object};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-const LIST: &str = "list-mcp-servers";
+const LIST_STEP: &str = "list-mcp-servers";
+const LIST_TIMEOUT_MS: u32 = 30_000;
 
+/// How the table of servers reaches codex.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Channel {
+    /// In the protocol, where it may hold secrets.
+    Stdin,
+    /// On the command line, which must hold none.
+    Argv,
+}
+
+/// The value for codex's `mcp_servers` setting.
+pub struct ServerTable {
+    pub entries: Map<String, Value>,
+    /// Which of the bee's servers were left out or renamed.
+    warnings: Vec<String>,
+}
+
+/// One of the user's own servers, as `codex mcp list --json` prints it.
 #[derive(Deserialize)]
 struct OwnServer {
     name: String,
@@ -22,100 +40,120 @@ struct Transport {
     r#type: String,
 }
 
-/// Asks for the step, says what is left out, and gives the table. `private` is whether the table
-/// travels on stdin, where it may hold secrets.
+/// Gives the table, if the bee manages the servers. Adds to the launch the step that lists codex's
+/// own servers, and the warnings about the bee's.
 pub fn plan(
     request: &Request,
-    private: bool,
+    channel: Channel,
     launch: &mut Launch,
 ) -> Result<Option<Value>, Refusal> {
-    if request.mcp_servers.is_none() {
+    let Some(bee_servers) = &request.mcp_servers else {
         return Ok(None);
-    }
-    let refusal = |why: &str| {
-        Refusal::new(
-            format!(
-                "codex's own MCP servers could not be listed, so they cannot be switched off: {why}"
-            ),
-            "run `codex mcp list --json` to see what is wrong",
-        )
     };
-    match request.step(LIST) {
-        None => launch
-            .before
-            .push(Step::run(LIST, &["mcp", "list", "--json"]).timeout_ms(30_000)),
-        Some(Err(why)) => return Err(refusal(&excerpt(why))),
-        Some(Ok(_)) if own_servers(request).is_none() => {
-            return Err(refusal("the output is not a list"));
-        }
-        Some(Ok(_)) => {}
-    }
-    Ok(table(request, private, &mut launch.warnings))
+    require_own_servers(request, launch)?;
+
+    let table = server_table(request, bee_servers, channel);
+    launch.warnings.extend(table.warnings);
+    Ok(Some(Value::Object(table.entries)))
 }
 
-/// The value for codex's `mcp_servers` setting, if the bee manages the servers.
-pub fn table(request: &Request, private: bool, warnings: &mut Vec<String>) -> Option<Value> {
-    let servers = request
-        .mcp_servers
-        .as_ref()
-        .filter(|_| request.command.is_none())?;
-    let mut table: Map<_, _> = own_servers(request)
-        .into_iter()
-        .flatten()
-        .map(switched_off)
-        .collect();
-    for server in servers {
-        let mut name = server.name.clone();
-        if server.transport == "sse" {
-            warnings.push(format!(
-                "MCP server `{name}` is left out: codex has no sse transport"
-            ));
-        } else if !(private || server.env.is_empty() && server.headers.is_empty()) {
-            warnings.push(format!(
-                "MCP server `{name}` is left out: in this mode its variables or headers would be on argv"
-            ));
-        } else {
-            // Under the same name it would inherit the other server's variables and headers.
-            while table.contains_key(&name) {
-                name.push_str("_bee");
-            }
-            if name != server.name {
-                warnings.push(format!(
-                    "codex has its own MCP server `{}`, so the bee's is `{name}`",
-                    server.name
-                ));
-            }
-            table.insert(name, entry(server));
-        }
+/// Asks the host to list codex's own servers, or checks the list if the host has done so.
+fn require_own_servers(request: &Request, launch: &mut Launch) -> Result<(), Refusal> {
+    let Some(listing) = request.step(LIST_STEP) else {
+        let step = Step::run(LIST_STEP, &["mcp", "list", "--json"]).timeout_ms(LIST_TIMEOUT_MS);
+        launch.before.push(step);
+        return Ok(());
+    };
+
+    if let Err(error) = listing {
+        return Err(cannot_list(&excerpt(error)));
     }
-    Some(table.into())
+    if own_servers(request).is_none() {
+        return Err(cannot_list("the output is not a list"));
+    }
+    Ok(())
+}
+
+fn cannot_list(why: &str) -> Refusal {
+    let reason = format!(
+        "codex's own MCP servers could not be listed, so they cannot be switched off: {why}"
+    );
+    Refusal::new(reason, "run `codex mcp list --json` to see what is wrong")
+}
+
+/// Switches off each of codex's own servers, and adds the bee's.
+pub fn server_table(request: &Request, bee_servers: &[McpServer], channel: Channel) -> ServerTable {
+    let mut entries = Map::new();
+    for server in own_servers(request).unwrap_or_default() {
+        entries.insert(server.name, disabled_entry(&server.transport));
+    }
+
+    let mut warnings = Vec::new();
+    for server in bee_servers {
+        let name = &server.name;
+        if let Some(reason) = reason_to_leave_out(server, channel) {
+            warnings.push(format!("MCP server `{name}` is left out: {reason}"));
+            continue;
+        }
+
+        // Under the same name it would inherit the other server's variables and headers.
+        let mut unique_name = name.clone();
+        while entries.contains_key(&unique_name) {
+            unique_name.push_str("_bee");
+        }
+        if unique_name != *name {
+            warnings.push(format!(
+                "codex has its own MCP server `{name}`, so the bee's is `{unique_name}`"
+            ));
+        }
+        entries.insert(unique_name, bee_entry(server));
+    }
+
+    ServerTable { entries, warnings }
+}
+
+fn reason_to_leave_out(server: &McpServer, channel: Channel) -> Option<&'static str> {
+    if server.transport == "sse" {
+        return Some("codex has no sse transport");
+    }
+    let has_secrets = !server.env.is_empty() || !server.headers.is_empty();
+    if has_secrets && channel == Channel::Argv {
+        return Some("in this mode its variables or headers would be on argv");
+    }
+    None
 }
 
 fn own_servers(request: &Request) -> Option<Vec<OwnServer>> {
-    let output = request.step(LIST)?.ok()?;
+    let output = request.step(LIST_STEP)?.ok()?;
+    if output.starts_with('[') {
+        return json::parse(output);
+    }
+
     // A wrapper may print a banner first.
-    let list = if output.starts_with('[') {
-        output
+    let list_start = output.find("\n[")?;
+    json::parse(&output[list_start..])
+}
+
+/// The entry names a dummy transport, because codex rejects one that has none, and a plugin's
+/// server has no entry in the user's config to inherit one from.
+fn disabled_entry(transport: &Transport) -> Value {
+    if transport.r#type == "stdio" {
+        json!({"enabled": false, "command": "false"})
     } else {
-        output.get(output.find("\n[")?..)?
-    };
-    json::parse(list)
+        json!({"enabled": false, "url": "http://disabled.invalid"})
+    }
 }
 
-/// A plugin's server has no table to merge with, and a table without a transport is an error.
-fn switched_off(server: OwnServer) -> (String, Value) {
-    let entry = match server.transport.r#type.as_str() {
-        "stdio" => json!({"enabled": false, "command": "false"}),
-        _ => json!({"enabled": false, "url": "http://disabled.invalid"}),
-    };
-    (server.name, entry)
-}
-
-fn entry(server: &McpServer) -> Value {
+fn bee_entry(server: &McpServer) -> Value {
     match server.command.split_first() {
-        Some((command, args)) => {
-            json!({"command": command, "args": args, "env": object(&server.env)})
-        }
-        None => json!({"url": server.url, "http_headers": object(&server.headers)}),
+        Some((command, args)) => json!({
+            "command": command,
+            "args": args,
+            "env": pairs_to_object(&server.env),
+        }),
+        None => json!({
+            "url": server.url,
+            "http_headers": pairs_to_object(&server.headers),
+        }),
     }
 }

@@ -1,18 +1,22 @@
 //! The conversation with `codex app-server`: one thread, one turn.
 
 use paseka_adapter::{End, Outcome, Output, Request, ResumeVerdict, Session, Status, json};
-use paseka_jsonrpc::{Incoming, Peer, RpcError, client_info, conclude, excerpt, text_blocks};
+use paseka_jsonrpc::{
+    Incoming, MethodCall, Peer, RequestId, RpcError, client_info, excerpt, final_outcome,
+    text_blocks,
+};
 use serde::Deserialize;
 use serde_json::json;
 
 use crate::approval;
-use crate::thread::{self, Identified, Opened};
-use crate::turn::{Event, Turn, describe};
+use crate::event::{Event, error_text};
+use crate::thread::{self, OpenedThread};
+use crate::turn::Turn;
 
 const HANDSHAKE_MS: u32 = 30_000;
 /// Opening a thread loads its history and the model catalog.
-const THREAD_MS: u32 = 60_000;
-/// Codex flushes the thread to disk and stops its MCP servers before it leaves.
+const OPEN_THREAD_MS: u32 = 60_000;
+/// Codex flushes the thread to disk and stops its MCP servers before it exits.
 const EXIT_MS: u32 = 10_000;
 
 const LOGIN_HINT: &str = "run `codex login`, or set CODEX_API_KEY and the option `base_url`";
@@ -41,23 +45,34 @@ const HINTS: &[(&str, &str)] = &[
     ),
 ];
 
+/// A request to codex that awaits its reply.
 enum Call {
     Initialize,
     OpenThread,
     NameThread,
     StartTurn,
-    Steer(u32),
+    Steer { supplement_id: u32 },
     Interrupt,
 }
 
 impl Call {
-    fn supplement(&self) -> Option<u32> {
-        if let Self::Steer(id) = self {
-            Some(*id)
-        } else {
-            None
+    fn supplement_id(&self) -> Option<u32> {
+        match self {
+            Self::Steer { supplement_id } => Some(*supplement_id),
+            _ => None,
         }
     }
+}
+
+/// The reply to `turn/start`.
+#[derive(Deserialize)]
+struct TurnStartReply {
+    turn: StartedTurn,
+}
+
+#[derive(Deserialize)]
+struct StartedTurn {
+    id: String,
 }
 
 #[derive(Default)]
@@ -68,9 +83,9 @@ pub struct AppServer {
     thread_id: String,
     turn: Turn,
     verdict: Option<Outcome>,
-    /// Why the host is ending the run.
-    cancelled: Option<String>,
-    catalog_failed: bool,
+    /// Why the host is ending the run, if it is.
+    cancel_reason: Option<String>,
+    model_catalog_failed: bool,
 }
 
 impl AppServer {
@@ -81,57 +96,70 @@ impl AppServer {
         }
     }
 
-    fn reply(&mut self, call: Call, result: Result<String, RpcError>, out: &mut Output) {
-        let failed =
-            |method: &str, error: RpcError| Outcome::failed(format!("`{method}` failed: {error}"));
-        match (call, result) {
-            (Call::Steer(id), result) => {
-                let error = result.err().map(|error| error.to_string());
-                out.supplement_done(id, error.as_deref().map_or(Ok(()), Err));
-            }
-            (Call::Interrupt, _) | (Call::NameThread, Ok(_)) => {}
-            (Call::NameThread, Err(error)) => {
-                out.log("warn", format!("the thread was not named: {error}"))
-            }
-            (Call::Initialize, Ok(_)) => {
+    fn on_result(&mut self, call: Call, result: &str, out: &mut Output) {
+        match call {
+            Call::Initialize => {
                 self.peer.notify("initialized", json!({}), out);
-                let (method, params) = thread::open(&self.request);
-                self.peer
-                    .handshake(Call::OpenThread, method, params, THREAD_MS, out);
+                self.open_thread(out);
             }
-            (Call::Initialize, Err(error)) => self.end(failed("initialize", error), out),
-            (Call::OpenThread, Ok(result)) => {
-                self.start_turn(json::parse(&result).unwrap_or_default(), out)
-            }
-            (Call::OpenThread, Err(error)) if self.request.resume.is_some() => {
-                self.end(thread::resume_failure(&error), out);
-            }
-            (Call::OpenThread, Err(error)) => self.end(failed("thread/start", error), out),
-            (Call::StartTurn, Ok(result)) => {
-                #[derive(Deserialize)]
-                struct Started {
-                    turn: Identified,
-                }
-                if let Some(Started { turn }) = json::parse(&result) {
+            Call::OpenThread => self.on_thread_opened(result, out),
+            Call::StartTurn => {
+                if let Some(TurnStartReply { turn }) = json::parse(result) {
                     self.turn.id = turn.id;
                 }
             }
-            (Call::StartTurn, Err(error)) => self.end(failed("turn/start", error), out),
+            Call::Steer { supplement_id } => out.supplement_done(supplement_id, Ok(())),
+            Call::NameThread | Call::Interrupt => {}
         }
     }
 
-    fn start_turn(&mut self, opened: Opened, out: &mut Output) {
-        if let Some(failure) = opened.objection(&self.request, out) {
-            return self.end(failure, out);
+    fn on_error(&mut self, call: Call, error: &RpcError, out: &mut Output) {
+        match call {
+            Call::Initialize => self.end_run(error.to_failure("initialize"), out),
+            Call::OpenThread if self.request.resume.is_some() => {
+                self.end_run(thread::resume_failure(error), out);
+            }
+            Call::OpenThread => self.end_run(error.to_failure("thread/start"), out),
+            Call::NameThread => out.log("warn", format!("the thread was not named: {error}")),
+            Call::StartTurn => self.end_run(error.to_failure("turn/start"), out),
+            Call::Steer { supplement_id } => {
+                out.supplement_done(supplement_id, Err(&error.to_string()));
+            }
+            Call::Interrupt => {}
         }
-        (self.thread_id, self.turn.model) = (opened.thread.id, opened.model);
+    }
+
+    fn open_thread(&mut self, out: &mut Output) {
+        let MethodCall { method, params } = thread::open_call(&self.request);
+        self.peer
+            .handshake(Call::OpenThread, method, params, OPEN_THREAD_MS, out);
+    }
+
+    fn on_thread_opened(&mut self, result: &str, out: &mut Output) {
+        let opened: OpenedThread = json::parse(result).unwrap_or_default();
+        if let Some(failure) = opened.check(&self.request, out) {
+            self.end_run(failure, out);
+            return;
+        }
+
+        self.thread_id = opened.thread.id;
+        self.turn.model = opened.model;
         out.session_id(&self.thread_id);
+
         if self.request.resume.is_none() && !self.request.thread_name.is_empty() {
-            let params = json!({"threadId": self.thread_id, "name": self.request.thread_name});
-            self.peer
-                .call(Call::NameThread, "thread/name/set", params, out);
+            self.name_thread(out);
         }
-        // A resumed thread would otherwise keep its stored effort and tier.
+        self.start_turn(out);
+    }
+
+    fn name_thread(&mut self, out: &mut Output) {
+        let params = json!({"threadId": self.thread_id, "name": self.request.thread_name});
+        self.peer
+            .call(Call::NameThread, "thread/name/set", params, out);
+    }
+
+    fn start_turn(&mut self, out: &mut Output) {
+        // The effort and the tier are sent again, or a resumed thread would keep its stored ones.
         let params = json!({
             "threadId": self.thread_id,
             "input": text_blocks(&self.request.prompt),
@@ -142,60 +170,87 @@ impl AppServer {
             .handshake(Call::StartTurn, "turn/start", params, HANDSHAKE_MS, out);
     }
 
-    fn notification(&mut self, method: &str, event: Event, out: &mut Output) {
+    fn on_request(&self, id: &RequestId, method: &str, line: &str, out: &mut Output) {
+        match approval::answer(&self.request, method, line, out) {
+            Some(result) => self.peer.reply(id, result, out),
+            None => self.peer.refuse_unknown(id, method, out),
+        }
+    }
+
+    fn on_notification(&mut self, method: &str, event: Event, out: &mut Output) {
         match method {
             "warning" | "configWarning" | "deprecationNotice" => {
-                out.log("warn", event.message.or(event.summary).unwrap_or_default());
+                let text = event.message.or(event.summary).unwrap_or_default();
+                out.log("warn", text);
             }
             "mcpServer/startupStatus/updated" => {
                 if let Some(error) = &event.error {
-                    out.warn(excerpt(&describe(error)));
+                    out.warn(excerpt(&error_text(error)));
                 }
             }
-            _ if self.thread_id.is_empty() => {}
-            // Sub-agents share the pipe. Their work keeps the run alive, and is not its answer.
-            _ if event
-                .thread_id
-                .as_ref()
-                .is_some_and(|id| *id != self.thread_id) =>
-            {
-                if method.starts_with("item/") {
-                    out.progress();
-                }
+            _ => self.on_thread_event(method, event, out),
+        }
+    }
+
+    fn on_thread_event(&mut self, method: &str, event: Event, out: &mut Output) {
+        if self.thread_id.is_empty() {
+            return;
+        }
+
+        // Sub-agents share the pipe. Their work keeps the run alive, and is not its answer.
+        if let Some(thread_id) = &event.thread_id
+            && *thread_id != self.thread_id
+        {
+            if method.starts_with("item/") {
+                out.progress();
             }
-            // This can overtake the reply to `turn/start`.
-            "turn/started" => {
-                let id = event.turn.unwrap_or_default().id;
-                if self.turn.id.is_empty() || self.turn.id == id {
-                    self.turn.id = id;
-                    out.handshake_done();
-                    out.status("running");
-                    out.supplement_ready(self.request.steerable && self.cancelled.is_none());
-                }
-            }
-            _ => {
-                if let Some(verdict) = self.turn.read(method, event, out) {
-                    self.end(verdict, out);
-                    if method == "error" {
-                        out.settle_within(0);
-                    }
-                }
+            return;
+        }
+
+        if method == "turn/started" {
+            let turn = event.turn.unwrap_or_default();
+            self.on_turn_started(turn.id, out);
+            return;
+        }
+
+        if let Some(verdict) = self.turn.read(method, event, out) {
+            self.end_run(verdict, out);
+            // An error gives a verdict only when codex retries without end, so it is not awaited.
+            if method == "error" {
+                out.settle_within(0);
             }
         }
     }
 
-    fn end(&mut self, verdict: Outcome, out: &mut Output) {
-        self.peer.abandon(Call::supplement, out);
-        self.peer.close(out);
+    /// This notification can overtake the reply to `turn/start`, so either may bring the turn's id.
+    fn on_turn_started(&mut self, turn_id: String, out: &mut Output) {
+        let is_another_turn = !self.turn.id.is_empty() && self.turn.id != turn_id;
+        if is_another_turn {
+            return;
+        }
+
+        self.turn.id = turn_id;
+        out.handshake_done();
+        out.status("running");
+        out.supplement_ready(self.request.steerable && self.cancel_reason.is_none());
+    }
+
+    fn end_run(&mut self, verdict: Outcome, out: &mut Output) {
+        self.disconnect(out);
         out.settle_within(EXIT_MS);
         self.verdict = Some(verdict);
     }
 
+    fn disconnect(&mut self, out: &mut Output) {
+        self.peer.abandon_calls(Call::supplement_id, out);
+        self.peer.close(out);
+    }
+
     /// Two stalls are known to pass with a new process, and in both the model has done nothing.
     fn is_worth_relaunching(&self) -> bool {
-        match self.cancelled.as_deref() {
-            Some("handshake") => self.peer.awaited() == Some("initialize"),
-            Some("first_progress") => self.catalog_failed && !self.turn.progressed,
+        match self.cancel_reason.as_deref() {
+            Some("handshake") => self.peer.pending_handshake() == Some("initialize"),
+            Some("first_progress") => self.model_catalog_failed && !self.turn.progressed,
             _ => false,
         }
     }
@@ -203,8 +258,10 @@ impl AppServer {
 
 impl Session for AppServer {
     fn start(&mut self, out: &mut Output) {
-        let params =
-            json!({"clientInfo": client_info(), "capabilities": {"experimentalApi": true}});
+        let params = json!({
+            "clientInfo": client_info(),
+            "capabilities": {"experimentalApi": true},
+        });
         self.peer
             .handshake(Call::Initialize, "initialize", params, HANDSHAKE_MS, out);
     }
@@ -213,29 +270,30 @@ impl Session for AppServer {
         if self.verdict.is_some() {
             return;
         }
-        match self.peer.read(line) {
-            Some(Incoming::Notification(method, event)) => self.notification(&method, event, out),
-            Some(Incoming::Reply(call, result)) => self.reply(call, result, out),
-            Some(Incoming::Request(id, method)) => {
-                match approval::answer(&self.request, &method, line, out) {
-                    Some(result) => self.peer.reply(&id, result, out),
-                    None => self.peer.refuse_unknown(&id, &method, out),
-                }
-            }
-            None => {}
+        let Some(incoming) = self.peer.read(line) else {
+            return;
+        };
+
+        match incoming {
+            Incoming::Notification(method, event) => self.on_notification(&method, event, out),
+            Incoming::Reply(call, Ok(result)) => self.on_result(call, &result, out),
+            Incoming::Reply(call, Err(error)) => self.on_error(call, &error, out),
+            Incoming::Request(id, method) => self.on_request(&id, &method, line, out),
         }
     }
 
     fn stderr(&mut self, line: &str, _: &mut Output) {
-        self.catalog_failed |= line.contains("failed to refresh available models");
+        if line.contains("failed to refresh available models") {
+            self.model_catalog_failed = true;
+        }
     }
 
     fn cancel(&mut self, reason: &str, out: &mut Output) {
-        self.cancelled = Some(reason.into());
+        self.cancel_reason = Some(reason.into());
         out.supplement_ready(false);
+
         if self.turn.id.is_empty() {
-            self.peer.abandon(Call::supplement, out);
-            self.peer.close(out);
+            self.disconnect(out);
         } else {
             let params = json!({"threadId": self.thread_id, "turnId": self.turn.id});
             self.peer
@@ -245,29 +303,38 @@ impl Session for AppServer {
 
     fn supplement(&mut self, id: u32, text: String, out: &mut Output) {
         if self.verdict.is_some() {
-            return out.supplement_done(id, Err("the turn ended first"));
+            out.supplement_done(id, Err("the turn ended first"));
+            return;
         }
-        let params = json!({"threadId": self.thread_id, "expectedTurnId": self.turn.id, "input": text_blocks(&text)});
-        self.peer.call(Call::Steer(id), "turn/steer", params, out);
+
+        let params = json!({
+            "threadId": self.thread_id,
+            "expectedTurnId": self.turn.id,
+            "input": text_blocks(&text),
+        });
+        let call = Call::Steer { supplement_id: id };
+        self.peer.call(call, "turn/steer", params, out);
     }
 
     fn overflow(&mut self, _: &mut Output) {
-        if self.peer.awaited() == Some("thread/resume") {
+        if self.peer.pending_handshake() == Some("thread/resume") {
             let failure = Outcome::failed("the thread's history is too large to resume");
             self.verdict = Some(failure.resume(ResumeVerdict::Rejected));
         }
     }
 
     fn finish(&mut self, end: &End) -> Outcome {
-        let cut_short =
-            || Outcome::failed(end.explain(self.turn.trouble.as_deref().unwrap_or_default()));
-        let verdict = self
-            .verdict
-            .take()
-            .or_else(|| self.turn.trouble.is_some().then(cut_short));
-        let mut outcome = conclude(verdict, self.peer.awaited(), end).hint_from(HINTS);
+        let mut verdict = self.verdict.take();
+        // The last error is the best account of a turn that was cut short.
+        if verdict.is_none()
+            && let Some(error) = &self.turn.unresolved_error
+        {
+            verdict = Some(Outcome::failed(end.explain(error)));
+        }
+
+        let mut outcome = final_outcome(verdict, self.peer.pending_handshake(), end);
         outcome.relaunch = outcome.status != Status::Completed && self.is_worth_relaunching();
         outcome.forget_session = outcome.relaunch && self.request.resume.is_none();
-        outcome
+        outcome.hint_from(HINTS)
     }
 }

@@ -2,56 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use paseka_adapter::json::{self, Raw};
-use paseka_adapter::{Outcome, Output, Tally, Usage};
+use paseka_adapter::{Outcome, Output, Tally};
 use paseka_jsonrpc::Answer;
-use serde::Deserialize;
 
+use crate::event::{Counts, Event, TokenUsage, TurnState, error_text};
 use crate::item::Item;
 
-/// Codex gives up by itself after ten, except without a network: then it retries for ever.
+/// Codex gives up by itself after ten retries, except without a network: then it retries for ever.
 const MAX_RETRIES: u32 = 15;
 const MAX_OPEN_TOOLS: usize = 1024;
-
-/// The params of every notification that is read.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Event {
-    pub thread_id: Option<String>,
-    turn_id: Option<String>,
-    pub turn: Option<TurnState>,
-    item: Option<Item>,
-    delta: Option<String>,
-    token_usage: Option<TokenUsage>,
-    pub error: Option<Raw>,
-    will_retry: bool,
-    to_model: Option<String>,
-    pub message: Option<String>,
-    pub summary: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct TurnState {
-    pub id: String,
-    status: String,
-    error: Option<Raw>,
-}
-
-#[derive(Deserialize)]
-struct TokenUsage {
-    total: Counts,
-    last: Counts,
-}
-
-#[derive(Clone, Copy, Default, Deserialize, PartialEq)]
-#[serde(default, rename_all = "camelCase")]
-struct Counts {
-    input_tokens: u64,
-    cached_input_tokens: u64,
-    cache_write_input_tokens: u64,
-    output_tokens: u64,
-}
 
 #[derive(Default)]
 pub struct Turn {
@@ -60,11 +19,14 @@ pub struct Turn {
     pub model: String,
     /// The model has produced something.
     pub progressed: bool,
-    /// The last error or retry notice that no model call has made good.
-    pub trouble: Option<String>,
+    /// The last error or retry notice. A model call that succeeds clears it.
+    pub unresolved_error: Option<String>,
     answer: Answer,
+    /// The message that codex marked as its final answer, if it marked one.
     final_answer: Option<String>,
+    /// The current reasoning item came in fragments, so its summary would repeat them.
     thinking_streamed: bool,
+    /// The ids of the tool calls that have been shown and have no result yet.
     open_tools: BTreeSet<String>,
     retries: u32,
     thread_total: Counts,
@@ -73,31 +35,35 @@ pub struct Turn {
 
 impl Turn {
     /// Reads a notification of the run's own thread. Gives the verdict if it ends the turn.
+    ///
+    /// A notification that lacks the field that its method needs is skipped.
     pub fn read(&mut self, method: &str, event: Event, out: &mut Output) -> Option<Outcome> {
-        let turn_id = event
-            .turn_id
-            .as_ref()
-            .or(event.turn.as_ref().map(|turn| &turn.id));
-        let ours = !self.id.is_empty() && turn_id.is_none_or(|id| *id == self.id);
+        if !self.owns(&event) {
+            // A resume repeats the counts of earlier turns. They are where this turn starts from.
+            if method == "thread/tokenUsage/updated" {
+                self.thread_total = event.token_usage?.total;
+            }
+            return None;
+        }
+
         match method {
-            "thread/tokenUsage/updated" => self.count(&event.token_usage?, ours, out),
-            _ if !ours => {}
+            "thread/tokenUsage/updated" => self.count_usage(&event.token_usage?, out),
             "item/agentMessage/delta" => {
                 self.progressed = true;
-                self.answer.say(event.delta?, out);
+                self.answer.append(event.delta?, out);
             }
             "item/reasoning/summaryTextDelta" | "item/reasoning/textDelta" => {
-                (self.progressed, self.thinking_streamed) = (true, true);
+                self.progressed = true;
+                self.thinking_streamed = true;
                 out.thinking(event.delta?);
             }
-            "item/started" | "item/completed" => {
-                self.item(event.item?, method == "item/completed", out)
-            }
+            "item/started" => self.on_item_started(event.item?, out),
+            "item/completed" => self.on_item_completed(event.item?, out),
             "model/rerouted" => {
                 self.model = event.to_model?;
                 out.warn(format!("codex moved the turn to the model {}", self.model));
             }
-            "error" => return self.error(describe(&event.error?), event.will_retry, out),
+            "error" => return self.on_error(event, out),
             "turn/completed" => return Some(self.verdict(event.turn?)),
             _ if method.starts_with("item/") || method.starts_with("turn/plan/") => out.progress(),
             _ => {}
@@ -105,105 +71,114 @@ impl Turn {
         None
     }
 
-    fn item(&mut self, mut item: Item, completed: bool, out: &mut Output) {
-        match (item.r#type.as_str(), completed) {
-            // The echo of the prompt comes before the model has been reached.
-            ("userMessage" | "hookPrompt", _) => return,
-            ("agentMessage", false) => self.answer.split(),
-            ("agentMessage", true) => {
-                self.answer.complete(item.text.unwrap_or_default(), out);
-                if item.phase.as_deref() == Some("final_answer") {
-                    self.final_answer = Some(self.answer.text().into());
-                }
-            }
-            ("reasoning", true) => {
-                if !std::mem::take(&mut self.thinking_streamed) {
-                    out.thinking(item.summary.join("\n"));
-                }
-            }
-            _ if !item.is_tool() => {}
-            (_, false) => {
-                if self.open_tools.len() < MAX_OPEN_TOOLS && self.open_tools.insert(item.id.clone())
-                {
-                    item.show_use(out);
-                }
-            }
-            (_, true) => {
-                if !self.open_tools.remove(&item.id) {
-                    item.show_use(out);
-                }
-                item.show_result(out);
+    /// Once the turn has begun, an event that names no turn counts as its own too.
+    fn owns(&self, event: &Event) -> bool {
+        !self.id.is_empty() && event.turn_id().is_none_or(|id| id == self.id)
+    }
+
+    fn on_item_started(&mut self, mut item: Item, out: &mut Output) {
+        if item.is_prompt_echo() {
+            return;
+        }
+
+        if item.r#type == "agentMessage" {
+            self.answer.end_message();
+        } else if item.is_tool_call() && self.open_tools.len() < MAX_OPEN_TOOLS {
+            let is_new = self.open_tools.insert(item.id.clone());
+            if is_new {
+                item.show_tool_use(out);
             }
         }
+
         self.progressed = true;
         out.progress();
     }
 
-    /// `total` covers the whole thread and `last` one request. Codex repeats both on a resume and
-    /// with news of rate limits, so `last` counts only when `total` has moved.
-    fn count(&mut self, usage: &TokenUsage, ours: bool, out: &mut Output) {
-        if std::mem::replace(&mut self.thread_total, usage.total) == usage.total || !ours {
+    fn on_item_completed(&mut self, mut item: Item, out: &mut Output) {
+        if item.is_prompt_echo() {
             return;
         }
-        let Counts {
-            input_tokens,
-            cached_input_tokens: read,
-            cache_write_input_tokens: write,
-            output_tokens,
-        } = usage.last;
-        let input = input_tokens.saturating_sub(read).saturating_sub(write);
-        self.tally
-            .add(Usage::new(&self.model, input, output_tokens, read, write));
-        out.usage(&self.tally);
-        (self.retries, self.trouble) = (0, None);
+
+        match item.r#type.as_str() {
+            "agentMessage" => {
+                let text = item.text.unwrap_or_default();
+                self.answer.complete_message(text, out);
+                if item.phase.as_deref() == Some("final_answer") {
+                    self.final_answer = Some(self.answer.text().into());
+                }
+            }
+            "reasoning" => {
+                if !self.thinking_streamed {
+                    out.thinking(item.summary.join("\n"));
+                }
+                self.thinking_streamed = false;
+            }
+            _ if item.is_tool_call() => {
+                let was_shown = self.open_tools.remove(&item.id);
+                if !was_shown {
+                    item.show_tool_use(out);
+                }
+                item.show_tool_result(out);
+            }
+            _ => {}
+        }
+
+        self.progressed = true;
+        out.progress();
     }
 
-    fn error(&mut self, error: String, will_retry: bool, out: &mut Output) -> Option<Outcome> {
-        if will_retry {
+    /// Codex repeats its counts with news of rate limits, so the last model call is added only
+    /// when the thread's total has moved.
+    fn count_usage(&mut self, usage: &TokenUsage, out: &mut Output) {
+        if usage.total == self.thread_total {
+            return;
+        }
+        self.thread_total = usage.total;
+        self.tally.add(usage.last.to_usage(&self.model));
+        out.usage(&self.tally);
+
+        // New counts show that a model call has succeeded.
+        self.retries = 0;
+        self.unresolved_error = None;
+    }
+
+    /// Gives a failure if codex has retried too often.
+    fn on_error(&mut self, event: Event, out: &mut Output) -> Option<Outcome> {
+        let error = error_text(&event.error?);
+        if event.will_retry {
             self.retries = self.retries.saturating_add(1);
             out.log("warn", &error);
         } else {
             out.error(&error);
         }
-        let error = self.trouble.insert(error);
-        (self.retries > MAX_RETRIES)
-            .then(|| Outcome::failed(format!("codex is retrying without end: {error}")))
+        self.unresolved_error = Some(error.clone());
+
+        if self.retries > MAX_RETRIES {
+            let failure = Outcome::failed(format!("codex is retrying without end: {error}"));
+            return Some(failure);
+        }
+        None
     }
 
-    fn verdict(&mut self, turn: TurnState) -> Outcome {
-        let error = turn
-            .error
-            .as_ref()
-            .map(describe)
-            .or_else(|| self.trouble.take());
+    fn verdict(&self, turn: TurnState) -> Outcome {
+        let error = match &turn.error {
+            Some(error) => Some(error_text(error)),
+            None => self.unresolved_error.clone(),
+        };
+
         match turn.status.as_str() {
             "completed" => {
-                Outcome::completed(self.final_answer.as_deref().unwrap_or(self.answer.text()))
+                let text = self.final_answer.as_deref().unwrap_or(self.answer.text());
+                Outcome::completed(text)
             }
             "interrupted" | "cancelled" | "canceled" | "aborted" => {
-                Outcome::aborted(error.unwrap_or_else(|| "the turn was interrupted".into()))
+                let fallback = "the turn was interrupted".into();
+                Outcome::aborted(error.unwrap_or(fallback))
             }
-            status => Outcome::failed(
-                error.unwrap_or_else(|| format!("the turn ended with the status `{status}`")),
-            ),
+            status => {
+                let fallback = format!("the turn ended with the status `{status}`");
+                Outcome::failed(error.unwrap_or(fallback))
+            }
         }
-    }
-}
-
-/// An error's words. The message alone can be empty, or say only "Reconnecting".
-pub fn describe(error: &Raw) -> String {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct TurnError {
-        message: String,
-        additional_details: Option<String>,
-    }
-    match json::from_raw(error) {
-        Some(TurnError {
-            message,
-            additional_details: Some(details),
-        }) => format!("{message}: {details}"),
-        Some(TurnError { message, .. }) if !message.is_empty() => message,
-        _ => json::text(error),
     }
 }

@@ -1,38 +1,54 @@
 //! Line-delimited JSON-RPC, as the client of an agent that runs one turn.
 
 mod answer;
+mod error;
 mod frame;
 mod peer;
 
-pub use answer::Answer;
-pub use frame::{Incoming, RequestId, RpcError, params_of};
 use paseka_adapter::{End, Outcome, Pair, Refusal, Request, Status};
-pub use peer::Peer;
 use serde_json::{Value, json};
+
+pub use answer::Answer;
+pub use error::RpcError;
+pub use frame::{Incoming, RequestId, params_of};
+pub use peer::Peer;
+
+const EXCERPT_CHARS: usize = 200;
+
+/// A request that is ready to be sent, for a step whose method depends on the run.
+pub struct MethodCall {
+    /// The method to call.
+    pub method: &'static str,
+    /// Its params.
+    pub params: Value,
+}
 
 /// How the launcher introduces itself in `initialize`.
 pub fn client_info() -> Value {
     json!({"name": "paseka", "title": "paseka", "version": env!("CARGO_PKG_VERSION")})
 }
 
-/// A message of one text block, which all three protocols spell alike.
+/// A message of one text block, which ACP, codex and muse all spell alike.
 pub fn text_blocks(text: &str) -> Value {
     json!([{"type": "text", "text": text}])
 }
 
 /// An MCP server's variables or headers as a JSON object.
-pub fn object(pairs: &[Pair]) -> Value {
+pub fn pairs_to_object(pairs: &[Pair]) -> Value {
     pairs
         .iter()
         .map(|pair| (pair.key.as_str(), pair.value.as_str()))
         .collect()
 }
 
-/// Whether the agent will serve the protocol. A bee's own command does if it has `word`.
-pub fn serves(request: &Request, word: &str) -> bool {
+/// Whether the agent will speak the protocol in this run. A bee's own command does if
+/// `server_arg` is among its arguments.
+pub fn speaks_protocol(request: &Request, server_arg: &str) -> bool {
+    if request.chat {
+        return false;
+    }
     match &request.command {
-        _ if request.chat => false,
-        Some(command) => command.iter().any(|arg| arg == word),
+        Some(command) => command.iter().any(|arg| arg == server_arg),
         None => !request.raw,
     }
 }
@@ -48,31 +64,31 @@ pub fn require_prompt(request: &Request) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// The outcome of a run. `verdict` is what the protocol said, if it got that far, and `awaited` is
-/// the start-up request that had no reply.
-pub fn conclude(verdict: Option<Outcome>, awaited: Option<&str>, end: &End) -> Outcome {
-    match (verdict, awaited) {
-        (Some(verdict), _) if verdict.status == Status::Completed && end.crashed() => Outcome {
-            text: verdict.text,
-            ..Outcome::failed(end.explain("the agent crashed after its turn"))
-        },
-        (Some(verdict), _) => verdict,
-        (None, Some(method)) => {
-            Outcome::failed(end.explain(&format!("the agent did not answer `{method}`")))
-        }
-        (None, None) => {
-            Outcome::failed(end.explain("the agent stopped before the end of its turn"))
-        }
+/// The outcome of a run. `verdict` is what the protocol said, if it got that far, and
+/// `pending_handshake` is the method of the start-up request that had no reply.
+pub fn final_outcome(
+    verdict: Option<Outcome>,
+    pending_handshake: Option<&str>,
+    end: &End,
+) -> Outcome {
+    let Some(verdict) = verdict else {
+        let error = match pending_handshake {
+            Some(method) => end.explain(&format!("the agent did not answer `{method}`")),
+            None => end.explain("the agent stopped before the end of its turn"),
+        };
+        return Outcome::failed(error);
+    };
+
+    if verdict.status == Status::Completed && end.crashed() {
+        let mut failure = Outcome::failed(end.explain("the agent crashed after its turn"));
+        failure.text = verdict.text;
+        return failure;
     }
+    verdict
 }
 
 /// The first line of `text`, cut to a length that suits a warning.
 pub fn excerpt(text: &str) -> String {
-    text.trim()
-        .lines()
-        .next()
-        .unwrap_or_default()
-        .chars()
-        .take(200)
-        .collect()
+    let first_line = text.trim().lines().next().unwrap_or_default();
+    first_line.chars().take(EXCERPT_CHARS).collect()
 }

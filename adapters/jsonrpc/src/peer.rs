@@ -6,7 +6,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::frame::{Frame, Incoming, RequestId, RpcError};
+use crate::frame::{Frame, Incoming, RequestId};
+use crate::{RpcError, excerpt};
 
 /// An agent that answers nothing must not make the list of open calls grow for ever.
 const MAX_OPEN_CALLS: usize = 256;
@@ -14,20 +15,22 @@ const MAX_OPEN_CALLS: usize = 256;
 /// Numbers calls, and matches replies to them. `C` is the caller's name for a call.
 pub struct Peer<C> {
     last_id: u64,
-    open: Vec<(u64, C)>,
-    awaited: Option<(u64, &'static str)>,
-    closed: bool,
+    open_calls: Vec<OpenCall<C>>,
+    pending_handshake: Option<Handshake>,
+    stdin_closed: bool,
 }
 
-impl<C> Default for Peer<C> {
-    fn default() -> Self {
-        Self {
-            last_id: 0,
-            open: Vec::new(),
-            awaited: None,
-            closed: false,
-        }
-    }
+/// A request that has no reply yet.
+struct OpenCall<C> {
+    id: u64,
+    call: C,
+}
+
+/// A start-up request.
+#[derive(Clone, Copy)]
+struct Handshake {
+    id: u64,
+    method: &'static str,
 }
 
 #[derive(Serialize)]
@@ -40,134 +43,158 @@ struct Response<'a> {
     error: Option<Value>,
 }
 
+impl<C> Default for Peer<C> {
+    fn default() -> Self {
+        Self {
+            last_id: 0,
+            open_calls: Vec::new(),
+            pending_handshake: None,
+            stdin_closed: false,
+        }
+    }
+}
+
 impl<C> Peer<C> {
     /// Sends a request. Params that are null are left out, which keeps the agent's own setting.
     pub fn call(&mut self, call: C, method: &str, mut params: Value, out: &mut Output) {
         if let Some(fields) = params.as_object_mut() {
             fields.retain(|_, value| !value.is_null());
         }
-        if self.open.len() >= MAX_OPEN_CALLS {
-            self.open.pop();
-        }
+
         self.last_id = self.last_id.saturating_add(1);
-        self.open.push((self.last_id, call));
-        let mut frame = json!({"jsonrpc": "2.0", "id": self.last_id, "method": method});
+        let id = self.last_id;
+        if self.open_calls.len() >= MAX_OPEN_CALLS {
+            self.open_calls.pop();
+        }
+        self.open_calls.push(OpenCall { id, call });
+
+        let mut frame = json!({"jsonrpc": "2.0", "id": id, "method": method});
         frame["params"] = params;
         self.send(&frame, out);
     }
 
-    /// Sends a start-up request under the handshake watchdog, which then names it.
+    /// Sends a start-up request under the handshake watchdog, which names it if the time runs out.
     pub fn handshake(
         &mut self,
         call: C,
         method: &'static str,
         params: Value,
-        ms: u32,
+        timeout_ms: u32,
         out: &mut Output,
     ) {
-        out.await_handshake(method, ms);
+        out.await_handshake(method, timeout_ms);
         self.call(call, method, params, out);
-        self.awaited = Some((self.last_id, method));
+        self.pending_handshake = Some(Handshake {
+            id: self.last_id,
+            method,
+        });
     }
 
-    /// The start-up request that has no reply yet.
-    pub fn awaited(&self) -> Option<&'static str> {
-        self.awaited.map(|(_, method)| method)
+    /// The method of the start-up request that has no reply yet.
+    pub fn pending_handshake(&self) -> Option<&'static str> {
+        self.pending_handshake.map(|handshake| handshake.method)
     }
 
     /// Sends a notification.
     pub fn notify(&self, method: &str, params: Value, out: &mut Output) {
-        self.send(
-            &json!({"jsonrpc": "2.0", "method": method, "params": params}),
-            out,
-        );
+        let frame = json!({"jsonrpc": "2.0", "method": method, "params": params});
+        self.send(&frame, out);
     }
 
     /// Answers the agent's request.
     pub fn reply(&self, id: &RequestId, result: Value, out: &mut Output) {
-        self.send(
-            &Response {
-                jsonrpc: "2.0",
-                id: &id.0,
-                result: Some(result),
-                error: None,
-            },
-            out,
-        );
+        let response = Response {
+            jsonrpc: "2.0",
+            id: &id.0,
+            result: Some(result),
+            error: None,
+        };
+        self.send(&response, out);
     }
 
     /// Answers the agent's request with an error.
     pub fn refuse(&self, id: &RequestId, code: i64, message: &str, out: &mut Output) {
-        let error = Some(json!({"code": code, "message": message}));
-        self.send(
-            &Response {
-                jsonrpc: "2.0",
-                id: &id.0,
-                result: None,
-                error,
-            },
-            out,
-        );
+        let response = Response {
+            jsonrpc: "2.0",
+            id: &id.0,
+            result: None,
+            error: Some(json!({"code": code, "message": message})),
+        };
+        self.send(&response, out);
     }
 
     /// Tells the agent that the client has no such method.
     pub fn refuse_unknown(&self, id: &RequestId, method: &str, out: &mut Output) {
-        out.log(
-            "info",
-            format!(
-                "the agent called `{}`, which paseka does not offer",
-                crate::excerpt(method)
-            ),
-        );
+        let method = excerpt(method);
+        let notice = format!("the agent called `{method}`, which paseka does not offer");
+        out.log("info", notice);
         self.refuse(id, RpcError::METHOD_NOT_FOUND, "method not found", out);
     }
 
-    /// Stops waiting for replies, and fails the supplements among them. `supplement` gives a call's id
-    /// if it carries one.
-    pub fn abandon(&mut self, supplement: fn(&C) -> Option<u32>, out: &mut Output) {
+    /// Stops waiting for replies, and fails the supplements that have none yet. `supplement_id`
+    /// tells which supplement a call carries, if any.
+    pub fn abandon_calls(&mut self, supplement_id: fn(&C) -> Option<u32>, out: &mut Output) {
         out.supplement_ready(false);
-        for id in self
-            .open
-            .drain(..)
-            .filter_map(|(_, call)| supplement(&call))
-        {
-            out.supplement_done(id, Err("the turn ended first"));
+        for open in self.open_calls.drain(..) {
+            if let Some(id) = supplement_id(&open.call) {
+                out.supplement_done(id, Err("the turn ended first"));
+            }
         }
     }
 
-    /// Closes the agent's stdin, which asks it to leave. Nothing is sent from now on.
+    /// Closes the agent's stdin, which asks it to exit. Nothing is sent from now on.
     pub fn close(&mut self, out: &mut Output) {
-        if !std::mem::replace(&mut self.closed, true) {
+        if !self.stdin_closed {
+            self.stdin_closed = true;
             out.close_stdin();
         }
     }
 
-    /// Reads one line. Noise, and a reply to no open call, give `None`.
+    /// Reads one line. Gives `None` if it is not JSON-RPC, or if it replies to no open call.
     pub fn read<P: DeserializeOwned + Default>(&mut self, line: &str) -> Option<Incoming<C, P>> {
         let frame = Frame::<P>::parse(line)?;
-        let id = match (frame.method, frame.id) {
-            (Some(method), None) => {
-                return Some(Incoming::Notification(
-                    method,
-                    frame.params.unwrap_or_default(),
-                ));
-            }
-            (Some(method), Some(id)) => return Some(Incoming::Request(RequestId(id), method)),
-            (None, id) => json::text(&id?).parse::<u64>().ok()?,
+        let Some(method) = frame.method else {
+            return self.read_reply(frame);
         };
+
+        let incoming = match frame.id {
+            Some(id) => Incoming::Request(RequestId(id), method),
+            None => Incoming::Notification(method, frame.params.unwrap_or_default()),
+        };
+        Some(incoming)
+    }
+
+    fn read_reply<P>(&mut self, frame: Frame<P>) -> Option<Incoming<C, P>> {
+        // Going through text accepts an id that comes back as a string, too.
+        let id_text = json::text(&frame.id?);
+        let id: u64 = id_text.parse().ok()?;
+
         let result = match frame.error {
-            Some(error) => Err(RpcError::read(&error)),
-            None => Ok(Box::<str>::from(frame.result?).into()),
+            Some(error) => Err(RpcError::from_raw(&error)),
+            None => {
+                let json_text: Box<str> = frame.result?.into();
+                Ok(json_text.into_string())
+            }
         };
-        let (_, call) = self
-            .open
-            .remove(self.open.iter().position(|(open, _)| *open == id)?);
-        self.awaited.take_if(|(awaited, _)| *awaited == id);
+
+        let call = self.take_open_call(id)?;
         Some(Incoming::Reply(call, result))
     }
 
+    fn take_open_call(&mut self, id: u64) -> Option<C> {
+        let index = self.open_calls.iter().position(|open| open.id == id)?;
+        let open = self.open_calls.remove(index);
+
+        if let Some(handshake) = self.pending_handshake
+            && handshake.id == id
+        {
+            self.pending_handshake = None;
+        }
+        Some(open.call)
+    }
+
     fn send(&self, frame: &impl Serialize, out: &mut Output) {
-        if !self.closed {
+        if !self.stdin_closed {
             out.send(frame);
         }
     }

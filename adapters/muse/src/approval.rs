@@ -9,6 +9,11 @@ use serde_json::{Value, json};
 
 const MAX_REMEMBERED: usize = 64;
 
+/// The decisions that allow a call, the preferred one first. Those that amend the policy are left
+/// out, because muse saves them in the user's config.
+const GRANTS: &[&str] = &["approved", "approvedForSession"];
+const DENIALS: &[&str] = &["denied", "abort"];
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Approval {
@@ -35,6 +40,51 @@ struct Choice {
     decision: String,
 }
 
+impl Approval {
+    /// Under yolo this is a grant, if muse offers one that will do. Otherwise it is a denial.
+    fn choose(&self, request: &Request, out: &mut Output) -> Result<&Choice, String> {
+        if request.yolo
+            && let Some(grant) = self.first_offered(GRANTS)
+        {
+            return Ok(grant);
+        }
+
+        let subject = excerpt(self.subject_text());
+        let reason = if request.plan {
+            "plan is on"
+        } else if request.yolo {
+            "muse offered no grant that ends with the run"
+        } else {
+            "yolo is off"
+        };
+        out.warn(format!(
+            "permission for `{subject}` was denied, because {reason}"
+        ));
+
+        self.first_offered(DENIALS)
+            .ok_or_else(|| format!("muse offered no way to deny `{subject}`"))
+    }
+
+    /// The choice for the first of `decisions` that muse offers.
+    fn first_offered(&self, decisions: &[&str]) -> Option<&Choice> {
+        for decision in decisions {
+            for choice in &self.available_choices {
+                if choice.decision == *decision {
+                    return Some(choice);
+                }
+            }
+        }
+        None
+    }
+
+    fn subject_text(&self) -> &str {
+        let command = self.subject.command.as_deref();
+        let path = self.subject.path.as_deref();
+        let tool = self.tool_name.as_deref();
+        command.or(path).or(tool).unwrap_or("a tool call")
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Question {
@@ -42,10 +92,11 @@ struct Question {
     user_input_id: String,
 }
 
-/// Each approval and question is announced twice, as a request and as a notification.
+/// Muse announces each approval and question twice, as a request and as a notification. This
+/// remembers which have been answered.
 #[derive(Default)]
 pub struct Approvals {
-    decided: VecDeque<String>,
+    answered: VecDeque<String>,
 }
 
 impl Approvals {
@@ -56,72 +107,48 @@ impl Approvals {
         line: &str,
         out: &mut Output,
     ) -> Result<Option<Value>, String> {
-        let approval: Approval =
-            params_of(line).ok_or("muse asked for an approval in an unknown form")?;
-        if !self.is_new(format!(
-            "{} {}",
-            approval.approval_id, approval.current_requirement_id
-        )) {
+        let Some(approval) = params_of::<Approval>(line) else {
+            return Err("muse asked for an approval in an unknown form".into());
+        };
+
+        let requirement_id = &approval.current_requirement_id;
+        let key = format!("{} {requirement_id}", approval.approval_id);
+        if self.answered.contains(&key) {
             return Ok(None);
         }
-        // The decisions that amend the policy are saved in the user's config.
-        let grants: &[&str] = if request.yolo {
-            &["approved", "approvedForSession"]
-        } else {
-            &[]
-        };
-        let offered = |decision: &&str| {
-            approval
-                .available_choices
-                .iter()
-                .find(|choice| choice.decision == *decision)
-        };
-        let grant = grants.iter().find_map(offered);
-        let Subject { command, path } = &approval.subject;
-        let what = excerpt(
-            command
-                .as_ref()
-                .or(path.as_ref())
-                .or(approval.tool_name.as_ref())
-                .map_or("a tool call", |what| what),
-        );
-        if grant.is_none() {
-            let why = match request {
-                Request { plan: true, .. } => "plan is on",
-                Request { yolo: true, .. } => "muse offered no grant that ends with the run",
-                _ => "yolo is off",
-            };
-            out.warn(format!("permission for `{what}` was denied, because {why}"));
-        }
-        let choice = grant.or_else(|| ["denied", "abort"].iter().find_map(offered));
-        let choice = choice.ok_or_else(|| format!("muse offered no way to deny `{what}`"))?;
-        Ok(Some(json!({
+        self.remember(key);
+
+        let choice = approval.choose(request, out)?;
+        let params = json!({
             "sessionId": approval.session_id,
             "approvalId": approval.approval_id,
-            "requirementId": approval.current_requirement_id,
+            "requirementId": requirement_id,
             "choiceId": choice.choice_id,
-        })))
+        });
+        Ok(Some(params))
     }
 
     /// The params of `userInput/cancel`, unless it was sent already.
-    pub fn decline(&mut self, line: &str, out: &mut Output) -> Option<Value> {
-        let Question {
-            session_id,
-            user_input_id,
-        } = params_of(line)?;
+    pub fn decline_question(&mut self, line: &str, out: &mut Output) -> Option<Value> {
+        let question: Question = params_of(line)?;
         out.warn("muse asked a question, which nobody can answer in an unattended run");
-        let params = json!({"sessionId": session_id, "userInputId": user_input_id, "reason": "The run is unattended."});
-        self.is_new(user_input_id).then_some(params)
+
+        if self.answered.contains(&question.user_input_id) {
+            return None;
+        }
+        self.remember(question.user_input_id.clone());
+
+        Some(json!({
+            "sessionId": question.session_id,
+            "userInputId": question.user_input_id,
+            "reason": "The run is unattended.",
+        }))
     }
 
-    fn is_new(&mut self, key: String) -> bool {
-        if self.decided.contains(&key) {
-            return false;
+    fn remember(&mut self, key: String) {
+        if self.answered.len() >= MAX_REMEMBERED {
+            self.answered.pop_front();
         }
-        if self.decided.len() >= MAX_REMEMBERED {
-            self.decided.pop_front();
-        }
-        self.decided.push_back(key);
-        true
+        self.answered.push_back(key);
     }
 }

@@ -2,68 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use paseka_adapter::json::{self, Raw};
-use paseka_adapter::{Outcome, Output, Tally, Usage};
+use paseka_adapter::{Outcome, Output, Tally};
 use paseka_jsonrpc::{Answer, excerpt};
-use serde::Deserialize;
-use serde_json::json;
+
+use crate::event::{Event, Item};
 
 const MAX_OPEN_ITEMS: usize = 1024;
 
-/// The params of every notification that is read.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Event {
-    pub session_id: Option<String>,
-    turn_id: Option<String>,
-    item: Option<Box<Item>>,
-    item_id: String,
-    field: Option<String>,
-    delta: String,
-    usage: Option<Counts>,
-    prompt_tokens: Option<u64>,
-    model_id: Option<String>,
-    finish_reason: Option<String>,
-    terminal: String,
-    reason: Option<String>,
-    error: Option<TurnError>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Item {
-    item_id: String,
-    turn_id: Option<String>,
-    kind: String,
-    status: String,
-    text: Option<String>,
-    summary: Option<Vec<String>>,
-    tool: Option<String>,
-    /// JSON, as a string.
-    args: Option<String>,
-    visible_output: Option<String>,
-    failure_reason: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Counts {
-    input_tokens: u64,
-    output_tokens: u64,
-    cached_tokens: u64,
-    cache_read_tokens: Option<u64>,
-    cache_write_tokens: Option<u64>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct TurnError {
-    kind: String,
-    message: String,
-}
-
-/// An item that has begun. A delta names only its item, not the kind.
-enum Open {
+/// An item that has begun. Its kind is kept because a delta names only the item's id.
+#[derive(PartialEq)]
+enum OpenItem {
     Message,
     Reasoning { streamed: bool },
     Tool { shown: bool },
@@ -75,50 +23,33 @@ pub struct Turn {
     pub id: String,
     pub model: String,
     answer: Answer,
-    open: BTreeMap<String, Open>,
+    open_items: BTreeMap<String, OpenItem>,
     tally: Tally,
 }
 
 impl Turn {
     /// Reads a notification of the run's own session. Gives the verdict if it ends the turn.
     pub fn read(&mut self, method: &str, event: Event, out: &mut Output) -> Option<Outcome> {
-        let turn_id = event
-            .turn_id
-            .as_ref()
-            .or(event.item.as_ref().and_then(|item| item.turn_id.as_ref()));
-        if self.id.is_empty() || turn_id.is_some_and(|id| *id != self.id) {
+        if !self.owns(&event) {
             return None;
         }
+
         match method {
-            "item/delta" => match self.open.get_mut(&event.item_id)? {
-                Open::Message if event.field.is_none_or(|field| field == "text") => {
-                    self.answer.say(event.delta, out)
-                }
-                Open::Reasoning { streamed } => {
-                    *streamed = true;
-                    out.thinking(event.delta);
-                }
-                _ => out.progress(),
-            },
-            "item/started" | "item/updated" => self.item(*event.item?, out),
-            "item/completed" => self.completed(*event.item?, out),
-            "session/tokenUsage" => self.count(&event, out),
+            "item/delta" => self.on_delta(event, out),
+            "item/started" | "item/updated" => self.on_item_running(*event.item?, out),
+            "item/completed" => self.on_item_completed(*event.item?, out),
+            "session/tokenUsage" => self.count_usage(&event, out),
             "turn/retryScheduled" | "turn/modelRetryScheduled" => {
-                out.log(
-                    "warn",
-                    format!(
-                        "retrying: {}",
-                        event.reason.as_deref().unwrap_or("a model call failed")
-                    ),
-                );
+                let reason = event.reason.as_deref().unwrap_or("a model call failed");
+                out.log("warn", format!("retrying: {reason}"));
             }
             "view/gap" => out.warn(
                 "muse dropped some events, so the transcript and the token counts may have gaps",
             ),
             "turn/completed" => {
-                // This repeats the sum of the calls.
+                // Its counts are the sum of the model calls, which may have been counted already.
                 if self.tally.is_empty() {
-                    self.count(&event, out);
+                    self.count_usage(&event, out);
                 }
                 return Some(self.verdict(event));
             }
@@ -127,106 +58,135 @@ impl Turn {
         None
     }
 
-    fn item(&mut self, mut item: Item, out: &mut Output) {
-        let fresh = match item.kind.as_str() {
-            "userMessage" => return,
-            "agentMessage" => Open::Message,
-            "reasoning" => Open::Reasoning { streamed: false },
-            "toolCall" => Open::Tool { shown: false },
-            _ => return out.progress(),
+    /// Once the turn has been asked for, an event that names no turn counts as its own too.
+    fn owns(&self, event: &Event) -> bool {
+        !self.id.is_empty() && event.turn_id().is_none_or(|id| id == self.id)
+    }
+
+    fn on_delta(&mut self, event: Event, out: &mut Output) {
+        let Some(open) = self.open_items.get_mut(&event.item_id) else {
+            return;
         };
-        out.progress();
-        if self.open.len() >= MAX_OPEN_ITEMS {
+
+        let is_text = event.field.is_none_or(|field| field == "text");
+        match open {
+            OpenItem::Message if is_text => self.answer.append(event.delta, out),
+            OpenItem::Reasoning { streamed } => {
+                *streamed = true;
+                out.thinking(event.delta);
+            }
+            OpenItem::Message | OpenItem::Tool { .. } => out.progress(),
+        }
+    }
+
+    fn on_item_running(&mut self, mut item: Item, out: &mut Output) {
+        if item.kind == "userMessage" {
             return;
         }
-        if let Open::Tool {
-            shown: shown @ false,
-        } = self.open.entry(item.item_id.clone()).or_insert(fresh)
-        {
-            *shown = item
-                .args
-                .as_deref()
-                .is_some_and(|args| json::parse::<Raw>(args).is_some());
-            if *shown {
-                show_use(&mut item, out);
+        out.progress();
+
+        let initial = match item.kind.as_str() {
+            "agentMessage" => OpenItem::Message,
+            "reasoning" => OpenItem::Reasoning { streamed: false },
+            "toolCall" => OpenItem::Tool { shown: false },
+            _ => return,
+        };
+        if self.open_items.len() >= MAX_OPEN_ITEMS {
+            return;
+        }
+        let id = item.item_id.clone();
+        let open = self.open_items.entry(id).or_insert(initial);
+
+        // A tool call is shown once, as soon as all of its arguments have arrived.
+        if matches!(open, OpenItem::Tool { shown: false }) {
+            if item.has_complete_args() {
+                *open = OpenItem::Tool { shown: true };
+                show_tool_use(&mut item, out);
             } else {
                 out.tool_running(&item.item_id);
             }
         }
     }
 
-    fn completed(&mut self, mut item: Item, out: &mut Output) {
-        match (item.kind.as_str(), self.open.remove(&item.item_id)) {
-            ("userMessage", _) | (_, Some(Open::Reasoning { streamed: true })) => {}
-            ("agentMessage", _) => self.answer.complete(item.text.unwrap_or_default(), out),
-            ("reasoning", _) => out.thinking(
-                item.text
-                    .or(item.summary.map(|parts| parts.join("\n")))
-                    .unwrap_or_default(),
-            ),
-            ("toolCall", open) => {
-                if !matches!(open, Some(Open::Tool { shown: true })) {
-                    show_use(&mut item, out);
+    fn on_item_completed(&mut self, mut item: Item, out: &mut Output) {
+        let open = self.open_items.remove(&item.item_id);
+        if open == Some(OpenItem::Reasoning { streamed: true }) {
+            return;
+        }
+
+        match item.kind.as_str() {
+            "userMessage" => {}
+            "agentMessage" => {
+                let text = item.text.unwrap_or_default();
+                self.answer.complete_message(text, out);
+            }
+            "reasoning" => show_reasoning(item, out),
+            "toolCall" => {
+                if open != Some(OpenItem::Tool { shown: true }) {
+                    show_tool_use(&mut item, out);
                 }
-                let output = item
-                    .visible_output
-                    .filter(|output| !output.is_empty())
-                    .or(item.failure_reason);
-                out.tool_result(
-                    item.item_id,
-                    output.unwrap_or_default(),
-                    item.status != "completed",
-                );
+                show_tool_result(item, out);
             }
             _ => out.progress(),
         }
     }
 
-    /// Whether `inputTokens` holds the cache depends on the provider. `promptTokens` always does.
-    fn count(&mut self, event: &Event, out: &mut Output) {
-        let Some(counts) = &event.usage else { return };
-        let read = counts.cache_read_tokens.unwrap_or(counts.cached_tokens);
-        let write = counts.cache_write_tokens.unwrap_or(0);
-        let input = event
-            .prompt_tokens
-            .unwrap_or(counts.input_tokens)
-            .saturating_sub(read)
-            .saturating_sub(write);
-        let model = event.model_id.as_ref().unwrap_or(&self.model);
-        self.tally
-            .add(Usage::new(model, input, counts.output_tokens, read, write));
+    fn count_usage(&mut self, event: &Event, out: &mut Output) {
+        let Some(usage) = event.usage(&self.model) else {
+            return;
+        };
+        self.tally.add(usage);
         out.usage(&self.tally);
-        if matches!(
-            event.finish_reason.as_deref(),
-            Some("length" | "max_tokens")
-        ) {
+
+        let finish_reason = event.finish_reason.as_deref();
+        if matches!(finish_reason, Some("length" | "max_tokens")) {
             out.warn("an answer was cut off at the model's output limit");
         }
     }
 
     fn verdict(&self, event: Event) -> Outcome {
-        let TurnError { kind, message } = event.error.unwrap_or_default();
-        let words = Some(message)
-            .filter(|message| !message.is_empty())
-            .or(event.reason);
-        let error =
-            words.unwrap_or_else(|| format!("the turn ended as `{}`", excerpt(&event.terminal)));
-        match (event.terminal.as_str(), kind.as_str()) {
-            ("completed", _) => Outcome::completed(self.answer.text()),
-            ("cancelled", _) => Outcome::aborted(error),
-            (_, "authRequired") => {
-                Outcome::failed(error).hint("run `muse login`, or set META_API_KEY")
-            }
-            _ => Outcome::failed(error),
+        if event.terminal == "completed" {
+            return Outcome::completed(self.answer.text());
+        }
+
+        let error = event.error.unwrap_or_default();
+        let message = if !error.message.is_empty() {
+            error.message
+        } else if let Some(reason) = event.reason {
+            reason
+        } else {
+            format!("the turn ended as `{}`", excerpt(&event.terminal))
+        };
+
+        if event.terminal == "cancelled" {
+            Outcome::aborted(message)
+        } else if error.kind == "authRequired" {
+            Outcome::failed(message).hint("run `muse login`, or set META_API_KEY")
+        } else {
+            Outcome::failed(message)
         }
     }
 }
 
-fn show_use(item: &mut Item, out: &mut Output) {
-    let input = match item.args.take().filter(|args| !args.is_empty()) {
-        Some(args) if json::parse::<Raw>(&args).is_some() => args,
-        Some(args) => json!({"args": args}).to_string(),
-        None => "{}".into(),
+fn show_reasoning(item: Item, out: &mut Output) {
+    if let Some(text) = item.text {
+        out.thinking(text);
+    } else if let Some(summary) = item.summary {
+        out.thinking(summary.join("\n"));
+    }
+}
+
+fn show_tool_use(item: &mut Item, out: &mut Output) {
+    let input = item.take_tool_input();
+    let name = item.tool.as_deref().unwrap_or("tool");
+    out.tool_use(&item.item_id, name, input);
+}
+
+fn show_tool_result(item: Item, out: &mut Output) {
+    let output = match item.visible_output {
+        Some(output) if !output.is_empty() => output,
+        _ => item.failure_reason.unwrap_or_default(),
     };
-    out.tool_use(&item.item_id, item.tool.as_deref().unwrap_or("tool"), input);
+    let failed = item.status != "completed";
+    out.tool_result(item.item_id, output, failed);
 }

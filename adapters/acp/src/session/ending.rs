@@ -3,68 +3,66 @@
 use paseka_adapter::{Outcome, Output, Status};
 use serde_json::json;
 
+use super::silence::SilenceWatch;
 use super::{Call, Client};
 
 /// Some agents send their last text or their usage after the reply to the prompt.
-pub const QUIET: &str = "quiet";
+pub const QUIET_TIMER: &str = "quiet";
 const QUIET_MS: u32 = 250;
-const QUIET_WAITS: u32 = 7;
+const MAX_QUIET_EXTENSIONS: u32 = 7;
 
-/// `session/close` frees the lock that some agents hold on a session.
-pub const CLOSE: &str = "close";
+/// `session/close` frees the lock that some agents hold on a session. This limits the wait for it.
+pub const CLOSE_TIMER: &str = "close";
 const CLOSE_MS: u32 = 2_000;
 
-/// Room for the longest quiet wait, the close and the exit.
+/// This leaves room for the longest wait for quiet, the close and the exit.
 const DRAIN_MS: u32 = 6_000;
 
 impl Client {
-    /// The agent has ended its turn.
-    pub(super) fn drain(&mut self, verdict: Outcome, out: &mut Output) {
-        self.decide(verdict, out);
+    /// The agent has ended its turn. Waits for its last notifications before closing the session.
+    pub(super) fn end_turn(&mut self, verdict: Outcome, out: &mut Output) {
+        self.record_verdict(verdict, out);
         out.settle_within(DRAIN_MS);
-        (self.heard, self.waits) = (false, 0);
-        out.set_timer(QUIET, QUIET_MS);
+
+        self.silence = SilenceWatch::default();
+        out.set_timer(QUIET_TIMER, QUIET_MS);
     }
 
-    pub(super) fn quiet(&mut self, out: &mut Output) {
-        if self.is_still_talking(QUIET_WAITS) {
-            out.set_timer(QUIET, QUIET_MS);
-        } else if self.greeting.can_close() {
-            self.peer.call(
-                Call::Close,
-                "session/close",
-                json!({"sessionId": self.session_id}),
-                out,
-            );
-            out.set_timer(CLOSE, CLOSE_MS);
+    pub(super) fn on_quiet_timer(&mut self, out: &mut Output) {
+        let keep_waiting = self.silence.end_period(MAX_QUIET_EXTENSIONS);
+        if keep_waiting {
+            out.set_timer(QUIET_TIMER, QUIET_MS);
+        } else if self.greeting.can_close_session() {
+            let params = json!({"sessionId": self.session_id});
+            self.peer.call(Call::Close, "session/close", params, out);
+            out.set_timer(CLOSE_TIMER, CLOSE_MS);
         } else {
-            self.leave(out);
+            self.disconnect(out);
         }
     }
 
-    /// The client gives up.
-    pub(super) fn stop(&mut self, failure: Outcome, out: &mut Output) {
-        self.decide(failure, out);
-        self.leave(out);
+    /// Ends the run without waiting for the agent.
+    pub(super) fn fail(&mut self, failure: Outcome, out: &mut Output) {
+        self.record_verdict(failure, out);
+        self.disconnect(out);
     }
 
-    pub(super) fn leave(&mut self, out: &mut Output) {
-        out.clear_timer(CLOSE);
+    pub(super) fn disconnect(&mut self, out: &mut Output) {
+        out.clear_timer(CLOSE_TIMER);
         self.peer.close(out);
         out.settle();
     }
 
-    /// Whether an update came during the last wait, and another wait is allowed.
-    pub(super) fn is_still_talking(&mut self, max_waits: u32) -> bool {
-        self.waits = self.waits.saturating_add(1);
-        std::mem::take(&mut self.heard) && self.waits <= max_waits
-    }
-
-    /// The first failure stands. A late update can still show that a completed turn broke plan.
-    fn decide(&mut self, verdict: Outcome, out: &mut Output) {
-        self.verdict
-            .take_if(|earlier| earlier.status == Status::Completed);
-        self.verdict.get_or_insert(verdict);
-        self.peer.abandon(Call::supplement, out);
+    /// The first failure stands. A success does not, because a late update can still show that the
+    /// turn broke plan.
+    fn record_verdict(&mut self, verdict: Outcome, out: &mut Output) {
+        let has_failed = self
+            .verdict
+            .as_ref()
+            .is_some_and(|earlier| earlier.status != Status::Completed);
+        if !has_failed {
+            self.verdict = Some(verdict);
+        }
+        self.peer.abandon_calls(Call::supplement_id, out);
     }
 }

@@ -1,23 +1,23 @@
 //! The conversation with an agent: one session, one prompt.
 
 mod ending;
+mod silence;
 mod startup;
 
 use paseka_adapter::{End, Outcome, Output, Request, ResumeVerdict, Session, Status, json};
-use paseka_jsonrpc::{Incoming, Peer, RequestId, RpcError, client_info, conclude};
+use paseka_jsonrpc::{Incoming, Peer, RequestId, RpcError, final_outcome};
 use serde_json::{Value, json};
 
-use crate::failure::ApiErrors;
-use crate::greeting::{Greeting, PROTOCOL_VERSION};
+use self::silence::SilenceWatch;
+use crate::api_errors::ApiErrors;
+use crate::greeting::Greeting;
 use crate::kimi::UsageFiles;
-use crate::permission;
+use crate::resume::{Stage, resume_verdict};
 use crate::settings::Settings;
 use crate::turn::Turn;
-use crate::update::Notice;
+use crate::update::{Notification, Update};
 use crate::vendor::{Quirk, Vendor};
-
-/// Agents start MCP servers and fetch model lists while they open a session.
-const HANDSHAKE_MS: u32 = 60_000;
+use crate::{permission, reasonix};
 
 const LOGIN_ERRORS: &[&str] = &[
     "authenticat",
@@ -41,22 +41,22 @@ const HINTS: &[(&str, &str)] = &[
     ),
 ];
 
+/// A request to the agent that awaits its reply.
 enum Call {
     Initialize,
     Authenticate,
-    Open(&'static str),
-    Set,
+    OpenSession { method: &'static str },
+    ChangeSetting,
     Prompt,
-    Steer(u32),
+    Steer { supplement_id: u32 },
     Close,
 }
 
 impl Call {
-    fn supplement(&self) -> Option<u32> {
-        if let Self::Steer(id) = self {
-            Some(*id)
-        } else {
-            None
+    fn supplement_id(&self) -> Option<u32> {
+        match self {
+            Self::Steer { supplement_id } => Some(*supplement_id),
+            _ => None,
         }
     }
 }
@@ -72,10 +72,8 @@ pub struct Client {
     turn: Option<Turn>,
     verdict: Option<Outcome>,
     cancelled: bool,
-    /// An update has come since the running timer was set.
-    heard: bool,
-    /// How often the running timer has been set again.
-    waits: u32,
+    unlock_retries: u32,
+    silence: SilenceWatch,
     api_errors: ApiErrors,
     usage_files: Option<UsageFiles>,
 }
@@ -92,140 +90,209 @@ impl Client {
             turn: None,
             verdict: None,
             cancelled: false,
-            heard: false,
-            waits: 0,
+            unlock_retries: 0,
+            silence: SilenceWatch::default(),
             api_errors: ApiErrors::default(),
             usage_files: None,
         }
     }
 
-    fn reply(&mut self, call: Call, result: Result<String, RpcError>, out: &mut Output) {
-        match (call, result) {
-            (Call::Initialize, Ok(result)) => self.initialized(&result, out),
-            (Call::Initialize, Err(error)) => self.stop(failed("initialize", &error), out),
-            (Call::Authenticate, Ok(_)) => self.open(out),
-            (Call::Authenticate, Err(error)) => self.stop(failed("authenticate", &error), out),
-            (Call::Open(_), Ok(result)) => self.opened(&result, out),
-            (Call::Open(method), Err(error)) => self.not_opened(failed(method, &error), out),
-            (Call::Set, result) => match self.settings.reply(result, out) {
-                Some(failure) => self.stop(self.with_resume_verdict(failure, false), out),
-                None => self.configure(out),
+    /// Whether the run has been cancelled, or has its verdict.
+    fn is_ending(&self) -> bool {
+        self.cancelled || self.verdict.is_some()
+    }
+
+    fn on_reply(&mut self, call: Call, reply: Result<String, RpcError>, out: &mut Output) {
+        match call {
+            Call::Initialize => match reply {
+                Ok(result) => self.on_initialized(&result, out),
+                Err(error) => self.fail(error.to_failure("initialize"), out),
             },
-            (Call::Prompt, Ok(result)) => {
-                if let Some(verdict) = self.turn.as_mut().map(|turn| turn.reply(&result, out)) {
-                    self.drain(verdict, out);
-                }
-            }
-            (Call::Prompt, Err(error)) => {
-                self.drain(
-                    self.with_resume_verdict(Outcome::failed(error.to_string()), false),
-                    out,
-                );
-            }
-            (Call::Steer(id), Ok(result)) if is_queued(&result) => out.supplement_done(id, Ok(())),
-            (Call::Steer(id), Ok(_)) => out.supplement_done(id, Err("the agent did not queue it")),
-            (Call::Steer(id), Err(error)) if error.code == RpcError::METHOD_NOT_FOUND => {
-                out.supplement_done(id, Err("this version of the agent takes no supplements"));
-            }
-            (Call::Steer(id), Err(error)) => out.supplement_done(id, Err(&error.to_string())),
-            (Call::Close, _) => self.leave(out),
+            Call::Authenticate => match reply {
+                Ok(_) => self.open_session(out),
+                Err(error) => self.fail(error.to_failure("authenticate"), out),
+            },
+            Call::OpenSession { method } => match reply {
+                Ok(result) => self.on_session_opened(&result, out),
+                Err(error) => self.on_open_failed(error.to_failure(method), out),
+            },
+            Call::ChangeSetting => self.on_setting_reply(reply, out),
+            Call::Prompt => self.on_prompt_reply(reply, out),
+            Call::Steer { supplement_id } => report_supplement(supplement_id, reply, out),
+            Call::Close => self.disconnect(out),
         }
     }
 
-    fn notification(
+    fn on_prompt_reply(&mut self, reply: Result<String, RpcError>, out: &mut Output) {
+        let Some(turn) = &mut self.turn else {
+            return;
+        };
+        let verdict = match reply {
+            Ok(result) => turn.read_prompt_reply(&result, out),
+            Err(error) => {
+                let failure = Outcome::failed(error.to_string());
+                self.with_resume_verdict(failure, Stage::Opened)
+            }
+        };
+        self.end_turn(verdict, out);
+    }
+
+    fn on_notification(
         &mut self,
         method: &str,
-        notice: Notice,
+        notification: Notification,
         line: &str,
         out: &mut Output,
-    ) -> Option<()> {
-        self.heard = true;
-        let turn = self.turn.as_mut()?;
+    ) {
+        self.silence.note_notification();
+        let Some(turn) = &mut self.turn else {
+            return;
+        };
+
+        // A sub-agent's work keeps the run alive, and is not its answer.
+        if let Some(session_id) = &notification.session_id
+            && *session_id != self.session_id
+        {
+            out.progress();
+            return;
+        }
+
         match method {
-            // A sub-agent's work keeps the run alive, and is not its answer.
-            _ if notice.session_id.is_some_and(|id| id != self.session_id) => out.progress(),
             "session/update" | "session/notification" => {
-                let (kind, update) = notice.update?.classify(line)?;
-                let was_active = turn.active;
-                let failure = turn.update(kind, update, out);
-                let is_live = self.verdict.is_none() && !self.cancelled;
-                if turn.active && !was_active && is_live && self.request.steerable {
-                    out.supplement_ready(self.vendor.steer.is_some());
+                if let Some(update) = notification.update {
+                    self.on_update(update, line, out);
                 }
-                self.stop(failure?, out);
-                out.settle_within(0);
             }
-            "_reasonix.io/session/status_update" => turn.meter.reasonix_status(line, out),
+            reasonix::STATUS_METHOD => turn.meter.read_reasonix_status(line, out),
             _ => {}
         }
-        None
     }
 
-    fn answer(&mut self, id: &RequestId, method: &str, line: &str, out: &mut Output) {
+    fn on_update(&mut self, update: Box<Update>, line: &str, out: &mut Output) {
+        let Some(turn) = &mut self.turn else {
+            return;
+        };
+        let Some((kind, update)) = update.classify(line) else {
+            return;
+        };
+
+        let was_active = turn.active;
+        let failure = turn.read_update(kind, update, out);
+
+        // The agent's first activity shows that there is a turn for a supplement to reach.
+        let became_active = turn.active && !was_active;
+        if became_active && self.request.steerable && !self.is_ending() {
+            out.supplement_ready(self.vendor.steer.is_some());
+        }
+
+        if let Some(failure) = failure {
+            self.fail(failure, out);
+            // The agent is breaking plan or retrying without end, so it gets no time to exit.
+            out.settle_within(0);
+        }
+    }
+
+    fn on_request(&self, id: &RequestId, method: &str, line: &str, out: &mut Output) {
         if method != "session/request_permission" {
-            return self.peer.refuse_unknown(id, method, out);
+            self.peer.refuse_unknown(id, method, out);
+            return;
         }
-        if self.cancelled || self.verdict.is_some() {
-            return self
-                .peer
-                .reply(id, json!({"outcome": {"outcome": "cancelled"}}), out);
+        if self.is_ending() {
+            let result = json!({"outcome": {"outcome": "cancelled"}});
+            self.peer.reply(id, result, out);
+            return;
         }
-        match permission::choose(self.vendor, &self.request, line, out) {
-            Some(option) => self.peer.reply(
-                id,
-                json!({"outcome": {"outcome": "selected", "optionId": option}}),
-                out,
-            ),
-            None => self.peer.refuse(
-                id,
-                RpcError::INTERNAL,
-                "no offered option suits an unattended run",
-                out,
-            ),
+
+        match permission::choose_option(self.vendor, &self.request, line, out) {
+            Some(option_id) => {
+                let result = json!({"outcome": {"outcome": "selected", "optionId": option_id}});
+                self.peer.reply(id, result, out);
+            }
+            None => {
+                let message = "no offered option suits an unattended run";
+                self.peer.refuse(id, RpcError::INTERNAL, message, out);
+            }
+        }
+    }
+
+    /// Adds what the failure says about the session, if this run was to resume one.
+    fn with_resume_verdict(&self, failure: Outcome, stage: Stage) -> Outcome {
+        if self.request.resume.is_none() || self.cancelled {
+            return failure;
+        }
+        let verdict = resume_verdict(&failure, stage);
+        failure.resume(verdict)
+    }
+
+    /// The verdict. A success gets its text only now, because text can follow the prompt's reply.
+    fn take_verdict(&mut self) -> Option<Outcome> {
+        let verdict = self.verdict.take()?;
+        if let Some(turn) = &self.turn
+            && verdict.status == Status::Completed
+        {
+            return Some(self.api_errors.outcome_of(turn.answer_text()));
+        }
+        Some(verdict)
+    }
+
+    fn with_hint(&self, outcome: Outcome) -> Outcome {
+        if outcome.hint.is_some() {
+            outcome
+        } else if outcome.error_has(LOGIN_ERRORS) {
+            outcome.hint(self.greeting.login_hint(self.vendor))
+        } else {
+            outcome.hint_from(HINTS)
         }
     }
 }
 
-fn failed(method: &str, error: &RpcError) -> Outcome {
-    Outcome::failed(format!("`{method}` failed: {error}"))
+/// Tells the host what the agent's reply says of a supplement.
+fn report_supplement(id: u32, reply: Result<String, RpcError>, out: &mut Output) {
+    match reply {
+        Ok(result) if is_queued(&result) => out.supplement_done(id, Ok(())),
+        Ok(_) => out.supplement_done(id, Err("the agent did not queue it")),
+        Err(error) if error.code == RpcError::METHOD_NOT_FOUND => {
+            out.supplement_done(id, Err("this version of the agent takes no supplements"));
+        }
+        Err(error) => out.supplement_done(id, Err(&error.to_string())),
+    }
 }
 
 /// Kiro answers `{"queued": true}`. Grok answers with a status, which some builds wrap in `result`.
 fn is_queued(result: &str) -> bool {
     let result: Value = json::parse(result).unwrap_or_default();
-    let result = result.get("result").unwrap_or(&result);
-    result["queued"] == true || result["status"] == "queued"
+    let unwrapped = result.get("result").unwrap_or(&result);
+    unwrapped["queued"] == true || unwrapped["status"] == "queued"
 }
 
 impl Session for Client {
     fn start(&mut self, out: &mut Output) {
-        let params = json!({"protocolVersion": PROTOCOL_VERSION, "clientInfo": client_info(), "clientCapabilities": {}});
-        self.peer
-            .handshake(Call::Initialize, "initialize", params, HANDSHAKE_MS, out);
+        self.initialize(out);
     }
 
     fn stdout(&mut self, line: &str, out: &mut Output) {
-        match self.peer.read(line) {
-            Some(Incoming::Notification(method, notice)) => {
-                _ = self.notification(&method, notice, line, out)
+        let Some(incoming) = self.peer.read(line) else {
+            return;
+        };
+        match incoming {
+            Incoming::Notification(method, notification) => {
+                self.on_notification(&method, notification, line, out);
             }
-            Some(Incoming::Reply(call, result)) => self.reply(call, result, out),
-            Some(Incoming::Request(id, method)) => self.answer(&id, &method, line, out),
-            None => {}
+            Incoming::Reply(call, reply) => self.on_reply(call, reply, out),
+            Incoming::Request(id, method) => self.on_request(&id, &method, line, out),
         }
     }
 
     fn stderr(&mut self, line: &str, _: &mut Output) {
-        self.api_errors.read(line);
+        self.api_errors.read_stderr(line);
     }
 
     fn timer(&mut self, name: &str, out: &mut Output) {
         match name {
-            ending::QUIET => self.quiet(out),
-            ending::CLOSE => self.leave(out),
-            _ if self.cancelled || self.verdict.is_some() => {}
-            startup::UNLOCK => self.open(out),
-            startup::REPLAY => self.replayed(out),
+            startup::UNLOCK_TIMER if !self.is_ending() => self.open_session(out),
+            startup::REPLAY_TIMER if !self.is_ending() => self.on_replay_timer(out),
+            ending::QUIET_TIMER => self.on_quiet_timer(out),
+            ending::CLOSE_TIMER => self.disconnect(out),
             _ => {}
         }
     }
@@ -233,65 +300,55 @@ impl Session for Client {
     fn cancel(&mut self, _: &str, out: &mut Output) {
         self.cancelled = true;
         out.supplement_ready(false);
+
         if self.turn.is_none() {
-            self.peer.abandon(Call::supplement, out);
+            self.peer.abandon_calls(Call::supplement_id, out);
             self.peer.close(out);
         } else if self.verdict.is_none() {
-            self.peer
-                .notify("session/cancel", json!({"sessionId": self.session_id}), out);
+            let params = json!({"sessionId": self.session_id});
+            self.peer.notify("session/cancel", params, out);
         }
     }
 
     fn supplement(&mut self, id: u32, text: String, out: &mut Output) {
-        let Some(steer) = self
-            .vendor
-            .steer
-            .as_ref()
-            .filter(|_| self.verdict.is_none())
-        else {
-            return out.supplement_done(id, Err("there is no turn that takes supplements"));
+        let steer = match &self.vendor.steer {
+            Some(steer) if self.verdict.is_none() => steer,
+            _ => {
+                out.supplement_done(id, Err("there is no turn that takes supplements"));
+                return;
+            }
         };
-        let mut params = json!({"sessionId": self.session_id, steer.text_field: text});
-        if let Some(field) = steer.id_field {
-            params[field] = json!(format!("{}-{id}", self.request.run_id));
+
+        let mut params = json!({"sessionId": self.session_id});
+        params[steer.text_field] = json!(text);
+        if let Some(id_field) = steer.id_field {
+            let unique_id = format!("{}-{id}", self.request.run_id);
+            params[id_field] = json!(unique_id);
         }
-        self.peer.call(Call::Steer(id), steer.method, params, out);
+
+        let call = Call::Steer { supplement_id: id };
+        self.peer.call(call, steer.method, params, out);
     }
 
     fn exit(&mut self, _: &End, out: &mut Output) {
-        let unreported = self
-            .turn
-            .as_ref()
-            .is_some_and(|turn| !turn.meter.has_tokens());
-        if unreported && self.vendor.has(Quirk::UsageInKimiFiles) {
+        let Some(turn) = &self.turn else {
+            return;
+        };
+        if self.vendor.has(Quirk::UsageInKimiFiles) && !turn.meter.has_tokens() {
             self.usage_files = UsageFiles::start(&self.request, &self.session_id, out);
         }
     }
 
     fn step(&mut self, name: &str, output: Result<&str, &str>, out: &mut Output) {
         if let Some(files) = &mut self.usage_files {
-            files.step(name, output, out);
+            files.on_step(name, output, out);
         }
     }
 
     fn finish(&mut self, end: &End) -> Outcome {
-        let verdict = self
-            .verdict
-            .take()
-            .map(|verdict| match (&self.turn, verdict.status) {
-                (Some(turn), Status::Completed) => {
-                    self.api_errors.judge(Outcome::completed(turn.text()))
-                }
-                _ => verdict,
-            });
-        let mut outcome = conclude(verdict, self.peer.awaited(), end);
+        let verdict = self.take_verdict();
+        let mut outcome = final_outcome(verdict, self.peer.pending_handshake(), end);
         outcome.forget_session = outcome.resume == ResumeVerdict::Rejected;
-        match outcome.hint {
-            Some(_) => outcome,
-            None if outcome.error_has(LOGIN_ERRORS) => {
-                outcome.hint(self.greeting.login_hint(self.vendor))
-            }
-            None => outcome.hint_from(HINTS),
-        }
+        self.with_hint(outcome)
     }
 }
