@@ -4,124 +4,144 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use sha2::{Digest, Sha256};
 
-use crate::{cargo, command, output, paseka, root, run, target_dir};
+use crate::process::{cargo, command, output, run};
+use crate::workspace::{self, root, target_dir};
+use crate::{files, real};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+const TUTORIAL_TEST: &str = "real::authoring::the_tutorial";
 
 /// `dist/paseka-VERSION-TARGET.tar.gz`, with its checksum beside it.
 pub fn archive() -> Result<()> {
-    let name = format!(
-        "paseka-{VERSION}-{}",
-        output(&mut command("rustc", &["--print", "host-tuple"]))?
-    );
-    let (binary, stage) = (paseka(true)?, tempfile::tempdir()?);
-    let dir = stage.path().join(&name);
-    fs::create_dir_all(dir.join("completions"))?;
-    fs::copy(&binary, dir.join("paseka"))?;
-    run(command("strip", &[]).arg(dir.join("paseka")))?;
-    run(command("cp", &["-R", "README.md", "LICENSE", "docs"]).arg(&dir))?;
-    for (shell, file) in [
-        ("bash", "paseka.bash"),
-        ("zsh", "_paseka"),
-        ("fish", "paseka.fish"),
-    ] {
-        fs::write(
-            dir.join("completions").join(file),
-            output(&mut command(dir.join("paseka"), &["completions", shell]))? + "\n",
-        )?;
-    }
+    let target = output(&mut command("rustc", &["--print", "host-tuple"]))?;
+    let name = format!("paseka-{VERSION}-{target}");
+    let binary = workspace::build_release_binary()?;
+    let stage = tempfile::tempdir()?;
+    write_contents(&binary, &stage.path().join(&name))?;
+
     fs::create_dir_all("dist")?;
-    let archive = format!("{name}.tar.gz");
-    run(command("tar", &["-czf", &format!("dist/{archive}"), "-C"])
-        .arg(stage.path())
-        .arg(&name))?;
-    let digest = hex::encode(Sha256::digest(fs::read(format!("dist/{archive}"))?));
-    fs::write(
-        format!("dist/{archive}.sha256"),
-        format!("{digest}  {archive}\n"),
-    )?;
-    println!("dist/{archive}");
+    let archive_name = format!("{name}.tar.gz");
+    let archive_path = format!("dist/{archive_name}");
+    let mut tar = command("tar", &["-czf", &archive_path]);
+    tar.arg("-C").arg(stage.path()).arg(&name);
+    run(&mut tar)?;
+
+    let digest = files::sha256(&fs::read(&archive_path)?);
+    let checksum_line = format!("{digest}  {archive_name}\n");
+    fs::write(format!("{archive_path}.sha256"), checksum_line)?;
+    println!("{archive_path}");
     Ok(())
 }
 
-/// Installs the last commit both ways, and runs the tutorial with the binary from the packaged crate.
-pub fn check_install() -> Result<()> {
-    let scratch = tempfile::tempdir()?;
-    let from_git = install(
-        &scratch.path().join("from-git"),
-        &["--git", &format!("file://{}", root().display()), "paseka"],
-    )?;
-    try_out(&from_git, &scratch.path().join("git-colony"))?;
+/// Fills `dir` with what the archive holds.
+fn write_contents(binary: &Path, dir: &Path) -> Result<()> {
+    let completions = dir.join("completions");
+    fs::create_dir_all(&completions)?;
 
-    run(&mut cargo(&[
-        "package",
-        "--package",
-        "paseka",
-        "--locked",
-        "--no-verify",
-        "--allow-dirty",
-    ]))?;
-    run(command("tar", &["-xzf"])
-        .arg(target_dir().join(format!("package/paseka-{VERSION}.crate")))
-        .arg("-C")
-        .arg(scratch.path()))?;
-    let unpacked = scratch.path().join(format!("paseka-{VERSION}"));
-    let from_crate = install(
-        &scratch.path().join("from-crate"),
-        &[
-            "--path",
-            unpacked.to_str().context("the path is not UTF-8")?,
-        ],
-    )?;
-    fs::remove_dir_all(unpacked)?;
-    try_out(&from_crate, &scratch.path().join("crate-colony"))?;
-    crate::real::run_with(&["real::authoring::the_tutorial".into()], Some(&from_crate))
+    let paseka = dir.join("paseka");
+    fs::copy(binary, &paseka)?;
+    run(command("strip", &[]).arg(&paseka))?;
+    run(command("cp", &["-R", "README.md", "LICENSE", "docs"]).arg(dir))?;
+
+    write_completions(&paseka, "bash", &completions.join("paseka.bash"))?;
+    write_completions(&paseka, "zsh", &completions.join("_paseka"))?;
+    write_completions(&paseka, "fish", &completions.join("paseka.fish"))
 }
 
-fn install(prefix: &Path, source: &[&str]) -> Result<PathBuf> {
-    // The target folder is shared for wasmtime's sake. Cargo cannot tell a git checkout of paseka from
-    // the working tree there, and would take either one's build for the other's.
-    let forget = || run(&mut cargo(&["clean", "--release", "--package", "paseka"]));
-    forget()?;
-    run(cargo(&["install", "--locked"])
-        .args(source)
-        .arg("--root")
-        .arg(prefix)
-        .arg("--target-dir")
-        .arg(target_dir()))?;
-    forget()?;
+fn write_completions(paseka: &Path, shell: &str, file: &Path) -> Result<()> {
+    let script = output(&mut command(paseka, &["completions", shell]))?;
+    fs::write(file, script + "\n")?;
+    Ok(())
+}
+
+/// Installs the last commit both ways, and runs the tutorial with the binary from the packaged
+/// crate.
+pub fn check_install() -> Result<()> {
+    let scratch_dir = tempfile::tempdir()?;
+    let scratch = scratch_dir.path();
+
+    let from_git = install_from_git(scratch)?;
+    try_out(&from_git, &scratch.join("git-colony"))?;
+
+    let from_crate = install_from_crate(scratch)?;
+    try_out(&from_crate, &scratch.join("crate-colony"))?;
+    real::run_tests(&[TUTORIAL_TEST.to_owned()], Some(&from_crate))
+}
+
+fn install_from_git(scratch: &Path) -> Result<PathBuf> {
+    let url = format!("file://{}", root().display());
+    install(&scratch.join("from-git"), &["--git", &url, "paseka"])
+}
+
+fn install_from_crate(scratch: &Path) -> Result<PathBuf> {
+    let mut package = cargo(&["package", "--package", "paseka"]);
+    package.args(["--locked", "--no-verify", "--allow-dirty"]);
+    run(&mut package)?;
+
+    let crate_file = target_dir().join(format!("package/paseka-{VERSION}.crate"));
+    let mut unpack = command("tar", &["-xzf"]);
+    unpack.arg(crate_file).arg("-C").arg(scratch);
+    run(&mut unpack)?;
+
+    let unpacked = scratch.join(format!("paseka-{VERSION}"));
+    let unpacked = unpacked.to_str().context("the path is not UTF-8")?;
+    let binary = install(&scratch.join("from-crate"), &["--path", unpacked])?;
+    fs::remove_dir_all(unpacked)?;
+    Ok(binary)
+}
+
+/// Runs `cargo install`, and gives the binary's path.
+fn install(prefix: &Path, source_args: &[&str]) -> Result<PathBuf> {
+    let mut install = cargo(&["install", "--locked"]);
+    install.args(source_args);
+    install.arg("--root").arg(prefix);
+    install.arg("--target-dir").arg(target_dir());
+
+    // The target folder is shared for wasmtime's sake. Cargo cannot tell a git checkout of paseka
+    // from the working tree there, and would take either one's build for the other's.
+    clean_release_build()?;
+    run(&mut install)?;
+    clean_release_build()?;
     Ok(prefix.join("bin/paseka"))
 }
 
-/// With no Rust on `PATH`, so that no wasm target can be in use either.
+fn clean_release_build() -> Result<()> {
+    run(&mut cargo(&["clean", "--release", "--package", "paseka"]))
+}
+
 fn try_out(binary: &Path, dir: &Path) -> Result<()> {
     fs::create_dir_all(dir)?;
-    let paseka = |args: &[&str]| {
-        output(
-            command(binary, args)
-                .current_dir(dir)
-                .env_clear()
-                .env("PATH", "/usr/bin:/bin")
-                .env("HOME", dir),
-        )
-    };
-    paseka(&["init"])?;
+    run_without_rust(binary, dir, &["init"])?;
+
+    let greeting = run_without_rust(binary, dir, &["bee", "run", "hello"])?;
     ensure!(
-        paseka(&["bee", "run", "hello"])?.starts_with("Hello from hello"),
+        greeting.starts_with("Hello from hello"),
         "the bee did not greet"
     );
-    paseka(&["adapter", "new", "mine"])?;
-    for (own, written) in [
-        ("wit/adapter.wit", "mine/wit/adapter.wit"),
-        ("adapters-wit/src/lib.rs", "mine/sdk/src/lib.rs"),
-    ] {
-        ensure!(
-            fs::read(own)? == fs::read(dir.join(written))?,
-            "{written} differs from {own}"
-        );
-    }
+
+    run_without_rust(binary, dir, &["adapter", "new", "mine"])?;
+    check_copy("wit/adapter.wit", dir, "mine/wit/adapter.wit")?;
+    check_copy("adapters-wit/src/lib.rs", dir, "mine/sdk/src/lib.rs")?;
+
     println!("{} works", binary.display());
+    Ok(())
+}
+
+/// With no Rust on `PATH`, so that no wasm target can be in use either.
+fn run_without_rust(binary: &Path, dir: &Path, args: &[&str]) -> Result<String> {
+    let mut paseka = command(binary, args);
+    paseka.current_dir(dir);
+    paseka.env_clear();
+    paseka.env("PATH", "/usr/bin:/bin");
+    paseka.env("HOME", dir);
+    output(&mut paseka)
+}
+
+/// `copy`, in `dir`, must have the same bytes as the workspace's `original`.
+fn check_copy(original: &str, dir: &Path, copy: &str) -> Result<()> {
+    let expected = fs::read(original)?;
+    let found = fs::read(dir.join(copy))?;
+    ensure!(found == expected, "{copy} differs from {original}");
     Ok(())
 }

@@ -4,14 +4,14 @@ mod adapters;
 mod agents_table;
 mod bench;
 mod dist;
+mod files;
 mod fuzz;
+mod process;
 mod real;
 mod tools;
+mod workspace;
 
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail};
 
 const USAGE: &str = "\
 usage: cargo xtask TASK
@@ -25,85 +25,20 @@ usage: cargo xtask TASK
 
 fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
-    std::env::set_current_dir(root())?;
-    match args.split_first().map(|(task, rest)| (task.as_str(), rest)) {
-        Some(("adapters", [])) => adapters::rebuild(),
-        Some(("real", filters)) => real::run(filters),
-        Some(("bench", filter)) => bench::run(filter.first().map_or("", String::as_str)),
-        Some(("fuzz", [])) => fuzz::run("20", &[]),
-        Some(("fuzz", [seconds, targets @ ..])) => fuzz::run(seconds, targets),
-        Some(("dist", [])) => dist::archive(),
-        Some(("check-install", [])) => dist::check_install(),
+    std::env::set_current_dir(workspace::root())?;
+
+    let Some((task, task_args)) = args.split_first() else {
+        bail!(USAGE);
+    };
+    match (task.as_str(), task_args) {
+        ("adapters", []) => adapters::rebuild(),
+        ("real", filters) => real::run_tests(filters, None),
+        ("bench", []) => bench::run_matching(""),
+        ("bench", [filter, ..]) => bench::run_matching(filter),
+        ("fuzz", []) => fuzz::run_targets(fuzz::DEFAULT_SECONDS, &[]),
+        ("fuzz", [seconds, targets @ ..]) => fuzz::run_targets(seconds, targets),
+        ("dist", []) => dist::archive(),
+        ("check-install", []) => dist::check_install(),
         _ => bail!(USAGE),
     }
-}
-
-/// The workspace that `cargo` was run in. A shared target folder may hold a build from another checkout.
-fn root() -> PathBuf {
-    let own = std::env::var_os("CARGO_MANIFEST_DIR")
-        .map_or_else(|| env!("CARGO_MANIFEST_DIR").into(), PathBuf::from);
-    own.parent().unwrap_or(Path::new(".")).into()
-}
-
-fn target_dir() -> PathBuf {
-    root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
-}
-
-fn command(program: impl AsRef<std::ffi::OsStr>, args: &[&str]) -> Command {
-    let mut command = Command::new(program);
-    command.args(args);
-    command
-}
-
-/// Cargo, without the variables that describe this package. Build scripts that watch them would rerun.
-fn cargo(args: &[&str]) -> Command {
-    let mut cargo = command(std::env::var_os("CARGO").unwrap_or("cargo".into()), args);
-    let own = |name: &String| {
-        [
-            "CARGO_PKG_",
-            "CARGO_MANIFEST_",
-            "CARGO_BIN_",
-            "CARGO_CRATE_",
-        ]
-        .iter()
-        .any(|prefix| name.starts_with(prefix))
-    };
-    for name in std::env::vars_os()
-        .filter_map(|(name, _)| name.into_string().ok())
-        .filter(own)
-    {
-        cargo.env_remove(name);
-    }
-    cargo
-}
-
-fn run(command: &mut Command) -> Result<()> {
-    let status = command
-        .status()
-        .with_context(|| format!("cannot start {:?}", command.get_program()))?;
-    ensure!(status.success(), "{command:?} ended with {status}");
-    Ok(())
-}
-
-fn output(command: &mut Command) -> Result<String> {
-    let output = command
-        .stderr(Stdio::inherit())
-        .output()
-        .with_context(|| format!("cannot start {:?}", command.get_program()))?;
-    ensure!(
-        output.status.success(),
-        "{command:?} ended with {}",
-        output.status
-    );
-    Ok(String::from_utf8(output.stdout)?.trim().into())
-}
-
-/// Builds the binary, and gives its path.
-fn paseka(release: bool) -> Result<PathBuf> {
-    run(cargo(&["build", "--package", "paseka"]).args(release.then_some("--release")))?;
-    Ok(target_dir().join(if release {
-        "release/paseka"
-    } else {
-        "debug/paseka"
-    }))
 }

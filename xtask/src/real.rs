@@ -1,10 +1,14 @@
 //! The tests that need outside programs.
 
+use std::path::Path;
+use std::process::Command;
+
 use anyhow::Result;
 
-use crate::{cargo, command, tools};
+use crate::process::{cargo, command, run};
+use crate::tools;
 
-const TEST: [&str; 6] = [
+const BLACKBOX_TEST_ARGS: [&str; 6] = [
     "test",
     "--package",
     "paseka",
@@ -12,44 +16,46 @@ const TEST: [&str; 6] = [
     "blackbox",
     "--locked",
 ];
+const DEFAULT_FILTER: &str = "real::";
 
-pub fn run(filters: &[String]) -> Result<()> {
-    run_with(filters, None)
+/// `binary` stands in for the one that the tests would build.
+pub fn run_tests(filters: &[String], binary: Option<&Path>) -> Result<()> {
+    tools::install()?;
+    // The tests have no network to fetch an adapter's dependencies from.
+    run(&mut cargo(&["fetch", "--locked"]))?;
+    run(cargo(&BLACKBOX_TEST_ARGS).arg("--no-run"))?;
+
+    let mut tests = cargo(&BLACKBOX_TEST_ARGS);
+    tests.args(["--offline", "--", "--ignored"]);
+    if filters.is_empty() {
+        tests.arg(DEFAULT_FILTER);
+    } else {
+        tests.args(filters);
+    }
+
+    // The vendors' programs and the browser call home.
+    let mut isolated = with_only_loopback(&tests);
+    if let Some(binary) = binary {
+        isolated.env("PASEKA_TEST_BINARY", binary);
+    }
+    isolated.env("PATH", tools::search_path()?);
+    isolated.env("PASEKA_TOOLS", tools::dir());
+    run(&mut isolated)
 }
 
-/// `binary` stands in for the one that the tests would build. The vendors' programs and the browser call home, so all of it runs with only loopback in reach.
-pub fn run_with(filters: &[String], binary: Option<&std::path::Path>) -> Result<()> {
-    tools::install()?;
-    // Inside there is no network to fetch an adapter's dependencies from.
-    crate::run(&mut cargo(&["fetch", "--locked"]))?;
-    crate::run(cargo(&TEST).arg("--no-run"))?;
-    let mut test = cargo(&TEST);
-    test.args(["--offline", "--", "--ignored"])
-        .args(if filters.is_empty() {
-            vec!["real::".into()]
-        } else {
-            filters.to_vec()
-        });
-
-    let mut isolated = command(
-        "unshare",
-        if tools::is_root() {
-            &["--net"]
-        } else {
-            &["--net", "--map-root-user"]
-        },
-    );
-    isolated
-        .args(["sh", "-c", r#"ip link set lo up && exec "$@""#, "sh"])
-        .arg(test.get_program())
-        .args(test.get_args());
-    for (name, _) in test.get_envs() {
-        isolated.env_remove(name);
+/// The same Cargo command, in a network namespace of its own.
+fn with_only_loopback(cargo_command: &Command) -> Command {
+    let mut unshare = command("unshare", &["--net"]);
+    if !tools::is_root() {
+        unshare.arg("--map-root-user");
     }
-    isolated.envs(binary.map(|binary| ("PASEKA_TEST_BINARY", binary)));
-    crate::run(
-        isolated
-            .env("PATH", tools::path()?)
-            .env("PASEKA_TOOLS", tools::dir()),
-    )
+    unshare.args(["sh", "-c", r#"ip link set lo up && exec "$@""#, "sh"]);
+    unshare.arg(cargo_command.get_program());
+    unshare.args(cargo_command.get_args());
+
+    // `cargo()` only removes variables, and sets none.
+    for (name, _) in cargo_command.get_envs() {
+        unshare.env_remove(name);
+    }
+    unshare
 }

@@ -1,17 +1,23 @@
 //! Installing the outside programs that some tests need.
 
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::{command, output, root, run};
+use crate::process::{command, output, run};
+use crate::workspace::root;
 
-pub const WASM_TARGETS: [&str; 2] = ["wasm32-unknown-unknown", "wasm32-wasip2"];
+pub const PLAIN_WASM_TARGET: &str = "wasm32-unknown-unknown";
+pub const WASI_TARGET: &str = "wasm32-wasip2";
+pub const WASM_TARGETS: [&str; 2] = [PLAIN_WASM_TARGET, WASI_TARGET];
+
+/// pi needs Node 22.19 or later.
+const OLDEST_NODE: &[u32] = &[22, 19];
 
 /// Each is its makers' own package.
-const NPM: [&str; 8] = [
+const NPM_PACKAGES: [&str; 8] = [
     "@anthropic-ai/claude-code@2.1.358",
     "@earendil-works/pi-coding-agent@1.10.0",
     "opencode-ai@1.19.5",
@@ -21,79 +27,108 @@ const NPM: [&str; 8] = [
     "@github/copilot@1.0.102",
     "@agentclientprotocol/sdk@2.12.1",
 ];
-const PYPI: [&str; 3] = [
+const PYPI_PACKAGES: [&str; 3] = [
     "componentize-py==0.25.1",
     "jsonschema==4.26.0",
     "mypy==2.5.0",
 ];
-/// A program, and the Debian package that has it. Those on `PATH` already are used as they are.
-const DEBIAN: [(&str, &str); 8] = [
-    ("nats-server", "nats-server"),
-    ("docker-registry", "docker-registry"),
-    ("skopeo", "skopeo"),
-    ("chromium", "chromium"),
-    ("chromedriver", "chromium-driver"),
-    ("openssl", "openssl"),
-    ("ip", "iproute2"),
-    ("unshare", "util-linux"),
+
+struct DebianTool {
+    program: &'static str,
+    package: &'static str,
+}
+
+/// Those on `PATH` already are used as they are.
+const DEBIAN_TOOLS: [DebianTool; 8] = [
+    DebianTool {
+        program: "nats-server",
+        package: "nats-server",
+    },
+    DebianTool {
+        program: "docker-registry",
+        package: "docker-registry",
+    },
+    DebianTool {
+        program: "skopeo",
+        package: "skopeo",
+    },
+    DebianTool {
+        program: "chromium",
+        package: "chromium",
+    },
+    DebianTool {
+        program: "chromedriver",
+        package: "chromium-driver",
+    },
+    DebianTool {
+        program: "openssl",
+        package: "openssl",
+    },
+    DebianTool {
+        program: "ip",
+        package: "iproute2",
+    },
+    DebianTool {
+        program: "unshare",
+        package: "util-linux",
+    },
 ];
+
+/// Where the installed programs are, below [`dir`].
+const TOOL_BIN_DIRS: [&str; 4] = [
+    "node/bin",
+    "npm/node_modules/.bin",
+    "python/bin",
+    "cargo/bin",
+];
+/// Where Debian keeps servers.
+const SERVER_BIN_DIRS: [&str; 2] = ["/usr/sbin", "/sbin"];
 
 /// `.tools`, which git ignores, unless `PASEKA_TOOLS` names another folder.
 pub fn dir() -> PathBuf {
-    root().join(std::env::var_os("PASEKA_TOOLS").unwrap_or(".tools".into()))
+    let dir = env::var_os("PASEKA_TOOLS").unwrap_or(".tools".into());
+    root().join(dir)
 }
 
-/// `PATH` with the tools first, and with the system's folders in which Debian keeps servers.
-pub fn path() -> Result<OsString> {
-    let own = [
-        "node/bin",
-        "npm/node_modules/.bin",
-        "python/bin",
-        "cargo/bin",
-    ]
-    .map(|bin| dir().join(bin));
-    let inherited = std::env::var_os("PATH").unwrap_or_default();
-    Ok(std::env::join_paths(
-        own.into_iter()
-            .chain(std::env::split_paths(&inherited))
-            .chain(["/usr/sbin".into(), "/sbin".into()]),
-    )?)
+/// `PATH` with the tools first, and the system's servers last.
+pub fn search_path() -> Result<OsString> {
+    let inherited = env::var_os("PATH").unwrap_or_default();
+    let mut bin_dirs = Vec::new();
+    for bin_dir in TOOL_BIN_DIRS {
+        bin_dirs.push(dir().join(bin_dir));
+    }
+    bin_dirs.extend(env::split_paths(&inherited));
+    bin_dirs.extend(SERVER_BIN_DIRS.map(PathBuf::from));
+    Ok(env::join_paths(bin_dirs)?)
 }
 
 pub fn has(program: &str) -> bool {
-    path().is_ok_and(|path| std::env::split_paths(&path).any(|dir| dir.join(program).is_file()))
+    let Ok(path) = search_path() else {
+        return false;
+    };
+    env::split_paths(&path).any(|dir| dir.join(program).is_file())
+}
+
+pub fn is_root() -> bool {
+    let user_id = output(&mut command("id", &["-u"]));
+    user_id.is_ok_and(|id| id == "0")
 }
 
 pub fn install() -> Result<()> {
-    debian()?;
-    node()?;
-    once("npm", &NPM, |dir| {
-        let mut npm = command(
-            "npm",
-            &[
-                "install",
-                "--no-audit",
-                "--no-fund",
-                "--no-package-lock",
-                "--prefix",
-            ],
-        );
-        run(npm.arg(dir).args(NPM).env("PATH", path()?))
-    })?;
-    once("python", &PYPI, |dir| {
-        run(command("python3", &["-m", "venv"]).arg(dir))?;
-        run(command(dir.join("bin/pip"), &["install", "--quiet"]).args(PYPI))
-    })?;
-    WASM_TARGETS.into_iter().try_for_each(wasm_target)
+    install_debian_tools()?;
+    install_node()?;
+    install_once("npm", &NPM_PACKAGES, install_from_npm)?;
+    install_once("python", &PYPI_PACKAGES, install_from_pypi)?;
+    for target in WASM_TARGETS {
+        install_wasm_target(target)?;
+    }
+    Ok(())
 }
 
-pub fn wasm_target(target: &str) -> Result<()> {
-    if Path::new(&output(&mut command(
-        "rustc",
-        &["--print", "target-libdir", "--target", target],
-    ))?)
-    .is_dir()
-    {
+pub fn install_wasm_target(target: &str) -> Result<()> {
+    let mut rustc = command("rustc", &["--print", "target-libdir", "--target", target]);
+    let library_dir = output(&mut rustc)?;
+    if Path::new(&library_dir).is_dir() {
         return Ok(());
     }
     run(&mut command("rustup", &["target", "add", target])).with_context(|| {
@@ -102,22 +137,50 @@ pub fn wasm_target(target: &str) -> Result<()> {
 }
 
 /// Installs into a folder of its own, unless that has exactly these packages already.
-fn once(name: &str, packages: &[&str], install: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-    let (dir, wanted) = (dir().join(name), packages.join("\n"));
-    if fs::read_to_string(dir.join(".installed")).ok().as_ref() != Some(&wanted) {
-        fs::create_dir_all(&dir)?;
-        install(&dir)?;
-        fs::write(dir.join(".installed"), wanted)?;
+fn install_once(
+    folder_name: &str,
+    packages: &[&str],
+    installer: fn(&Path, &[&str]) -> Result<()>,
+) -> Result<()> {
+    let prefix = dir().join(folder_name);
+    let receipt = prefix.join(".installed");
+    let wanted = packages.join("\n");
+    if let Ok(installed) = fs::read_to_string(&receipt)
+        && installed == wanted
+    {
+        return Ok(());
     }
+
+    fs::create_dir_all(&prefix)?;
+    installer(&prefix, packages)?;
+    fs::write(receipt, wanted)?;
     Ok(())
 }
 
-fn debian() -> Result<()> {
-    let missing: Vec<&str> = DEBIAN
-        .iter()
-        .filter(|(program, _)| !has(program))
-        .map(|(_, package)| *package)
-        .collect();
+fn install_from_npm(prefix: &Path, packages: &[&str]) -> Result<()> {
+    let mut npm = command("npm", &["install"]);
+    npm.args(["--no-audit", "--no-fund", "--no-package-lock"]);
+    npm.arg("--prefix").arg(prefix);
+    npm.args(packages);
+    npm.env("PATH", search_path()?);
+    run(&mut npm)
+}
+
+fn install_from_pypi(prefix: &Path, packages: &[&str]) -> Result<()> {
+    run(command("python3", &["-m", "venv"]).arg(prefix))?;
+
+    let mut pip = command(prefix.join("bin/pip"), &["install", "--quiet"]);
+    pip.args(packages);
+    run(&mut pip)
+}
+
+fn install_debian_tools() -> Result<()> {
+    let mut missing = Vec::new();
+    for tool in DEBIAN_TOOLS {
+        if !has(tool.program) {
+            missing.push(tool.package);
+        }
+    }
     if missing.is_empty() {
         return Ok(());
     }
@@ -126,41 +189,31 @@ fn debian() -> Result<()> {
         "install these as root first: apt-get install {}",
         missing.join(" ")
     );
+
     run(&mut command("apt-get", &["update", "--quiet"]))?;
-    run(command(
-        "apt-get",
-        &["install", "--yes", "--quiet", "--no-install-recommends"],
-    )
-    .args(missing)
-    .env("DEBIAN_FRONTEND", "noninteractive"))
+    let mut apt_get = command("apt-get", &["install"]);
+    apt_get.args(["--yes", "--quiet", "--no-install-recommends"]);
+    apt_get.args(missing);
+    apt_get.env("DEBIAN_FRONTEND", "noninteractive");
+    run(&mut apt_get)
 }
 
-/// pi needs Node 22.19 or later.
-fn node() -> Result<()> {
-    let version = output(command("node", &["--version"]).env("PATH", path()?)).unwrap_or_default();
-    let numbers: Vec<u32> = version
-        .trim_start_matches('v')
-        .split('.')
-        .filter_map(|number| number.parse().ok())
-        .collect();
-    if numbers >= vec![22, 19] {
+fn install_node() -> Result<()> {
+    let version = node_version()?;
+    if version.as_slice() >= OLDEST_NODE {
         return Ok(());
     }
-    let mut create = command(
-        "micromamba",
-        &[
-            "create",
-            "--yes",
-            "--quiet",
-            "--channel",
-            "conda-forge",
-            "nodejs=24",
-            "--prefix",
-        ],
-    );
-    run(create.arg(dir().join("node"))).context("install Node 22.19 or later, or micromamba")
+    let mut micromamba = command("micromamba", &["create", "--yes", "--quiet"]);
+    micromamba.args(["--channel", "conda-forge", "nodejs=24"]);
+    micromamba.arg("--prefix").arg(dir().join("node"));
+    run(&mut micromamba).context("install Node 22.19 or later, or micromamba")
 }
 
-pub fn is_root() -> bool {
-    output(&mut command("id", &["-u"])).is_ok_and(|uid| uid == "0")
+/// The numbers of Node's version, or none if there is no Node.
+fn node_version() -> Result<Vec<u32>> {
+    let mut node = command("node", &["--version"]);
+    node.env("PATH", search_path()?);
+    let version = output(&mut node).unwrap_or_default();
+    let parts = version.trim_start_matches('v').split('.');
+    Ok(parts.filter_map(|part| part.parse().ok()).collect())
 }

@@ -1,85 +1,107 @@
 //! What the benchmarks run on.
 
-use std::fs;
-use std::io::{BufWriter, Write};
+use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::{env, fs};
 
 use anyhow::Result;
-use serde_json::json;
+use tempfile::TempDir;
 
-use crate::{command, run};
+use super::agent_output::{RESULT_LINE, SENTENCE};
+use crate::process::{command, output, run};
 
-pub const RESULT: &str =
-    r#"{"type":"result","subtype":"success","is_error":false,"result":"Done.","session_id":"s"}"#;
-const SENTENCE: &str =
-    "The handler reads the \"session\" cookie, and returns 401 when it is missing.\n";
+/// The program that the adapter of the bee `scout` launches.
+pub const SCOUT_PROGRAM: &str = "agent";
+const SCOUT_FILE: &str = "colony/.paseka/bees/scout.yaml";
+const SCOUT_YAML: &str = "adapter: cursor\nprompt_template: scout.md\nparams: {yolo: true}\n";
+/// How the name of each copy of `scout` starts.
+const COPY_PREFIX: &str = "copy";
+const RUNS_DIR: &str = "colony/.paseka/runs";
 
-/// A git repository with a colony, and a home folder beside it.
+// A generated colony has the size of the Go implementation's own.
+const BEES: usize = 7;
+const PARTIALS: usize = 29;
+const PARTIALS_IN_PROMPT: usize = 8;
+const SENTENCES_IN_PARTIAL: usize = 12;
+const SENTENCES_IN_PROMPT: usize = 20;
+
+/// A git repository with a colony in `colony`, and beside it the folders `home` and `bin`.
 pub struct Colony {
-    scratch: tempfile::TempDir,
-    pub paseka: PathBuf,
+    scratch: TempDir,
+    paseka: PathBuf,
 }
 
 impl Colony {
-    /// The bee `scout` has no worktree. `PASEKA_REFERENCE_COLONIES` supplies the Go implementation's own
-    /// colony; otherwise one of its size is made, with 7 bees and 29 partials.
+    /// The bee `scout` has no worktree. `PASEKA_REFERENCE_COLONIES` supplies the Go
+    /// implementation's own colony; otherwise one is generated.
     pub fn new(paseka: &Path) -> Result<Self> {
         let colony = Self {
             scratch: tempfile::tempdir()?,
-            paseka: paseka.into(),
+            paseka: paseka.to_owned(),
         };
         fs::create_dir_all(colony.path("colony"))?;
-        match std::env::var_os("PASEKA_REFERENCE_COLONIES") {
-            Some(dir) => run(command(
-                "sh",
-                &[
-                    "-ec",
-                    r#"cp -R "$0/paseka/.paseka" "$1"; chmod -R u+w "$1""#,
-                ],
-            )
-            .arg(dir)
-            .arg(colony.path("colony")))?,
+        match env::var_os("PASEKA_REFERENCE_COLONIES") {
+            Some(references) => colony.copy_reference(&references)?,
             None => colony.generate()?,
         }
-        run(&mut colony.command(
-            "sh",
-            &[
-                "-ec",
-                "git init -q; git add -A; git -c user.name=b -c user.email=b@colony.invalid commit -qm start",
-            ],
-        ))?;
+        run(&mut colony.command("git", &["init", "-q"]))?;
+        colony.commit_all()?;
         Ok(colony)
+    }
+
+    fn copy_reference(&self, references: &OsStr) -> Result<()> {
+        let source = Path::new(references).join("paseka/.paseka");
+        let destination = self.path("colony");
+        run(command("cp", &["-R"]).arg(source).arg(&destination))?;
+        run(command("chmod", &["-R", "u+w"]).arg(&destination))
     }
 
     fn generate(&self) -> Result<()> {
         self.write("colony/.paseka/colony.yaml", "slug: bench\n")?;
-        for partial in 0..29 {
-            self.write(
-                &format!("colony/.paseka/prompts/_partials/p{partial}.md"),
-                &format!("{}{{{{.TraceID}}}}\n", SENTENCE.repeat(12)),
-            )?;
+
+        let partial = SENTENCE.repeat(SENTENCES_IN_PARTIAL) + "{{.TraceID}}\n";
+        for number in 0..PARTIALS {
+            let name = format!("colony/.paseka/prompts/_partials/p{number}.md");
+            self.write(&name, &partial)?;
         }
-        let calls: String = (0..8)
-            .map(|partial| format!("{{{{template \"p{partial}\" .}}}}\n"))
-            .collect();
-        self.write(
-            "colony/.paseka/prompts/scout.md",
-            &format!("{}{calls}{{{{.Task}}}}", SENTENCE.repeat(20)),
-        )?;
-        self.write(
-            "colony/.paseka/bees/scout.yaml",
-            "adapter: cursor\nprompt_template: scout.md\nparams: {yolo: true}\n",
-        )?;
-        self.add_bees(6)
+
+        let mut prompt = SENTENCE.repeat(SENTENCES_IN_PROMPT);
+        for number in 0..PARTIALS_IN_PROMPT {
+            prompt.push_str(&format!("{{{{template \"p{number}\" .}}}}\n"));
+        }
+        prompt.push_str("{{.Task}}");
+        self.write("colony/.paseka/prompts/scout.md", &prompt)?;
+
+        self.write(SCOUT_FILE, SCOUT_YAML)?;
+        self.fill_with_bees(BEES)
     }
 
-    pub fn add_bees(&self, count: usize) -> Result<()> {
-        let bee = fs::read_to_string(self.path("colony/.paseka/bees/scout.yaml"))?;
-        (0..count).try_for_each(|index| {
-            self.write(&format!("colony/.paseka/bees/copy{index}.yaml"), &bee)
-        })
+    pub fn commit_all(&self) -> Result<()> {
+        run(&mut self.command("git", &["add", "-A"]))?;
+
+        let mut commit = self.command("git", &["-c", "user.name=b"]);
+        commit.args(["-c", "user.email=b@colony.invalid"]);
+        commit.args(["commit", "-qm", "start"]);
+        run(&mut commit)
+    }
+
+    /// Copies `scout` until the colony has this many bees.
+    pub fn fill_with_bees(&self, total: usize) -> Result<()> {
+        let mut originals = 0;
+        for bee in fs::read_dir(self.path("colony/.paseka/bees"))?.flatten() {
+            if !bee.file_name().to_string_lossy().starts_with(COPY_PREFIX) {
+                originals += 1;
+            }
+        }
+
+        let scout = fs::read_to_string(self.path(SCOUT_FILE))?;
+        for number in 0..total - originals {
+            let name = format!("colony/.paseka/bees/{COPY_PREFIX}{number}.yaml");
+            self.write(&name, &scout)?;
+        }
+        Ok(())
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -87,81 +109,63 @@ impl Colony {
     }
 
     pub fn write(&self, name: &str, text: &str) -> Result<()> {
-        fs::create_dir_all(self.path(name).parent().unwrap_or(self.scratch.path()))?;
-        Ok(fs::write(self.path(name), text)?)
+        let path = self.path(name);
+        if let Some(dir) = path.parent() {
+            fs::create_dir_all(dir)?;
+        }
+        fs::write(path, text)?;
+        Ok(())
     }
 
-    /// Puts a shell script on `PATH`.
-    pub fn agent(&self, name: &str, code: &str) -> Result<PathBuf> {
-        self.write(&format!("bin/{name}"), &format!("#!/bin/sh\n{code}\n"))?;
-        let path = self.path(&format!("bin/{name}"));
+    /// Removes the home folder, and so the compile cache, if it is there.
+    pub fn remove_home(&self) {
+        let _ = fs::remove_dir_all(self.path("home"));
+    }
+
+    /// Removes the records of past runs, if there are any.
+    pub fn remove_runs(&self) {
+        let _ = fs::remove_dir_all(self.path(RUNS_DIR));
+    }
+
+    /// Puts a shell script on `PATH`, and gives its path.
+    pub fn install_agent(&self, program: &str, script: &str) -> Result<PathBuf> {
+        let name = format!("bin/{program}");
+        self.write(&name, &format!("#!/bin/sh\n{script}\n"))?;
+        let path = self.path(&name);
         fs::set_permissions(&path, fs::Permissions::from_mode(0o755))?;
         Ok(path)
     }
 
-    /// A credential is set, so that all output is searched for it.
-    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>, args: &[&str]) -> Command {
+    /// Gives `scout` an agent that only reports success.
+    pub fn install_idle_agent(&self) -> Result<PathBuf> {
+        self.install_agent(SCOUT_PROGRAM, &format!("echo '{RESULT_LINE}'"))
+    }
+
+    /// A silent command that runs in the colony, with an environment of its own.
+    pub fn command(&self, program: impl AsRef<OsStr>, args: &[&str]) -> Command {
+        let inherited_path = env::var("PATH").unwrap_or_default();
+        let search_path = format!("{}:{inherited_path}", self.path("bin").display());
+
         let mut command = command(program, args);
-        let path = format!(
-            "{}:{}",
-            self.path("bin").display(),
-            std::env::var("PATH").unwrap_or_default()
-        );
-        command
-            .current_dir(self.path("colony"))
-            .env_clear()
-            .env("PATH", path)
-            .env("HOME", self.path("home"))
-            .env("CURSOR_API_KEY", "key-0123456789abcdef0123456789");
-        command
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
+        command.current_dir(self.path("colony"));
+        command.env_clear();
+        command.env("PATH", search_path);
+        command.env("HOME", self.path("home"));
+        // A credential is set, so that all output is searched for it.
+        command.env("CURSOR_API_KEY", "key-0123456789abcdef0123456789");
+        command.stdin(Stdio::null());
+        command.stdout(Stdio::null());
+        command.stderr(Stdio::null());
         command
     }
 
-    pub fn run_bee(&self, role: &str) -> Command {
+    pub fn bee_run_command(&self, role: &str) -> Command {
         self.command(&self.paseka, &["bee", "run", role, "-b", "task"])
     }
 
-    /// 100 MB of Claude-style lines: in turn a text, a tool call, and its result of about 2 KB.
-    pub fn stream(&self) -> Result<PathBuf> {
-        let (path, mut size) = (self.path("stream.jsonl"), 0);
-        let mut file = BufWriter::new(fs::File::create(&path)?);
-        for step in 0.. {
-            let (id, usage) = (
-                format!("toolu_{step:020}"),
-                json!({"input_tokens": 101, "cache_read_input_tokens": 1003, "output_tokens": 1}),
-            );
-            let said = |block| json!({"id": format!("msg_{step:020}"), "role": "assistant", "model": "model-1", "content": [block], "usage": usage});
-            let messages = [
-                (
-                    "assistant",
-                    said(json!({"type": "text", "text": SENTENCE.repeat(3)})),
-                ),
-                (
-                    "assistant",
-                    said(
-                        json!({"type": "tool_use", "id": id, "name": "Read", "input": {"file_path": format!("/colony/src/file{step}.rs")}}),
-                    ),
-                ),
-                (
-                    "user",
-                    json!({"role": "user", "content": [{"type": "tool_result", "tool_use_id": id, "content": SENTENCE.repeat(25)}]}),
-                ),
-            ];
-            for (kind, message) in messages {
-                let line = format!(
-                    r#"{{"type":"{kind}","message":{message},"parent_tool_use_id":null,"session_id":"c545966e-1747-4060-8e9b-54654af434d4"}}"#
-                );
-                size += line.len() + 1;
-                writeln!(file, "{line}")?;
-            }
-            if size >= 100_000_000 {
-                break;
-            }
-        }
-        file.flush()?;
-        Ok(path)
+    /// `git rev-parse HEAD`, which the time of a run is compared to.
+    pub fn git_yardstick(&self) -> Result<Command> {
+        let git = output(&mut command("sh", &["-c", "command -v git"]))?;
+        Ok(self.command(git, &["rev-parse", "HEAD"]))
     }
 }
