@@ -8,6 +8,7 @@ use std::{env, fs};
 
 use anyhow::Result;
 use tempfile::TempDir;
+use walkdir::WalkDir;
 
 use super::agent_output::{RESULT_LINE, SENTENCE};
 use crate::process::{command, output, run};
@@ -19,6 +20,7 @@ const SCOUT_YAML: &str = "adapter: cursor\nprompt_template: scout.md\nparams: {y
 /// How the name of each copy of `scout` starts.
 const COPY_PREFIX: &str = "copy";
 const RUNS_DIR: &str = "colony/.paseka/runs";
+const EDITED_FILE: &str = "notes.txt";
 
 // A generated colony has the size of the Go implementation's own.
 const BEES: usize = 7;
@@ -127,6 +129,18 @@ impl Colony {
         let _ = fs::remove_dir_all(self.path(RUNS_DIR));
     }
 
+    /// The size in bytes of each `changes.patch` that runs have left.
+    pub fn patch_sizes(&self) -> Result<Vec<u64>> {
+        let mut sizes = Vec::new();
+        for entry in WalkDir::new(self.path(RUNS_DIR)) {
+            let entry = entry?;
+            if entry.file_name() == "changes.patch" {
+                sizes.push(entry.metadata()?.len());
+            }
+        }
+        Ok(sizes)
+    }
+
     /// Puts a shell script on `PATH`, and gives its path.
     pub fn install_agent(&self, program: &str, script: &str) -> Result<PathBuf> {
         let name = format!("bin/{program}");
@@ -139,6 +153,15 @@ impl Colony {
     /// Gives `scout` an agent that only reports success.
     pub fn install_idle_agent(&self) -> Result<PathBuf> {
         self.install_agent(SCOUT_PROGRAM, &format!("echo '{RESULT_LINE}'"))
+    }
+
+    /// Commits a file, and gives `scout` an agent that changes it on every run.
+    pub fn install_editing_agent(&self) -> Result<PathBuf> {
+        self.write(&format!("colony/{EDITED_FILE}"), SENTENCE)?;
+        self.commit_all()?;
+        // A patch is against the files at the launch, so writing a fixed text would show only once.
+        let script = format!("echo more >> {EDITED_FILE}; echo '{RESULT_LINE}'");
+        self.install_agent(SCOUT_PROGRAM, &script)
     }
 
     /// A silent command that runs in the colony, with an environment of its own.

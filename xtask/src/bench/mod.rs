@@ -29,6 +29,10 @@ const BENCHMARKS: &[Benchmark] = &[
         measure: startup::warm,
     },
     Benchmark {
+        name: "patch",
+        measure: startup::warm_with_patch,
+    },
+    Benchmark {
         name: "cold",
         measure: startup::cold,
     },

@@ -8,7 +8,7 @@ use anyhow::Result;
 use crate::process::run;
 
 /// These only warm the caches, and are not counted.
-const WARM_UP_ROUNDS: usize = 1;
+pub const WARM_UP_ROUNDS: usize = 1;
 
 /// The median milliseconds of each command, over rounds that run them in turn.
 pub fn medians<const N: usize>(rounds: usize, commands: [Command; N]) -> Result<[f64; N]> {
