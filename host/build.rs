@@ -1,5 +1,6 @@
 //! Lists the files that the binary embeds: the built-in components and the SDK's source.
 
+use std::error::Error;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
@@ -34,47 +35,66 @@ impl Agent {
     }
 }
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let mut code = String::from("pub static COMPONENTS: &[Builtin] = &[\n");
+fn main() -> Result<(), Box<dyn Error>> {
+    let mut code = String::new();
+    list_components(&mut code)?;
+    list_sdk(&mut code)?;
+
+    #[allow(clippy::disallowed_methods)]
+    let out = PathBuf::from(std::env::var("OUT_DIR")?);
+    std::fs::write(out.join("embedded.rs"), code)?;
+    Ok(())
+}
+
+fn list_components(code: &mut String) -> Result<(), Box<dyn Error>> {
+    writeln!(code, "pub static COMPONENTS: &[Builtin] = &[")?;
     for wasm in files("builtin", "wasm")? {
-        let (name, index) = (
-            wasm.file_stem().unwrap_or_default(),
-            wasm.with_extension("json"),
-        );
-        if index.exists() {
-            let Index { sha256, agents } = serde_json::from_slice(&std::fs::read(&index)?)?;
-            let ids: String = agents.iter().map(Agent::code).collect();
-            write!(
-                code,
-                "Builtin {{ name: {name:?}, sha256: {sha256:?}, ids: &[{ids}], "
-            )?;
-            writeln!(
-                code,
-                "index: include_str!({index:?}), bytes: include_bytes!({wasm:?}) }},"
-            )?;
+        // The binary itself writes the index of a new component, so it must build without one.
+        let index = wasm.with_extension("json");
+        if !index.exists() {
+            continue;
         }
+        let name = wasm.file_stem().unwrap_or_default();
+        let json = std::fs::read(&index)?;
+        let Index { sha256, agents } = serde_json::from_slice(&json)?;
+        let ids: String = agents.iter().map(Agent::code).collect();
+
+        writeln!(code, "Builtin {{")?;
+        writeln!(code, "name: {name:?}, sha256: {sha256:?}, ids: &[{ids}],")?;
+        writeln!(code, "index: include_str!({index:?}),")?;
+        writeln!(code, "bytes: include_bytes!({wasm:?}),")?;
+        writeln!(code, "}},")?;
     }
-    code += "];\npub static SDK: &[(&str, &str)] = &[\n";
+    writeln!(code, "];")?;
+    Ok(())
+}
+
+fn list_sdk(code: &mut String) -> Result<(), Box<dyn Error>> {
+    writeln!(code, "pub static SDK: &[(&str, &str)] = &[")?;
     for (dir, extension) in [("sdk/src", "rs"), ("wit", "wit")] {
         for file in files(dir, extension)? {
             let name = Path::new(dir).join(file.file_name().unwrap_or_default());
             writeln!(code, "({name:?}, include_str!({file:?})),")?;
         }
     }
-    #[allow(clippy::disallowed_methods)]
-    let out = PathBuf::from(std::env::var("OUT_DIR")?);
-    Ok(std::fs::write(out.join("embedded.rs"), code + "];\n")?)
+    writeln!(code, "];")?;
+    Ok(())
 }
 
+/// The files of a folder that have this extension, in order.
 fn files(dir: &str, extension: &str) -> std::io::Result<Vec<PathBuf>> {
-    // The list has absolute paths. Watching those makes another checkout that shares the target folder list its own.
+    // The list has absolute paths. Watching those makes another checkout that shares the target
+    // folder list its own.
     let dir = std::path::absolute(dir)?;
     println!("cargo::rerun-if-changed={}", dir.display());
-    let entries = std::fs::read_dir(dir)?;
-    let mut files = entries
-        .map(|entry| Ok(entry?.path()))
-        .collect::<std::io::Result<Vec<_>>>()?;
-    files.retain(|file| file.extension().is_some_and(|found| found == extension));
+
+    let mut files = Vec::new();
+    for entry in std::fs::read_dir(dir)? {
+        let file = entry?.path();
+        if file.extension().is_some_and(|found| found == extension) {
+            files.push(file);
+        }
+    }
     files.sort();
     Ok(files)
 }

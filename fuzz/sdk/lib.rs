@@ -16,54 +16,102 @@ macro_rules! export {
     };
 }
 
-type Test = unsafe extern "C" fn(*const u8, usize) -> c_int;
+// The bits of an input's first byte, which picks the id and the request.
+const AGENT_BITS: u8 = 0b0001_1111;
+const YOLO_BIT: u8 = 0b0010_0000;
+const STEERABLE_BIT: u8 = 0b0100_0000;
+const RESUME_BIT: u8 = 0b1000_0000;
+
+type TestOneInput = unsafe extern "C" fn(*const u8, usize) -> c_int;
 
 unsafe extern "C" {
-    fn LLVMFuzzerRunDriver(count: *mut c_int, arguments: *mut *mut *mut c_char, test: Test) -> c_int;
+    fn LLVMFuzzerRunDriver(
+        argc: *mut c_int,
+        argv: *mut *mut *mut c_char,
+        test: TestOneInput,
+    ) -> c_int;
 }
 
 pub fn fuzz<A: Adapter>() {
-    // A panic cannot leave a C function, so it aborts, and libFuzzer saves the input.
-    unsafe extern "C" fn test<A: Adapter>(data: *const u8, length: usize) -> c_int {
-        if length > 0 {
-            // SAFETY: libFuzzer passes a buffer of this length, which lives through the call.
-            replay::<A>(unsafe { std::slice::from_raw_parts(data, length) });
-        }
-        0
+    let mut arguments = Vec::new();
+    for argument in std::env::args() {
+        let c_string = CString::new(argument).unwrap_or_default();
+        arguments.push(c_string.into_raw());
     }
+    let mut argc = arguments.len() as c_int;
+    arguments.push(std::ptr::null_mut());
+    let mut argv = arguments.as_mut_ptr();
 
-    let words = std::env::args().map(|word| CString::new(word).unwrap_or_default().into_raw());
-    let mut words: Vec<_> = words.chain([std::ptr::null_mut()]).collect();
-    let (mut count, mut first) = (words.len() as c_int - 1, words.as_mut_ptr());
-    // SAFETY: `words` is a null-terminated argv of `count` C strings, and outlives the call.
-    std::process::exit(unsafe { LLVMFuzzerRunDriver(&mut count, &mut first, test::<A>) });
+    // SAFETY: `arguments` is a null-terminated array of `argc` C strings, and outlives the call.
+    let exit_code = unsafe { LLVMFuzzerRunDriver(&mut argc, &mut argv, test_one_input::<A>) };
+    std::process::exit(exit_code);
 }
 
-/// The first byte picks the id and the request. The rest is stdout, but for lines that start with `!`.
-fn replay<A: Adapter>(data: &[u8]) {
-    let (choice, agents) = (data[0], A::describe());
-    let mut request = Request::default();
-    request.adapter = agents[usize::from(choice & 31) % agents.len()].id.clone();
-    request.prompt = "task".into();
-    request.yolo = choice & 32 != 0;
-    request.steerable = choice & 64 != 0;
-    request.resume = (choice & 128 != 0).then(|| Resume { session_id: "old".into(), memo: Vec::new() });
+/// A panic cannot leave a C function, so it aborts, and libFuzzer saves the input.
+unsafe extern "C" fn test_one_input<A: Adapter>(data: *const u8, length: usize) -> c_int {
+    if length > 0 {
+        // SAFETY: libFuzzer passes a buffer of this length, which lives through the call.
+        let input = unsafe { std::slice::from_raw_parts(data, length) };
+        replay::<A>(input[0], &input[1..]);
+    }
+    0
+}
+
+/// Takes one session from its plan to its end.
+fn replay<A: Adapter>(choice: u8, script: &[u8]) {
+    let request = choose_request::<A>(choice);
     let _ = A::plan(&request);
 
-    let (mut session, out) = (A::session(&request), &mut Output::default());
-    session.start(out);
-    for (number, line) in (0..).zip(String::from_utf8_lossy(&data[1..]).lines()) {
-        match line.strip_prefix('!').and_then(|order| order.split_at_checked(1)) {
-            Some(("e", line)) => session.stderr(line, out),
-            Some(("c", reason)) => session.cancel(reason, out),
-            Some(("s", text)) => session.supplement(number, text.into(), out),
-            Some(("t", _)) => fire_timers(&mut *session, out),
-            _ => session.stdout(line, out),
-        }
+    let mut session = A::session(&request);
+    let mut output = Output::default();
+    session.start(&mut output);
+
+    let script = String::from_utf8_lossy(script);
+    for (number, line) in script.lines().enumerate() {
+        play_line(&mut *session, number, line, &mut output);
     }
-    let end = End::new(Exit { code: Some(0), signal: None, stopped: false }, "");
-    session.exit(&end, out);
+
+    let success = Exit {
+        code: Some(0),
+        signal: None,
+        stopped: false,
+    };
+    let end = End::new(success, "");
+    session.exit(&end, &mut output);
     session.finish(&end);
+}
+
+fn choose_request<A: Adapter>(choice: u8) -> Request {
+    let agents = A::describe();
+    let agent_index = usize::from(choice & AGENT_BITS) % agents.len();
+
+    let mut request = Request::default();
+    request.adapter = agents[agent_index].id.clone();
+    request.prompt = "task".into();
+    request.yolo = choice & YOLO_BIT != 0;
+    request.steerable = choice & STEERABLE_BIT != 0;
+    if choice & RESUME_BIT != 0 {
+        request.resume = Some(Resume {
+            session_id: "old".into(),
+            memo: Vec::new(),
+        });
+    }
+    request
+}
+
+/// A line is the agent's stdout, unless it starts with `!` and the letter of another call.
+fn play_line(session: &mut dyn Session, number: usize, line: &str, out: &mut Output) {
+    if let Some(text) = line.strip_prefix("!e") {
+        session.stderr(text, out);
+    } else if let Some(reason) = line.strip_prefix("!c") {
+        session.cancel(reason, out);
+    } else if let Some(text) = line.strip_prefix("!s") {
+        session.supplement(number as u32, text.into(), out);
+    } else if line.starts_with("!t") {
+        fire_timers(session, out);
+    } else {
+        session.stdout(line, out);
+    }
 }
 
 fn fire_timers(session: &mut dyn Session, out: &mut Output) {

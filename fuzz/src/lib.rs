@@ -20,13 +20,10 @@ pub mod adapter {
     pub mod powers;
     pub mod reserved;
 
+    // `lock` takes these two from its parent module.
     use descriptor::Descriptor;
 
     const SIZE_LIMIT: u64 = u64::MAX;
-
-    fn sha256(bytes: &[u8]) -> String {
-        hex::encode(<sha2::Sha256 as sha2::Digest>::digest(bytes))
-    }
 }
 
 #[path = "../../host/src/config/command.rs"]

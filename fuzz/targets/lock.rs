@@ -6,21 +6,17 @@ use std::path::Path;
 
 use paseka_fuzz::adapter::lock::{self, Pin};
 
-fn pins(text: &str) -> Option<Vec<Pin>> {
-    Some(
-        lock::parse(text, Path::new("adapters.lock"))
-            .ok()?
-            .into_iter()
-            .map(|pin| pin.value)
-            .collect(),
-    )
+libfuzzer_sys::fuzz_target!(|text: &str| check_round_trip(text));
+
+fn check_round_trip(text: &str) {
+    let Some(pins) = parse_pins(text) else {
+        return;
+    };
+    let written = lock::render(&pins).expect("it is written");
+    assert_eq!(parse_pins(&written), Some(pins));
 }
 
-libfuzzer_sys::fuzz_target!(|text: &str| {
-    if let Some(read) = pins(text) {
-        assert_eq!(
-            pins(&lock::render(&read).expect("it is written")),
-            Some(read)
-        );
-    }
-});
+fn parse_pins(text: &str) -> Option<Vec<Pin>> {
+    let declared = lock::parse(text, Path::new("adapters.lock")).ok()?;
+    Some(declared.into_iter().map(|pin| pin.value).collect())
+}

@@ -6,33 +6,58 @@ use paseka_fuzz::base::duration;
 use paseka_fuzz::{command, expand, scan};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    if let Ok(age) = duration::parse_age(text) {
-        let again =
-            duration::parse_age(&duration::format(age)).expect("a written duration is read");
-        assert!(age.abs_diff(again).as_millis() <= 1);
-    }
-    let _ = duration::parse(text);
-
-    if let Ok(words) = command::split(text) {
-        let quoted: Vec<_> = words
-            .iter()
-            .map(|word| format!("'{}'", word.replace('\'', r#"'"'"'"#)))
-            .collect();
-        assert_eq!(command::split(&quoted.join(" ")).ok(), Some(words));
-    }
-
-    assert_eq!(expand::word(text, |_| None), text);
-    assert_eq!(
-        expand::value(&text.replace('$', "$$"), |_| Some("other".into())),
-        text
-    );
-    assert_eq!(expand::word("${A}", |_| Some(text.into())), text);
-
-    let shape = scan::shape(text);
-    assert!(shape.too_deep.is_none_or(|at| text[..at].ends_with('(')));
-    assert!(
-        !shape.self_contained
-            || scan::shape(&format!("{{{{if 1}}}}{text}{{{{end}}}}")).self_contained
-    );
-    assert!(scan::called_names(text).all(|name| !name.contains('/')));
+    check_durations(text);
+    check_command_splitting(text);
+    check_substitution(text);
+    check_template_scanner(text);
 });
+
+fn check_durations(text: &str) {
+    if let Ok(age) = duration::parse_age(text) {
+        let written = duration::format(age);
+        let read_again = duration::parse_age(&written).expect("a written duration is read");
+        assert!(age.abs_diff(read_again).as_millis() <= 1);
+    }
+    // This one only must not panic.
+    let _ = duration::parse(text);
+}
+
+fn check_command_splitting(text: &str) {
+    let Ok(words) = command::split(text) else {
+        return;
+    };
+    let quoted: Vec<String> = words.iter().map(|word| quote(word)).collect();
+    let split_again = command::split(&quoted.join(" "));
+    assert_eq!(split_again.ok(), Some(words));
+}
+
+fn quote(word: &str) -> String {
+    let escaped = word.replace('\'', r#"'"'"'"#);
+    format!("'{escaped}'")
+}
+
+fn check_substitution(text: &str) {
+    let with_no_variables = expand::word(text, |_| None);
+    assert_eq!(with_no_variables, text);
+
+    let escaped = text.replace('$', "$$");
+    let unescaped = expand::value(&escaped, |_| Some("other".into()));
+    assert_eq!(unescaped, text);
+
+    let substituted = expand::word("${A}", |_| Some(text.into()));
+    assert_eq!(substituted, text);
+}
+
+fn check_template_scanner(text: &str) {
+    let shape = scan::shape(text);
+    if let Some(offset) = shape.too_deep {
+        assert!(text[..offset].ends_with('('));
+    }
+    if shape.self_contained {
+        let nested = ["{{if 1}}", text, "{{end}}"].concat();
+        assert!(scan::shape(&nested).self_contained);
+    }
+    for name in scan::called_names(text) {
+        assert!(!name.contains('/'));
+    }
+}

@@ -45,6 +45,8 @@ mod plan;
 
 mod run;
 
+mod api;
+
 mod queue;
 
 mod ops;
@@ -58,6 +60,6 @@ pub use base::problem::{Error, Place, Problem};
 pub use cli::main;
 pub use model::message::{Message, Usage};
 pub use model::outcome::{Outcome, Reason, Status};
-pub use plan::{Colony, Settings};
-pub use plan::{LaunchPlan, Request};
-pub use run::{Messages, Session};
+
+pub use api::{Colony, LaunchPlan, Messages, Session, Settings};
+pub use plan::Request;

@@ -1,4 +1,3 @@
 fn main() -> std::process::ExitCode {
-    // SAFETY: no thread has been started.
-    unsafe { paseka::main() }
+    paseka::main()
 }

@@ -66,13 +66,9 @@ pub fn find(name: &str) -> Option<(&'static Builtin, &'static Id)> {
 /// The description of an id or an alias, which needs nothing compiled.
 pub fn describe(name: &str) -> Option<(&'static Builtin, Descriptor)> {
     let (builtin, found) = find(name)?;
-    Some((
-        builtin,
-        builtin
-            .agents()
-            .into_iter()
-            .find(|agent| agent.id == found.id)?,
-    ))
+    let mut agents = builtin.agents().into_iter();
+    let agent = agents.find(|agent| agent.id == found.id)?;
+    Some((builtin, agent))
 }
 
 #[test]

@@ -8,9 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::contract::Request;
 use super::lock::{Lock, Pin};
+use super::powers::Power;
 use super::{Component, Descriptor, Fault, Guest, Loader, SIZE_LIMIT, builtin, check};
 use crate::base::files;
-use crate::base::problem::{Place, Problem};
+use crate::base::problem::{Kind, Place, Problem};
 use crate::secret::Secrets;
 use crate::yaml::Declared;
 
@@ -20,6 +21,26 @@ pub struct Source {
     /// `builtin`, the lock's source, or the path of a file.
     pub source: String,
     pub pinned: bool,
+}
+
+impl Source {
+    pub fn builtin() -> Self {
+        Self::unpinned("builtin")
+    }
+
+    pub fn unpinned(source: impl Into<String>) -> Self {
+        Self {
+            source: source.into(),
+            pinned: false,
+        }
+    }
+
+    pub fn pinned(source: impl Into<String>) -> Self {
+        Self {
+            source: source.into(),
+            pinned: true,
+        }
+    }
 }
 
 /// One id of a loaded component.
@@ -32,16 +53,15 @@ pub struct Adapter {
 
 impl Adapter {
     pub fn new(component: Arc<Component>, id: &str, source: Source) -> Result<Self, Problem> {
-        let ids = || component.agents.iter().map(|agent| agent.id.as_str());
-        let absent = || {
-            let hint = format!("it serves: {}", ids().collect::<Vec<_>>().join(", "));
-            Problem::new(format!(
+        let ids = component.ids();
+        let Some(index) = ids.iter().position(|served| *served == id) else {
+            let message = format!(
                 "the component {} does not serve the id `{id}`",
                 source.source
-            ))
-            .hint(hint)
+            );
+            let hint = format!("it serves: {}", ids.join(", "));
+            return Err(Problem::of(Kind::NotFound, message).hint(hint));
         };
-        let index = ids().position(|served| served == id).ok_or_else(absent)?;
         Ok(Self {
             component,
             source,
@@ -63,28 +83,27 @@ impl Adapter {
 
     /// Asks a fresh instance for a launch, and checks the answer.
     pub fn plan(&self, request: &Request, secrets: &Secrets) -> Result<check::Checked, Problem> {
-        let answer = self.instantiate().and_then(|mut guest| guest.plan(request));
-        let launch = answer
-            .map_err(|fault| fault.of(self.id()))?
-            .map_err(|refusal| {
-                let clip =
-                    |text: &str| crate::base::text::clip(&secrets.hide(text), 2048).into_owned();
-                let message = format!(
-                    "the adapter `{}` refuses this launch: {}",
-                    self.id(),
-                    clip(&refusal.reason)
-                );
-                Problem {
-                    hint: refusal.hint.as_deref().map(clip),
-                    ..Problem::new(message)
-                }
-            })?;
+        let id = self.id();
+        let mut guest = self.instantiate().map_err(|fault| fault.of(id))?;
+        match guest.plan(request).map_err(|fault| fault.of(id))? {
+            Ok(launch) => self.rules(request, secrets).launch(launch),
+            Err(refusal) => {
+                let reason = secrets.hide_and_clip(&refusal.reason, 2048);
+                let message = format!("the adapter `{id}` refuses this launch: {reason}");
+                let mut problem = Problem::of(Kind::Unsupported, message);
+                problem.hint = refusal.hint.map(|hint| secrets.hide_and_clip(&hint, 2048));
+                Err(problem)
+            }
+        }
+    }
+
+    /// What the adapter may do in the launch that `request` describes.
+    pub fn rules<'a>(&'a self, request: &'a Request, secrets: &'a Secrets) -> check::Rules<'a> {
         check::Rules {
             agent: self.about(),
             request,
             secrets,
         }
-        .launch(launch)
     }
 }
 
@@ -115,11 +134,10 @@ impl Catalog {
             pins_required,
             held: BTreeMap::new(),
         };
-        let canonical = |id: &String| catalog.canonical(id).unwrap_or(id).to_owned();
-        catalog.files = files
-            .iter()
-            .map(|(id, path)| (canonical(id), path.clone()))
-            .collect();
+        for (name, path) in files {
+            let id = catalog.canonical(name).unwrap_or(name).to_owned();
+            catalog.files.insert(id, path.clone());
+        }
         catalog
     }
 
@@ -128,13 +146,11 @@ impl Catalog {
     }
 
     pub fn ids(&self) -> BTreeSet<&str> {
-        let pinned = self.lock.pins.iter().map(|pin| &pin.value.id);
-        self.files
-            .keys()
-            .chain(pinned)
-            .map(String::as_str)
-            .chain(builtin::all().map(|(_, agent)| agent.id))
-            .collect()
+        let mut ids = BTreeSet::new();
+        ids.extend(self.files.keys().map(String::as_str));
+        ids.extend(self.lock.pins.iter().map(|pin| pin.value.id.as_str()));
+        ids.extend(builtin::all().map(|(_, agent)| agent.id));
+        ids
     }
 
     /// The id that a name stands for. An alias never takes the place of another adapter's id.
@@ -142,22 +158,18 @@ impl Catalog {
         if self.files.contains_key(name) || self.lock.get(name).is_some() {
             return Some(name);
         }
-        let aliased = || {
-            self.lock
-                .pins
-                .iter()
-                .map(|pin| &pin.value)
-                .find(|pin| pin.aliases.iter().any(|alias| alias == name))
-        };
-        builtin::find(name)
-            .map(|(_, agent)| agent.id)
-            .or_else(|| Some(&aliased()?.id))
+        if let Some((_, agent)) = builtin::find(name) {
+            return Some(agent.id);
+        }
+        let mut pins = self.lock.pins.iter().map(|pin| &pin.value);
+        let pin = pins.find(|pin| pin.aliases.iter().any(|alias| alias == name))?;
+        Some(&pin.id)
     }
 
     /// As [`Catalog::canonical`], with an error that lists the ids.
     pub fn require<'a>(&'a self, name: &'a str) -> Result<&'a str, Problem> {
         self.canonical(name)
-            .ok_or_else(|| Problem::unknown("adapter", name, self.ids()))
+            .ok_or_else(|| Problem::not_found("adapter", name, self.ids()))
     }
 
     /// Whether the binary's own component serves the id.
@@ -167,56 +179,51 @@ impl Catalog {
 
     /// An id, then its aliases.
     pub fn names<'a>(&'a self, id: &'a str) -> Vec<&'a str> {
-        let built_in = builtin::find(id)
-            .into_iter()
-            .flat_map(|(_, agent)| agent.aliases)
-            .copied();
-        let pinned = self
-            .lock
-            .get(id)
-            .into_iter()
-            .flat_map(|pin| &pin.value.aliases);
+        let mut aliases = BTreeSet::new();
+        if let Some((_, agent)) = builtin::find(id) {
+            aliases.extend(agent.aliases.iter().copied());
+        }
+        if let Some(pin) = self.lock.get(id) {
+            aliases.extend(pin.value.aliases.iter().map(String::as_str));
+        }
+        aliases.retain(|alias| self.canonical(alias) == Some(id));
+
         let mut names = vec![id];
-        names.extend(
-            built_in
-                .chain(pinned.map(String::as_str))
-                .filter(|alias| self.canonical(alias) == Some(id))
-                .collect::<BTreeSet<_>>(),
-        );
+        names.extend(aliases);
         names
     }
 
     /// The credential variables of every known adapter. They are secrets whichever one runs.
     pub fn credentials(&self) -> BTreeSet<&str> {
-        let pinned = self.lock.pins.iter().flat_map(|pin| &pin.value.powers);
-        let built_in = builtin::all()
-            .flat_map(|(_, agent)| agent.credentials)
-            .copied();
-        pinned
-            .filter_map(|power| power.credential())
-            .chain(built_in)
-            .collect()
+        let mut names = BTreeSet::new();
+        for pin in &self.lock.pins {
+            names.extend(pin.value.powers.iter().filter_map(Power::credential));
+        }
+        for (_, agent) in builtin::all() {
+            names.extend(agent.credentials.iter().copied());
+        }
+        names
     }
 
     /// Loads an adapter to launch with. A pin that does not hold is an error, never a reason to fall back.
     pub fn load(&self, name: &str) -> Result<Adapter, Problem> {
         let id = self.require(name)?;
-        if let Some(at) = self
-            .pins_required
-            .as_ref()
-            .filter(|_| self.files.contains_key(id) || self.lock.get(id).is_none())
-        {
-            let hint = match self.files.contains_key(id) {
-                true => "`--adapter-file` is not allowed here; use `paseka adapter add` or `paseka adapter update`".into(),
-                false => format!("run `paseka adapter pin {id}`"),
-            };
-            return Err(Problem::new(format!(
-                "this colony requires pins, and the adapter `{id}` is not pinned"
-            ))
-            .at(at)
-            .hint(hint));
-        }
-        self.inspect(id)
+        let Some(required_at) = &self.pins_required else {
+            return self.inspect(id);
+        };
+        let hint = if self.files.contains_key(id) {
+            "`--adapter-file` is not allowed here; use `paseka adapter add` or `paseka adapter \
+            update`"
+                .into()
+        } else if self.lock.get(id).is_none() {
+            format!("run `paseka adapter pin {id}`")
+        } else {
+            return self.inspect(id);
+        };
+        let message = format!("this colony requires pins, and the adapter `{id}` is not pinned");
+        Err(Problem::of(Kind::PinMismatch, message)
+            .at(required_at)
+            .hint(hint))
     }
 
     /// As [`Catalog::load`], whether or not the colony requires pins.
@@ -226,68 +233,51 @@ impl Catalog {
             return Ok(held.clone());
         }
         if let Some(path) = self.files.get(id) {
-            let source = Source {
-                source: path.display().to_string(),
-                pinned: false,
-            };
-            return Adapter::new(self.load_file(path, id)?.0, id, source);
+            let (component, _) = self.load_file(path, id)?;
+            return Adapter::new(component, id, Source::unpinned(path.display().to_string()));
         }
         if let Some(pin) = self.lock.get(id) {
             return self.load_pin(pin);
         }
-        let (builtin, _) =
-            builtin::find(id).ok_or_else(|| Problem::unknown("adapter", id, self.ids()))?;
-        let component = self.loader.load_builtin(builtin);
-        Adapter::new(
-            component.map_err(|fault| fault.of(id))?,
-            id,
-            Source {
-                source: "builtin".into(),
-                pinned: false,
-            },
-        )
+        let Some((builtin, _)) = builtin::find(id) else {
+            return Err(Problem::not_found("adapter", id, self.ids()));
+        };
+        let component = self
+            .loader
+            .load_builtin(builtin)
+            .map_err(|fault| fault.of(id))?;
+        Adapter::new(component, id, Source::builtin())
     }
 
     /// Loads a component's file, and gives its bytes too.
     pub fn load_file(&self, path: &Path, name: &str) -> Result<(Arc<Component>, Vec<u8>), Problem> {
-        let missing = || {
-            Problem::new(format!(
-                "the adapter file {} does not exist",
-                path.display()
-            ))
-            .hint("`paseka adapter build` prints the path of what it builds")
+        let Some(bytes) = files::read(path, SIZE_LIMIT)? else {
+            let message = format!("the adapter file {} does not exist", path.display());
+            let hint = "`paseka adapter build` prints the path of what it builds";
+            return Err(Problem::of(Kind::NotFound, message).hint(hint));
         };
-        let bytes = files::read(path, SIZE_LIMIT)?.ok_or_else(missing)?;
-        Ok((
-            self.loader
-                .load(&bytes, name)
-                .map_err(|fault| fault.of(name).at(&Place::file(path)))?,
-            bytes,
-        ))
+        match self.loader.load(&bytes, name) {
+            Ok(component) => Ok((component, bytes)),
+            Err(fault) => Err(fault.of(name).at(&Place::file(path))),
+        }
     }
 
     pub fn load_pin(&self, declared: &Declared<Pin>) -> Result<Adapter, Problem> {
-        let (pin, bytes) = (&declared.value, self.lock.bytes(declared)?);
-        let component = self
-            .loader
-            .load_hashed(&bytes, pin.sha256.clone(), &pin.id, None);
-        let source = Source {
-            source: pin.source.clone(),
-            pinned: true,
-        };
-        let adapter = component
-            .map_err(|fault| fault.of(&pin.id))
-            .and_then(|component| Adapter::new(component, &pin.id, source));
-        let adapter = adapter.map_err(|problem| problem.at(&declared.at))?;
+        let Declared { value: pin, at } = declared;
+        let id = &pin.id;
+        let bytes = self.lock.bytes(declared)?;
+        let loaded = self.loader.load_hashed(&bytes, &pin.sha256, id);
+        let component = loaded.map_err(|fault| fault.of(id).at(at))?;
+        let adapter = Adapter::new(component, id, Source::pinned(&pin.source))
+            .map_err(|problem| problem.at(at))?;
+
         if Pin::new(adapter.about(), &pin.source, &pin.sha256, pin.vendored) != *pin {
             let message = format!(
-                "the adapter `{}` does not match its pin: its version, binary, aliases or powers are not those in the lock",
-                pin.id
+                "the adapter `{id}` does not match its pin: its version, binary, aliases or powers \
+                are not those in the lock"
             );
-            return Err(Problem::new(message).at(&declared.at).hint(format!(
-                "review it with `paseka adapter update {} --dry-run`",
-                pin.id
-            )));
+            let hint = format!("review it with `paseka adapter update {id} --dry-run`");
+            return Err(Problem::of(Kind::PinMismatch, message).at(at).hint(hint));
         }
         Ok(adapter)
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Version;
 use super::mcp::Server;
-use crate::model::message::{Message, Usage};
+use crate::model::message::{Message, ModelUsage};
 use crate::process::Exit;
 
 /// Who drives the agent.
@@ -112,7 +112,8 @@ pub enum Task<P> {
     Http(Http),
     ReadFile(P),
     ListDir(P),
-    Unknown(String),
+    /// The host will not do it, so it fails with this reason.
+    Refused(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -130,11 +131,24 @@ pub struct Http {
     pub retry: bool,
 }
 
+impl Http {
+    pub fn url(&self, port: u16) -> String {
+        format!("http://127.0.0.1:{port}{}", self.path)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Stdin {
     Empty,
     Text(Payload),
     Open,
+}
+
+/// A file that the host is to write before the start.
+#[derive(Clone, Debug, PartialEq)]
+pub struct File<P = PathBuf> {
+    pub path: P,
+    pub content: Payload,
 }
 
 /// The guest's defaults for the watchdogs.
@@ -151,7 +165,7 @@ pub struct Launch<P = PathBuf> {
     pub args: Vec<String>,
     pub env: Vec<Variable>,
     pub credential: Option<String>,
-    pub files: Vec<(P, Payload)>,
+    pub files: Vec<File<P>>,
     pub stdin: Stdin,
     pub structured: bool,
     pub can_emit_events: bool,
@@ -189,15 +203,22 @@ pub enum Action {
     ClearTimer(String),
     SessionId(String),
     Remember(String, String),
-    Usage(Vec<(String, Usage)>),
+    Usage(Vec<ModelUsage>),
     Warning(String),
     Progress(Option<String>),
-    Handshake(Option<(String, Duration)>),
+    Handshake(Option<Handshake>),
     SupplementReady(bool),
     SupplementDone(u32, Result<(), String>),
     Step(Step),
     Settle(Duration),
     Unsettle,
+}
+
+/// A start-up request that the agent has not answered yet.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Handshake {
+    pub request: String,
+    pub limit: Duration,
 }
 
 /// How the agent says that it ended.

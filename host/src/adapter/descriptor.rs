@@ -90,15 +90,21 @@ impl Feature {
 impl Descriptor {
     /// How far the adapter says that it is tested.
     pub fn evidence(&self) -> String {
-        match self
-            .tested_version
-            .map(String::from)
-            .or(self.tested_with.clone())
-        {
+        let tested = self.tested_version.map(String::from);
+        match tested.as_ref().or(self.tested_with.as_ref()) {
             Some(version) => format!("tested against the real CLI ({version})"),
             None if self.has(Feature::NeedsCommand) => "runs the bee's own command".into(),
             None => "built from documentation".into(),
         }
+    }
+
+    /// Its id, then its aliases.
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        std::iter::once(&self.id).chain(&self.aliases)
+    }
+
+    pub fn option(&self, name: &str) -> Option<&OptionSpec> {
+        self.options.iter().find(|option| option.name == name)
     }
 
     pub fn has(&self, feature: Feature) -> bool {
@@ -121,18 +127,13 @@ impl Descriptor {
         environ: &Environ,
         base: &Path,
     ) -> Result<String, Problem> {
-        let known = self.options.iter().map(|option| &option.name);
-        let unknown = || Problem::unknown(&format!("{} option", self.id), name, known);
-        let option = self
-            .options
-            .iter()
-            .find(|option| option.name == name)
-            .ok_or_else(unknown)?;
-        let wrong = |wanted: &str| {
-            Problem::new(format!(
-                "the option `{name}` must be {wanted}, not `{value}`"
-            ))
-            .hint(option.about.clone())
+        let Some(option) = self.option(name) else {
+            let known = self.options.iter().map(|option| &option.name);
+            return Err(Problem::unknown(
+                &format!("{} option", self.id),
+                name,
+                known,
+            ));
         };
         if !option.values.is_empty() && !option.values.iter().any(|allowed| allowed == value) {
             return Err(Problem::unknown(
@@ -141,55 +142,54 @@ impl Descriptor {
                 &option.values,
             ));
         }
-        Ok(match option.kind {
-            OptionKind::Text => value.into(),
-            OptionKind::Bool => yaml::parse_bool(value)
-                .ok_or_else(|| wrong("true or false"))?
-                .to_string(),
-            OptionKind::Integer => value
-                .trim()
-                .parse::<u64>()
-                .map_err(|_| wrong("a whole number"))?
-                .to_string(),
-            OptionKind::Path => environ.expand(value, base).to_string_lossy().into_owned(),
-            OptionKind::Duration => duration::parse(value)?.as_millis().to_string(),
-        })
+
+        let wrong = |wanted: &str| {
+            let message = format!("the option `{name}` must be {wanted}, not `{value}`");
+            Problem::new(message).hint(&option.about)
+        };
+        match option.kind {
+            OptionKind::Text => Ok(value.into()),
+            OptionKind::Bool => match yaml::parse_bool(value) {
+                Some(switch) => Ok(switch.to_string()),
+                None => Err(wrong("true or false")),
+            },
+            OptionKind::Integer => match value.trim().parse::<u64>() {
+                Ok(number) => Ok(number.to_string()),
+                Err(_) => Err(wrong("a whole number")),
+            },
+            OptionKind::Path => Ok(environ.expand(value, base).to_string_lossy().into_owned()),
+            OptionKind::Duration => Ok(duration::parse(value)?.as_millis().to_string()),
+        }
     }
 
     /// Refuses a description that the host could not show or act on safely.
     pub(super) fn validate(&self) -> Result<(), String> {
-        if let Some(id) = std::iter::once(&self.id)
-            .chain(&self.aliases)
-            .find(|id| !is_id(id))
-        {
+        if let Some(id) = self.names().find(|id| !is_id(id)) {
+            let id = text::clip(id, 60);
             return Err(format!(
-                "`{}` is not an id: use up to 40 lowercase letters, digits and `-`",
-                text::clip(id, 60)
+                "`{id}` is not an id: use up to 40 lowercase letters, digits and `-`"
             ));
         }
         if semver::Version::parse(&self.version).is_err() {
-            return Err(format!(
-                "its version `{}` is not of the form 1.2.3",
-                text::clip(&self.version, 60)
-            ));
+            let version = text::clip(&self.version, 60);
+            return Err(format!("its version `{version}` is not of the form 1.2.3"));
         }
-        let bare = |name: &str| {
-            name.starts_with(char::is_alphanumeric)
-                && name
-                    .chars()
-                    .all(|c| c.is_ascii_alphanumeric() || "-_.+".contains(c))
-        };
-        if let Some(binary) = self.binary.as_deref().filter(|binary| !bare(binary)) {
-            return Err(format!(
-                "its default binary `{}` is not a bare name",
-                text::clip(binary, 60)
-            ));
+        if let Some(binary) = &self.binary
+            && !is_bare_name(binary)
+        {
+            let binary = text::clip(binary, 60);
+            return Err(format!("its default binary `{binary}` is not a bare name"));
         }
         if text::json(self).len() > 64 << 10 {
             return Err("its description is over 64 KiB".into());
         }
         Ok(())
     }
+}
+
+fn is_bare_name(name: &str) -> bool {
+    let allowed = |c: char| c.is_ascii_alphanumeric() || "-_.+".contains(c);
+    name.starts_with(char::is_alphanumeric) && name.chars().all(allowed)
 }
 
 pub fn is_id(id: &str) -> bool {
@@ -205,15 +205,18 @@ pub struct Version(pub [u64; 3]);
 impl Version {
     /// The first `N.N.N` in what `--version` printed. Shims print noise before it.
     pub fn find(output: &str) -> Option<Self> {
+        let is_separator = |c: char| !c.is_ascii_digit() && c != '.';
         output
-            .split(|c: char| !c.is_ascii_digit() && c != '.')
-            .find_map(|word| {
-                let mut parts = word
-                    .trim_start_matches('.')
-                    .split('.')
-                    .map(|part| part.parse().ok());
-                Some(Self([parts.next()??, parts.next()??, parts.next()??]))
-            })
+            .split(is_separator)
+            .find_map(Self::from_dotted_numbers)
+    }
+
+    fn from_dotted_numbers(word: &str) -> Option<Self> {
+        let mut parts = word.trim_start_matches('.').split('.');
+        let major = parts.next()?.parse().ok()?;
+        let minor = parts.next()?.parse().ok()?;
+        let patch = parts.next()?.parse().ok()?;
+        Some(Self([major, minor, patch]))
     }
 
     pub fn satisfies(self, range: &semver::VersionReq) -> bool {

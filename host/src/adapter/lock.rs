@@ -1,14 +1,16 @@
 //! `.paseka/adapters.lock`: the exact component that a colony runs for each pinned id.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::descriptor::is_id;
 use super::powers::Power;
-use super::{Descriptor, SIZE_LIMIT, sha256};
+use super::{Descriptor, SIZE_LIMIT};
 use crate::base::files;
-use crate::base::problem::{Doing, Findings, Place, Problem, Result};
+use crate::base::id::sha256;
+use crate::base::problem::{Findings, Kind, Place, Problem, Result};
 use crate::yaml::{self, Declared};
 
 const FORMAT: u32 = 1;
@@ -87,10 +89,16 @@ impl Lock {
             downloads: cache.map(|cache| cache.join("downloads")),
             pins: Vec::new(),
         };
-        if let Some(text) = files::read_text(&lock.path())? {
-            lock.pins = parse(&text, &lock.path())?;
-        }
+        lock.pins = lock.read()?;
         Ok(lock)
+    }
+
+    /// The pins as the file has them now.
+    fn read(&self) -> Result<Vec<Declared<Pin>>> {
+        match files::read_text(&self.path())? {
+            Some(text) => parse(&text, &self.path()),
+            None => Ok(Vec::new()),
+        }
     }
 
     pub fn path(&self) -> PathBuf {
@@ -103,57 +111,56 @@ impl Lock {
 
     /// Where a pin's bytes belong. With no cache folder, a download has no place.
     pub fn bytes_path(&self, pin: &Pin) -> Option<PathBuf> {
-        match pin.vendored {
-            true => Some(self.dir.join("adapters").join(format!(
-                "{}-{}.wasm",
-                pin.id,
-                &pin.sha256[..12]
-            ))),
-            false => Some(
-                self.downloads
-                    .as_ref()?
-                    .join(format!("{}.wasm", pin.sha256)),
-            ),
+        if pin.vendored {
+            let name = format!("{}-{}.wasm", pin.id, &pin.sha256[..12]);
+            return Some(self.dir.join("adapters").join(name));
         }
+        let downloads = self.downloads.as_ref()?;
+        Some(downloads.join(format!("{}.wasm", pin.sha256)))
     }
 
     /// The pinned bytes, hashed now.
-    pub fn bytes(&self, pin: &Declared<Pin>) -> Result<Vec<u8>, Problem> {
-        let (id, path) = (&pin.value.id, self.bytes_path(&pin.value));
-        let hint = if pin.value.vendored {
+    pub fn bytes(&self, declared: &Declared<Pin>) -> Result<Vec<u8>, Problem> {
+        let pin = &declared.value;
+        let hint = if pin.vendored {
             "restore the file from git, or run `paseka adapter sync`"
         } else {
             "run `paseka adapter sync`"
         };
-        let fail = |message: String| Problem::new(message).at(&pin.at).hint(hint);
-        let found = path
-            .as_deref()
-            .map(|path| files::read(path, SIZE_LIMIT))
-            .transpose()?
-            .flatten();
-        let (bytes, path) = found
-            .zip(path)
-            .ok_or_else(|| fail(format!("the pinned adapter `{id}` is not on this machine")))?;
-        match sha256(&bytes) {
-            digest if digest == pin.value.sha256 => Ok(bytes),
-            digest => Err(fail(format!(
-                "the adapter `{id}` does not match its pin: {} has sha256 {digest}, and the lock says {}",
+        let mismatch = |message: String| {
+            Problem::of(Kind::PinMismatch, message)
+                .at(&declared.at)
+                .hint(hint)
+        };
+        let absent = || {
+            mismatch(format!(
+                "the pinned adapter `{}` is not on this machine",
+                pin.id
+            ))
+        };
+
+        let path = self.bytes_path(pin).ok_or_else(absent)?;
+        let bytes = files::read(&path, SIZE_LIMIT)?.ok_or_else(absent)?;
+        let digest = sha256(&bytes);
+        if digest != pin.sha256 {
+            return Err(mismatch(format!(
+                "the adapter `{}` does not match its pin: {} has sha256 {digest}, and the lock \
+                says {}",
+                pin.id,
                 path.display(),
-                pin.value.sha256
-            ))),
+                pin.sha256
+            )));
         }
+        Ok(bytes)
     }
 
     /// Puts a pin's bytes in their place.
     pub fn store(&self, pin: &Pin, bytes: &[u8]) -> Result<(), Problem> {
-        let homeless = || {
-            Problem::new("there is no cache folder for downloads")
-                .hint("set HOME or XDG_CACHE_HOME, or use `--vendor`")
+        let Some(path) = self.bytes_path(pin) else {
+            return Err(Problem::new("there is no cache folder for downloads")
+                .hint("set HOME or XDG_CACHE_HOME, or use `--vendor`"));
         };
-        let path = self.bytes_path(pin).ok_or_else(homeless)?;
-        path.parent().map_or(Ok(()), |dir| {
-            std::fs::create_dir_all(dir).doing("create", dir)
-        })?;
+        files::create_parents(&path)?;
         files::replace(&path, bytes, 0o666)
     }
 
@@ -166,95 +173,94 @@ impl Lock {
         allow: impl FnOnce(Option<&Pin>) -> Result<()>,
     ) -> Result<()> {
         let _turn = files::lock_dir(&self.dir)?;
-        let path = self.path();
-        let current = files::read_text(&path)?
-            .map(|text| parse(&text, &path))
-            .transpose()?
-            .unwrap_or_default();
-        let (old, mut pins): (Vec<Pin>, Vec<Pin>) = current
-            .into_iter()
-            .map(|pin| pin.value)
-            .partition(|pin| pin.id == id);
-        allow(old.first())?;
+        let mut pins: Vec<Pin> = self.read()?.into_iter().map(|pin| pin.value).collect();
+        let old = pins.iter().find(|pin| pin.id == id).cloned();
+        allow(old.as_ref())?;
+
+        pins.retain(|pin| pin.id != id);
+        let mut new_path = None;
         if let Some((pin, bytes)) = new {
             self.store(pin, bytes)?;
+            new_path = self.bytes_path(pin);
             pins.push(pin.clone());
         }
         pins.sort_by(|a, b| a.id.cmp(&b.id));
         let text = render(&pins)?;
-        self.pins = parse(&text, &path)?;
-        files::replace(&path, text.as_bytes(), 0o666)?;
-        let kept = new.and_then(|(pin, _)| self.bytes_path(pin));
-        for unused in old
-            .iter()
-            .filter(|old| old.vendored)
-            .filter_map(|old| self.bytes_path(old))
-            .filter(|old| Some(old) != kept.as_ref())
+        self.pins = parse(&text, &self.path())?;
+        files::replace(&self.path(), text.as_bytes(), 0o666)?;
+
+        if let Some(old) = old
+            && old.vendored
+            && let Some(old_path) = self.bytes_path(&old)
+            && Some(&old_path) != new_path.as_ref()
         {
-            let _ = std::fs::remove_file(unused);
+            let _ = std::fs::remove_file(old_path);
         }
         Ok(())
     }
 }
 
 pub fn render(pins: &[Pin]) -> Result<String, Problem> {
-    let yaml = serde_yaml::to_string(&File {
+    let file = File {
         version: FORMAT,
         adapters: pins.to_vec(),
-    });
-    yaml.map(|yaml| format!("{HEADER}{yaml}"))
-        .map_err(|error| Problem::new(format!("cannot write the lock: {error}")))
+    };
+    match serde_yaml::to_string(&file) {
+        Ok(yaml) => Ok(format!("{HEADER}{yaml}")),
+        Err(error) => Err(Problem::new(format!("cannot write the lock: {error}"))),
+    }
 }
 
 pub fn parse(text: &str, path: &Path) -> Result<Vec<Declared<Pin>>> {
     if text.trim().is_empty() {
-        return Err(Problem::new("the lock is empty")
-            .at(&Place::file(path))
+        let problem = Problem::new("the lock is empty").at(&Place::file(path));
+        return Err(problem
             .hint("restore it from git, or delete it to pin nothing")
             .into());
     }
+    check_format(text, path)?;
+
     let mut findings = Findings::default();
-    let versioned: Option<Versioned> = yaml::parse(text, path, &mut findings);
-    std::mem::take(&mut findings).into_result()?;
-    if let Some(Versioned { version }) = versioned.filter(|file| file.version.value != FORMAT) {
-        let message = format!(
-            "the lock has format {}, and this paseka reads format {FORMAT}",
-            version.value
-        );
+    let file: Option<File<Declared<Pin>>> = yaml::parse(text, path, &mut findings);
+    let pins = file.map(|file| file.adapters).unwrap_or_default();
+    let hint = "restore the lock from git, or delete the entry and add the adapter again";
+    let mut seen = HashSet::new();
+    for Declared { value: pin, at } in &pins {
+        let id = &pin.id;
+        if !is_id(id) || !seen.insert(id) {
+            let message = format!("the id `{id}` is malformed, or pinned twice");
+            findings.error(Problem::new(message).at(at).hint(hint));
+        }
+        if !is_sha256(&pin.sha256) {
+            let message = format!("the sha256 of `{id}` is not 64 lowercase hex digits");
+            findings.error(Problem::new(message).at(at).hint(hint));
+        }
+    }
+    findings.into_result()?;
+    Ok(pins)
+}
+
+/// It comes first, since a later format may have keys that this one would call errors.
+fn check_format(text: &str, path: &Path) -> Result<()> {
+    let mut findings = Findings::default();
+    let file: Option<Versioned> = yaml::parse(text, path, &mut findings);
+    findings.into_result()?;
+    if let Some(Versioned { version }) = file
+        && version.value != FORMAT
+    {
+        let found = version.value;
+        let message = format!("the lock has format {found}, and this paseka reads format {FORMAT}");
         return Err(Problem::new(message)
             .at(&version.at)
             .hint("upgrade paseka")
             .into());
     }
-    let pins = yaml::parse::<File<Declared<Pin>>>(text, path, &mut findings)
-        .map(|file| file.adapters)
-        .unwrap_or_default();
-    let fault = |at: &Place, message: String| {
-        Problem::new(message)
-            .at(at)
-            .hint("restore the lock from git, or delete the entry and add the adapter again")
-    };
-    let mut seen = std::collections::HashSet::new();
-    for Declared { value: pin, at } in &pins {
-        if !is_id(&pin.id) || !seen.insert(&pin.id) {
-            findings.errors.push(fault(
-                at,
-                format!("the id `{}` is malformed, or pinned twice", pin.id),
-            ));
-        }
-        if pin.sha256.len() != 64
-            || !pin
-                .sha256
-                .bytes()
-                .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
-        {
-            findings.errors.push(fault(
-                at,
-                format!("the sha256 of `{}` is not 64 lowercase hex digits", pin.id),
-            ));
-        }
-    }
-    findings.into_result().map(|_| pins)
+    Ok(())
+}
+
+fn is_sha256(digest: &str) -> bool {
+    let is_hex_digit = |byte: u8| matches!(byte, b'0'..=b'9' | b'a'..=b'f');
+    digest.len() == 64 && digest.bytes().all(is_hex_digit)
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::problem::{Place, Problem};
+use crate::base::problem::{Kind, Place, Problem};
 
 const SHAPE: &str =
     r#"write {"mcpServers": {"NAME": {"command", "args", "env"} or {"type", "url", "headers"}}}"#;
@@ -18,6 +18,13 @@ pub struct Server {
     pub env: Vec<(String, String)>,
     pub url: String,
     pub headers: Vec<(String, String)>,
+}
+
+impl Server {
+    /// Its variables and its headers, whose values are all secrets.
+    pub fn secret_pairs(&mut self) -> impl Iterator<Item = &mut (String, String)> {
+        self.env.iter_mut().chain(&mut self.headers)
+    }
 }
 
 /// A server as the user wrote it.
@@ -43,10 +50,10 @@ enum Scalar {
 
 impl Scalar {
     fn text(&self) -> String {
-        if let Self::Text(text) = self {
-            text.clone()
-        } else {
-            crate::base::text::json(self)
+        match self {
+            Self::Text(text) => text.clone(),
+            Self::Number(number) => number.to_string(),
+            Self::Bool(switch) => switch.to_string(),
         }
     }
 }
@@ -59,68 +66,72 @@ struct File {
 
 /// `text` is what the file at `path` holds, if it exists.
 pub fn parse(text: Option<String>, path: &Path) -> Result<BTreeMap<String, Entry>, Problem> {
-    let missing = || {
-        Problem::new(format!("the MCP config {} does not exist", path.display()))
-            .hint("create it, or remove `mcp_config`")
+    let Some(text) = text else {
+        let message = format!("the MCP config {} does not exist", path.display());
+        return Err(Problem::of(Kind::NotFound, message).hint("create it, or remove `mcp_config`"));
     };
-    // The file's line is not shown, nor a message that quotes a value, since either may hold a secret.
-    let file: File = serde_json::from_str(&text.ok_or_else(missing)?).map_err(|error| {
-        let message = match error.to_string() {
-            message
-                if !error.is_data()
-                    || message.starts_with("unknown field")
-                    || message.starts_with("missing field") =>
-            {
-                message
-            }
-            _ => format!(
-                "a value has the wrong type at line {} column {}",
-                error.line(),
-                error.column()
-            ),
-        };
-        Problem::new(message).at(&Place::file(path)).hint(SHAPE)
-    })?;
-    Ok(file.mcp_servers)
+    match serde_json::from_str::<File>(&text) {
+        Ok(file) => Ok(file.mcp_servers),
+        Err(error) => Err(Problem::new(without_values(&error))
+            .at(&Place::file(path))
+            .hint(SHAPE)),
+    }
+}
+
+/// The file's line is not shown, nor a message that quotes a value, since either may hold a secret.
+fn without_values(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    let is_about_a_key =
+        message.starts_with("unknown field") || message.starts_with("missing field");
+    if !error.is_data() || is_about_a_key {
+        return message;
+    }
+    format!(
+        "a value has the wrong type at line {} column {}",
+        error.line(),
+        error.column()
+    )
 }
 
 /// The servers that are not disabled, with their values as they were written.
 pub fn servers(entries: &BTreeMap<String, Entry>) -> Result<Vec<Server>, Problem> {
-    let server = |(name, entry): (&String, &Entry)| {
-        let transport = match (entry.r#type.as_deref(), &entry.command, &entry.url) {
-            (None | Some("stdio"), Some(_), None) => "stdio",
-            (None | Some("http" | "streamable-http"), None, Some(_)) => "http",
-            (Some("sse"), None, Some(_)) => "sse",
-            _ => {
-                return Err(Problem::new(format!(
-                    "the MCP server `{name}` needs either a `command` or a `url` of type http or sse"
-                ))
-                .hint(SHAPE));
-            }
-        };
-        let pairs = |values: &BTreeMap<String, Scalar>| {
-            values
-                .iter()
-                .map(|(key, value)| (key.clone(), value.text()))
-                .collect()
-        };
-        Ok(Server {
-            name: name.clone(),
-            transport: transport.into(),
-            command: entry
-                .command
-                .iter()
-                .cloned()
-                .chain(entry.args.iter().map(Scalar::text))
-                .collect(),
-            env: pairs(&entry.env),
-            url: entry.url.clone().unwrap_or_default(),
-            headers: pairs(&entry.headers),
-        })
+    let mut servers = Vec::new();
+    for (name, entry) in entries {
+        if !entry.disabled {
+            servers.push(server(name, entry)?);
+        }
+    }
+    Ok(servers)
+}
+
+fn server(name: &str, entry: &Entry) -> Result<Server, Problem> {
+    let transport = match (entry.r#type.as_deref(), &entry.command, &entry.url) {
+        (None | Some("stdio"), Some(_), None) => "stdio",
+        (None | Some("http" | "streamable-http"), None, Some(_)) => "http",
+        (Some("sse"), None, Some(_)) => "sse",
+        _ => {
+            let message = format!(
+                "the MCP server `{name}` needs either a `command` or a `url` of type http or sse"
+            );
+            return Err(Problem::new(message).hint(SHAPE));
+        }
     };
-    entries
+    let mut command = Vec::new();
+    command.extend(entry.command.clone());
+    command.extend(entry.args.iter().map(Scalar::text));
+    Ok(Server {
+        name: name.into(),
+        transport: transport.into(),
+        command,
+        env: as_text(&entry.env),
+        url: entry.url.clone().unwrap_or_default(),
+        headers: as_text(&entry.headers),
+    })
+}
+
+fn as_text(values: &BTreeMap<String, Scalar>) -> Vec<(String, String)> {
+    values
         .iter()
-        .filter(|(_, entry)| !entry.disabled)
-        .map(server)
+        .map(|(key, value)| (key.clone(), value.text()))
         .collect()
 }

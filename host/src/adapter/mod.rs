@@ -1,5 +1,6 @@
-//! Finds, verifies and sandboxes adapter components, and checks all that they return.
+//! Finds, verifies and runs adapter components, and checks all that they return.
 
+pub mod attempt;
 pub mod builtin;
 mod cache;
 mod catalog;
@@ -7,9 +8,10 @@ pub mod check;
 pub mod compile;
 pub mod contract;
 mod descriptor;
+mod fault;
 pub mod kit;
+mod loader;
 pub mod lock;
-pub mod loopback;
 pub mod mcp;
 pub mod powers;
 pub mod probe;
@@ -19,14 +21,10 @@ mod wasi;
 mod wasm;
 
 pub use catalog::{Adapter, Catalog, Source};
-pub use compile::{Component, Loader};
 pub use descriptor::{Descriptor, Feature, Param, Version, is_id};
-pub use wasm::{Fault, Guest};
+pub use fault::Fault;
+pub use loader::{Component, Loader};
+pub use wasm::Guest;
 
 /// The size limit of a component.
 pub const SIZE_LIMIT: u64 = 64 << 20;
-
-pub fn sha256(bytes: &[u8]) -> String {
-    use sha2::Digest;
-    hex::encode(sha2::Sha256::digest(bytes))
-}

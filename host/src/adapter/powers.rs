@@ -50,6 +50,9 @@ const FORBIDDEN: [&str; 38] = [
     "SUDO_*",
 ];
 
+/// No power reaches into a folder with one of these names, at any depth.
+const FORBIDDEN_FOLDERS: [&str; 3] = [".git", ".paseka", ".ssh"];
+
 /// Written as `kind value`, such as `set TOOL_CONFIG`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
@@ -66,56 +69,79 @@ pub enum Power {
 
 impl Power {
     pub fn new(kind: &str, value: &str) -> Result<Self, String> {
-        let shown = text::clip(value, 80);
-        let variable = |prefix_allowed: bool| match value
-            .strip_suffix('*')
-            .filter(|_| prefix_allowed)
-        {
-            Some(prefix) if prefix.len() < 3 => Err(format!("the prefix `{shown}` is too wide")),
-            prefix => check_variable(prefix.unwrap_or(value)).map(|()| value.to_owned()),
-        };
-        let path = || {
-            let relative = Path::new(value.strip_prefix("~/").unwrap_or(value));
-            let allowed = |part| matches!(part, Component::Normal(name) if ![".git", ".paseka", ".ssh", "~"].iter().any(|banned| name.eq_ignore_ascii_case(banned)));
-            let fine = relative.components().next().is_some()
-                && relative.components().all(allowed)
-                && !value.contains(char::is_control);
-            if fine {
-                Ok(value.to_owned())
-            } else {
-                Err(format!("no adapter may have the path `{shown}`"))
-            }
-        };
-        Ok(match (kind, value) {
-            ("set", _) => Self::Set(variable(true)?),
-            ("unset", _) => Self::Unset(variable(true)?),
+        let power = match (kind, value) {
+            ("set", _) => Self::Set(checked_pattern(value)?),
+            ("unset", _) => Self::Unset(checked_pattern(value)?),
             ("see", _) if is_variable_name(value) => Self::See(value.into()),
-            ("credential", _) => Self::Credential(variable(false)?),
-            ("write", _) => Self::Write(path()?),
-            ("read", _) => Self::Read(path()?),
+            ("credential", _) => {
+                check_variable(value)?;
+                Self::Credential(value.into())
+            }
+            ("write", _) => Self::Write(checked_path(value)?),
+            ("read", _) => Self::Read(checked_path(value)?),
             ("steps", "run") => Self::RunSteps,
             ("steps", "loopback") => Self::Loopback,
             _ => {
+                let kind = text::clip(kind, 40);
+                let value = text::clip(value, 80);
                 return Err(format!(
-                    "the power `{} {shown}` is unknown to this version of paseka",
-                    text::clip(kind, 40)
+                    "the power `{kind} {value}` is unknown to this version of paseka"
                 ));
             }
-        })
+        };
+        Ok(power)
     }
 
     pub fn credential(&self) -> Option<&str> {
-        if let Self::Credential(name) = self {
-            Some(name)
-        } else {
-            None
+        match self {
+            Self::Credential(name) => Some(name),
+            _ => None,
         }
     }
 
     /// Whether this power is about the variable, so that the adapter may know if it is set.
     pub fn names(&self, variable: &str) -> bool {
-        matches!(self, Self::Set(pattern) | Self::Unset(pattern) | Self::See(pattern) | Self::Credential(pattern) if covers(pattern, variable))
+        match self {
+            Self::Set(pattern)
+            | Self::Unset(pattern)
+            | Self::See(pattern)
+            | Self::Credential(pattern) => covers(pattern, variable),
+            _ => false,
+        }
     }
+}
+
+/// A variable's name, or a prefix of names with a `*` after it.
+fn checked_pattern(pattern: &str) -> Result<String, String> {
+    match pattern.strip_suffix('*') {
+        Some(prefix) if prefix.len() < 3 => {
+            return Err(format!("the prefix `{pattern}` is too wide"));
+        }
+        Some(prefix) => check_variable(prefix)?,
+        None => check_variable(pattern)?,
+    }
+    Ok(pattern.into())
+}
+
+fn checked_path(path: &str) -> Result<String, String> {
+    let relative = Path::new(path.strip_prefix("~/").unwrap_or(path));
+    let is_plain_name = |part| matches!(part, Component::Normal(name) if name != "~");
+    let is_plain = !relative.as_os_str().is_empty() && relative.components().all(is_plain_name);
+    if !is_plain || has_forbidden_folder(relative) || path.contains(char::is_control) {
+        return Err(format!(
+            "no adapter may have the path `{}`",
+            text::clip(path, 80)
+        ));
+    }
+    Ok(path.into())
+}
+
+fn has_forbidden_folder(relative: &Path) -> bool {
+    relative.iter().any(|name| {
+        FORBIDDEN_FOLDERS
+            .iter()
+            .any(|forbidden| name.eq_ignore_ascii_case(forbidden))
+    })
 }
 
 impl fmt::Display for Power {
@@ -210,7 +236,7 @@ impl Confined {
         } else {
             found.rest == Path::new(relative)
         };
-        covered.then_some(found)
+        (covered && !has_forbidden_folder(&found.rest)).then_some(found)
     }
 
     pub fn display(&self) -> String {
@@ -219,14 +245,16 @@ impl Confined {
 
     /// The path to use now. No part of it below the base may be a symbolic link.
     pub fn resolve(&self) -> Result<PathBuf, String> {
-        self.rest
-            .components()
-            .try_fold(self.base.clone(), |path, part| match path.join(part) {
-                link if link.is_symlink() => Err(format!(
+        let mut path = self.base.clone();
+        for part in self.rest.components() {
+            path.push(part);
+            if path.is_symlink() {
+                return Err(format!(
                     "{} is a symbolic link, which an adapter may not follow",
-                    link.display()
-                )),
-                path => Ok(path),
-            })
+                    path.display()
+                ));
+            }
+        }
+        Ok(path)
     }
 }

@@ -1,12 +1,14 @@
 //! Asking an agent for its version, and remembering the answer.
 
 use std::collections::BTreeSet;
-use std::os::unix::fs::MetadataExt;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{Version, sha256};
+use super::Version;
+use crate::base::bounds::Bounds;
 use crate::base::environ::{Environ, is_sensitive};
+use crate::base::id::sha256;
 use crate::base::{files, text};
 use crate::process::{Program, Runner};
 use crate::secret::Secrets;
@@ -30,23 +32,18 @@ impl Probe<'_> {
     pub fn ask(
         &self,
         runner: &Runner,
+        bounds: &Bounds,
         withheld: &BTreeSet<String>,
         secrets: &Secrets,
     ) -> Result<Version, String> {
         let mut env = self.environ.variables.clone();
         env.retain(|name, value| {
             let name = name.to_string_lossy();
-
-            !is_sensitive(&name)
-                && !withheld.contains(name.as_ref())
-                && secrets.find(&value.to_string_lossy()).is_none()
+            let holds_a_secret = secrets.find(&value.to_string_lossy()).is_some();
+            !is_sensitive(&name) && !withheld.contains(name.as_ref()) && !holds_a_secret
         });
-        let args = self
-            .prefix
-            .iter()
-            .cloned()
-            .chain(["--version".into()])
-            .collect();
+        let mut args = self.prefix.to_vec();
+        args.push("--version".into());
         let program = Program {
             path: self.executable.into(),
             args,
@@ -54,45 +51,29 @@ impl Probe<'_> {
             dir: "/".into(),
             ..Program::default()
         };
-        let finished = runner
-            .run(&program, LIMIT)
-            .map_err(|problem| problem.to_string())?;
+
         let shown = |words: &str| text::one_line(&secrets.hide(words), 200);
-        let output = finished.output().map_err(|how| shown(&how))?
-            + &String::from_utf8_lossy(&finished.stderr);
-        let version = Version::find(&output)
-            .ok_or_else(|| format!("it printed no version: {}", shown(&output)))?;
+        let finished = runner
+            .run(&program, &bounds.at_most(LIMIT))
+            .map_err(|problem| problem.to_string())?;
+        let mut output = finished.output().map_err(|how| shown(&how))?;
+        output += &String::from_utf8_lossy(&finished.stderr);
+        let Some(version) = Version::find(&output) else {
+            return Err(format!("it printed no version: {}", shown(&output)));
+        };
+
         if let Some(path) = self.cache_path() {
-            let _ = path
-                .parent()
-                .map_or(Ok(()), files::private_dir)
-                .and_then(|()| files::replace_json(&path, &version));
+            let _ = files::replace_json(&path, &version);
         }
         Ok(version)
     }
 
     /// npm gives every file the same modification time, so the inode and its change time are the key.
     fn cache_path(&self) -> Option<PathBuf> {
-        let (path, file) = (
-            self.executable.canonicalize().ok()?,
-            self.executable.metadata().ok()?,
-        );
-        let key = format!(
-            "{:?}",
-            (
-                path,
-                self.prefix,
-                file.ino(),
-                file.len(),
-                file.ctime(),
-                file.ctime_nsec()
-            )
-        );
-        Some(
-            self.environ
-                .cache_dir()?
-                .join("versions")
-                .join(&sha256(key.as_bytes())[..32]),
-        )
+        let path = self.executable.canonicalize().ok()?;
+        let stamp = files::Stamp::of(&path)?;
+        let key = format!("{path:?} {:?} {stamp:?}", self.prefix);
+        let dir = self.environ.cache_dir()?.join("versions");
+        Some(dir.join(&sha256(key.as_bytes())[..32]))
     }
 }

@@ -17,56 +17,64 @@ pub enum Arity {
     Optional,
 }
 
-/// The arguments that stay, and the names of the flags that were dropped.
-pub fn filter_args(args: &[String], reserved: &[Reserved]) -> (Vec<String>, Vec<String>) {
+#[derive(Default)]
+pub struct Filtered {
+    pub kept: Vec<String>,
+    /// The names of the flags that were dropped, without their values.
+    pub dropped: Vec<String>,
+}
+
+pub fn filter_args(args: &[String], reserved: &[Reserved]) -> Filtered {
     filter(args, reserved, |_| true)
 }
 
 /// As [`filter_args`], for a wrapper's prefix, whose own subcommands must survive.
-pub fn filter_prefix(args: &[String], reserved: &[Reserved]) -> (Vec<String>, Vec<String>) {
+pub fn filter_prefix(args: &[String], reserved: &[Reserved]) -> Filtered {
     filter(args, reserved, |word| word.starts_with('-'))
 }
 
-fn filter(
-    args: &[String],
-    reserved: &[Reserved],
-    candidate: fn(&str) -> bool,
-) -> (Vec<String>, Vec<String>) {
-    let (mut kept, mut dropped, mut words) = (Vec::new(), Vec::new(), args.iter().peekable());
+fn filter(args: &[String], reserved: &[Reserved], may_drop: fn(&str) -> bool) -> Filtered {
+    let mut filtered = Filtered::default();
+    let mut words = args.iter().peekable();
     while let Some(word) = words.next() {
         let bare = unquote(word);
-        let (name, value) = bare
-            .split_once('=')
-            .map_or((bare, None), |(name, value)| (name, Some(value)));
+        let name = bare.split('=').next().unwrap_or(bare);
         let Some(flag) = reserved
             .iter()
-            .find(|flag| flag.name == name && candidate(name))
+            .find(|flag| flag.name == name && may_drop(name))
         else {
-            kept.push(word.clone());
+            filtered.kept.push(word.clone());
             continue;
         };
-        dropped.push(flag.name.clone());
-        words.next_if(|next| match flag.arity {
+        filtered.dropped.push(flag.name.clone());
+
+        let next_is_its_value = match flag.arity {
+            _ if bare.contains('=') => false,
             Arity::None => false,
-            Arity::Required => value.is_none(),
-            Arity::Optional => value.is_none() && !next.starts_with('-'),
-        });
+            Arity::Required => true,
+            Arity::Optional => words.peek().is_some_and(|next| !next.starts_with('-')),
+        };
+        if next_is_its_value {
+            words.next();
+        }
     }
-    (kept, dropped)
+    filtered
 }
 
 fn unquote(word: &str) -> &str {
-    ['"', '\'']
-        .iter()
-        .find_map(|&quote| word.strip_prefix(quote)?.strip_suffix(quote))
-        .unwrap_or(word)
+    for quote in ['"', '\''] {
+        if let Some(rest) = word.strip_prefix(quote) {
+            return rest.strip_suffix(quote).unwrap_or(word);
+        }
+    }
+    word
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    type Filter = fn(&[String], &[Reserved]) -> (Vec<String>, Vec<String>);
+    type Filter = fn(&[String], &[Reserved]) -> Filtered;
 
     fn check(filter: Filter, args: &str, kept: &str) {
         let flags = [
@@ -79,7 +87,7 @@ mod tests {
             arity,
         });
         let args: Vec<String> = args.split(' ').map(String::from).collect();
-        assert_eq!(filter(&args, &reserved).0.join(" "), kept);
+        assert_eq!(filter(&args, &reserved).kept.join(" "), kept);
     }
 
     #[test]

@@ -22,24 +22,23 @@ pub struct Wasi {
 
 impl Wasi {
     fn new() -> Self {
-        let (stderr, not_random) = (MemoryOutputPipe::new(1 << 20), || {
-            Deterministic::new((1..=251).collect())
-        });
-        let mut context = WasiCtx::builder();
-        context
+        let stderr = MemoryOutputPipe::new(1 << 20);
+        let not_random = || Deterministic::new((1..=251).collect());
+        let context = WasiCtx::builder()
             .stderr(stderr.clone())
             .allow_tcp(false)
             .allow_udp(false)
-            .allow_ip_name_lookup(false);
-        context
+            .allow_ip_name_lookup(false)
             .wall_clock(Stopped)
             .secure_random(not_random())
-            .insecure_random(not_random());
-        context.insecure_random_seed(0).max_random_size(1 << 20);
+            .insecure_random(not_random())
+            .insecure_random_seed(0)
+            .max_random_size(1 << 20)
+            .build();
         let mut table = ResourceTable::new();
         table.set_max_capacity(10_000);
         Self {
-            context: context.build(),
+            context,
             table,
             stderr,
         }
@@ -47,12 +46,9 @@ impl Wasi {
 
     /// The end of the guest's stderr, where other languages explain a trap.
     pub fn last_words(&self) -> Option<String> {
-        let stderr = self.stderr.contents();
-        Some(text::one_line(
-            text::tail(&String::from_utf8_lossy(&stderr), 1024),
-            2048,
-        ))
-        .filter(|words| !words.is_empty())
+        let bytes = self.stderr.contents();
+        let stderr = String::from_utf8_lossy(&bytes);
+        text::non_empty(text::one_line(text::tail(&stderr, 1024), 2048))
     }
 }
 
@@ -79,10 +75,13 @@ impl HostWallClock for Stopped {
 }
 
 pub fn provides(import: &str) -> bool {
-    let package = import
-        .strip_prefix("wasi:")
-        .and_then(|rest| rest.split_once('/'));
-    package.is_some_and(|(package, rest)| PACKAGES.contains(&package) && rest.contains("@0.2."))
+    let Some(name) = import.strip_prefix("wasi:") else {
+        return false;
+    };
+    let Some((package, interface)) = name.split_once('/') else {
+        return false;
+    };
+    PACKAGES.contains(&package) && interface.contains("@0.2.")
 }
 
 pub fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {

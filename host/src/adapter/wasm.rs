@@ -1,18 +1,18 @@
 //! One instance of a component, under limits of time, memory and output.
 
-use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
+use rustix::process::{Resource, getrlimit};
 use wasmtime::{Config, Engine, ResourceLimiter, Store, Trap};
 
 use super::contract::{Action, Input, Launch, Refusal, Request, Verdict};
 use super::wasi::Wasi;
-use super::{Descriptor, v1};
+use super::{Descriptor, Fault, v1};
 use crate::base::problem::Problem;
-use crate::base::text;
+use crate::base::{lock, text, threads};
 
 const TICK: Duration = Duration::from_millis(100);
 /// Five seconds for each call, and for instantiation.
@@ -26,22 +26,33 @@ const LOG_LINES: usize = 1000;
 /// The one engine of this process.
 pub fn engine() -> Result<&'static Engine, Fault> {
     static ENGINE: OnceLock<Result<Engine, Fault>> = OnceLock::new();
-    let create = || {
-        let mut config = Config::new();
-        // A guest's data is small, so copying it in is quicker than preparing a mapping of it.
-        config
-            .epoch_interruption(true)
-            .memory_init_cow(false)
-            .generate_address_map(false);
-        // Only native debuggers and profilers read these tables.
-        config.native_unwind_info(false);
-        config
-            .cranelift_nan_canonicalization(true)
-            .relaxed_simd_deterministic(true);
-        Engine::new(&config)
-            .map_err(|error| Fault(format!("cannot start the WebAssembly engine: {error}")))
-    };
-    ENGINE.get_or_init(create).as_ref().map_err(Fault::clone)
+    ENGINE
+        .get_or_init(new_engine)
+        .as_ref()
+        .map_err(Fault::clone)
+}
+
+fn new_engine() -> Result<Engine, Fault> {
+    let mut config = Config::new();
+    config.epoch_interruption(true);
+    // A guest's data is small, so copying it in is quicker than preparing a mapping of it.
+    config.memory_init_cow(false);
+    // Only native debuggers and profilers read these tables.
+    config.generate_address_map(false);
+    config.native_unwind_info(false);
+    // The same input gives the same output on every processor.
+    config.cranelift_nan_canonicalization(true);
+    config.relaxed_simd_deterministic(true);
+    // Reserving 4 GiB of addresses for each memory spares the checks of its bounds, but does not
+    // fit under `ulimit -v`.
+    if getrlimit(Resource::As).current.is_some() {
+        config.memory_reservation(0);
+        config.memory_reservation_for_growth(16 << 20);
+        config.memory_guard_size(64 << 10);
+    }
+    Engine::new(&config).map_err(|error| {
+        Problem::new(format!("cannot start the WebAssembly engine: {error}")).into()
+    })
 }
 
 /// Keeps the engine's clock running for as long as it lives.
@@ -50,46 +61,36 @@ struct Ticking;
 static CALLS: AtomicUsize = AtomicUsize::new(0);
 
 impl Ticking {
-    fn new(engine: &'static Engine) -> Self {
-        static TICKER: OnceLock<Thread> = OnceLock::new();
-        let tick = || {
-            loop {
-                thread::sleep(TICK);
-                engine.increment_epoch();
-                if CALLS.load(Ordering::SeqCst) == 0 {
-                    thread::park();
-                }
-            }
-        };
+    fn new(engine: &'static Engine) -> Result<Self, Problem> {
+        static TICKER: Mutex<Option<Thread>> = Mutex::new(None);
         CALLS.fetch_add(1, Ordering::SeqCst);
-        TICKER
-            .get_or_init(|| thread::spawn(tick).thread().clone())
-            .unpark();
-        Self
+        let ticking = Self;
+
+        let mut ticker = lock(&TICKER);
+        match &*ticker {
+            Some(thread) => thread.unpark(),
+            None => {
+                let started = threads::spawn("paseka-ticker", || tick(engine))?;
+                *ticker = Some(started.thread().clone());
+            }
+        }
+        Ok(ticking)
+    }
+}
+
+fn tick(engine: &Engine) {
+    loop {
+        thread::sleep(TICK);
+        engine.increment_epoch();
+        if CALLS.load(Ordering::SeqCst) == 0 {
+            thread::park();
+        }
     }
 }
 
 impl Drop for Ticking {
     fn drop(&mut self) {
         CALLS.fetch_sub(1, Ordering::SeqCst);
-    }
-}
-
-/// What an adapter did wrong, as the end of a sentence about it.
-#[derive(Clone, Debug)]
-pub struct Fault(pub String);
-
-impl Fault {
-    pub fn of(&self, adapter: &str) -> Problem {
-        Problem::new(format!("the adapter `{adapter}` failed: {}", self.0)).hint(
-            "the fault is in the adapter's file, not in the bee: check that it is the right one, or tell its author",
-        )
-    }
-}
-
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
     }
 }
 
@@ -115,6 +116,13 @@ impl State {
             "info" => tracing::info!("adapter {}: {}", self.name, line()),
             _ => tracing::debug!("adapter {}: {}", self.name, line()),
         }
+    }
+
+    /// What the guest said about the trap that ended it.
+    fn last_words(&mut self) -> Option<String> {
+        self.panic
+            .take()
+            .or_else(|| self.wasi.as_ref()?.last_words())
     }
 
     fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
@@ -169,13 +177,11 @@ pub struct Guest {
 
 impl Guest {
     pub(super) fn new(linked: &v1::Linked, name: &str) -> Result<Self, Fault> {
-        let mut store = Store::new(
-            engine()?,
-            State {
-                name: name.into(),
-                ..State::default()
-            },
-        );
+        let state = State {
+            name: name.into(),
+            ..State::default()
+        };
+        let mut store = Store::new(engine()?, state);
         store.limiter(|state| state);
         store.set_hostcall_fuel(RETURN_LIMIT);
         let exports = limited(&mut store, "starting up", |store| linked.instantiate(store))?;
@@ -213,34 +219,33 @@ impl Guest {
     }
 }
 
+/// Makes one call into the guest, within the time limit. `during` names it in an error.
 fn limited<T>(
     store: &mut Store<State>,
     during: &str,
     call: impl FnOnce(&mut Store<State>) -> wasmtime::Result<T>,
 ) -> Result<T, Fault> {
-    let _ticking = Ticking::new(engine()?);
+    let _ticking = Ticking::new(engine()?)?;
     store.set_epoch_deadline(CALL_TICKS);
-    call(store).map_err(|error| {
-        let state = store.data_mut();
-        let last_words = state
-            .panic
-            .take()
-            .or_else(|| state.wasi.as_ref()?.last_words());
-        let cause = error.root_cause().to_string();
-        let cause = match (error.downcast_ref::<Trap>(), last_words) {
-            (Some(Trap::Interrupt), _) => {
-                format!(
-                    "it ran for more than {} s",
-                    TICK.as_millis() * u128::from(CALL_TICKS) / 1000
-                )
-            }
-            (Some(Trap::StackOverflow), _) => "it ran out of stack".into(),
-            (Some(_), Some(words)) => words,
-            _ if cause.contains("fuel") => {
-                format!("it returned more than {} MiB", RETURN_LIMIT >> 20)
-            }
-            _ => text::one_line(&cause, 2048),
-        };
-        Fault(format!("in {during}, {cause}"))
-    })
+    call(store).map_err(|error| explain(&error, store.data_mut(), during))
+}
+
+fn explain(error: &wasmtime::Error, state: &mut State, during: &str) -> Fault {
+    let cause = text::one_line(&error.root_cause().to_string(), 2048);
+    let words = match error.downcast_ref::<Trap>() {
+        Some(Trap::Interrupt) => {
+            let limit = TICK * CALL_TICKS as u32;
+            format!("it ran for more than {} s", limit.as_secs())
+        }
+        Some(Trap::StackOverflow) => "it ran out of stack".into(),
+        Some(_) => state.last_words().unwrap_or(cause),
+        None if error.root_cause().is::<rustix::io::Errno>() => {
+            return Fault::from_engine(format!("in {during}, {cause}"));
+        }
+        None if cause.contains("fuel") => {
+            format!("it returned more than {} MiB", RETURN_LIMIT >> 20)
+        }
+        None => cause,
+    };
+    Fault::guest(format!("in {during}, {words}"))
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::problem::Problem;
+use super::text::split_while;
 
 const UNITS: [(&str, f64); 8] = [
     ("ns", 1e-9),
@@ -20,11 +21,12 @@ const LONGEST: Duration = Duration::from_secs(10 * 365 * 86_400);
 
 /// Reads a positive duration.
 pub fn parse(text: &str) -> Result<Duration, Problem> {
-    match parse_with(text, &[])? {
-        Duration::ZERO => Err(Problem::new(format!("the duration `{text}` is zero"))
-            .hint("give a positive one, such as `10m`, or leave it out")),
-        duration => Ok(duration),
+    let duration = parse_with(text, &[])?;
+    if duration.is_zero() {
+        return Err(Problem::new(format!("the duration `{text}` is zero"))
+            .hint("give a positive one, such as `10m`, or leave it out"));
     }
+    Ok(duration)
 }
 
 /// Reads an age, which may also be zero or be given in days.
@@ -39,31 +41,41 @@ fn parse_with(text: &str, more_units: &[(&str, f64)]) -> Result<Duration, Proble
             "write a number and a unit (ms, s, m, h), such as `45s` or `1h30m`; a day is `24h`",
         )
     };
-    let numeric = |c: char| c.is_ascii_digit() || c == '.';
-    if !text.is_empty() && text.chars().all(numeric) {
+    if text.is_empty() {
+        return Err(invalid());
+    }
+    if text.chars().all(is_numeric) {
         let hint = format!("write `{text}s` for seconds or `{text}m` for minutes");
         return Err(Problem::new(format!("the duration `{text}` has no unit")).hint(hint));
     }
-    let (mut rest, mut seconds) = (text, 0.0);
-    loop {
-        let (number, after) = rest.split_at(rest.find(|c| !numeric(c)).unwrap_or(rest.len()));
-        let (unit, after) = after.split_at(after.find(numeric).unwrap_or(after.len()));
-        let (_, scale) = UNITS
-            .iter()
-            .chain(more_units)
-            .find(|(name, _)| *name == unit.trim())
-            .ok_or_else(invalid)?;
-        seconds += number.parse::<f64>().map_err(|_| invalid())? * scale;
-        rest = after;
-        if rest.is_empty() {
-            let duration = Duration::try_from_secs_f64(seconds)
-                .ok()
-                .filter(|duration| *duration <= LONGEST);
-            return duration.ok_or_else(|| {
-                Problem::new(format!("`{text}` is over ten years")).hint("give less")
-            });
-        }
+
+    let mut seconds = 0.0;
+    let mut rest = text;
+    while !rest.is_empty() {
+        let (number, after_number) = split_while(rest, is_numeric);
+        let (unit, after_unit) = split_while(after_number, |c| !is_numeric(c));
+        let number: f64 = number.parse().map_err(|_| invalid())?;
+        let mut units = UNITS.iter().chain(more_units);
+        let Some((_, unit_seconds)) = units.find(|(name, _)| *name == unit.trim()) else {
+            return Err(invalid());
+        };
+        seconds += number * unit_seconds;
+        rest = after_unit;
     }
+
+    match Duration::try_from_secs_f64(seconds) {
+        Ok(duration) if duration <= LONGEST => Ok(duration),
+        _ => Err(Problem::new(format!("`{text}` is over ten years")).hint("give less")),
+    }
+}
+
+fn is_numeric(c: char) -> bool {
+    c.is_ascii_digit() || c == '.'
+}
+
+/// The whole milliseconds, as JSON and adapters get them.
+pub fn millis(duration: Duration) -> u64 {
+    duration.as_millis().try_into().unwrap_or(u64::MAX)
 }
 
 /// Writes a duration that [`parse`] reads back, to the millisecond.
@@ -75,11 +87,12 @@ pub fn format(duration: Duration) -> String {
         (ms / 1000 % 60, "s"),
         (ms % 1000, "ms"),
     ];
-    let text: String = parts
-        .iter()
-        .filter(|(count, _)| *count > 0)
-        .map(|(count, unit)| format!("{count}{unit}"))
-        .collect();
+    let mut text = String::new();
+    for (count, unit) in parts {
+        if count > 0 {
+            text += &format!("{count}{unit}");
+        }
+    }
     if text.is_empty() { "0s".into() } else { text }
 }
 

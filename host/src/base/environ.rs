@@ -10,6 +10,9 @@ use super::problem::{Doing, Problem};
 /// Variables by name. Values that are not UTF-8 pass through to children untouched.
 pub type Variables = BTreeMap<OsString, OsString>;
 
+/// What the name of a user's runtime folder starts with. The user's id follows.
+pub const RUNTIME_PREFIX: &str = "paseka-";
+
 /// What the launcher knows about the process that it runs in.
 #[derive(Clone, Default)]
 pub struct Environ {
@@ -30,10 +33,12 @@ impl Environ {
 
     /// A variable's value. Blank counts as unset.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.variables
-            .get(OsStr::new(name))?
-            .to_str()
-            .filter(|value| !value.trim().is_empty())
+        let value = self.variables.get(OsStr::new(name))?.to_str()?;
+        if value.trim().is_empty() {
+            None
+        } else {
+            Some(value)
+        }
     }
 
     pub fn home(&self) -> Option<PathBuf> {
@@ -54,32 +59,34 @@ impl Environ {
 
     /// A short folder for sockets, whose paths may have only about 100 bytes.
     pub fn runtime_dir(&self) -> PathBuf {
-        let usable = |name| {
-            self.absolute(name)
-                .filter(|dir| dir.as_os_str().len() <= 55 && dir.is_dir())
-        };
-        let base = usable("XDG_RUNTIME_DIR")
-            .or_else(|| usable("TMPDIR"))
-            .unwrap_or_else(|| "/tmp".into());
-        base.join(format!("paseka-{}", self.uid))
+        let own = format!("{RUNTIME_PREFIX}{}", self.uid);
+        for name in ["XDG_RUNTIME_DIR", "TMPDIR"] {
+            if let Some(dir) = self.absolute(name)
+                && dir.as_os_str().len() <= 55
+                && dir.is_dir()
+            {
+                return dir.join(own);
+            }
+        }
+        Path::new("/tmp").join(own)
     }
 
     /// Makes a path absolute against `base`, with a leading `~` as the home folder.
     pub fn expand(&self, path: &str, base: &Path) -> PathBuf {
-        match (Path::new(path).strip_prefix("~"), self.home()) {
+        let absolute = match (Path::new(path).strip_prefix("~"), self.home()) {
             (Ok(rest), Some(home)) => home.join(rest),
             _ => base.join(path),
-        }
-        .components()
-        .collect()
+        };
+        tidy(&absolute)
     }
 
     /// Finds an executable as a shell would: a bare name on `PATH`, a path against `base`.
     pub fn which(&self, program: &str, base: &Path) -> Option<PathBuf> {
-        if program.contains('/') {
-            return Some(base.join(program)).filter(|path| is_executable(path));
+        if !program.contains('/') {
+            return search(&self.variables, program);
         }
-        search(self.variables.get(OsStr::new("PATH")), program)
+        let path = base.join(program);
+        is_executable(&path).then_some(path)
     }
 
     fn absolute(&self, name: &str) -> Option<PathBuf> {
@@ -89,40 +96,53 @@ impl Environ {
     }
 
     fn xdg(&self, name: &str, below_home: &str) -> Option<PathBuf> {
-        Some(
-            self.absolute(name)
-                .or_else(|| Some(self.home()?.join(below_home)))?
-                .join("paseka"),
-        )
+        let base = match self.absolute(name) {
+            Some(dir) => dir,
+            None => self.home()?.join(below_home),
+        };
+        Some(base.join("paseka"))
     }
 }
 
 /// The way from one absolute path to another.
 pub fn relative_to(path: &Path, base: &Path) -> PathBuf {
-    let shared = path
-        .components()
-        .zip(base.components())
-        .take_while(|(a, b)| a == b)
-        .count();
-    base.components()
-        .skip(shared)
-        .map(|_| std::path::Component::ParentDir)
-        .chain(path.components().skip(shared))
-        .collect()
+    let pairs = path.components().zip(base.components());
+    let shared = pairs.take_while(|(ours, theirs)| ours == theirs).count();
+
+    let mut way = PathBuf::new();
+    for _ in base.components().skip(shared) {
+        way.push("..");
+    }
+    way.extend(path.components().skip(shared));
+    way
+}
+
+/// The same path with no `.`, and no doubled or final slash.
+pub fn tidy(path: &Path) -> PathBuf {
+    path.components().collect()
 }
 
 /// The path that children search when `PATH` is not set.
-pub const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
-/// Finds a bare name on a `PATH`. Relative entries are skipped: a checkout must not supply the program.
-pub fn search(path: Option<&OsString>, program: &str) -> Option<PathBuf> {
-    let dirs = std::env::split_paths(path.map_or(OsStr::new(DEFAULT_PATH), OsString::as_os_str));
-    dirs.filter(|dir| dir.is_absolute())
+/// Finds a bare name on the `PATH` of `variables`. Relative entries are skipped, since a checkout
+/// must not supply the program.
+pub fn search(variables: &Variables, program: &str) -> Option<PathBuf> {
+    std::env::split_paths(search_path(variables))
+        .filter(|dir| dir.is_absolute())
         .map(|dir| dir.join(program))
         .find(|path| is_executable(path))
 }
 
-fn is_executable(path: &Path) -> bool {
+/// `PATH`, or what stands for it when it is not set.
+pub fn search_path(variables: &Variables) -> &OsStr {
+    match variables.get(OsStr::new("PATH")) {
+        Some(path) => path,
+        None => OsStr::new(DEFAULT_PATH),
+    }
+}
+
+pub fn is_executable(path: &Path) -> bool {
     path.metadata()
         .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
@@ -143,7 +163,7 @@ pub fn is_variable_name(name: &str) -> bool {
 
 /// Whether a name suggests that its value is a credential.
 pub fn is_sensitive(name: &str) -> bool {
-    [
+    const WORDS: [&str; 7] = [
         "KEY",
         "TOKEN",
         "SECRET",
@@ -151,7 +171,7 @@ pub fn is_sensitive(name: &str) -> bool {
         "PASSWD",
         "CREDENTIAL",
         "AUTH",
-    ]
-    .iter()
-    .any(|word| name.to_ascii_uppercase().contains(word))
+    ];
+    let name = name.to_ascii_uppercase();
+    WORDS.iter().any(|word| name.contains(word))
 }

@@ -1,5 +1,7 @@
 //! Ids, and names that become part of a path.
 
+use sha2::{Digest, Sha256};
+
 use super::problem::Problem;
 
 /// `N` random bytes, as hex.
@@ -11,11 +13,23 @@ pub fn random_hex<const N: usize>() -> String {
 
 /// Sixteen hex digits that sort by time: twelve of Unix milliseconds, four random.
 pub fn new() -> String {
-    format!(
-        "{:012x}{}",
-        jiff::Timestamp::now().as_millisecond(),
-        random_hex::<2>()
-    )
+    let millis = jiff::Timestamp::now().as_millisecond();
+    format!("{millis:012x}{}", random_hex::<2>())
+}
+
+/// The SHA-256 digest of the bytes, as hex.
+pub fn sha256(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+/// Twenty-four hex digits that depend only on the bytes, and can be a file's name.
+pub fn derived_from(bytes: &[u8]) -> String {
+    sha256(bytes)[..24].into()
+}
+
+/// Whether [`check_name`] accepts the name.
+pub fn is_name(name: &str) -> bool {
+    check_name("name", name).is_ok()
 }
 
 /// Refuses a name that is not exactly one visible entry of a folder.
@@ -33,9 +47,7 @@ pub fn check_name(what: &str, name: &str) -> Result<(), Problem> {
     } else {
         return Ok(());
     };
-    Err(Problem::new(format!(
-        "the {what} `{}` {fault}",
-        super::text::clip(name, 200)
-    ))
-    .hint("use a plain name, with no `/`, `\\` or `..` and no leading dot"))
+    let shown = super::text::clip(name, 200);
+    Err(Problem::new(format!("the {what} `{shown}` {fault}"))
+        .hint("use a plain name, with no `/`, `\\` or `..` and no leading dot"))
 }

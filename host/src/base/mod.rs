@@ -1,14 +1,19 @@
 //! Small pieces that every other module may use. They know nothing of colonies or adapters.
 
+pub mod bounds;
 pub mod duration;
 pub mod environ;
 pub mod files;
+pub mod folder;
 pub mod id;
 pub mod problem;
 pub mod text;
+pub mod threads;
 pub mod tls;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use self::problem::Problem;
 
 /// Locks a mutex whose data stays valid even if a holder panicked.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -16,17 +21,15 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// Runs network code to its end. The runtime exists only for the commands that need one.
-pub fn block_on<T>(work: impl Future<Output = T>) -> Result<T, problem::Problem> {
+pub fn block_on<T>(work: impl Future<Output = T>) -> Result<T, Problem> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
-        .build();
-    let runtime = runtime.map_err(|error| {
-        problem::Problem::new(format!("cannot start the async runtime: {error}"))
-    })?;
-    let result = runtime.block_on(work);
+        .build()
+        .map_err(|error| Problem::system("start the async runtime", &error))?;
+    let result = threads::calling_library(|| runtime.block_on(work));
     // A thread that still waits for a lock or a name lookup must not keep the command from ending.
     runtime.shutdown_background();
-    Ok(result)
+    result
 }
 
 /// Property tests use a fixed seed, so that a failure repeats.

@@ -4,66 +4,105 @@ use std::borrow::Cow;
 
 /// Replaces what could drive a terminal or reorder what it shows. Newlines and tabs stay.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let unsafe_char = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t')
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    if !text.contains(unsafe_char) {
+    if !text.contains(drives_a_terminal) {
         return text.into();
     }
     let mut safe = String::with_capacity(text.len());
     for c in text.replace("\r\n", "\n").chars() {
-        if unsafe_char(c) {
-            safe.extend(c.escape_default())
+        if drives_a_terminal(c) {
+            safe.extend(c.escape_default());
         } else {
-            safe.push(c)
+            safe.push(c);
         }
     }
     safe.into()
 }
 
+fn drives_a_terminal(c: char) -> bool {
+    let is_control = c.is_control() && c != '\n' && c != '\t';
+    let changes_direction = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    is_control || changes_direction
+}
+
 /// At most `limit` bytes of the start, with `…` if anything was cut.
 pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {
-        text.into()
-    } else {
-        format!("{}…", &text[..text.floor_char_boundary(limit)]).into()
+        return text.into();
     }
+    let end = text.floor_char_boundary(limit);
+    format!("{}…", &text[..end]).into()
 }
 
 /// At most `limit` bytes of the end.
 pub fn tail(text: &str, limit: usize) -> &str {
-    &text[text.ceil_char_boundary(text.len().saturating_sub(limit))..]
+    let start = text.len().saturating_sub(limit);
+    &text[text.ceil_char_boundary(start)..]
+}
+
+/// Adds `more` to `kept`, of which only the last `limit` bytes stay.
+pub fn push_tail(kept: &mut String, more: &str, limit: usize) {
+    kept.push_str(tail(more, limit));
+    let surplus = kept.len() - tail(kept, limit).len();
+    kept.drain(..surplus);
+}
+
+/// The text, unless it is empty.
+pub fn non_empty(text: impl Into<String>) -> Option<String> {
+    let text = text.into();
+    if text.is_empty() { None } else { Some(text) }
+}
+
+/// The trimmed text, unless it is blank.
+pub fn non_blank(text: &str) -> Option<&str> {
+    let text = text.trim();
+    if text.is_empty() { None } else { Some(text) }
+}
+
+/// Splits before the first character that does not belong to the start.
+pub fn split_while(text: &str, belongs: impl Fn(char) -> bool) -> (&str, &str) {
+    let end = text.find(|c| !belongs(c)).unwrap_or(text.len());
+    text.split_at(end)
+}
+
+/// Names with commas between them, or `none`.
+pub fn list_or_none(names: &[String]) -> String {
+    if names.is_empty() {
+        "none".into()
+    } else {
+        names.join(", ")
+    }
+}
+
+/// The line, from 1, that has the byte at `offset`.
+pub fn line_of(text: &str, offset: usize) -> usize {
+    text[..offset].matches('\n').count() + 1
 }
 
 /// The start of the text as one printable line.
 pub fn one_line(text: &str, limit: usize) -> String {
-    printable(&clip(text, limit))
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ")
+    let start = clip(text, limit);
+    let safe = printable(&start);
+    let words: Vec<&str> = safe.split_whitespace().collect();
+    words.join(" ")
 }
 
 /// A command line as a shell would need it typed.
 pub fn shell_line(words: &[impl AsRef<str>]) -> String {
-    let plain = |c: char| c.is_alphanumeric() || "-_./:=@%+,".contains(c);
-    let quote = |word: &str| match word {
-        word if !word.is_empty() && word.chars().all(plain) => word.to_owned(),
-        word => format!("'{}'", word.replace('\'', r"'\''")),
-    };
-    words
-        .iter()
-        .map(|word| quote(word.as_ref()))
-        .collect::<Vec<_>>()
-        .join(" ")
+    let quoted: Vec<String> = words.iter().map(|word| shell_word(word.as_ref())).collect();
+    quoted.join(" ")
+}
+
+fn shell_word(word: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "-_./:=@%+,".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        return word.to_owned();
+    }
+    format!("'{}'", word.replace('\'', r"'\''"))
 }
 
 /// The name that serde gives a unit variant.
 pub fn name_of(value: &impl serde::Serialize) -> String {
-    serde_json::to_string(value)
-        .unwrap_or_default()
-        .trim_matches('"')
-        .to_owned()
+    json(value).trim_matches('"').to_owned()
 }
 
 /// Compact JSON. The types of this crate always serialize, given UTF-8 paths.

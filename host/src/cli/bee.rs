@@ -7,13 +7,13 @@ use serde::Serialize;
 
 use super::global::Global;
 use super::launch_args::RunFlags;
-use super::output::{self, DIM, paint};
+use super::output::{self, DIM, Fields, paint};
 use super::{chat, supervise};
 use crate::base::problem::Result;
 use crate::base::{duration, text};
-use crate::ops::doctor::roster;
+use crate::ops::{self, doctor};
 use crate::plan::view::PlanView;
-use crate::{Colony, LaunchPlan, Request};
+use crate::plan::{Colony, Plan, Request};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -52,166 +52,137 @@ pub fn run(command: Command, global: &Global) -> Result<u8> {
     match command {
         Command::List => list(global),
         Command::Plan { role, chat, flags } => {
-            let colony = Colony::open_with(global.start(), &global.settings()?)?;
-            show_plan(
-                &colony.plan(flags.apply(Request {
-                    chat,
-                    ..Request::bee(role)
-                })?)?,
-                global.json,
-            );
+            // It writes nothing, and so leaves lost runs for another command to record.
+            let colony = Colony::open(global.start(), &global.settings()?)?;
+            let mut request = flags.apply(Request::bee(role))?;
+            request.chat = chat;
+            show_plan(&colony.plan(request)?, global.json);
             Ok(0)
         }
         Command::Run { role, flags } => {
-            let colony = global.colony()?;
-            supervise::run(
-                &colony,
-                colony.plan(flags.apply(Request::bee(role))?)?,
-                global.json,
-            )
+            let colony = ops::open_colony(global.start(), &global.settings_for_a_run()?)?;
+            let plan = colony.plan(flags.apply(Request::bee(role))?)?;
+            supervise::run(&colony, plan, global.json)
         }
         Command::Chat(args) => chat::run(args, global),
     }
 }
 
 fn list(global: &Global) -> Result<u8> {
-    let bees = roster(&global.colony()?);
+    let bees = doctor::roster(&global.colony()?);
     if global.json {
         output::json(&bees);
     } else {
-        let row = |bee: &crate::ops::doctor::BeeRow| {
-            let mode = if bee.plan {
-                "plan"
-            } else if bee.yolo {
-                "yolo"
-            } else {
-                "-"
-            };
-            let workspace = [if bee.worktree { "worktree" } else { "root" }]
-                .into_iter()
-                .chain(bee.sector.as_deref())
-                .collect::<Vec<_>>()
-                .join("/");
-            let model = if bee.errors.is_empty() {
-                bee.model.clone().unwrap_or("-".into())
-            } else {
-                "(does not load)".into()
-            };
-            [
-                bee.role.clone(),
-                bee.adapter.clone().unwrap_or("-".into()),
-                model,
-                mode.into(),
-                workspace,
-            ]
-        };
         output::table(
             ["BEE", "ADAPTER", "MODEL", "MODE", "WORKSPACE"],
-            bees.iter().map(row),
+            bees.iter().map(bee_row),
         );
     }
     output::warnings(bees.iter().flat_map(|bee| &bee.errors));
     Ok(0)
 }
 
-fn show_plan(plan: &LaunchPlan, json: bool) {
-    #[derive(Serialize)]
-    #[serde(rename_all = "camelCase")]
-    struct WithPrompts<'a> {
-        #[serde(flatten)]
-        view: PlanView,
-        prompt: &'a str,
-        system_prompt: &'a str,
+fn bee_row(bee: &doctor::BeeRow) -> [String; 5] {
+    let adapter = bee.adapter.as_deref().unwrap_or("-");
+    let model = if bee.errors.is_empty() {
+        bee.model.as_deref().unwrap_or("-")
+    } else {
+        "(does not load)"
+    };
+    let mode = if bee.plan {
+        "plan"
+    } else if bee.yolo {
+        "yolo"
+    } else {
+        "-"
+    };
+    let mut workspace = String::from(if bee.worktree { "worktree" } else { "root" });
+    if let Some(sector) = &bee.sector {
+        workspace += &format!("/{sector}");
     }
-    let (view, prompt, system_prompt) = (
-        plan.view(),
-        plan.secrets.hide(&plan.request.prompt),
-        plan.secrets.hide(&plan.request.system_prompt),
-    );
+    [
+        bee.role.clone(),
+        adapter.into(),
+        model.into(),
+        mode.into(),
+        workspace,
+    ]
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct WithPrompts<'a> {
+    #[serde(flatten)]
+    view: PlanView,
+    prompt: &'a str,
+    system_prompt: &'a str,
+}
+
+fn show_plan(plan: &Plan, json: bool) {
+    let view = plan.view();
+    let request = &plan.invocation.request;
+    let prompt = &plan.spec.secrets.hide(&request.prompt);
+    let system_prompt = &plan.spec.secrets.hide(&request.system_prompt);
     if json {
         return output::json(&WithPrompts {
             view,
-            prompt: &prompt,
-            system_prompt: &system_prompt,
+            prompt,
+            system_prompt,
         });
     }
-    let mut rows = launch_rows(&view);
-    let changes = view.env.iter().filter(|(name, _)| {
-        !name.starts_with("PASEKA_") && !["PWD", "PATH"].contains(&name.as_str())
-    });
-    rows.extend(changes.map(|(name, value)| {
-        [
-            "env".into(),
-            value
-                .as_ref()
-                .map_or(format!("{name} is removed"), |value| {
-                    format!("{name}={value}")
-                }),
-        ]
-    }));
-    rows.extend(view.params.timeout.map(|limit| ["timeout".into(), limit]));
-    output::table([""; 2], rows);
-    for (title, body) in [("system prompt", &system_prompt), ("prompt", &prompt)]
-        .into_iter()
-        .filter(|(_, body)| !body.is_empty())
-    {
-        output::line(format!("\n{}", paint(DIM, format!("{title}:"))));
-        output::plain(body.trim_end());
+
+    let mut fields = launch_fields(&view);
+    for (name, value) in &view.env {
+        let is_set_for_every_run = name.starts_with("PASEKA_") || name == "PWD" || name == "PATH";
+        match value {
+            _ if is_set_for_every_run => {}
+            Some(value) => fields.add("env", format!("{name}={value}")),
+            None => fields.add("env", format!("{name} is removed")),
+        }
+    }
+    fields.add_some("timeout", view.params.timeout);
+    fields.print();
+
+    for (title, body) in [("system prompt:", system_prompt), ("prompt:", prompt)] {
+        if !body.is_empty() {
+            output::line(format!("\n{}", paint(DIM, title)));
+            output::plain(body.trim_end());
+        }
     }
     output::warnings(&plan.warnings());
 }
 
 /// What starts, where and how.
-pub fn launch_rows(view: &PlanView) -> Vec<[String; 2]> {
+pub fn launch_fields(view: &PlanView) -> Fields {
     let adapter = &view.adapter;
+    let source = output::near(&adapter.source.source);
     let pin = if adapter.source.pinned {
         "pinned"
     } else {
         "not pinned"
     };
-    let rows = [
-        (
-            "adapter",
-            format!(
-                "{} {} ({}, {pin})",
-                adapter.id,
-                adapter.version,
-                output::near(&adapter.source.source)
-            ),
-        ),
-        ("sha256", adapter.sha256.clone()),
-        (
-            "form",
-            format!(
-                "{}, {}",
-                text::name_of(&view.form),
-                text::name_of(&view.mode)
-            ),
-        ),
-        ("dir", view.dir.display().to_string()),
-        (
-            "command",
-            text::shell_line(
-                &view
-                    .argv
-                    .iter()
-                    .map(|word| text::clip(word, 200))
-                    .collect::<Vec<_>>(),
-            ),
-        ),
-        ("stdin", text::name_of(&view.stdin)),
-    ];
-    let files = view.files.iter().map(|file| ("file", file.clone()));
-    let steps = view.steps.iter().map(|step| {
+    let form = text::name_of(&view.form);
+    let words: Vec<_> = view.argv.iter().map(|word| text::clip(word, 200)).collect();
+
+    let mut fields = Fields::default();
+    fields.add(
+        "adapter",
+        format!("{} {} ({source}, {pin})", adapter.id, adapter.version),
+    );
+    fields.add("sha256", &adapter.sha256);
+    fields.add("form", format!("{form}, {}", text::name_of(&view.mode)));
+    fields.add("dir", view.dir.display());
+    fields.add("command", text::shell_line(&words));
+    fields.add("stdin", text::name_of(&view.stdin));
+    for file in &view.files {
+        fields.add("file", file);
+    }
+    for step in &view.steps {
         let limit = duration::format(Duration::from_millis(step.timeout_ms));
-        (
+        fields.add(
             step.when,
             format!("{}: {} (within {limit})", step.name, step.action),
-        )
-    });
-    rows.into_iter()
-        .chain(files)
-        .chain(steps)
-        .map(|(label, value)| [label.into(), value])
-        .collect()
+        );
+    }
+    fields
 }

@@ -1,7 +1,9 @@
 //! `paseka bee chat`, and how every other command holds a chat.
 
-use std::io::{BufRead, BufReader};
+use std::ffi::OsString;
+use std::io::{self, BufRead, BufReader};
 use std::os::unix::net::UnixStream;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use serde::Serialize;
@@ -9,12 +11,12 @@ use serde::Serialize;
 use super::attach::{self, Left};
 use super::global::Global;
 use super::launch_args::{Setting, Task};
-use super::output::{self, DIM, paint};
+use super::output;
 use super::progress::{self, Progress};
-use super::supervise;
-use crate::base::problem::{Problem, Result};
-use crate::run::terminal::Size;
-use crate::{Colony, LaunchPlan, Request, Session};
+use super::supervise::{self, Supervisor};
+use crate::base::problem::{Kind, Problem, Result};
+use crate::plan::{Colony, Plan, Request};
+use crate::run::{self, Handle};
 
 const BACKGROUND_FLAG: &str = "--in-background";
 
@@ -45,130 +47,132 @@ pub struct Detach {
 
 pub fn run(args: Args, global: &Global) -> Result<u8> {
     if !args.words.is_empty() && args.task.has_body() {
-        return Err(Problem::new("both words and `--body` were given")
-            .hint("give one of them")
-            .into());
+        let problem = Problem::of(Kind::Usage, "both words and `--body` were given");
+        return Err(problem.hint("give one of them").into());
     }
-    args.detach.or_else(|| {
-        let (colony, words) = (
-            global.colony()?,
-            Some(args.words.join(" ")).filter(|words| !words.trim().is_empty()),
-        );
-        let request = args.task.apply(args.setting.apply(Request {
-            chat: true,
-            words,
-            ..Request::bee(&args.role)
-        }))?;
-        args.detach
-            .hold(&colony, colony.plan(request)?, global.json, |_| Ok(()))
-    })
+    if args.detach.must_hand_over() {
+        return hand_over();
+    }
+
+    let colony = global.colony()?;
+    let request = args.setting.apply(Request::bee(args.role));
+    let mut request = args.task.apply(request)?;
+    request.chat = true;
+    let words = args.words.join(" ");
+    if !words.trim().is_empty() {
+        request.words = Some(words);
+    }
+    let plan = colony.plan(request)?;
+    args.detach.hold(&colony, plan, global.json, |_| Ok(()))
+}
+
+/// Runs this same command again in the background, and waits only until its chat has started.
+pub fn hand_over() -> Result<u8> {
+    let code = run_in_background()
+        .map_err(|error| Problem::system("start the chat in the background", &error))?;
+    Ok(code)
+}
+
+fn run_in_background() -> io::Result<u8> {
+    let mut args: Vec<OsString> = std::env::args_os().skip(1).collect();
+    let end_of_own_args = args
+        .iter()
+        .position(|arg| arg == "--")
+        .unwrap_or(args.len());
+    args.insert(end_of_own_args, BACKGROUND_FLAG.into());
+    let mut child = Command::new(std::env::current_exe()?)
+        .args(args)
+        .stdout(Stdio::piped())
+        .spawn()?;
+
+    // It prints one line once the chat has started, or else fails as this command would have.
+    let mut line = String::new();
+    if let Some(stdout) = child.stdout.take() {
+        BufReader::new(stdout).read_line(&mut line)?;
+    }
+    output::raw(line.as_bytes());
+    let was_refused = line.is_empty() || line.contains(r#""type":"refused""#);
+    if !was_refused {
+        return Ok(0);
+    }
+    let code = child.wait()?.code();
+    Ok(code
+        .and_then(|code| u8::try_from(code).ok())
+        .unwrap_or(super::FAILED))
 }
 
 impl Detach {
-    /// With `--detach` the same command runs again in the background. Otherwise, and there, `chat` runs.
-    pub fn or_else(&self, chat: impl FnOnce() -> Result<u8>) -> Result<u8> {
-        if !self.detach || self.in_background {
-            return chat();
-        }
-        let mut args: Vec<_> = std::env::args_os().skip(1).collect();
-        args.insert(
-            args.iter()
-                .position(|arg| arg == "--")
-                .unwrap_or(args.len()),
-            BACKGROUND_FLAG.into(),
-        );
-        let spawn = || {
-            let mut child = Command::new(std::env::current_exe()?)
-                .args(args)
-                .stdout(Stdio::piped())
-                .spawn()?;
-            // It prints one line once the chat has started, or else fails as this command would have.
-            let mut line = String::new();
-            child
-                .stdout
-                .take()
-                .map(|stdout| BufReader::new(stdout).read_line(&mut line))
-                .transpose()?;
-            output::raw(line.as_bytes());
-            let refused = line.is_empty() || line.contains(r#""type":"refused""#);
-            std::io::Result::Ok(if refused {
-                child
-                    .wait()?
-                    .code()
-                    .and_then(|code| u8::try_from(code).ok())
-                    .unwrap_or(super::FAILED)
-            } else {
-                0
-            })
-        };
-        Ok(spawn().map_err(|error| {
-            Problem::new(format!("cannot start the chat in the background: {error}"))
-        })?)
+    /// Whether this process is to leave the chat to another, with [`hand_over`].
+    pub fn must_hand_over(&self) -> bool {
+        self.detach && !self.in_background
     }
 
-    /// Holds a chat to its end. `started` is called once it has a session.
+    /// Holds a chat to its end. `on_start` is given its id once it has one.
     pub fn hold(
         &self,
         colony: &Colony,
-        plan: LaunchPlan,
+        plan: Plan,
         json: bool,
-        started: impl FnOnce(&Session) -> Result<()>,
+        on_start: impl FnOnce(&str) -> Result<()>,
     ) -> Result<u8> {
-        let (bus, mut progress) = (plan.bus, Progress::new("", false));
-        let terminal = if self.in_background {
-            None
-        } else {
-            Some(attach::size("use `--detach`, or `paseka bee run`")?)
-        };
-        plan.standing_warnings()
-            .iter()
-            .for_each(|warning| progress.warn(&warning.to_string()));
+        let mut options = run::Options::default();
+        let mut own_end = None;
         if self.in_background {
             let _ = rustix::process::setsid();
+        } else {
+            options.terminal_size = attach::size("use `--detach`, or `paseka bee run`")?;
+            let (ours, theirs) =
+                UnixStream::pair().map_err(|error| Problem::system("open a socket", &error))?;
+            options.terminal_owner = Some(theirs);
+            own_end = Some(ours);
         }
-        let ends = terminal
-            .map(|_| UnixStream::pair())
-            .transpose()
-            .map_err(|error| Problem::new(format!("cannot open a socket: {error}")))?;
-        let ((ours, theirs), slot) = (ends.unzip(), supervise::cancel_on_signals()?);
-        let session = plan.start_on(terminal.unwrap_or(Size::default()), theirs)?;
-        let session = slot.get_or_init(|| session);
-        if let Err(error) = started(session) {
-            session.cancel();
-            session.wait();
+        let mut progress = Progress::quiet();
+        for warning in plan.spec.standing_warnings(&plan.invocation) {
+            progress.warn(&warning.to_string());
+        }
+
+        let on_bus = plan.spec.on_bus;
+        let supervisor = Supervisor::new()?;
+        let handle = supervisor.start(plan, options)?;
+        if let Err(error) = on_start(&handle.agent_id) {
+            handle.cancel().request_once();
+            handle.wait();
             return Err(error);
         }
-        match ours.map(|ours| attach::relay(BufReader::new(ours), false)) {
-            Some(Left::Ended) => {}
+
+        if let Some(own_end) = own_end {
             // With its terminal gone, nobody could end the chat.
-            Some(_) => session.cancel(),
-            None => announce(session, json),
+            if attach::relay(BufReader::new(own_end), false) != Left::Ended {
+                handle.cancel().request_once();
+            }
+        } else {
+            announce(handle, json);
         }
-        let outcome = supervise::finish(session, bus.then_some(colony), progress, json);
+        let outcome = supervise::finish(handle, on_bus.then_some(colony), progress, json);
         Ok(progress::chat_exit_code(&outcome))
     }
 }
 
 /// Names the session, and lets go of the streams of the command that started this process.
-fn announce(session: &Session, json: bool) {
+fn announce(handle: &Handle, json: bool) {
     #[derive(Serialize)]
     #[serde(tag = "type", rename = "detached", rename_all = "camelCase")]
     struct Detached<'a> {
         agent_id: &'a str,
-        run_dir: &'a std::path::Path,
+        run_dir: &'a Path,
     }
-    let agent_id = session.agent_id();
-    output::note(paint(
-        DIM,
-        format!("The chat runs in the background. Join it with: paseka session attach {agent_id}"),
+
+    let agent_id = &handle.agent_id;
+    output::aside(format!(
+        "The chat runs in the background. Join it with: paseka session attach {agent_id}"
     ));
     if json {
         output::json_line(&Detached {
             agent_id,
-            run_dir: session.run_dir(),
-        })
+            run_dir: &handle.run.path,
+        });
     } else {
-        output::plain(agent_id)
+        output::plain(agent_id);
     }
     let _ = crate::process::release_streams();
 }

@@ -17,12 +17,8 @@ pub struct Args {
 pub fn run(args: &Args, mut paseka: Command) -> u8 {
     let mut script = Vec::new();
     paseka.build();
-    clap_complete::generate(
-        args.shell,
-        &mut visible(Box::leak(paseka.into())),
-        "paseka",
-        &mut script,
-    );
+    let mut offered = visible(Box::leak(paseka.into()));
+    clap_complete::generate(args.shell, &mut offered, "paseka", &mut script);
     output::raw(&script);
     0
 }

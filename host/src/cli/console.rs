@@ -1,9 +1,9 @@
 //! `paseka console`.
 
-use std::net::{SocketAddr, ToSocketAddrs};
+use std::net::{Ipv4Addr, SocketAddr};
 
 use super::global::Global;
-use super::output::{self, DIM, paint};
+use super::output;
 use super::supervise::told_to_end;
 use crate::base::block_on;
 use crate::base::problem::Result;
@@ -17,39 +17,30 @@ pub struct Args {
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
-    let local = text
-        .strip_prefix("localhost")
-        .unwrap_or(text)
-        .strip_prefix(':')
-        .and_then(|port| {
-            ("127.0.0.1", port.parse().ok()?)
-                .to_socket_addrs()
-                .ok()?
-                .next()
-        });
-    local
-        .or_else(|| text.parse().ok())
-        .ok_or("write an address and a port, such as 127.0.0.1:8700")
+    let after_name = text.strip_prefix("localhost").unwrap_or(text);
+    if let Some(port) = after_name.strip_prefix(':')
+        && let Ok(port) = port.parse::<u16>()
+    {
+        return Ok((Ipv4Addr::LOCALHOST, port).into());
+    }
+    text.parse()
+        .map_err(|_| "write an address and a port, such as 127.0.0.1:8700")
 }
 
 pub fn run(args: &Args, global: &Global) -> Result<u8> {
-    let (root, settings) = (
-        global.colony_as_it_is()?.root().to_owned(),
-        global.settings()?,
-    );
+    let root = global.colony_as_it_is()?.root().to_owned();
+    let settings = global.settings()?;
     let announce = |url: &str| {
         if global.json {
-            output::json_line(&serde_json::json!({"url": url}))
+            output::json_line(&serde_json::json!({"url": url}));
         } else {
-            output::plain(url)
+            output::plain(url);
         }
-        output::note(paint(
-            DIM,
-            "Open that address. Ctrl-C ends the Console and the runs that it started.",
-        ));
+        output::aside("Open that address. Ctrl-C ends the Console and the runs that it started.");
     };
     block_on(async {
-        crate::console::serve(root, settings, args.addr, announce, told_to_end()?).await
+        let ending = told_to_end()?;
+        crate::console::serve(root, settings, args.addr, announce, ending).await
     })??;
     Ok(0)
 }

@@ -2,15 +2,15 @@
 
 use serde::Serialize;
 
-use super::bee::launch_rows;
+use super::bee::launch_fields;
+use super::exit_code_of;
 use super::global::Global;
-use super::output::{self, BAD, GOOD, paint};
+use super::output::{self, BAD, Fields, GOOD, paint};
 use crate::base::problem::{Findings, Problem, Result};
 use crate::base::text;
-use crate::ops::doctor::{self, Probed, Report};
+use crate::ops::doctor::{self, Explanation, Probed, Report};
 use crate::plan::merge::origin::Origin;
 use crate::plan::view::PlanView;
-use crate::{Colony, Request};
 
 #[derive(clap::Args)]
 #[command(
@@ -27,97 +27,89 @@ pub struct Args {
 
 pub fn run(args: &Args, global: &Global) -> Result<u8> {
     if let Some(role) = &args.explain {
-        return explain(&global.colony()?, role, args.probe, global.json);
+        return explain(role, args.probe, global);
     }
-    let (colony, findings) = Colony::examine(global.start(), &global.settings()?)?;
-    colony.store.sweep();
-    let report = doctor::check(&colony, findings, args.probe);
+    let report = doctor::check(global.start(), &global.settings()?, args.probe)?;
     if global.json {
-        output::json(&report)
+        output::json(&report);
     } else {
-        show(&report)
+        show(&report);
     }
-    Ok(if report.ok { 0 } else { super::FAILED })
+    Ok(exit_code_of(report.ok))
 }
 
 fn show(report: &Report) {
-    let list = |names: &[String]| {
-        if names.is_empty() {
-            "none".into()
-        } else {
-            names.join(", ")
-        }
-    };
-    let profile = report.profile.as_ref().map_or("none".into(), |profile| {
-        format!(
+    let mut fields = Fields::default();
+    fields.add("colony", report.root.display());
+    match &report.home {
+        Some(home) => fields.add("home", home.display()),
+        None => fields.add("home", "none"),
+    }
+    fields.add("profile", profiles_line(report));
+    fields.add("bees", report.bees.len());
+    for agent in &report.agents {
+        fields.add("agent", agent_line(agent));
+    }
+    fields.print();
+    output::line("");
+
+    let Findings { errors, warnings } = &report.findings;
+    show_problems(warnings, errors);
+    let style = if report.ok { GOOD } else { BAD };
+    let errors = counted(errors.len(), "error");
+    let warnings = counted(warnings.len(), "warning");
+    output::line(paint(style, format!("{errors}, {warnings}")));
+}
+
+fn profiles_line(report: &Report) -> String {
+    let chosen = match &report.profile {
+        Some(profile) => format!(
             "{}, chosen by {}",
             profile.name,
             output::near(&profile.chosen_by)
-        )
-    });
-    let rows = [
-        ["colony".into(), report.root.display().to_string()],
-        [
-            "home".into(),
-            report
-                .home
-                .as_ref()
-                .map_or("none".into(), |home| home.display().to_string()),
-        ],
-        [
-            "profile".into(),
-            format!(
-                "{profile} (committed: {}; machine: {})",
-                list(&report.committed_profiles),
-                list(&report.machine_profiles)
-            ),
-        ],
-        ["bees".into(), report.bees.len().to_string()],
-    ];
-    output::table(
-        [""; 2],
-        rows.into_iter().chain(report.agents.iter().map(agent_row)),
-    );
-    let Findings { errors, warnings } = &report.findings;
-    output::line("");
-    warnings
-        .iter()
-        .for_each(|warning| output::line(output::warning_line(&warning.to_string())));
-    errors
-        .iter()
-        .for_each(|error| output::line(output::error_text(error)));
-    let count = |problems: &[Problem], noun| {
-        format!(
-            "{} {noun}{}",
-            problems.len(),
-            if problems.len() == 1 { "" } else { "s" }
-        )
-    };
-    output::line(paint(
-        if report.ok { GOOD } else { BAD },
-        format!("{}, {}", count(errors, "error"), count(warnings, "warning")),
-    ));
-}
-
-fn agent_row(agent: &Probed) -> [String; 2] {
-    let version = agent.version.map_or("version unknown".into(), String::from);
-    let known = [
-        ("minimum", agent.min_version),
-        ("tested", agent.tested_version),
-    ]
-    .map(|(label, version)| version.map(|version| format!(", {label} {version}")));
-    [
-        "agent".into(),
-        format!(
-            "{}: {} is {version}{}",
-            agent.adapter,
-            agent.executable.display(),
-            known.into_iter().flatten().collect::<String>()
         ),
-    ]
+        None => "none".into(),
+    };
+    let committed = text::list_or_none(&report.committed_profiles);
+    let machine = text::list_or_none(&report.machine_profiles);
+    format!("{chosen} (committed: {committed}; machine: {machine})")
 }
 
-fn explain(colony: &Colony, role: &str, probe: bool, json: bool) -> Result<u8> {
+/// They are what this command is for, so they go to stdout.
+fn show_problems(warnings: &[impl ToString], errors: &[Problem]) {
+    for warning in warnings {
+        output::line(output::warning_line(&warning.to_string()));
+    }
+    for error in errors {
+        output::line(output::error_text(error));
+    }
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    if count == 1 {
+        format!("1 {noun}")
+    } else {
+        format!("{count} {noun}s")
+    }
+}
+
+fn agent_line(agent: &Probed) -> String {
+    let version = agent.version.map_or("version unknown".into(), String::from);
+    let mut line = format!(
+        "{}: {} is {version}",
+        agent.adapter,
+        agent.executable.display()
+    );
+    if let Some(minimum) = agent.min_version {
+        line += &format!(", minimum {minimum}");
+    }
+    if let Some(tested) = agent.tested_version {
+        line += &format!(", tested {tested}");
+    }
+    line
+}
+
+fn explain(role: &str, with_probe: bool, global: &Global) -> Result<u8> {
     #[derive(Serialize)]
     struct Explained<'a> {
         #[serde(flatten)]
@@ -125,82 +117,56 @@ fn explain(colony: &Colony, role: &str, probe: bool, json: bool) -> Result<u8> {
         agent: &'a Option<Probed>,
         errors: &'a [Problem],
     }
-    let plan = colony.plan(Request::bee(role))?;
-    let mut findings = Findings {
-        warnings: [plan.warnings.clone(), doctor::advice(colony, &plan)].concat(),
-        ..Findings::default()
-    };
-    let agent = probe
-        .then(|| doctor::probe(&plan))
-        .flatten()
-        .inspect(|agent| agent.judge(&plan, &mut findings));
-    let view = PlanView {
-        warnings: findings.warnings.iter().map(Problem::to_string).collect(),
-        ..plan.view()
-    };
-    if json {
+
+    let explanation = doctor::explain(&global.colony()?, role, with_probe)?;
+    let Explanation {
+        view,
+        agent,
+        errors,
+        ..
+    } = &explanation;
+    if global.json {
         output::json(&Explained {
-            view: &view,
-            agent: &agent,
-            errors: &findings.errors,
+            view,
+            agent,
+            errors,
         });
     } else {
-        let by = |origin: &Origin| {
-            if origin.at.is_none() && origin.via.is_none() {
-                String::new()
-            } else {
-                output::near(&origin.to_string())
-            }
-        };
-        let row = |field: &str, value: String, origin: &Origin| {
-            [
-                field.into(),
-                text::clip(&value, 56).into_owned(),
-                text::name_of(&origin.layer),
-                by(origin),
-            ]
-        };
-        let rows = plan.attribution().into_iter().flat_map(|(field, set)| {
-            let alias = set.alias.iter().map(|alias| {
-                row(
-                    "  alias",
-                    format!("{} -> {}", alias.name, alias.target.value),
-                    &alias.target.origin,
-                )
-            });
-            let overrode = set
-                .overrode
-                .iter()
-                .map(|loser| row("  overrode", loser.value.to_string(), &loser.origin));
-            [row(
-                &field,
-                set.winner.value.to_string(),
-                &set.winner.origin,
-            )]
-            .into_iter()
-            .chain(alias)
-            .chain(overrode)
-            .collect::<Vec<_>>()
-        });
-        output::table(["FIELD", "VALUE", "LAYER", "SET BY"], rows);
-        output::line("");
-        output::table(
-            [""; 2],
-            launch_rows(&view)
-                .into_iter()
-                .chain(agent.iter().map(agent_row)),
-        );
-        view.warnings
-            .iter()
-            .for_each(|warning| output::line(output::warning_line(warning)));
-        findings
-            .errors
-            .iter()
-            .for_each(|error| output::line(output::error_text(error)));
+        show_explanation(&explanation);
     }
-    Ok(if findings.errors.is_empty() {
-        0
-    } else {
-        super::FAILED
-    })
+    Ok(exit_code_of(errors.is_empty()))
+}
+
+fn show_explanation(explanation: &Explanation) {
+    let mut rows = Vec::new();
+    for (name, setting) in &explanation.settings {
+        rows.push(setting_row(
+            name,
+            &setting.winner.value,
+            &setting.winner.origin,
+        ));
+        if let Some(alias) = &setting.alias {
+            let step = format!("{} -> {}", alias.name, alias.target.value);
+            rows.push(setting_row("  alias", &step, &alias.target.origin));
+        }
+        for loser in &setting.overrode {
+            rows.push(setting_row("  overrode", &loser.value, &loser.origin));
+        }
+    }
+    output::table(["FIELD", "VALUE", "LAYER", "SET BY"], rows);
+    output::line("");
+
+    let mut fields = launch_fields(&explanation.view);
+    fields.add_some("agent", explanation.agent.as_ref().map(agent_line));
+    fields.print();
+    show_problems(&explanation.view.warnings, &explanation.errors);
+}
+
+fn setting_row(name: &str, value: &impl ToString, origin: &Origin) -> [String; 4] {
+    let value = text::clip(&value.to_string(), 56).into_owned();
+    let mut set_by = String::new();
+    if origin.at.is_some() || origin.via.is_some() {
+        set_by = output::near(&origin.to_string());
+    }
+    [name.into(), value, text::name_of(&origin.layer), set_by]
 }

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use super::global::Global;
 use super::launch_args::RunFlags;
 use super::supervise;
-use crate::Request;
 use crate::base::problem::Result;
+use crate::ops;
+use crate::plan::Request;
 
 #[derive(clap::Args)]
 #[command(
@@ -25,16 +26,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, global: &Global) -> Result<u8> {
-    let (folder, request) = (
-        global.standalone()?,
-        Request {
-            out: args.out,
-            ..Request::adapter(args.adapter)
-        },
-    );
-    supervise::run(
-        &folder,
-        folder.plan(args.flags.apply(request)?)?,
-        global.json,
-    )
+    let folder = ops::open_folder(global.start(), &global.settings_for_a_run()?)?;
+    let mut request = args.flags.apply(Request::adapter(args.adapter))?;
+    request.out = args.out;
+    supervise::run(&folder, folder.plan(request)?, global.json)
 }

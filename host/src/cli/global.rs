@@ -7,11 +7,14 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use crate::base::problem::{Doing, Result};
+use crate::base::problem::{Kind, Problem, Result};
+use crate::config::profile::Choice;
 use crate::config::root;
+use crate::ops;
 use crate::plan::merge::legacy;
+use crate::plan::merge::providers::Setting;
+use crate::plan::{Colony, Settings};
 use crate::process::Runner;
-use crate::{Colony, Settings};
 
 #[derive(Args)]
 #[command(next_help_heading = "Global options")]
@@ -27,13 +30,13 @@ pub struct Global {
     no_profile: bool,
     /// Where an adapter's agent is (repeatable)
     #[arg(long, global = true, value_name = "ID=PATH", value_parser = assignment)]
-    provider_bin: Vec<(String, String)>,
+    provider_bin: Vec<(String, PathBuf)>,
     /// The config file of an adapter's agent (repeatable)
     #[arg(long, global = true, value_name = "ID=PATH", value_parser = assignment)]
-    provider_config: Vec<(String, String)>,
+    provider_config: Vec<(String, PathBuf)>,
     /// Serve an id from this component, unpinned (repeatable)
     #[arg(long, global = true, value_name = "ID=FILE.wasm", value_parser = assignment)]
-    adapter_file: Vec<(String, String)>,
+    adapter_file: Vec<(String, PathBuf)>,
     #[command(flatten)]
     legacy: legacy::Flags,
     /// Print JSON
@@ -56,13 +59,13 @@ enum LogLevel {
     Trace,
 }
 
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    let parts = text
-        .split_once('=')
-        .filter(|(id, path)| !id.trim().is_empty() && !path.trim().is_empty());
-    parts
-        .map(|(id, path)| (id.trim().into(), path.into()))
-        .ok_or("write an adapter's id, `=` and a path")
+fn assignment(text: &str) -> Result<(String, PathBuf), &'static str> {
+    match text.split_once('=') {
+        Some((id, path)) if !id.trim().is_empty() && !path.trim().is_empty() => {
+            Ok((id.trim().into(), path.into()))
+        }
+        _ => Err("write an adapter's id, `=` and a path"),
+    }
 }
 
 impl Global {
@@ -82,9 +85,10 @@ impl Global {
             .with_writer(std::io::stderr)
             .with_target(false)
             .log_internal_errors(false);
+        let own_lines = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
         tracing_subscriber::registry()
             .with(lines)
-            .with(Targets::new().with_target(env!("CARGO_CRATE_NAME"), level))
+            .with(own_lines)
             .init();
     }
 
@@ -93,55 +97,55 @@ impl Global {
     }
 
     pub fn settings(&self) -> Result<Settings> {
-        let mut settings = match (&self.profile, self.no_profile) {
-            (Some(_), true) => {
-                return Err(
-                    crate::Problem::new("`--profile` cannot be used with `--no-profile`")
-                        .hint("give one of them")
-                        .into(),
-                );
-            }
-            (Some(name), _) => Settings::new().profile(name),
-            (_, true) => Settings::new().no_profile(),
-            _ => Settings::new(),
+        let mut settings = Settings {
+            profile: self.profile_choice()?,
+            adapter_files: self.adapter_file.clone(),
+            runner: Some(Runner::of_self()?),
+            ..Settings::default()
         };
-        settings = self
-            .provider_bin
-            .iter()
-            .fold(settings, |settings, (id, path)| {
-                settings.provider_bin(id, path)
-            });
-        settings = self
-            .provider_config
-            .iter()
-            .fold(settings, |settings, (id, path)| {
-                settings.provider_config(id, path)
-            });
-        settings = self
-            .adapter_file
-            .iter()
-            .fold(settings, |settings, (id, path)| {
-                settings.adapter_file(id, path)
-            });
+        for (id, path) in &self.provider_bin {
+            settings.add_provider(Setting::Binary, id.clone(), path);
+        }
+        for (id, path) in &self.provider_config {
+            settings.add_provider(Setting::Config, id.clone(), path);
+        }
         settings.providers.legacy = self.legacy.clone();
-        settings.runner = Some(own_runner()?);
         Ok(settings)
     }
 
-    /// Opens the colony, and records the runs whose launcher has died since the last command.
-    pub fn colony(&self) -> Result<Colony> {
-        Colony::open_with(self.start(), &self.settings()?).inspect(|colony| colony.store.sweep())
+    /// For a command that is about to start one run. Its keeper loads while the launch is resolved.
+    pub fn settings_for_a_run(&self) -> Result<Settings> {
+        let mut settings = self.settings()?;
+        if let Some(runner) = &mut settings.runner {
+            *runner = runner.pooled();
+            runner.warm_up()?;
+        }
+        Ok(settings)
     }
 
-    /// For commands that launch nothing, and so must work however broken the colony's files are.
+    fn profile_choice(&self) -> Result<Choice, Problem> {
+        match (&self.profile, self.no_profile) {
+            (Some(name), false) => Ok(Choice::Named(name.clone())),
+            (None, true) => Ok(Choice::None),
+            (None, false) => Ok(Choice::Unsaid),
+            (Some(_), true) => {
+                let message = "`--profile` cannot be used with `--no-profile`";
+                Err(Problem::of(Kind::Usage, message).hint("give one of them"))
+            }
+        }
+    }
+
+    pub fn colony(&self) -> Result<Colony> {
+        ops::open_colony(self.start(), &self.settings()?)
+    }
+
+    /// For commands that launch nothing.
     pub fn colony_as_it_is(&self) -> Result<Colony> {
-        let (colony, _) = Colony::examine(self.start(), &self.settings()?)?;
-        colony.store.sweep();
-        Ok(colony)
+        ops::open_colony_as_it_is(self.start(), &self.settings()?)
     }
 
     pub fn standalone(&self) -> Result<Colony> {
-        Colony::standalone(self.start(), &self.settings()?).inspect(|folder| folder.store.sweep())
+        ops::open_folder(self.start(), &self.settings()?)
     }
 
     /// The colony, or outside one the place where `paseka exec` keeps its runs.
@@ -156,11 +160,4 @@ impl Global {
     pub fn has_colony(&self) -> Result<bool> {
         Ok(root::find(self.start())?.is_some())
     }
-}
-
-pub fn own_runner() -> Result<Runner> {
-    Ok(Runner {
-        binary: std::env::current_exe().doing("find", Path::new("the paseka binary"))?,
-        is_self: true,
-    })
 }

@@ -2,13 +2,14 @@
 
 use clap::Subcommand;
 
-use super::chat::Detach;
+use super::chat::{self, Detach};
 use super::global::Global;
 use super::output;
-use crate::Colony;
-use crate::base::problem::Result;
+use crate::base::problem::{Problem, Result};
 use crate::base::text;
+use crate::plan::Colony;
 use crate::queue::invites::{self, Listed, Status};
+use crate::queue::nats;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -35,73 +36,70 @@ pub enum Command {
 
 pub fn run(command: Command, global: &Global) -> Result<u8> {
     match command {
-        Command::List { all } => {
-            let colony = global.colony_as_it_is()?;
-            if let Some(rule) = colony
-                .config
-                .manifest
-                .auto_invites
-                .first()
-                .filter(|_| colony.bus_address().is_none())
-            {
-                let problem = crate::Problem::new(
-                    "the reactor applies `auto_invites`, and no bus is configured",
-                )
-                .at(&rule.at);
-                output::warnings([&problem.hint("`paseka run` says how to start one")]);
-            }
-            let mut invites = invites::all(&colony);
-            invites.retain(|listed| {
-                all || matches!(listed.invite.status, Status::Pending | Status::Incomplete)
-            });
-            let row = |Listed {
-                           invite, trace_id, ..
-                       }: &Listed| {
-                [
-                    invite.invite_id.clone(),
-                    text::name_of(&invite.status),
-                    invite.bee.clone(),
-                    invite.intent.clone(),
-                    trace_id.clone(),
-                    text::one_line(&invite.task, 80),
-                ]
-            };
-            if global.json {
-                output::json(&invites)
-            } else {
-                output::table(
-                    ["ID", "STATUS", "BEE", "INTENT", "TRACE", "TASK"],
-                    invites.iter().map(row),
-                )
-            }
-            Ok(0)
-        }
-        Command::Accept { id, detach } => detach.or_else(|| {
-            let colony = global.colony()?;
-            let invite = invites::open(&colony, &id)?;
-            detach.hold(
-                &colony,
-                colony.plan(invite.chat())?,
-                global.json,
-                |session| answer(&colony, &invite, Status::Accepted, Some(session.agent_id())),
-            )
-        }),
-        Command::Reject { id } => {
-            let colony = global.colony_as_it_is()?;
-            answer(
-                &colony,
-                &invites::open(&colony, &id)?,
-                Status::Rejected,
-                None,
-            )?;
-            if global.json {
-                output::json(&serde_json::json!({"inviteId": id, "status": Status::Rejected}))
-            } else {
-                output::plain(format!("{id} rejected"))
-            }
-            Ok(0)
-        }
+        Command::List { all } => list(all, global),
+        Command::Accept { id, detach } => accept(&id, &detach, global),
+        Command::Reject { id } => reject(&id, global),
     }
+}
+
+fn list(with_answered: bool, global: &Global) -> Result<u8> {
+    let colony = global.colony_as_it_is()?;
+    if let Some(rule) = colony.config.manifest.auto_invites.first()
+        && colony.bus_address().is_none()
+    {
+        let problem = Problem::new("the reactor applies `auto_invites`, and no bus is configured");
+        output::warn(
+            problem
+                .at(&rule.at)
+                .hint("`paseka run` says how to start one"),
+        );
+    }
+    let mut invites = invites::all(&colony);
+    invites.retain(|listed| with_answered || listed.invite.status.is_open());
+    if global.json {
+        output::json(&invites);
+    } else {
+        output::table(
+            ["ID", "STATUS", "BEE", "INTENT", "TRACE", "TASK"],
+            invites.iter().map(row),
+        );
+    }
+    Ok(0)
+}
+
+fn row(listed: &Listed) -> [String; 6] {
+    let invite = &listed.invite;
+    [
+        invite.invite_id.clone(),
+        text::name_of(&invite.status),
+        invite.bee.clone(),
+        invite.intent.clone(),
+        listed.trace_id.clone(),
+        text::one_line(&invite.task, 80),
+    ]
+}
+
+fn accept(id: &str, detach: &Detach, global: &Global) -> Result<u8> {
+    if detach.must_hand_over() {
+        return chat::hand_over();
+    }
+    let colony = global.colony()?;
+    let invite = invites::open(&colony, id)?;
+    let plan = colony.plan(invite.chat())?;
+    let on_start = |chat_id: &str| answer(&colony, &invite, Status::Accepted, Some(chat_id));
+    detach.hold(&colony, plan, global.json, on_start)
+}
+
+fn reject(id: &str, global: &Global) -> Result<u8> {
+    let colony = global.colony_as_it_is()?;
+    let invite = invites::open(&colony, id)?;
+    answer(&colony, &invite, Status::Rejected, None)?;
+    if global.json {
+        output::json(&serde_json::json!({"inviteId": id, "status": Status::Rejected}));
+    } else {
+        output::plain(format!("{id} rejected"));
+    }
+    Ok(0)
 }
 
 fn answer(
@@ -111,6 +109,8 @@ fn answer(
     session_id: Option<&str>,
 ) -> Result<()> {
     invite.answer(colony, status, session_id)?;
-    output::warnings(crate::queue::nats::bus::forward(colony).err().iter());
+    if let Err(problem) = nats::forward(colony) {
+        output::warn(problem);
+    }
     Ok(())
 }

@@ -6,10 +6,9 @@ use std::time::Duration;
 
 use clap::Args;
 
-use crate::Request;
-use crate::base::problem::{Doing, Problem, Result};
+use crate::base::problem::{Doing, Kind, Problem, Result};
 use crate::base::{duration, files};
-use crate::plan::BODY_LIMIT;
+use crate::plan::{BODY_LIMIT, Request};
 
 // What to say to the agent, and what to set above the files.
 #[derive(Args, Default)]
@@ -58,7 +57,7 @@ pub struct Setting {
 #[derive(Args)]
 pub struct Unattended {
     /// End the run after this long, such as 90s or 1h30m
-    #[arg(long, value_name = "DURATION", value_parser = |text: &str| duration::parse(text).map_err(|problem| problem.to_string()))]
+    #[arg(long, value_name = "DURATION", value_parser = time_limit)]
     timeout: Option<Duration>,
     /// Write changes.patch even outside a worktree
     #[arg(long)]
@@ -83,21 +82,16 @@ pub struct RunFlags {
 }
 
 impl Task {
-    pub fn apply(self, request: Request) -> Result<Request> {
-        let body = self
-            .body_file
-            .as_deref()
-            .map(read_body)
-            .transpose()?
-            .or(self.body);
-        let mut request = Request { body, ..request }
-            .no_bus(self.no_bus)
-            .extra_args(self.extra_args);
-        (
-            request.overrides.model,
-            request.overrides.yolo,
-            request.overrides.plan,
-        ) = (self.model, self.yolo, self.plan);
+    pub fn apply(self, mut request: Request) -> Result<Request> {
+        request.body = match &self.body_file {
+            Some(path) => Some(read_body(path)?),
+            None => self.body,
+        };
+        request.no_bus = self.no_bus;
+        request.overrides.model = self.model;
+        request.overrides.yolo = self.yolo;
+        request.overrides.plan = self.plan;
+        request.overrides.extra_args = self.extra_args;
         Ok(request)
     }
 
@@ -107,70 +101,75 @@ impl Task {
 }
 
 impl Setting {
-    pub fn apply(self, request: Request) -> Request {
-        Request {
-            prompt: self.prompt,
-            trace: self.trace,
-            sector: self.sector,
-            ..request
-        }
-        .intent(self.intent.unwrap_or_default())
+    pub fn apply(self, mut request: Request) -> Request {
+        request.prompt = self.prompt;
+        request.trace = self.trace;
+        request.sector = self.sector;
+        request.intent = self.intent.unwrap_or_default();
+        request
     }
 }
 
 impl Unattended {
-    pub fn apply(self, request: Request) -> Request {
-        let request = Request {
-            raw: self.raw,
-            ..request
+    pub fn apply(self, mut request: Request) -> Request {
+        request.raw = self.raw;
+        request.diff = self.diff;
+        request.steerable = self.steerable;
+        match self.timeout {
+            Some(limit) => request.timeout(limit),
+            None => request,
         }
-        .diff(self.diff)
-        .steerable(self.steerable);
-        self.timeout.into_iter().fold(request, Request::timeout)
     }
 }
 
 impl RunFlags {
     pub fn apply(self, request: Request) -> Result<Request> {
-        self.task
-            .apply(self.setting.apply(self.unattended.apply(request)))
+        let request = self.setting.apply(request);
+        let request = self.unattended.apply(request);
+        self.task.apply(request)
     }
 }
 
-/// Reads a file, a pipe or stdin, up to a limit.
-pub fn read_input(path: &Path, limit: usize) -> Result<String, Problem> {
-    let (mut bytes, name) = (
-        Vec::new(),
-        if path == Path::new("-") {
-            Path::new("stdin")
-        } else {
-            path
-        },
-    );
-    let source: Box<dyn Read> = if name == path {
-        Box::new(std::fs::File::open(path).doing("read", path)?)
+/// For clap: a positive duration.
+pub fn time_limit(text: &str) -> Result<Duration, String> {
+    duration::parse(text).map_err(|problem| problem.to_string())
+}
+
+/// For clap: a duration that may also be zero, or be given in days.
+pub fn age(text: &str) -> Result<Duration, String> {
+    duration::parse_age(text).map_err(|problem| problem.to_string())
+}
+
+/// Reads a file, a pipe or with `-` stdin. `if_too_long` is the hint for one over the limit.
+pub fn read_input(path: &Path, limit: usize, if_too_long: &str) -> Result<String, Problem> {
+    let (name, source): (&Path, Box<dyn Read>) = if path == Path::new("-") {
+        (Path::new("stdin"), Box::new(std::io::stdin()))
     } else {
-        Box::new(std::io::stdin())
+        (
+            path,
+            Box::new(std::fs::File::open(path).doing("read", path)?),
+        )
     };
+    let mut bytes = Vec::new();
     source
         .take(limit as u64 + 1)
         .read_to_end(&mut bytes)
         .doing("read", name)?;
     if bytes.len() > limit {
-        return Err(
-            Problem::new(format!("{} is over {} KiB", name.display(), limit >> 10))
-                .hint("put the text in a file, and name the file instead"),
-        );
+        let size = if limit >= 1 << 20 {
+            format!("{} MiB", limit >> 20)
+        } else {
+            format!("{} KiB", limit >> 10)
+        };
+        let message = format!("{} is over {size}", name.display());
+        return Err(Problem::of(Kind::TooLarge, message).hint(if_too_long));
     }
     files::decode(&bytes, name)
 }
 
 fn read_body(path: &Path) -> Result<String, Problem> {
-    read_input(path, BODY_LIMIT).map(|text| {
-        if text.contains('\r') {
-            text.replace("\r\n", "\n")
-        } else {
-            text
-        }
-    })
+    let hint = "keep the text in the workspace, and give a short task that tells the agent to read \
+        it there";
+    let text = read_input(path, BODY_LIMIT, hint)?;
+    Ok(text.replace("\r\n", "\n"))
 }

@@ -1,4 +1,4 @@
-//! The command line. It parses and prints; the work is the library's.
+//! The command line. It parses, calls `ops` or starts a run, and prints.
 
 mod adapter;
 mod attach;
@@ -22,14 +22,17 @@ mod session;
 mod supervise;
 mod usage;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::global::Global;
 use crate::adapter::compile;
 use crate::base::problem::Result;
-use crate::process::{Child, keeper};
+use crate::base::threads;
+use crate::process::keeper;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -93,32 +96,51 @@ const TIMED_OUT: u8 = 124;
 const CANCELLED: u8 = 130;
 
 /// The `paseka` binary. It is public only so that the binary's own crate can call it.
-///
-/// # Safety
-/// It may fork, so the process must have only one thread.
-pub unsafe fn main() -> ExitCode {
-    // The hidden subcommands start before anything else does.
-    let args: Vec<_> = std::env::args_os().collect();
-    match args.get(1).and_then(|word| word.to_str()) {
-        Some(keeper::COMMAND) => return keeper::main(),
-        Some(compile::COMMAND) => return compile::main(),
-        _ => {}
+pub fn main() -> ExitCode {
+    let args: Vec<OsString> = std::env::args_os().collect();
+    let first_word = args.get(1).and_then(|word| word.to_str());
+    if first_word == Some(keeper::COMMAND) {
+        return keeper::main();
     }
-    // A fork is cheapest before the parser has filled the heap. A wrong guess costs one idle process.
-    if args
-        .windows(2)
-        .any(|words| words == ["bee", "run"] || words[0] == "exec")
-    {
-        // SAFETY: the caller's promise.
-        unsafe { Child::fork_spare() };
+    survive_resource_limits();
+    if first_word == Some(compile::COMMAND) {
+        return compile::main();
     }
-    let Cli { command, global } =
-        Cli::try_parse().unwrap_or_else(|error| usage::exit(error, &args));
+
+    let Cli { command, global } = match Cli::try_parse_from(&args) {
+        Ok(cli) => cli,
+        Err(error) => usage::exit(error, &args),
+    };
     global.set_up_output();
-    ExitCode::from(dispatch(command, &global).unwrap_or_else(|error| {
-        output::refusal(&error, global.json);
-        USAGE
-    }))
+    let result = match threads::calling_library(|| dispatch(command, &global)) {
+        Ok(result) => result,
+        Err(problem) => Err(problem.into()),
+    };
+    match result {
+        Ok(code) => code.into(),
+        Err(error) => {
+            output::refusal(&error, global.json);
+            USAGE.into()
+        }
+    }
+}
+
+/// Makes two of the system's limits show as errors that can be reported.
+fn survive_resource_limits() {
+    // With a handler, a write past `ulimit -f` fails instead of killing the process.
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default());
+
+    let print_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !threads::is_lack_of_threads(panic.payload()) {
+            print_panic(panic);
+        }
+    }));
+}
+
+/// The exit code of a command that checks something.
+fn exit_code_of(ok: bool) -> u8 {
+    if ok { 0 } else { FAILED }
 }
 
 fn dispatch(command: Command, global: &Global) -> Result<u8> {
@@ -151,7 +173,9 @@ fn every_command_and_argument_has_help() {
                 arg.get_id()
             );
         }
-        command.get_subcommands().for_each(check);
+        for subcommand in command.get_subcommands() {
+            check(subcommand);
+        }
     }
     let mut paseka = Cli::command();
     paseka.build();

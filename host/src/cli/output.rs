@@ -9,8 +9,11 @@ use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
-use crate::base::problem::{Error, Problem};
+use crate::base::problem::{Error, Kind, Place, Problem};
 use crate::base::{files, text};
+
+/// A longer cell pushes the rest of its own row to the right, and no other row.
+const WIDEST_COLUMN: usize = 60;
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
@@ -26,9 +29,8 @@ pub fn paint(style: Style, text: impl AsRef<str>) -> String {
 
 /// A closed pipe is no error: whoever reads has seen enough.
 fn written(result: io::Result<()>) {
-    if let Some(error) = result
-        .err()
-        .filter(|error| error.kind() != io::ErrorKind::BrokenPipe)
+    if let Err(error) = result
+        && error.kind() != io::ErrorKind::BrokenPipe
     {
         note(format!(
             "{}: cannot write to stdout: {error}",
@@ -58,6 +60,11 @@ pub fn note(painted: impl AsRef<str>) {
     let _ = write_line(io::stderr().lock(), painted.as_ref());
 }
 
+/// A note that only helps along, such as what to do next.
+pub fn aside(text: impl AsRef<str>) {
+    note(paint(DIM, text));
+}
+
 /// One write for the line, so that runs which share a log do not cut into each other's lines.
 fn write_line(mut stream: impl RawStream, painted: &str) -> io::Result<()> {
     let line = match AutoStream::choice(&stream) {
@@ -68,63 +75,87 @@ fn write_line(mut stream: impl RawStream, painted: &str) -> io::Result<()> {
 }
 
 pub fn json(value: &impl Serialize) {
-    written(
-        files::pretty_json(value)
-            .map(|json| raw(&json))
-            .map_err(Into::into),
-    );
+    match files::pretty_json(value) {
+        Ok(json) => raw(&json),
+        Err(error) => written(Err(error.into())),
+    }
 }
 
 pub fn json_line(value: &impl Serialize) {
     raw((text::json(value) + "\n").as_bytes());
 }
 
-/// Rows in columns, under a header unless that is empty.
+/// Rows in columns, under a header.
 pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
-    let cells =
-        |row: [String; N]| row.map(|cell| text::printable(&cell).replace(['\n', '\t'], " "));
-    let titled = header.iter().any(|title| !title.is_empty());
-    let rows: Vec<_> = titled
-        .then(|| header.map(String::from))
-        .into_iter()
-        .chain(rows)
-        .map(cells)
-        .collect();
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter()
-            .map(|row| row[column].chars().count())
-            .max()
-            .unwrap_or(0)
-            .min(60)
-    });
-    for (index, row) in rows.iter().enumerate() {
-        let padded: Vec<String> = row
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("{cell:width$}"))
-            .collect();
-        line(paint(
-            if titled && index == 0 { DIM } else { PLAIN },
-            padded.join("  ").trim_end(),
-        ));
+    let mut all = vec![header.map(String::from)];
+    all.extend(rows);
+    for (index, row) in aligned(all).iter().enumerate() {
+        let style = if index == 0 { DIM } else { PLAIN };
+        line(paint(style, row));
     }
+}
+
+/// Values with a label before each.
+#[derive(Default)]
+pub struct Fields(pub Vec<[String; 2]>);
+
+impl Fields {
+    pub fn add(&mut self, label: &str, value: impl ToString) {
+        self.0.push([label.into(), value.to_string()]);
+    }
+
+    pub fn add_some(&mut self, label: &str, value: Option<impl ToString>) {
+        if let Some(value) = value {
+            self.add(label, value);
+        }
+    }
+
+    pub fn print(self) {
+        for row in aligned(self.0) {
+            plain(row);
+        }
+    }
+}
+
+fn aligned<const N: usize>(mut rows: Vec<[String; N]>) -> Vec<String> {
+    let mut widths = [0; N];
+    for row in &mut rows {
+        for (cell, width) in row.iter_mut().zip(&mut widths) {
+            *cell = text::printable(cell).replace(['\n', '\t'], " ");
+            let length = cell.chars().count().min(WIDEST_COLUMN);
+            *width = length.max(*width);
+        }
+    }
+
+    let mut lines = Vec::new();
+    for row in rows {
+        let mut line = String::new();
+        for (cell, width) in row.iter().zip(widths) {
+            line += &format!("{cell:width$}  ");
+        }
+        lines.push(line.trim_end().into());
+    }
+    lines
 }
 
 /// Text with the current folder left out of the paths in it, which makes them short and still right.
 #[allow(clippy::disallowed_methods)]
 pub fn near(text: &str) -> String {
-    let here = std::env::current_dir()
-        .ok()
-        .filter(|here| here.parent().is_some())
-        .map(|here| format!("{}/", here.display()));
-    let Some(here) = here else { return text.into() };
-    let words = text.split_inclusive(&here).map(|part| {
-        let before = part
-            .strip_suffix(&here)
-            .filter(|before| before.is_empty() || before.ends_with([' ', '\n']));
-        before.unwrap_or(part)
-    });
-    words.collect()
+    let here = match std::env::current_dir() {
+        Ok(dir) if dir.parent().is_some() => format!("{}/", dir.display()),
+        _ => return text.into(),
+    };
+    let mut shortened = String::new();
+    for part in text.split_inclusive(&here) {
+        match part.strip_suffix(&here) {
+            // It counts only where a path starts with it.
+            Some(before) if before.is_empty() || before.ends_with([' ', '\n']) => {
+                shortened += before
+            }
+            _ => shortened += part,
+        }
+    }
+    shortened
 }
 
 pub fn path(path: &Path) -> String {
@@ -139,70 +170,65 @@ pub fn warning_line(warning: &str) -> String {
     )
 }
 
+pub fn warn(warning: impl ToString) {
+    note(warning_line(&warning.to_string()));
+}
+
 pub fn warnings<'a>(problems: impl IntoIterator<Item = &'a Problem>) {
-    problems
-        .into_iter()
-        .for_each(|problem| note(warning_line(&problem.to_string())));
+    for problem in problems {
+        warn(problem);
+    }
 }
 
 /// An error with the line that it is about.
 pub fn error_text(problem: &Problem) -> String {
-    let (message, file) = (
-        near(&text::printable(&problem.message)),
-        problem
-            .place
-            .as_ref()
-            .map(|place| text::printable(&path(&place.file)).into_owned()),
-    );
-    let source = problem.place.as_ref().and_then(|place| {
-        let text = files::read_text(&place.file).ok()??;
-        Some(
-            text::clip(text.lines().nth(place.line.checked_sub(1)?)?, 400)
-                .replace(|c: char| c.is_control() && c != '\t', "\u{fffd}"),
-        )
-    });
-    let mut report = Group::with_title(Level::ERROR.primary_title(message));
-    match (&problem.place, &file, &source) {
-        (Some(place), Some(file), Some(source)) => {
-            let start = source
-                .char_indices()
-                .nth(place.column.saturating_sub(1))
-                .map_or(source.len(), |(at, _)| at);
-            let length = source[start..]
-                .find([':', ' '])
-                .unwrap_or(source.len() - start);
-            let span = AnnotationKind::Primary.span(start..start + length);
-            report = report.element(
-                Snippet::source(source)
-                    .line_start(place.line)
-                    .path(file)
-                    .annotation(span),
-            );
-        }
-        (Some(place), Some(file), None) if place.line > 0 => {
+    let shown = |text: &str| near(&text::printable(text));
+    let mut report = Group::with_title(Level::ERROR.primary_title(shown(&problem.message)));
+
+    if let Some(place) = &problem.place {
+        let file = text::printable(&path(&place.file)).into_owned();
+        if let Some(source) = source_line(place) {
+            let word = AnnotationKind::Primary.span(word_at(&source, place.column));
+            let snippet = Snippet::source(source).line_start(place.line).path(file);
+            report = report.element(snippet.annotation(word));
+        } else if place.line > 0 {
             report = report.element(
                 Origin::path(file)
                     .line(place.line)
                     .char_column(place.column),
-            )
+            );
+        } else {
+            report = report.element(Origin::path(file));
         }
-        (_, Some(file), _) => report = report.element(Origin::path(file)),
-        _ => {}
     }
-    let hint = problem.hint.as_ref().map(|hint| {
-        Level::HELP
-            .with_name("hint")
-            .message(near(&text::printable(hint)))
-    });
-    Renderer::styled().render(&[report.elements(hint)])
+    if let Some(hint) = &problem.hint {
+        report = report.element(Level::HELP.with_name("hint").message(shown(hint)));
+    }
+    Renderer::styled().render(&[report])
+}
+
+fn source_line(place: &Place) -> Option<String> {
+    let index = place.line.checked_sub(1)?;
+    let file = files::read_text(&place.file).ok()??;
+    let line = text::clip(file.lines().nth(index)?, 400);
+    Some(line.replace(|c: char| c.is_control() && c != '\t', "\u{fffd}"))
+}
+
+/// The bytes of the key or the word that starts in this column, from 1.
+fn word_at(line: &str, column: usize) -> std::ops::Range<usize> {
+    let start = match line.char_indices().nth(column.saturating_sub(1)) {
+        Some((offset, _)) => offset,
+        None => line.len(),
+    };
+    let (word, _) = text::split_while(&line[start..], |c| c != ':' && c != ' ');
+    start..start + word.len()
 }
 
 /// Says why a command was refused. With `--json` that is also the last line of stdout.
 pub fn refusal(error: &Error, as_json: bool) {
-    error
-        .problems()
-        .iter()
-        .for_each(|problem| note(error_text(problem)));
+    for problem in error.problems() {
+        note(error_text(problem));
+    }
     if as_json {
         refusal_line(error);
     }
@@ -213,10 +239,12 @@ pub fn refusal_line(error: &Error) {
     #[serde(tag = "type", rename = "refused")]
     struct Refused<'a> {
         error: String,
+        code: Kind,
         problems: &'a [Problem],
     }
     json_line(&Refused {
         error: error.to_string(),
+        code: error.kind(),
         problems: error.problems(),
     });
 }

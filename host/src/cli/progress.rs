@@ -5,13 +5,18 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::output::{self, BAD, BOLD, DIM, GOOD, PLAIN, WARN, paint};
+use super::output::{self, BAD, BOLD, DIM, Fields, GOOD, PLAIN, WARN, paint};
 use crate::base::{duration, text};
-use crate::{Message, Outcome, Status, Usage};
+use crate::model::message::{Message, Usage};
+use crate::model::outcome::{Outcome, Status};
 
 /// How much of the text that was shown is kept, to tell whether the summary would repeat it.
 const SHOWN_LIMIT: usize = 64 << 10;
 
+/// A follower of an endless run must not grow without bound.
+const MOST_WARNINGS: usize = 1000;
+
+#[derive(Default)]
 pub struct Progress {
     spinner: Option<ProgressBar>,
     /// The transcript is the command's data, so it goes to stdout.
@@ -23,23 +28,21 @@ pub struct Progress {
 }
 
 impl Progress {
-    /// `live` draws a spinner with the elapsed time.
-    pub fn new(label: &str, live: bool) -> Self {
-        let spinner = live.then(|| {
-            let style = ProgressStyle::with_template("{spinner} {prefix} {elapsed} {wide_msg}")
-                .unwrap_or_else(|_| ProgressStyle::default_spinner());
-            let spinner = ProgressBar::new_spinner()
-                .with_style(style)
-                .with_prefix(text::one_line(label, 60));
-            spinner.enable_steady_tick(Duration::from_millis(120));
-            spinner
-        });
+    /// It prints only what it is given, on stderr.
+    pub fn quiet() -> Self {
+        Self::default()
+    }
+
+    /// It also draws a spinner with the elapsed time.
+    pub fn live(label: &str) -> Self {
+        let template = ProgressStyle::with_template("{spinner} {prefix} {elapsed} {wide_msg}");
+        let spinner = ProgressBar::new_spinner()
+            .with_style(template.unwrap_or_else(|_| ProgressStyle::default_spinner()))
+            .with_prefix(text::one_line(label, 60));
+        spinner.enable_steady_tick(Duration::from_millis(120));
         Self {
-            spinner,
-            is_data: false,
-            open_line: String::new(),
-            shown: String::new(),
-            warned: Vec::new(),
+            spinner: Some(spinner),
+            ..Self::default()
         }
     }
 
@@ -47,7 +50,7 @@ impl Progress {
     pub fn transcript() -> Self {
         Self {
             is_data: true,
-            ..Self::new("", false)
+            ..Self::default()
         }
     }
 
@@ -57,50 +60,28 @@ impl Progress {
 
     pub fn show(&mut self, message: &Message) {
         match message {
-            Message::Text { content } => {
-                self.open_line += content;
-                self.shown = text::tail(
-                    &[&self.shown, text::tail(content, SHOWN_LIMIT)].concat(),
-                    SHOWN_LIMIT,
-                )
-                .into();
-                match self.open_line.rfind('\n') {
-                    Some(end) => {
-                        let rest = self.open_line.split_off(end + 1);
-                        self.print(&paint(PLAIN, self.open_line[..end].trim_end_matches('\r')));
-                        self.open_line = rest;
-                    }
-                    None if self.open_line.len() > SHOWN_LIMIT => self.end_line(),
-                    None => {}
-                }
-                self.doing(text::tail(&self.open_line, 100));
-            }
+            Message::Text { content } => self.show_text(content),
             Message::Thinking { .. } => self.doing("thinking"),
             Message::ToolUse { tool, input, .. } => {
                 self.end_line();
-                self.print(&format!(
-                    "{} {}",
-                    paint(BOLD, format!("> {}", text::one_line(tool, 60))),
-                    paint(DIM, text::one_line(input, 100))
-                ));
+                let name = paint(BOLD, format!("> {}", text::one_line(tool, 60)));
+                let input = paint(DIM, text::one_line(input, 100));
+                self.print(&format!("{name} {input}"));
                 self.doing(tool);
             }
             Message::ToolResult {
                 output,
                 is_error: true,
                 ..
-            } => self.print(&paint(
-                DIM,
-                format!("  failed: {}", text::one_line(output, 160)),
-            )),
+            } => {
+                let why = text::one_line(output, 160);
+                self.print(&paint(DIM, format!("  failed: {why}")));
+            }
             Message::ToolResult { .. } => self.doing(""),
             Message::Error { content } => {
                 self.end_line();
-                self.print(&format!(
-                    "{} {}",
-                    paint(BAD, "!"),
-                    paint(PLAIN, text::one_line(content, 300))
-                ));
+                let words = paint(PLAIN, text::one_line(content, 300));
+                self.print(&format!("{} {words}", paint(BAD, "!")));
             }
             Message::Log { level, content } if level == "warn" => self.warn(content),
             Message::Log { content, .. } => self.print(&paint(DIM, text::one_line(content, 200))),
@@ -108,8 +89,22 @@ impl Progress {
         }
     }
 
+    /// Prints the lines that are whole, and keeps the rest.
+    fn show_text(&mut self, content: &str) {
+        text::push_tail(&mut self.shown, content, SHOWN_LIMIT);
+        self.open_line += content;
+        if let Some(last_newline) = self.open_line.rfind('\n') {
+            let whole_lines = self.open_line[..last_newline].trim_end_matches('\r');
+            self.print(&paint(PLAIN, whole_lines));
+            self.open_line.drain(..=last_newline);
+        } else if self.open_line.len() > SHOWN_LIMIT {
+            self.end_line();
+        }
+        self.doing(text::tail(&self.open_line, 100));
+    }
+
     pub fn warn(&mut self, warning: &str) {
-        if !self.warned.iter().any(|known| known == warning) && self.warned.len() < 1000 {
+        if !self.warned.iter().any(|known| known == warning) && self.warned.len() < MOST_WARNINGS {
             self.print(&output::warning_line(warning));
             self.warned.push(warning.into());
         }
@@ -118,62 +113,28 @@ impl Progress {
     /// Prints the summary as data, and the rest of the outcome for the person.
     pub fn finish(mut self, outcome: &Outcome) {
         self.end_line();
-        self.spinner.take().inspect(ProgressBar::finish_and_clear);
-        let seen = (self.is_data || std::io::stdout().is_terminal())
-            && self
-                .shown
-                .trim_end()
-                .ends_with(text::tail(&outcome.summary, 4096));
-        if !outcome.summary.is_empty() && !seen {
+        if let Some(spinner) = self.spinner.take() {
+            spinner.finish_and_clear();
+        }
+        if !outcome.summary.is_empty() && !self.has_shown(&outcome.summary) {
             output::plain(&outcome.summary);
         }
-        outcome
-            .warnings
-            .iter()
-            .for_each(|warning| self.warn(warning));
-        let style = match outcome.status {
-            Status::Completed => GOOD,
-            Status::Failed | Status::Aborted => BAD,
-            _ => WARN,
-        };
-        let reason = outcome
-            .reason
-            .map(|reason| text::name_of(&reason))
-            .filter(|reason| *reason != text::name_of(&outcome.status));
-        let took = duration::rounded(Duration::from_millis(outcome.duration_ms));
-        self.print(&format!(
-            "{}{} after {took}",
-            paint(style, text::name_of(&outcome.status)),
-            reason
-                .map(|reason| format!(" ({reason})"))
-                .unwrap_or_default()
-        ));
-        let changed: Vec<String> = outcome
-            .config_changed
-            .iter()
-            .map(|path| path.display().to_string())
-            .collect();
-        let rows = [
-            ("error", outcome.error.clone()),
-            ("hint", outcome.hint.clone()),
-            ("usage", usage(&outcome.usage)),
-            ("session", Some(outcome.agent_id.clone())),
-            ("trace", Some(outcome.trace_id.clone())),
-            ("record", Some(output::path(&outcome.run_dir))),
-            ("branch", outcome.branch.clone()),
-            ("patch", outcome.patch.as_deref().map(output::path)),
-            ("changed", (!changed.is_empty()).then(|| changed.join(", "))),
-        ];
-        for (label, value) in rows
-            .into_iter()
-            .filter_map(|(label, value)| Some((label, value?)))
-        {
-            self.print(&format!(
-                "  {} {}",
-                paint(DIM, format!("{label:7}")),
-                paint(PLAIN, value).replace('\n', "\n          ")
-            ));
+        for warning in &outcome.warnings {
+            self.warn(warning);
         }
+
+        self.print(&status_line(outcome));
+        for [label, value] in details(outcome).0 {
+            let label = paint(DIM, format!("{label:7}"));
+            let value = paint(PLAIN, value).replace('\n', "\n          ");
+            self.print(&format!("  {label} {value}"));
+        }
+    }
+
+    /// Whether the reader of stdout has just seen the summary, as the end of the transcript.
+    fn has_shown(&self, summary: &str) -> bool {
+        let sees_the_transcript = self.is_data || std::io::stdout().is_terminal();
+        sees_the_transcript && self.shown.trim_end().ends_with(text::tail(summary, 4096))
     }
 
     pub fn end_line(&mut self) {
@@ -184,9 +145,9 @@ impl Progress {
     }
 
     fn doing(&self, what: &str) {
-        self.spinner
-            .iter()
-            .for_each(|spinner| spinner.set_message(text::one_line(what, 120)));
+        if let Some(spinner) = &self.spinner {
+            spinner.set_message(text::one_line(what, 120));
+        }
     }
 
     fn print(&self, painted: &str) {
@@ -198,20 +159,56 @@ impl Progress {
     }
 }
 
-pub fn usage(usage: &Usage) -> Option<String> {
-    let Usage {
-        input_tokens,
-        output_tokens,
-        cache_read_tokens,
-        cache_write_tokens,
-        cost_usd_ticks,
-    } = *usage;
-    let cost = if cost_usd_ticks == 0 {
-        String::new()
-    } else {
-        format!(", ${:.4}", cost_usd_ticks as f64 / 1e10)
+fn status_line(outcome: &Outcome) -> String {
+    let style = match outcome.status {
+        Status::Completed => GOOD,
+        Status::Failed | Status::Aborted => BAD,
+        Status::Timeout | Status::Cancelled => WARN,
     };
-    (*usage != Usage::default()).then(|| format!("{input_tokens} in, {output_tokens} out, {cache_read_tokens} cache read, {cache_write_tokens} cache write{cost}"))
+    let status = text::name_of(&outcome.status);
+    let mut line = paint(style, &status);
+    if let Some(reason) = outcome.reason.as_ref().map(text::name_of)
+        && reason != status
+    {
+        line += &format!(" ({reason})");
+    }
+    let took = duration::rounded(Duration::from_millis(outcome.duration_ms));
+    format!("{line} after {took}")
+}
+
+fn details(outcome: &Outcome) -> Fields {
+    let mut fields = Fields::default();
+    fields.add_some("error", outcome.error.as_ref());
+    fields.add_some("hint", outcome.hint.as_ref());
+    if outcome.usage != Usage::default() {
+        fields.add("usage", usage_line(&outcome.usage));
+    }
+    fields.add("session", &outcome.agent_id);
+    fields.add("trace", &outcome.trace_id);
+    fields.add("record", output::path(&outcome.run_dir));
+    fields.add_some("branch", outcome.branch.as_ref());
+    fields.add_some("patch", outcome.patch.as_deref().map(output::path));
+    if !outcome.config_changed.is_empty() {
+        let paths: Vec<_> = outcome
+            .config_changed
+            .iter()
+            .map(|path| path.to_string_lossy())
+            .collect();
+        fields.add("changed", paths.join(", "));
+    }
+    fields
+}
+
+fn usage_line(usage: &Usage) -> String {
+    const TICKS_PER_DOLLAR: f64 = 1e10;
+    let mut line = format!(
+        "{} in, {} out, {} cache read, {} cache write",
+        usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens
+    );
+    if usage.cost_usd_ticks > 0 {
+        line += &format!(", ${:.4}", usage.cost_usd_ticks as f64 / TICKS_PER_DOLLAR);
+    }
+    line
 }
 
 pub fn exit_code(outcome: &Outcome) -> u8 {
@@ -225,10 +222,12 @@ pub fn exit_code(outcome: &Outcome) -> u8 {
 
 /// In a chat the agent's own exit status passes through.
 pub fn chat_exit_code(outcome: &Outcome) -> u8 {
-    let own = outcome
-        .exit_code
-        .or(outcome.signal.map(|signal| 128 + signal))
-        .filter(|code| *code != 0 && outcome.reason.is_none());
-    own.and_then(|code| u8::try_from(code).ok())
-        .unwrap_or_else(|| exit_code(outcome))
+    let of_signal = outcome.signal.map(|signal| 128 + signal);
+    if outcome.reason.is_none()
+        && let Some(own) = outcome.exit_code.or(of_signal)
+        && let Ok(own @ 1..) = u8::try_from(own)
+    {
+        return own;
+    }
+    exit_code(outcome)
 }

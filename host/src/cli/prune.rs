@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use super::global::Global;
+use super::launch_args::age;
 use super::output;
-use crate::base::duration;
 use crate::base::problem::Result;
-use crate::ops::prune::prune;
+use crate::ops::prune::{Options, prune};
 
 #[derive(clap::Args)]
 #[command(
@@ -21,36 +21,33 @@ pub struct Args {
     dry_run: bool,
 }
 
-pub fn age(text: &str) -> Result<Duration, String> {
-    duration::parse_age(text).map_err(|problem| problem.to_string())
-}
-
 pub fn run(args: &Args, global: &Global) -> Result<u8> {
-    let pruned = prune(&global.records()?, args.older_than, args.dry_run);
+    let options = Options {
+        older_than: args.older_than,
+        dry_run: args.dry_run,
+    };
+    let pruned = prune(&global.records()?, options);
     if global.json {
         output::json(&pruned);
         return Ok(0);
     }
+
     let verb = if args.dry_run {
         "would remove"
     } else {
         "removed"
     };
-    pruned
-        .traces
-        .iter()
-        .for_each(|trace_id| output::plain(format!("{verb} {trace_id}")));
-    pruned
-        .kept
-        .iter()
-        .for_each(|kept| output::plain(format!("kept {}: {}", kept.trace_id, kept.message)));
-    let (traces, worktrees, compiled) = (
+    for trace_id in &pruned.traces {
+        output::plain(format!("{verb} {trace_id}"));
+    }
+    for kept in &pruned.kept {
+        output::plain(format!("kept {}: {}", kept.trace_id, kept.message));
+    }
+    output::plain(format!(
+        "{verb} traces: {}, worktrees: {}, files of compiled code: {}",
         pruned.traces.len(),
         pruned.worktrees.len(),
-        pruned.compiled.len(),
-    );
-    output::plain(format!(
-        "{verb} traces: {traces}, worktrees: {worktrees}, files of compiled code: {compiled}"
+        pruned.compiled.len()
     ));
     Ok(0)
 }

@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use super::global::Global;
+use super::launch_args::time_limit;
 use super::output;
 use super::supervise::told_to_end;
+use crate::base::block_on;
 use crate::base::problem::{Problem, Result};
-use crate::base::{block_on, duration};
 use crate::config::machine::BUS_VARIABLE;
-use crate::queue::nats::consumer::{self as reactor, Options};
+use crate::queue::nats::{self, Options};
 
 #[derive(clap::Args)]
 #[command(
@@ -24,36 +25,39 @@ pub struct Args {
 }
 
 fn ack_wait(text: &str) -> Result<Duration, String> {
-    let wait = duration::parse(text).map_err(|problem| problem.to_string())?;
+    let wait = time_limit(text)?;
     if wait < Duration::from_secs(1) {
-        Err("give at least 1s".into())
-    } else {
-        Ok(wait)
+        return Err("give at least 1s".into());
     }
+    Ok(wait)
 }
 
 pub fn run(args: &Args, global: &Global) -> Result<u8> {
-    let colony = global.colony()?;
-    let address = colony.bus_address().ok_or_else(|| {
-        Problem::new("the reactor needs a NATS server, and no address is configured")
-            .hint(format!("start one with `nats-server -js`, then set {BUS_VARIABLE}=nats://127.0.0.1:4222, or `nats.url` in the machine's config.yaml"))
-    })?;
+    let mut colony = global.colony()?;
+    let Some(address) = colony.bus_address() else {
+        let message = "the reactor needs a NATS server, and no address is configured";
+        let hint = format!(
+            "start one with `nats-server -js`, then set {BUS_VARIABLE}=nats://127.0.0.1:4222, or \
+            `nats.url` in the machine's config.yaml"
+        );
+        return Err(Problem::new(message).hint(hint).into());
+    };
     output::warnings(&colony.warnings);
-    let (colony, options) = (
-        colony.freeze()?,
-        Options {
-            concurrency: args.concurrency.into(),
-            ack_wait: args.ack_wait,
-        },
-    );
+    colony = colony.freeze()?;
+    let options = Options {
+        concurrency: args.concurrency.into(),
+        ack_wait: args.ack_wait,
+    };
+
     block_on(async {
-        let ((end, ending), told) = (tokio::sync::watch::channel(false), told_to_end()?);
+        let told = told_to_end()?;
+        let (end, ending) = tokio::sync::watch::channel(false);
         tokio::spawn(async move {
             told.await;
             end.send_replace(true);
             end.closed().await;
         });
-        reactor::run(colony, &address, &options, ending).await
+        nats::run(colony, &address, &options, ending).await
     })??;
     Ok(0)
 }

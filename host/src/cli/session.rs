@@ -1,29 +1,25 @@
 //! `paseka session`.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use clap::Subcommand;
 use jiff::Timestamp;
 use serde::Serialize;
 
 use super::attach::{self, DETACH_KEY, Left};
-use super::chat::Detach;
+use super::chat::{self, Detach};
 use super::global::Global;
-use super::launch_args::{Task, Unattended};
-use super::output::{self, DIM, paint};
+use super::launch_args::{Task, Unattended, age};
+use super::output::{self, Fields};
 use super::progress::{self, Progress};
 use super::supervise;
-use crate::base::problem::{Problem, Result};
+use crate::base::problem::{Kind, Problem, Result};
 use crate::base::{duration, text};
-use crate::run::control::{self, Call};
-use crate::store::documents::{Meta, State};
-use crate::store::live::Entry;
-use crate::store::{Filter, RunDir, Summary, Tail};
-use crate::{Colony, Outcome, Request};
-
-const POLL: Duration = Duration::from_millis(40);
-/// Covers the protocol's cancel and both signals. A `post_exec` can take longer.
-const STOP_LIMIT: Duration = Duration::from_secs(60);
+use crate::model::outcome::Outcome;
+use crate::ops::sessions::{self, Session};
+use crate::plan::Request;
+use crate::store::documents::State;
+use crate::store::{Filter, Summary};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -88,318 +84,231 @@ pub struct ListArgs {
     #[arg(long, alias = "status")]
     state: Option<State>,
     /// Only those started within this time, such as 2h or 7d
-    #[arg(long, value_name = "DURATION", value_parser = super::prune::age)]
+    #[arg(long, value_name = "DURATION", value_parser = age)]
     since: Option<Duration>,
     /// At most this many; 0 lists all
     #[arg(short = 'n', long, default_value_t = 50)]
     limit: usize,
 }
 
-/// A session, and the colony or folder that has its record.
-struct Found {
-    colony: Colony,
-    run: RunDir,
-    id: String,
-    is_chat: bool,
-}
-
 pub fn run(command: Command, global: &Global) -> Result<u8> {
+    let json = global.json;
     match command {
         Command::List(args) => list(args, global),
-        Command::Show { id } => Found::new(id, global)?.show(global.json),
-        Command::Follow { id } => Found::new(id, global)?.follow(global.json),
-        Command::Stop { id } => Found::new(id, global)?.stop(global.json),
-        Command::Attach { id } => Found::new(id, global)?.attach(),
-        Command::Say { id, text } => {
-            control::call(&Found::new(id, global)?.live()?, &Call::Say(text))?;
-            if global.json {
-                output::json_line(&serde_json::json!({"delivered": true}))
-            } else {
-                output::note("delivered")
-            }
-            Ok(0)
-        }
+        Command::Show { id } => show(find(&id, global)?, json),
+        Command::Follow { id } => follow(&find(&id, global)?, json),
+        Command::Say { id, text } => say(&find(&id, global)?, text, json),
+        Command::Stop { id } => stop(&find(&id, global)?, json),
+        Command::Attach { id } => attach(&find(&id, global)?),
         Command::Resume {
             id,
             task,
             unattended,
             detach,
-        } => {
-            let found = Found::new(id, global)?;
-            if detach.detach && !found.is_chat {
-                return Err(
-                    Problem::new("`--detach` is for chats, and this session is a run")
-                        .hint("leave it out")
-                        .into(),
-                );
-            }
-            detach.or_else(|| {
-                let colony = if found.colony.standalone {
-                    found.colony
-                } else {
-                    global.colony()?
-                };
-                let plan = colony.plan(task.apply(unattended.apply(Request::resume(found.id)))?)?;
-                if found.is_chat {
-                    detach.hold(&colony, plan, global.json, |_| Ok(()))
-                } else {
-                    supervise::run(&colony, plan, global.json)
-                }
-            })
-        }
+        } => resume(&find(&id, global)?, task, unattended, &detach, global),
     }
 }
 
 fn list(args: ListArgs, global: &Global) -> Result<u8> {
-    let colony = global.records()?;
-    let (
-        now,
-        ListArgs {
-            bee,
-            trace,
-            state,
-            since,
-            limit,
-        },
-    ) = (Timestamp::now(), args);
-    let since = since.and_then(|since| now.checked_sub(since).ok());
-    let sessions = colony.store.list(&Filter {
-        bee: bee.map(|bee| colony.config.recorded_name(&bee)),
-        trace,
-        state,
-        since,
-        limit: Some(limit).filter(|limit| *limit > 0),
-    });
+    let now = Timestamp::now();
+    let limit = args.limit;
+    let filter = Filter {
+        bee: args.bee,
+        trace: args.trace,
+        state: args.state,
+        since: args.since.and_then(|age| now.checked_sub(age).ok()),
+        limit: (limit > 0).then_some(limit),
+    };
+    let sessions = sessions::list(&global.records()?, filter);
     if global.json {
         output::json(&sessions);
         return Ok(0);
     }
-    let row = |run: &Summary| {
-        let took = run
-            .finished_at
-            .unwrap_or(now)
-            .duration_since(run.started_at)
-            .unsigned_abs();
-        let state = [
-            Some(text::name_of(&run.state)),
-            run.reason
-                .map(|reason| format!("({})", text::name_of(&reason))),
-        ];
-        let (kind, started) = (
-            if run.interactive { "chat" } else { "run" },
-            run.started_at.strftime("%Y-%m-%d %H:%M:%SZ").to_string(),
-        );
-        let state = state.into_iter().flatten().collect::<Vec<_>>().join(" ");
-        [
-            run.agent_id.clone(),
-            run.bee.clone(),
-            run.adapter.clone(),
-            kind.into(),
-            state,
-            started,
-            duration::rounded(took),
-            run.trace_id.clone(),
-        ]
-    };
-    output::table(
-        [
-            "ID", "BEE", "ADAPTER", "KIND", "STATE", "STARTED", "TOOK", "TRACE",
-        ],
-        sessions.iter().map(row),
-    );
-    if sessions.len() == limit && limit > 0 {
-        output::note(paint(
-            DIM,
-            format!("These are the newest {limit}; `--limit 0` lists all."),
+
+    let header = [
+        "ID", "BEE", "ADAPTER", "KIND", "STATE", "STARTED", "TOOK", "TRACE",
+    ];
+    output::table(header, sessions.iter().map(|session| row(session, now)));
+    if limit > 0 && sessions.len() == limit {
+        output::aside(format!(
+            "These are the newest {limit}; `--limit 0` lists all."
         ));
     }
     Ok(0)
 }
 
-/// Looks in the colony, and then among the runs of `paseka exec`.
-pub fn find(id: &str, global: &Global) -> Result<(Colony, RunDir, Meta)> {
-    let look = |colony: Colony| colony.store.find(id).map(|(run, meta)| (colony, run, meta));
-    let unknown = || {
-        Problem::new(format!("there is no session `{id}`"))
-            .hint("`paseka session list` shows them; name its colony with `-C DIR`")
-    };
-    Ok(look(global.records()?)
-        .or_else(|| global.standalone().ok().and_then(look))
-        .ok_or_else(unknown)?)
+fn row(session: &Summary, now: Timestamp) -> [String; 8] {
+    let kind = if session.interactive { "chat" } else { "run" };
+    let mut state = text::name_of(&session.state);
+    if let Some(reason) = &session.reason {
+        state += &format!(" ({})", text::name_of(reason));
+    }
+    let end = session.finished_at.unwrap_or(now);
+    let took = end.duration_since(session.started_at).unsigned_abs();
+    [
+        session.agent_id.clone(),
+        session.bee.clone(),
+        session.adapter.clone(),
+        kind.into(),
+        state,
+        session
+            .started_at
+            .strftime("%Y-%m-%d %H:%M:%SZ")
+            .to_string(),
+        duration::rounded(took),
+        session.trace_id.clone(),
+    ]
 }
 
-impl Found {
-    fn new(id: String, global: &Global) -> Result<Self> {
-        find(&id, global).map(|(colony, run, meta)| Self {
-            colony,
-            run,
-            id,
-            is_chat: meta.interactive,
-        })
+/// Looks in the colony, and then among the runs of `paseka exec`.
+pub fn find(id: &str, global: &Global) -> Result<Session> {
+    if let Some(session) = Session::find(&global.records()?, id) {
+        return Ok(session);
+    }
+    if let Ok(folder) = global.standalone()
+        && let Some(session) = Session::find(&folder, id)
+    {
+        return Ok(session);
+    }
+    let problem = Problem::of(Kind::NotFound, format!("there is no session `{id}`"));
+    Err(problem
+        .hint("`paseka session list` shows them; name its colony with `-C DIR`")
+        .into())
+}
+
+fn show(session: Session, json: bool) -> Result<u8> {
+    #[derive(Serialize)]
+    struct Shown {
+        #[serde(flatten)]
+        summary: Option<Summary>,
+        outcome: Option<Outcome>,
     }
 
-    fn live(&self) -> Result<Entry, Problem> {
-        let ended = || {
-            Problem::new(format!("the session {} has ended", self.id))
-                .hint(format!("`paseka session resume {}` continues it", self.id))
-        };
-        self.colony.store.live(&self.id).ok_or_else(ended)
+    let summary = session.run.summary();
+    let outcome = session.run.outcome();
+    if json {
+        output::json(&Shown { summary, outcome });
+        return Ok(0);
     }
 
-    fn outcome(&self) -> Result<Outcome, Problem> {
-        self.colony.store.sweep();
-        self.run.outcome().ok_or_else(|| {
-            Problem::new(format!(
-                "the session {} has no result, and no launcher on this machine",
-                self.id
-            ))
-        })
+    let meta = session.meta;
+    let mut fields = Fields::default();
+    fields.add("bee", meta.bee);
+    fields.add(
+        "adapter",
+        format!(
+            "{} {} {}",
+            meta.adapter, meta.adapter_version, meta.adapter_sha256
+        ),
+    );
+    fields.add_some(
+        "state",
+        summary.map(|summary| text::name_of(&summary.state)),
+    );
+    fields.add("started", meta.started_at);
+    fields.add("workspace", meta.workspace.display());
+    fields.add_some("agent's id", meta.provider_session_id);
+    fields.add_some("resumes", meta.resumed_from);
+    // An outcome shows where the record is by itself.
+    if outcome.is_none() {
+        fields.add("record", output::path(&session.run.path));
     }
+    fields.print();
+    if let Some(outcome) = outcome {
+        output::line("");
+        Progress::transcript().finish(&outcome);
+    }
+    Ok(0)
+}
 
-    fn show(&self, json: bool) -> Result<u8> {
-        #[derive(Serialize)]
-        struct Shown {
-            #[serde(flatten)]
-            summary: Option<Summary>,
-            outcome: Option<Outcome>,
+fn follow(session: &Session, json: bool) -> Result<u8> {
+    if json {
+        let outcome = session.follow(output::raw)?;
+        output::json_line(&outcome);
+        return Ok(progress::exit_code(&outcome));
+    }
+    let mut progress = Progress::transcript();
+    let outcome = session.follow(|line| {
+        if let Ok(message) = serde_json::from_slice(line) {
+            progress.show(&message);
         }
-        let shown = Shown {
-            summary: self.run.summary(),
-            outcome: self.run.outcome(),
-        };
-        if json {
-            output::json(&shown);
-            return Ok(0);
-        }
-        let meta = self.run.meta().unwrap_or_default();
-        let rows = [
-            ("bee", Some(meta.bee)),
-            (
-                "adapter",
-                Some(format!(
-                    "{} {} {}",
-                    meta.adapter, meta.adapter_version, meta.adapter_sha256
-                )),
-            ),
-            (
-                "state",
-                shown.summary.map(|summary| text::name_of(&summary.state)),
-            ),
-            ("started", Some(meta.started_at.to_string())),
-            ("workspace", Some(meta.workspace.display().to_string())),
-            ("agent's id", meta.provider_session_id),
-            ("resumes", meta.resumed_from),
-            (
-                "record",
-                shown.outcome.is_none().then(|| output::path(&self.run.0)),
-            ),
-        ];
-        output::table(
-            [""; 2],
-            rows.into_iter()
-                .filter_map(|(label, value)| Some([label.into(), value?])),
+    })?;
+    progress.finish(&outcome);
+    Ok(progress::exit_code(&outcome))
+}
+
+fn say(session: &Session, text: String, json: bool) -> Result<u8> {
+    session.say(text)?;
+    if json {
+        output::json_line(&serde_json::json!({"delivered": true}));
+    } else {
+        output::note("delivered");
+    }
+    Ok(0)
+}
+
+fn stop(session: &Session, json: bool) -> Result<u8> {
+    let outcome = session.stop()?;
+    if json {
+        output::json_line(&outcome);
+    } else {
+        output::plain(format!("{} {}", session.id, text::name_of(&outcome.status)));
+    }
+    Ok(0)
+}
+
+fn attach(session: &Session) -> Result<u8> {
+    // That it has ended matters more than that there is no terminal.
+    session.entry()?;
+    let chat = session.attach(attach::size("run this in a terminal")?)?;
+    output::aside(format!("{DETACH_KEY} detaches."));
+
+    let left = attach::relay(chat, true);
+    if left == Left::Ended {
+        let outcome = session.await_outcome()?;
+        Progress::quiet().finish(&outcome);
+        return Ok(progress::chat_exit_code(&outcome));
+    }
+    output::aside(format!(
+        "Detached. The chat goes on: paseka session attach {}",
+        session.id
+    ));
+    Ok(if left == Left::Detached {
+        0
+    } else {
+        super::CANCELLED
+    })
+}
+
+fn resume(
+    session: &Session,
+    task: Task,
+    unattended: Unattended,
+    detach: &Detach,
+    global: &Global,
+) -> Result<u8> {
+    let is_chat = session.meta.interactive;
+    if detach.detach && !is_chat {
+        let problem = Problem::of(
+            Kind::Usage,
+            "`--detach` is for chats, and this session is a run",
         );
-        if let Some(outcome) = shown.outcome {
-            output::line("");
-            Progress::transcript().finish(&outcome);
-        }
-        Ok(0)
+        return Err(problem.hint("leave it out").into());
+    }
+    if detach.must_hand_over() {
+        return chat::hand_over();
     }
 
-    fn follow(&self, json: bool) -> Result<u8> {
-        let (mut tail, mut progress) = (
-            Tail::new(self.run.file(RunDir::MESSAGES), 0),
-            Progress::transcript(),
-        );
-        loop {
-            let ended = self.live().is_err();
-            while let Some(line) = tail.next_line() {
-                if json {
-                    output::raw(line)
-                } else {
-                    serde_json::from_slice(line)
-                        .iter()
-                        .for_each(|message| progress.show(message))
-                }
-            }
-            if ended {
-                break;
-            }
-            std::thread::sleep(POLL);
-        }
-        let outcome = self.outcome()?;
-        if json {
-            output::json_line(&outcome)
-        } else {
-            progress.finish(&outcome)
-        }
-        Ok(progress::exit_code(&outcome))
-    }
-
-    /// Returns once the session's processes are gone. Stopping one that has ended is no error.
-    fn stop(&self, json: bool) -> Result<u8> {
-        if let Ok(entry) = self.live() {
-            control::call(&entry, &Call::Stop)
-                .map(drop)
-                .or_else(|problem| {
-                    if self.live().is_ok() {
-                        Err(problem)
-                    } else {
-                        Ok(())
-                    }
-                })?;
-        }
-        self.await_end()?;
-        let outcome = self.outcome()?;
-        if json {
-            output::json_line(&outcome)
-        } else {
-            output::plain(format!("{} {}", self.id, text::name_of(&outcome.status)))
-        }
-        Ok(0)
-    }
-
-    fn await_end(&self) -> Result<(), Problem> {
-        let deadline = Instant::now() + STOP_LIMIT;
-        while self.live().is_ok() {
-            if Instant::now() > deadline {
-                return Err(
-                    Problem::new(format!("the session {} is still closing", self.id))
-                        .hint("`paseka session stop` once more ends its `post_exec` too"),
-                );
-            }
-            std::thread::sleep(POLL);
-        }
-        Ok(())
-    }
-
-    fn attach(&self) -> Result<u8> {
-        let entry = self.live()?;
-        let (_, chat) = control::call(
-            &entry,
-            &Call::Attach(attach::size("run this in a terminal")?),
-        )?;
-        output::note(paint(DIM, format!("{DETACH_KEY} detaches.")));
-        match attach::relay(chat, true) {
-            Left::Ended => {
-                let outcome = self.await_end().and_then(|()| self.outcome())?;
-                Progress::new("", false).finish(&outcome);
-                Ok(progress::chat_exit_code(&outcome))
-            }
-            left => {
-                output::note(paint(
-                    DIM,
-                    format!(
-                        "Detached. The chat goes on: paseka session attach {}",
-                        self.id
-                    ),
-                ));
-                Ok(if left == Left::Detached {
-                    0
-                } else {
-                    super::CANCELLED
-                })
-            }
-        }
+    let colony = if session.is_standalone {
+        global.standalone()?
+    } else {
+        global.colony()?
+    };
+    let request = unattended.apply(Request::resume(&session.id));
+    let plan = colony.plan(task.apply(request)?)?;
+    if is_chat {
+        detach.hold(&colony, plan, global.json, |_| Ok(()))
+    } else {
+        supervise::run(&colony, plan, global.json)
     }
 }

@@ -1,4 +1,4 @@
-//! Watching an unattended run from the command that started it.
+//! Watching a run from the command that started it.
 
 use std::io::IsTerminal;
 use std::sync::{Arc, OnceLock};
@@ -9,88 +9,94 @@ use signal_hook::iterator::Signals;
 
 use super::output;
 use super::progress::{self, Progress};
+use crate::base::bounds::Cancel;
 use crate::base::problem::{Problem, Result};
-use crate::{Colony, LaunchPlan, Outcome, Session};
+use crate::base::threads;
+use crate::model::outcome::Outcome;
+use crate::plan::{Colony, Plan};
+use crate::queue::nats;
+use crate::run::{self, Handle};
 
-/// The session that signals cancel, once it has started.
-pub type Cancelled = Arc<OnceLock<Session>>;
+/// After a signal, a run that has ended gets this long to print its result.
+const PRINT_LIMIT: Duration = Duration::from_secs(2);
 
-/// Makes SIGINT, SIGTERM and SIGHUP cancel the session. Before there is one, and after it, they just end the command.
-pub fn cancel_on_signals() -> Result<Cancelled> {
-    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])
-        .map_err(|error| Problem::new(format!("cannot handle signals: {error}")))?;
-    let session = Cancelled::default();
-    let watched = session.clone();
-    std::thread::spawn(move || {
-        for _ in signals.forever() {
-            // A start that is under way gets a moment, so that its run is recorded as cancelled and not as lost.
-            let started = (0..100).find_map(|_| {
-                watched.get().or_else(|| {
-                    std::thread::sleep(Duration::from_millis(10));
-                    None
-                })
-            });
-            match started.filter(|session| session.try_wait().is_none()) {
-                Some(session) => session.cancel(),
-                None => {
-                    // Time to print the result, unless nobody is reading it.
-                    std::thread::sleep(Duration::from_secs(started.map_or(0, |_| 2)));
-                    std::process::exit(super::CANCELLED.into());
-                }
-            }
-        }
-    });
-    Ok(session)
+/// Turns SIGINT, SIGTERM and SIGHUP into cancels of one run. After the run they end the command.
+#[derive(Default)]
+pub struct Supervisor {
+    cancel: Cancel,
+    handle: OnceLock<Handle>,
 }
 
-pub fn run(colony: &Colony, plan: LaunchPlan, json: bool) -> Result<u8> {
-    let (slot, bus, early) = (cancel_on_signals()?, plan.bus, plan.standing_warnings());
-    let label = format!("{} ({})", plan.record.bee, plan.adapter.id());
-    let started = plan.start()?;
-    let session = slot.get_or_init(|| started);
-    let mut progress = Progress::new(&label, !json && std::io::stderr().is_terminal());
-    early
-        .iter()
-        .for_each(|warning| progress.warn(&warning.to_string()));
-    if json {
-        let mut batch = Vec::new();
-        session.messages().find_line(|line| {
-            batch.extend(line.unwrap_or_default());
-            if line.is_none() || batch.len() > 256 << 10 {
-                output::raw(&batch);
-                batch.clear();
+impl Supervisor {
+    pub fn new() -> Result<Arc<Self>, Problem> {
+        let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP]).map_err(no_signals)?;
+        let supervisor = Arc::new(Self::default());
+        let own = supervisor.clone();
+        threads::spawn("paseka-signals", move || {
+            for _ in signals.forever() {
+                own.on_signal();
             }
-            None::<()>
-        });
-    } else if progress.is_live() {
-        session
-            .messages()
-            .for_each(|message| progress.show(&message));
+        })?;
+        Ok(supervisor)
     }
-    Ok(progress::exit_code(&finish(
-        session,
-        bus.then_some(colony),
-        progress,
-        json,
-    )))
+
+    pub fn start(&self, plan: Plan, mut options: run::Options) -> Result<&Handle, Problem> {
+        options.cancel = self.cancel.clone();
+        let handle = run::start(plan, options)?;
+        Ok(self.handle.get_or_init(|| handle))
+    }
+
+    fn on_signal(&self) {
+        if self.handle.get().and_then(Handle::try_wait).is_none() {
+            return self.cancel.request();
+        }
+        std::thread::sleep(PRINT_LIMIT);
+        std::process::exit(super::CANCELLED.into());
+    }
+}
+
+/// Runs an unattended plan, and gives the command's exit code.
+pub fn run(colony: &Colony, plan: Plan, json: bool) -> Result<u8> {
+    let supervisor = Supervisor::new()?;
+    let on_bus = plan.spec.on_bus;
+    let warnings = plan.spec.standing_warnings(&plan.invocation);
+    let mut progress = Progress::quiet();
+    if !json && std::io::stderr().is_terminal() {
+        let label = format!(
+            "{} ({})",
+            plan.spec.record.bee,
+            plan.spec.agent.adapter.id()
+        );
+        progress = Progress::live(&label);
+    }
+
+    let handle = supervisor.start(plan, run::Options::default())?;
+    for warning in warnings {
+        progress.warn(&warning.to_string());
+    }
+    if json {
+        handle.transcript().for_each_batch(output::raw);
+    } else if progress.is_live() {
+        for message in handle.transcript() {
+            progress.show(&message);
+        }
+    }
+    let outcome = finish(handle, on_bus.then_some(colony), progress, json);
+    Ok(progress::exit_code(&outcome))
 }
 
 /// Waits for the outcome and prints it, after sending the waiting events of a colony that is `on_bus`.
-pub fn finish(
-    session: &Session,
-    on_bus: Option<&Colony>,
-    progress: Progress,
-    json: bool,
-) -> Outcome {
-    let mut outcome = session.wait();
-    let unsent = on_bus.and_then(|colony| crate::queue::nats::bus::forward(colony).err());
-    outcome
-        .warnings
-        .extend(unsent.map(|problem| problem.to_string()));
+pub fn finish(handle: &Handle, on_bus: Option<&Colony>, progress: Progress, json: bool) -> Outcome {
+    let mut outcome = handle.wait();
+    if let Some(colony) = on_bus
+        && let Err(problem) = nats::forward(colony)
+    {
+        outcome.warnings.push(problem.to_string());
+    }
     if json {
-        output::json_line(&outcome)
+        output::json_line(&outcome);
     } else {
-        progress.finish(&outcome)
+        progress.finish(&outcome);
     }
     outcome
 }
@@ -98,14 +104,9 @@ pub fn finish(
 /// For the commands that serve: resolves on SIGINT, SIGTERM or SIGHUP. It needs a runtime.
 pub fn told_to_end() -> Result<impl Future<Output = ()>, Problem> {
     use tokio::signal::unix::{SignalKind, signal};
-    let on = |kind| {
-        signal(kind).map_err(|error| Problem::new(format!("cannot handle signals: {error}")))
-    };
-    let (mut interrupt, mut terminate, mut hangup) = (
-        on(SignalKind::interrupt())?,
-        on(SignalKind::terminate())?,
-        on(SignalKind::hangup())?,
-    );
+    let mut interrupt = signal(SignalKind::interrupt()).map_err(no_signals)?;
+    let mut terminate = signal(SignalKind::terminate()).map_err(no_signals)?;
+    let mut hangup = signal(SignalKind::hangup()).map_err(no_signals)?;
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}
@@ -113,4 +114,8 @@ pub fn told_to_end() -> Result<impl Future<Output = ()>, Problem> {
             _ = hangup.recv() => {}
         }
     })
+}
+
+fn no_signals(error: std::io::Error) -> Problem {
+    Problem::system("handle signals", &error)
 }

@@ -9,10 +9,10 @@ use serde::{Deserialize, Deserializer};
 use super::command::Words;
 use super::manifest::not_acted_on;
 use super::params::{EnvMode, Params, ParamsFile};
-use crate::base::duration;
 use crate::base::problem::{Findings, Problem};
+use crate::base::{duration, text};
 use crate::model::event::{EventType, Pattern, Proposal};
-use crate::yaml::{self, Declared, Ignored, Span};
+use crate::yaml::{self, Declared, Ignored, Span, non_blank};
 
 /// What an overlay's stem ends with.
 pub const OVERLAY: &str = ".local";
@@ -91,9 +91,8 @@ impl<'de> Deserialize<'de> for Limit {
         if yaml::parse_bool(&text) == Some(false) {
             return Ok(Self(None));
         }
-        duration::parse(&text)
-            .map(|limit| Self(Some(limit)))
-            .map_err(yaml::raise)
+        let limit = duration::parse(&text).map_err(yaml::raise)?;
+        Ok(Self(Some(limit)))
     }
 }
 
@@ -122,15 +121,11 @@ impl Subscription {
     }
 
     pub fn dispatch(&self) -> Dispatch {
-        let of_a_task = self
-            .kind
-            .as_deref()
-            .is_some_and(|kind| kind.starts_with("task."));
-        self.dispatch.unwrap_or(if of_a_task {
-            Dispatch::Task
-        } else {
-            Dispatch::Direct
-        })
+        match (self.dispatch, &self.kind) {
+            (Some(declared), _) => declared,
+            (None, Some(kind)) if kind.starts_with("task.") => Dispatch::Task,
+            (None, _) => Dispatch::Direct,
+        }
     }
 }
 
@@ -178,44 +173,41 @@ impl Bee {
     }
 
     pub(super) fn load(path: &Path, name: &str, findings: &mut Findings) -> Option<Self> {
-        let mut bee = Self {
-            name: name.into(),
-            path: path.into(),
-            ..yaml::load(path, findings)?
-        };
+        let mut bee: Self = yaml::load(path, findings)?;
+        bee.name = name.into();
+        bee.path = path.into();
+        bee.adapter = non_blank(&bee.adapter);
+        bee.sector = non_blank(&bee.sector);
+        bee.mcp_config = non_blank(&bee.mcp_config);
+
+        let overlay_stem = format!("{name}{OVERLAY}");
         let overlay: Overlay =
-            yaml::load_named(path.parent()?, &format!("{name}{OVERLAY}"), findings)
-                .unwrap_or_default();
-        let first = |keys: [Option<Declared<String>>; 2]| {
-            keys.iter().flatten().find_map(Declared::non_blank)
-        };
-        bee.prompt_template = first([overlay.prompt_template, bee.prompt_template]);
-        bee.system_template = first([overlay.system_template, bee.system_template]);
-        for key in [&mut bee.adapter, &mut bee.sector, &mut bee.mcp_config] {
-            *key = key.as_ref().and_then(Declared::non_blank);
-        }
+            yaml::load_named(path.parent()?, &overlay_stem, findings).unwrap_or_default();
+        bee.prompt_template =
+            non_blank(&overlay.prompt_template).or(non_blank(&bee.prompt_template));
+        bee.system_template =
+            non_blank(&overlay.system_template).or(non_blank(&bee.system_template));
+
         bee.check_commands(findings);
         bee.check_events(findings);
         Some(bee)
     }
 
     pub fn role(&self) -> &str {
-        self.role
-            .as_deref()
-            .map(str::trim)
-            .filter(|role| !role.is_empty())
-            .unwrap_or(&self.name)
+        let declared = self.role.as_deref().and_then(text::non_blank);
+        declared.unwrap_or(&self.name)
     }
 
     /// `worktree` as declared, or as a bee that deals only in isolated proposals needs it.
     pub fn worktree(&self) -> Option<Declared<bool>> {
-        self.worktree.clone().or_else(|| {
-            let demands = self.workspace_demands();
-            demands
-                .first()
-                .filter(|_| demands.iter().all(|demand| demand.value))
-                .cloned()
-        })
+        if self.worktree.is_some() {
+            return self.worktree.clone();
+        }
+        let demands = self.workspace_demands();
+        if demands.iter().all(|demand| demand.value) {
+            return demands.first().cloned();
+        }
+        None
     }
 
     pub fn publishes(&self, r#type: EventType, kind: &str) -> bool {
@@ -242,116 +234,100 @@ impl Bee {
 
     /// What each declared proposal kind says about `worktree`. Publishing both kinds says nothing.
     fn workspace_demands(&self) -> Vec<Declared<bool>> {
-        let both = [Proposal::Isolated, Proposal::Root]
-            .iter()
-            .all(|proposal| self.publishes(EventType::Mutation, proposal.kind()));
-        let published = self.publishes.iter().filter(|_| !both).cloned();
-        published
-            .chain(self.subscribed())
-            .filter_map(|pattern| {
-                Some(pattern.with(pattern.value.proposal()? == Proposal::Isolated))
-            })
-            .collect()
+        let is_published =
+            |proposal: &Proposal| self.publishes(EventType::Mutation, proposal.kind());
+        let mut patterns = Vec::new();
+        if !Proposal::ALL.iter().all(is_published) {
+            patterns.extend(self.publishes.iter().cloned());
+        }
+        patterns.extend(self.subscribed());
+
+        let mut demands = Vec::new();
+        for pattern in patterns {
+            if let Some(proposal) = pattern.value.proposal() {
+                demands.push(pattern.with(proposal == Proposal::Isolated));
+            }
+        }
+        demands
     }
 
     fn check_commands(&self, findings: &mut Findings) {
-        for words in [&self.command, &self.post_exec]
-            .into_iter()
-            .flatten()
-            .filter(|words| words.value.0.is_empty())
-        {
-            findings.errors.push(
-                Problem::new("the command is empty")
-                    .at(&words.at)
-                    .hint("name a program, or remove the key"),
-            );
+        for command in [&self.command, &self.post_exec] {
+            if let Some(words) = command
+                && words.value.0.is_empty()
+            {
+                let problem = Problem::new("the command is empty").at(&words.at);
+                findings.error(problem.hint("name a program, or remove the key"));
+            }
         }
         if let Some(checks) = &self.checks {
             let hint =
                 "a completed run has not passed them; run them in `post_exec` or in a guard bee";
-            findings.warnings.push(
+            findings.warn(
                 Problem::new("`checks` is not acted on")
                     .at(&checks.at)
                     .hint(hint),
             );
         }
-        if self.command.is_none() {
-            return;
+        if self.command.is_some() {
+            self.check_params_beside_command(findings);
         }
+    }
+
+    fn check_params_beside_command(&self, findings: &mut Findings) {
         let mut keys = self.params.mapped_keys();
-        keys.extend(
-            self.params
-                .env
-                .values()
-                .next()
-                .map(|variable| ("env", &variable.at)),
-        );
-        keys.extend(
-            self.params
-                .env_mode
-                .as_ref()
-                .filter(|mode| mode.value == EnvMode::Strict)
-                .map(|mode| ("env_mode", &mode.at)),
-        );
-        keys.sort_by_key(|(key, _)| *key);
-        if let Some((_, at)) = keys.first() {
-            let names: Vec<String> = keys.iter().map(|(key, _)| format!("`{key}`")).collect();
-            let hint = "remove them or `command`; such a bee takes `env` and `env_mode` from `defaults.params` or a profile";
-            findings.errors.push(
-                Problem::new(format!(
-                    "`command` cannot be combined with the params {}",
-                    names.join(", ")
-                ))
-                .at(at)
-                .hint(hint),
-            );
+        if let Some(variable) = self.params.env.values().next() {
+            keys.insert("env", &variable.at);
         }
-        if let Some(yolo) = &self.params.yolo {
-            findings.warnings.push(
-                Problem::new("`yolo` does nothing beside `command`")
-                    .at(&yolo.at)
-                    .hint("put the agent's own flag in the command"),
+        if let Some(mode) = &self.params.env_mode
+            && mode.value == EnvMode::Strict
+        {
+            keys.insert("env_mode", &mode.at);
+        }
+        if let Some(first_place) = keys.values().next() {
+            let names: Vec<String> = keys.keys().map(|key| format!("`{key}`")).collect();
+            let message = format!(
+                "`command` cannot be combined with the params {}",
+                names.join(", ")
             );
+            let hint = "remove them or `command`; such a bee takes `env` and `env_mode` from \
+                `defaults.params` or a profile";
+            findings.error(Problem::new(message).at(first_place).hint(hint));
+        }
+
+        if let Some(yolo) = &self.params.yolo {
+            let problem = Problem::new("`yolo` does nothing beside `command`").at(&yolo.at);
+            findings.warn(problem.hint("put the agent's own flag in the command"));
         }
     }
 
     fn check_events(&self, findings: &mut Findings) {
-        for required in self
-            .completion_contract
-            .required
-            .iter()
-            .filter(|required| required.value.kind_one_of.is_empty())
-        {
-            findings.errors.push(
-                Problem::new("`kind_one_of` is empty")
-                    .at(&required.at)
-                    .hint("list at least one kind"),
-            );
+        for required in &self.completion_contract.required {
+            if required.value.kind_one_of.is_empty() {
+                let problem = Problem::new("`kind_one_of` is empty").at(&required.at);
+                findings.error(problem.hint("list at least one kind"));
+            }
         }
+
         let Some(worktree) = &self.worktree else {
             return;
         };
-        if let Some(demand) = self
-            .workspace_demands()
-            .iter()
-            .find(|demand| demand.value != worktree.value)
-        {
-            let kind = if demand.value {
-                Proposal::Isolated
-            } else {
-                Proposal::Root
-            }
-            .kind();
-            let message = format!(
-                "`worktree: {}` contradicts `{kind}` on line {}",
-                worktree.value, demand.at.line
-            );
-            findings
-                .errors
-                .push(Problem::new(message).at(&worktree.at).hint(format!(
-                    "set `worktree: {}`, or change the kind",
-                    demand.value
-                )));
-        }
+        let demands = self.workspace_demands();
+        let Some(demand) = demands.iter().find(|demand| demand.value != worktree.value) else {
+            return;
+        };
+        let proposal = if demand.value {
+            Proposal::Isolated
+        } else {
+            Proposal::Root
+        };
+        let message = format!(
+            "`worktree: {}` contradicts `{}` on line {}",
+            worktree.value,
+            proposal.kind(),
+            demand.at.line
+        );
+        let hint = format!("set `worktree: {}`, or change the kind", demand.value);
+        findings.error(Problem::new(message).at(&worktree.at).hint(hint));
     }
 }

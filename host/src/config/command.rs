@@ -16,18 +16,22 @@ pub struct Words(pub Vec<String>);
 
 /// Splits at whitespace. Quotes of either kind group and vanish, a backslash is ordinary, and empty words go.
 pub fn split(line: &str) -> Result<Vec<String>, Problem> {
-    let (mut words, mut quote) = (vec![String::new()], None);
+    let mut words = Vec::new();
+    let mut word = String::new();
+    let mut open_quote = None;
     for c in line.chars() {
-        match (quote, c) {
-            (None, '"' | '\'') => quote = Some(c),
-            (Some(open), c) if open == c => quote = None,
-            (None, c) if c.is_whitespace() => words.push(String::new()),
-            _ => words.last_mut().into_iter().for_each(|word| word.push(c)),
+        match open_quote {
+            None if c == '"' || c == '\'' => open_quote = Some(c),
+            None if c.is_whitespace() => words.push(std::mem::take(&mut word)),
+            Some(quote) if c == quote => open_quote = None,
+            _ => word.push(c),
         }
     }
-    if let Some(open) = quote {
+    words.push(word);
+
+    if let Some(quote) = open_quote {
         return Err(
-            Problem::new(format!("the command has a {open} that is never closed"))
+            Problem::new(format!("the command has a {quote} that is never closed"))
                 .hint("close it, or write the command as a list"),
         );
     }
@@ -53,14 +57,11 @@ impl<'de> Deserialize<'de> for Words {
             fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
                 let mut words = Vec::new();
                 while let Some(word) = items.next_element::<String>()? {
-                    match word.trim() {
-                        "" => {
-                            return Err(raise(
-                                Problem::new("the list has an empty word").hint("remove it"),
-                            ));
-                        }
-                        word => words.push(word.into()),
+                    if word.trim().is_empty() {
+                        let problem = Problem::new("the list has an empty word").hint("remove it");
+                        return Err(raise(problem));
                     }
+                    words.push(word.trim().into());
                 }
                 Ok(words)
             }

@@ -7,7 +7,7 @@ use walkdir::WalkDir;
 
 use super::Config;
 use super::bee::Bee;
-use super::machine::AdapterFile;
+use super::machine::AdapterFiles;
 use super::prompt::Prompts;
 use crate::base::environ::Environ;
 use crate::base::files;
@@ -16,7 +16,7 @@ use crate::base::problem::{Findings, Problem};
 pub struct Frozen {
     pub(super) bees: BTreeMap<String, Bee>,
     /// By adapter id.
-    pub(super) adapter_files: BTreeMap<String, [Option<AdapterFile>; 2]>,
+    pub(super) adapter_files: BTreeMap<String, AdapterFiles>,
     /// Templates and MCP configs. One that cannot be read is an error only if it is used.
     pub(super) texts: BTreeMap<PathBuf, Result<String, Problem>>,
 }
@@ -29,32 +29,37 @@ impl Frozen {
         environ: &Environ,
         findings: &mut Findings,
     ) -> Self {
-        let bees: BTreeMap<_, _> = config
-            .roles()
-            .into_iter()
-            .filter_map(|role| Some((role.clone(), config.bee(&role, findings)?)))
-            .collect();
-        let adapter_files = adapters
-            .iter()
-            .filter_map(|names| {
-                Some((
-                    names.first()?.to_string(),
-                    config.adapter_files(names, findings),
-                ))
-            })
-            .collect();
-        let templates = WalkDir::new(Prompts::of(config).dir)
-            .follow_links(true)
-            .into_iter()
-            .flatten()
-            .filter(|entry| entry.file_type().is_file());
-        let servers = bees
-            .values()
-            .filter_map(|bee| Some(environ.expand(&bee.mcp_config.as_ref()?.value, &config.root)));
-        let paths = templates.map(walkdir::DirEntry::into_path).chain(servers);
-        let texts = paths
-            .filter_map(|path| Some((path.clone(), files::read_text(&path).transpose()?)))
-            .collect();
+        let mut bees = BTreeMap::new();
+        let mut text_paths = Vec::new();
+        for role in config.roles() {
+            let Some(bee) = config.bee(&role, findings) else {
+                continue;
+            };
+            if let Some(mcp_config) = &bee.mcp_config {
+                text_paths.push(environ.expand(&mcp_config.value, &config.root));
+            }
+            bees.insert(role, bee);
+        }
+
+        let mut adapter_files = BTreeMap::new();
+        for names in adapters {
+            if let Some(id) = names.first() {
+                adapter_files.insert(id.to_string(), config.adapter_files(names, findings));
+            }
+        }
+
+        let templates = WalkDir::new(Prompts::of(config).dir).follow_links(true);
+        for entry in templates.into_iter().flatten() {
+            if entry.file_type().is_file() {
+                text_paths.push(entry.into_path());
+            }
+        }
+        let mut texts = BTreeMap::new();
+        for path in text_paths {
+            if let Some(text) = files::read_text(&path).transpose() {
+                texts.insert(path, text);
+            }
+        }
         Self {
             bees,
             adapter_files,

@@ -61,6 +61,13 @@ pub struct AdapterFile {
     pub extra_args: Option<Declared<Words>>,
 }
 
+/// The two files that may exist for one adapter.
+#[derive(Clone)]
+pub struct AdapterFiles {
+    pub of_machine: Option<AdapterFile>,
+    pub of_profile: Option<AdapterFile>,
+}
+
 impl Home {
     pub(super) fn load(
         dir: PathBuf,
@@ -69,29 +76,17 @@ impl Home {
         findings: &mut Findings,
     ) -> Self {
         let file: HomeFile = yaml::load_named(&dir, "config", findings).unwrap_or_default();
-        let elsewhere = |owner: &Declared<String>| {
-            environ
-                .expand(&owner.value, &dir)
-                .canonicalize()
-                .ok()
-                .as_deref()
-                != Some(root)
-        };
-        if let Some(owner) = file
-            .colony_root
-            .as_ref()
-            .and_then(Declared::non_blank)
-            .filter(elsewhere)
-        {
-            let message = format!(
-                "this machine home was made for {}, and is used here too",
-                owner.value
-            );
-            findings.warnings.push(
-                Problem::new(message).at(&owner.at).hint(
-                    "remove `colony_root` if that is right, or give this colony another `slug`",
-                ),
-            );
+        if let Some(owner) = yaml::non_blank(&file.colony_root) {
+            let owner_root = environ.expand(&owner.value, &dir).canonicalize().ok();
+            if owner_root.as_deref() != Some(root) {
+                let message = format!(
+                    "this machine home was made for {}, and is used here too",
+                    owner.value
+                );
+                let hint =
+                    "remove `colony_root` if that is right, or give this colony another `slug`";
+                findings.warn(Problem::new(message).at(&owner.at).hint(hint));
+            }
         }
         Self {
             dir: Some(dir),

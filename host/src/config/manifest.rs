@@ -84,22 +84,18 @@ pub struct Subjects {
 impl Manifest {
     pub(super) fn load(dir: &Path, findings: &mut Findings) -> Self {
         let mut manifest: Self = yaml::load_named(dir, "colony", findings).unwrap_or_default();
-        let checked = |slug: &Declared<String>| {
-            findings
-                .take(id::check_name("slug", &slug.value).map_err(|problem| problem.at(&slug.at)))
-                .is_some()
-        };
-        manifest.slug = manifest
-            .slug
-            .and_then(|slug| slug.non_blank())
-            .filter(checked);
+        manifest.slug = yaml::non_blank(&manifest.slug);
+        if let Some(slug) = &manifest.slug
+            && let Err(problem) = id::check_name("slug", &slug.value)
+        {
+            findings.error(problem.at(&slug.at));
+            manifest.slug = None;
+        }
         if let Some(profile) = &manifest.profile {
-            let hint = "choose one with `--profile`, PASEKA_PROFILE, or `profile:` in the machine's config.yaml";
-            findings.errors.push(
-                Problem::new("a colony cannot choose a profile")
-                    .at(&profile.at)
-                    .hint(hint),
-            );
+            let hint = "choose one with `--profile`, PASEKA_PROFILE, or `profile:` in the \
+                machine's config.yaml";
+            let problem = Problem::new("a colony cannot choose a profile").at(&profile.at);
+            findings.error(problem.hint(hint));
         }
         manifest
     }
@@ -122,45 +118,46 @@ impl Manifest {
 
     /// A sector's path below the workspace's base.
     pub fn sector(&self, name: &str) -> Result<Declared<PathBuf>, Problem> {
-        let unknown = || {
-            let problem = Problem::unknown("sector", name, self.sectors.keys());
-            Problem {
-                message: problem.message + ": `sectors` in colony.yaml does not define it",
-                ..problem
-            }
+        let Some(sector) = self.sectors.get(name) else {
+            let problem = Problem::not_found("sector", name, self.sectors.keys());
+            return Err(problem.followed_by(": `sectors` in colony.yaml does not define it"));
         };
-        let sector = self.sectors.get(name).ok_or_else(unknown)?;
-        let path = relative(sector.value.path.trim()).ok_or_else(|| {
-            Problem::new(format!("the path of the sector `{name}` leaves the colony"))
+        let Some(path) = relative(sector.value.path.trim()) else {
+            let message = format!("the path of the sector `{name}` leaves the colony");
+            return Err(Problem::new(message)
                 .at(&sector.at)
-                .hint("give a path relative to the root, with no `..`")
-        });
-        path.map(|path| sector.with(path))
+                .hint("give a path relative to the root, with no `..`"));
+        };
+        Ok(sector.with(path))
     }
 }
 
 /// A cleaned path that stays below its base.
 pub fn relative(path: &str) -> Option<PathBuf> {
-    Path::new(path)
-        .components()
-        .try_fold(PathBuf::new(), |mut clean, part| match part {
-            Component::Normal(name) => Some(clean.join(name)),
-            Component::CurDir => Some(clean),
-            Component::ParentDir => clean.pop().then_some(clean),
-            _ => None,
-        })
+    let mut clean = PathBuf::new();
+    for part in Path::new(path).components() {
+        match part {
+            Component::Normal(name) => clean.push(name),
+            Component::CurDir => {}
+            Component::ParentDir if !clean.as_os_str().is_empty() => {
+                clean.pop();
+            }
+            _ => return None,
+        }
+    }
+    Some(clean)
 }
 
 /// A warning for each of the keys that is there. They belong to parts of Paseka that this product leaves out.
 pub(super) fn not_acted_on<'a>(
     keys: impl IntoIterator<Item = (&'a str, &'a Option<Declared<Ignored>>)>,
 ) -> Vec<Problem> {
-    let warning = |(name, key): (&str, &Option<Declared<Ignored>>)| {
-        Some(
-            Problem::new(format!("`{name}` is not acted on"))
-                .at(&key.as_ref()?.at)
-                .hint("it loads for compatibility; remove it if nothing else reads it"),
-        )
-    };
-    keys.into_iter().filter_map(warning).collect()
+    let mut warnings = Vec::new();
+    for (name, key) in keys {
+        let Some(key) = key else { continue };
+        let problem = Problem::new(format!("`{name}` is not acted on")).at(&key.at);
+        warnings
+            .push(problem.hint("it loads for compatibility; remove it if nothing else reads it"));
+    }
+    warnings
 }

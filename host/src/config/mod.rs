@@ -16,12 +16,12 @@ use std::sync::{Arc, OnceLock};
 
 use self::bee::Bee;
 use self::frozen::Frozen;
-use self::machine::{AdapterFile, Home};
+use self::machine::{AdapterFile, AdapterFiles, Home};
 use self::manifest::Manifest;
 use self::profile::{Choice, Profile, ProfileFile};
 use crate::base::environ::Environ;
 use crate::base::problem::{Findings, Problem};
-use crate::base::{files, id};
+use crate::base::{files, id, text};
 use crate::process::Runner;
 use crate::yaml;
 
@@ -37,7 +37,7 @@ pub struct Config {
     pub profile: Option<Profile>,
     /// Stands in for the disk, once a long-lived process has read everything.
     pub frozen: Option<Arc<Frozen>>,
-    slug: Arc<OnceLock<String>>,
+    derived_slug: Arc<OnceLock<String>>,
 }
 
 impl Config {
@@ -55,13 +55,11 @@ impl Config {
             ..Self::default()
         };
         // Deriving a slug runs git, so it waits until there is a home to look in.
-        if let Some(homes) = environ.config_dir().filter(|homes| homes.is_dir()) {
-            config.home = Home::load(
-                homes.join(config.slug(environ, runner)),
-                &config.root,
-                environ,
-                findings,
-            );
+        if let Some(homes) = environ.config_dir()
+            && homes.is_dir()
+        {
+            let home = homes.join(config.slug(environ, runner));
+            config.home = Home::load(home, &config.root, environ, findings);
         }
         config.profile = Profile::select(choice, environ, &config, findings);
         config
@@ -90,10 +88,12 @@ impl Config {
     }
 
     pub fn slug(&self, environ: &Environ, runner: &Runner) -> &str {
-        let declared = || self.manifest.slug.as_ref().map(|slug| slug.value.clone());
-        self.slug.get_or_init(|| {
-            declared().unwrap_or_else(|| root::derive_slug(&self.root, environ, runner))
-        })
+        match &self.manifest.slug {
+            Some(declared) => &declared.value,
+            None => self
+                .derived_slug
+                .get_or_init(|| root::derive_slug(&self.root, environ, runner)),
+        }
     }
 
     /// The roles, sorted.
@@ -109,69 +109,70 @@ impl Config {
     /// Reads one bee. With errors in `findings`, what it gives is incomplete.
     pub fn bee(&self, role: &str, findings: &mut Findings) -> Option<Bee> {
         findings.take(id::check_name("role", role))?;
+        let unknown = || Problem::not_found("bee", role, self.roles());
         if let Some(frozen) = &self.frozen {
-            return findings.take(
-                frozen
-                    .bees
-                    .get(role)
-                    .cloned()
-                    .ok_or_else(|| Problem::unknown("bee", role, self.roles())),
-            );
+            let bee = frozen.bees.get(role).cloned();
+            return findings.take(bee.ok_or_else(unknown));
         }
+
         let dir = self.dir().join("bees");
-        let Some(path) = findings
-            .take(yaml::find(&dir, role))?
-            .filter(|_| !role.ends_with(bee::OVERLAY))
-        else {
-            let mut problem = Problem::unknown("bee", role, self.roles());
-            problem.message += &format!(
-                ": there is no {}",
-                dir.join(format!("{role}.yaml")).display()
-            );
-            findings.errors.push(problem);
-            return None;
-        };
-        Bee::load(&path, role, findings)
+        let found = findings.take(yaml::find(&dir, role))?;
+        if let Some(path) = found
+            && !role.ends_with(bee::OVERLAY)
+        {
+            return Bee::load(&path, role, findings);
+        }
+        let expected = dir.join(format!("{role}.yaml"));
+        findings.error(unknown().followed_by(&format!(": there is no {}", expected.display())));
+        None
+    }
+
+    /// One bee, as far as it can be read. Its faults are for `doctor` and its own launch to report.
+    pub fn bee_as_it_is(&self, role: &str) -> Option<Bee> {
+        self.bee(role, &mut Findings::default())
+    }
+
+    /// Every bee, as far as it can be read.
+    pub fn bees_as_they_are(&self) -> Vec<Bee> {
+        self.roles()
+            .iter()
+            .filter_map(|role| self.bee_as_it_is(role))
+            .collect()
     }
 
     /// What records call a bee: the `role` in its file, if it has one.
     pub fn recorded_name(&self, file_stem: &str) -> String {
-        self.bee(file_stem, &mut Findings::default())
-            .map_or(file_stem.into(), |bee| bee.role().into())
+        match self.bee_as_it_is(file_stem) {
+            Some(bee) => bee.role().into(),
+            None => file_stem.into(),
+        }
     }
 
     /// The machine's file for an adapter, then the machine profile's. `names` is its id and aliases.
-    pub fn adapter_files(
-        &self,
-        names: &[&str],
-        findings: &mut Findings,
-    ) -> [Option<AdapterFile>; 2] {
-        if let Some(files) = self
-            .frozen
-            .as_ref()
-            .and_then(|frozen| frozen.adapter_files.get(*names.first()?))
+    pub fn adapter_files(&self, names: &[&str], findings: &mut Findings) -> AdapterFiles {
+        if let Some(frozen) = &self.frozen
+            && let Some(id) = names.first()
+            && let Some(files) = frozen.adapter_files.get(*id)
         {
             return files.clone();
         }
-        let dirs = [
-            self.home.dir.as_deref(),
-            self.profile
-                .as_ref()
-                .and_then(|profile| profile.machine_dir.as_deref()),
-        ];
-        dirs.map(|dir: Option<&Path>| {
-            names
-                .iter()
-                .find_map(|name| yaml::load_named(&dir?.join("adapters"), name, findings))
-        })
+        AdapterFiles {
+            of_machine: load_adapter_file(self.home.dir.as_deref(), names, findings),
+            of_profile: load_adapter_file(self.machine_profile_dir(), names, findings),
+        }
+    }
+
+    /// The machine's folder for the chosen profile, if it has one.
+    pub fn machine_profile_dir(&self) -> Option<&Path> {
+        self.profile.as_ref()?.machine_dir.as_deref()
     }
 
     /// A template or an MCP config.
     pub fn read_text(&self, path: &Path) -> Result<Option<String>, Problem> {
-        self.frozen.as_ref().map_or_else(
-            || files::read_text(path),
-            |frozen| frozen.texts.get(path).cloned().transpose(),
-        )
+        match &self.frozen {
+            Some(frozen) => frozen.texts.get(path).cloned().transpose(),
+            None => files::read_text(path),
+        }
     }
 
     /// The names in a folder of templates, sorted.
@@ -191,20 +192,34 @@ impl Config {
 
     /// The address of the bus, if one is configured.
     pub fn bus_address(&self, environ: &Environ) -> Option<String> {
-        let of_profile = self
+        let machine_profile = self
             .profile
             .as_ref()
-            .and_then(|profile| profile.machine.as_ref()?.nats.url.as_deref());
-        let addresses = [
+            .and_then(|profile| profile.machine.as_ref());
+        let by_precedence = [
             environ.get(machine::BUS_VARIABLE),
-            of_profile,
+            machine_profile.and_then(|file| file.nats.url.as_deref()),
             self.home.file.nats.url.as_deref(),
         ];
-        addresses
+        let address = by_precedence
             .into_iter()
             .flatten()
-            .map(str::trim)
-            .find(|address| !address.is_empty())
-            .map(String::from)
+            .find_map(text::non_blank)?;
+        Some(address.into())
     }
+}
+
+/// The file in `home` for the first of the names that has one.
+fn load_adapter_file(
+    home: Option<&Path>,
+    names: &[&str],
+    findings: &mut Findings,
+) -> Option<AdapterFile> {
+    let dir = home?.join("adapters");
+    for name in names {
+        if let Some(file) = yaml::load_named(&dir, name, findings) {
+            return Some(file);
+        }
+    }
+    None
 }

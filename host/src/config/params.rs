@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::problem::{Place, Problem};
-use crate::yaml::{Declared, Ignored, Span};
+use crate::yaml::{Declared, Ignored, Span, non_blank, place_of};
 
 /// Decisions about a launch. Each adapter maps them to its agent's flags.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -81,60 +81,60 @@ pub struct Params {
     pub deprecations: Vec<Problem>,
 }
 
-impl From<ParamsFile> for Params {
-    fn from(file: ParamsFile) -> Self {
-        fn at<T>(key: &Option<Declared<T>>) -> Option<&Place> {
-            key.as_ref().map(|key| &key.at)
-        }
-        let legacy = [
-            ("trust", at(&file.trust), "use `yolo`"),
-            ("force", at(&file.force), "use `yolo`"),
-            ("thinking", at(&file.thinking), "use `reasoning`"),
+impl ParamsFile {
+    fn deprecations(&self) -> Vec<Problem> {
+        let no_format = "remove it: the runtime owns the output format";
+        let legacy_keys = [
+            ("trust", place_of(&self.trust), "use `yolo`"),
+            ("force", place_of(&self.force), "use `yolo`"),
+            ("thinking", place_of(&self.thinking), "use `reasoning`"),
             (
                 "provider",
-                at(&file.provider),
+                place_of(&self.provider),
                 "fold it into `model`, as `provider/id`",
             ),
-            (
-                "output_format",
-                at(&file.output_format),
-                "remove it: the runtime owns the output format",
-            ),
+            ("output_format", place_of(&self.output_format), no_format),
         ];
-        let deprecation = |(key, at, hint): (&str, Option<&Place>, &str)| {
-            Some(
-                Problem::new(format!("`{key}` is deprecated"))
-                    .at(at?)
-                    .hint(hint),
-            )
-        };
-        let deprecations = legacy.into_iter().filter_map(deprecation).collect();
-        let text = |key: Option<Declared<String>>| key?.non_blank();
-        // The first that is false, or else the first: true only if all that are declared are true.
-        let both = [file.trust, file.force]
-            .into_iter()
-            .flatten()
-            .min_by_key(|switch| switch.value);
+        let mut deprecations = Vec::new();
+        for (key, place, hint) in legacy_keys {
+            if let Some(place) = place {
+                deprecations.push(
+                    Problem::new(format!("`{key}` is deprecated"))
+                        .at(place)
+                        .hint(hint),
+                );
+            }
+        }
+        deprecations
+    }
+
+    /// What `trust` and `force` amount to: true only if all that are declared are true.
+    fn legacy_yolo(&self) -> Option<Declared<bool>> {
+        match (&self.trust, &self.force) {
+            (Some(trust), Some(force)) if trust.value && !force.value => Some(force.clone()),
+            (Some(trust), _) => Some(trust.clone()),
+            (None, force) => force.clone(),
+        }
+    }
+}
+
+impl From<ParamsFile> for Params {
+    fn from(file: ParamsFile) -> Self {
+        let deprecations = file.deprecations();
+        let legacy_yolo = file.legacy_yolo();
+        let mut env = BTreeMap::new();
+        for (name, Declared { value, at }) in file.env {
+            let value = value.unwrap_or_default();
+            env.insert(name, Declared { value, at });
+        }
         Self {
-            model: text(file.model),
-            provider: text(file.provider),
-            yolo: file.yolo.or(both),
+            model: non_blank(&file.model),
+            provider: non_blank(&file.provider),
+            yolo: file.yolo.or(legacy_yolo),
             plan: file.plan,
-            reasoning: text(file.reasoning).or(text(file.thinking)),
-            binary: text(file.binary),
-            env: file
-                .env
-                .into_iter()
-                .map(|(name, Declared { value, at })| {
-                    (
-                        name,
-                        Declared {
-                            value: value.unwrap_or_default(),
-                            at,
-                        },
-                    )
-                })
-                .collect(),
+            reasoning: non_blank(&file.reasoning).or(non_blank(&file.thinking)),
+            binary: non_blank(&file.binary),
+            env,
             env_mode: file.env_mode,
             timeout: file.timeout,
             options: file.options,
@@ -145,28 +145,25 @@ impl From<ParamsFile> for Params {
 
 impl Params {
     /// The declared keys that an adapter would map, which a `command` leaves no room for.
-    pub fn mapped_keys(&self) -> Vec<(&'static str, &Place)> {
-        let keys = [
-            ("binary", self.binary.as_ref().map(|key| &key.at)),
-            (
-                "model",
-                self.model
-                    .as_ref()
-                    .or(self.provider.as_ref())
-                    .map(|key| &key.at),
-            ),
-            ("options", self.options.values().next().map(|key| &key.at)),
-            (
-                "plan",
-                self.plan
-                    .as_ref()
-                    .filter(|plan| plan.value)
-                    .map(|key| &key.at),
-            ),
-            ("reasoning", self.reasoning.as_ref().map(|key| &key.at)),
-        ];
-        keys.into_iter()
-            .filter_map(|(key, at)| Some((key, at?)))
-            .collect()
+    pub fn mapped_keys(&self) -> BTreeMap<&'static str, &Place> {
+        let mut keys = BTreeMap::new();
+        if let Some(binary) = &self.binary {
+            keys.insert("binary", &binary.at);
+        }
+        if let Some(model) = self.model.as_ref().or(self.provider.as_ref()) {
+            keys.insert("model", &model.at);
+        }
+        if let Some(option) = self.options.values().next() {
+            keys.insert("options", &option.at);
+        }
+        if let Some(plan) = &self.plan
+            && plan.value
+        {
+            keys.insert("plan", &plan.at);
+        }
+        if let Some(reasoning) = &self.reasoning {
+            keys.insert("reasoning", &reasoning.at);
+        }
+        keys
     }
 }

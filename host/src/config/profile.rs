@@ -12,8 +12,8 @@ use super::machine::Bus;
 use super::manifest::{Aliases, not_acted_on};
 use super::params::{Params, ParamsFile};
 use crate::base::environ::Environ;
-use crate::base::problem::{Findings, Place, Problem};
-use crate::base::{files, id};
+use crate::base::problem::{Findings, Kind, Place, Problem};
+use crate::base::{files, id, text};
 use crate::yaml::{self, Declared, Ignored};
 
 pub const VARIABLE: &str = "PASEKA_PROFILE";
@@ -57,22 +57,29 @@ pub struct BeeOverride {
 
 impl ProfileFile {
     pub fn for_bee(&self, bee: &Bee) -> Option<&BeeOverride> {
-        self.bees
-            .get(bee.role())
-            .or_else(|| self.bees.get(&bee.name))
-            .map(|own| &own.value)
+        let entry = self.bees.get(bee.role()).or(self.bees.get(&bee.name))?;
+        Some(&entry.value)
+    }
+
+    /// Every adapter that the file names.
+    pub fn adapters(&self) -> Vec<&Declared<String>> {
+        let mut adapters = Vec::new();
+        for entry in self.bees.values() {
+            adapters.extend(&entry.value.adapter);
+        }
+        adapters.extend(&self.adapter);
+        adapters
     }
 
     pub fn not_acted_on(&self) -> Vec<Problem> {
-        let own = self.bees.values().map(|own| ("skills", &own.value.skills));
-        not_acted_on(
-            [
-                ("skills", &self.skills),
-                ("skills_delivery", &self.skills_delivery),
-            ]
-            .into_iter()
-            .chain(own),
-        )
+        let mut keys = vec![
+            ("skills", &self.skills),
+            ("skills_delivery", &self.skills_delivery),
+        ];
+        for entry in self.bees.values() {
+            keys.push(("skills", &entry.value.skills));
+        }
+        not_acted_on(keys)
     }
 }
 
@@ -87,6 +94,49 @@ pub struct Profile {
     pub machine_dir: Option<PathBuf>,
 }
 
+/// A profile's name, and who chose it.
+struct Chosen {
+    name: String,
+    by: String,
+    at: Option<Place>,
+}
+
+impl Chosen {
+    fn find(choice: &Choice, environ: &Environ, config: &Config) -> Option<Self> {
+        let without_place = |name: &str, by: &str| Self {
+            name: name.trim().into(),
+            by: by.into(),
+            at: None,
+        };
+        match choice {
+            Choice::None => return None,
+            Choice::Named(name) => return Some(without_place(name, "--profile")),
+            Choice::Unsaid => {}
+        }
+        if let Some(name) = environ.get(VARIABLE) {
+            return Some(without_place(name, VARIABLE));
+        }
+        let sticky = yaml::non_blank(&config.home.file.profile)?;
+        Some(Self {
+            name: sticky.value,
+            by: sticky.at.to_string(),
+            at: Some(sticky.at),
+        })
+    }
+
+    fn unknown(&self, config: &Config) -> Problem {
+        let message = format!("unknown profile `{}`, chosen by {}", self.name, self.by);
+        let hint = format!(
+            "committed profiles: {}; machine profiles: {}; `--no-profile` uses none",
+            text::list_or_none(&committed_names(config)),
+            text::list_or_none(&machine_names(config)),
+        );
+        Problem::of(Kind::NotFound, message)
+            .at_some(self.at.as_ref())
+            .hint(hint)
+    }
+}
+
 impl Profile {
     pub(super) fn select(
         choice: &Choice,
@@ -94,70 +144,33 @@ impl Profile {
         config: &Config,
         findings: &mut Findings,
     ) -> Option<Self> {
-        let sticky = config
-            .home
-            .file
-            .profile
-            .as_ref()
-            .and_then(Declared::non_blank);
-        let (name, chosen_by, at) = match (choice, environ.get(VARIABLE), &sticky) {
-            (Choice::Named(name), ..) => (name.trim(), "--profile".into(), None),
-            (Choice::Unsaid, Some(name), _) => (name.trim(), VARIABLE.into(), None),
-            (Choice::Unsaid, None, Some(sticky)) => (
-                sticky.value.as_str(),
-                sticky.at.to_string(),
-                Some(&sticky.at),
-            ),
-            _ => return None,
-        };
-        findings.take(id::check_name("profile", name).map_err(|problem| problem.at_some(at)))?;
-        let committed_path = findings.take(yaml::find(&config.dir().join("profiles"), name))?;
-        let machine_dir = config
-            .home
-            .dir
-            .as_ref()
-            .map(|home| home.join("profiles").join(name))
-            .filter(|dir| is_machine_profile(dir));
-        if committed_path.is_none() && machine_dir.is_none() {
-            let list = |names: Vec<String>| {
-                if names.is_empty() {
-                    "none".into()
-                } else {
-                    names.join(", ")
-                }
-            };
-            let [committed, machine] = available(config).map(list);
-            let problem = Problem::new(format!("unknown profile `{name}`, chosen by {chosen_by}"))
-                .at_some(at);
-            findings.errors.push(problem.hint(format!(
-                "committed profiles: {committed}; machine profiles: {machine}; `--no-profile` uses none"
-            )));
+        let chosen = Chosen::find(choice, environ, config)?;
+        if let Err(problem) = id::check_name("profile", &chosen.name) {
+            findings.error(problem.at_some(chosen.at.as_ref()));
             return None;
         }
-        let committed: Option<ProfileFile> = committed_path
-            .as_ref()
-            .and_then(|path| yaml::load(path, findings));
-        if let Some(path) = committed_path.filter(|_| {
-            committed
-                .as_ref()
-                .is_some_and(|file| file.nats.url.is_some())
-        }) {
-            findings.errors.push(
-                Problem::new("a committed profile cannot set `nats`")
-                    .at(&Place::file(path))
-                    .hint("move it to the machine profile's config.yaml"),
-            );
+
+        let committed_dir = config.dir().join("profiles");
+        let committed_path = findings.take(yaml::find(&committed_dir, &chosen.name))?;
+        let machine_dir = machine_dir(config, &chosen.name);
+        if committed_path.is_none() && machine_dir.is_none() {
+            findings.error(chosen.unknown(config));
+            return None;
         }
-        let machine = machine_dir
-            .as_ref()
-            .and_then(|dir| yaml::load_named(dir, "config", findings));
-        let profile = Self {
-            name: name.into(),
-            chosen_by,
-            committed,
-            machine,
+
+        let mut profile = Self {
+            name: chosen.name,
+            chosen_by: chosen.by,
+            committed: None,
+            machine: None,
             machine_dir,
         };
+        if let Some(path) = &committed_path {
+            profile.committed = load_committed(path, findings);
+        }
+        if let Some(dir) = &profile.machine_dir {
+            profile.machine = yaml::load_named(dir, "config", findings);
+        }
         profile.check_roles(config, findings);
         Some(profile)
     }
@@ -167,46 +180,50 @@ impl Profile {
     }
 
     fn check_roles(&self, config: &Config, findings: &mut Findings) {
-        let mut named = self.files().flat_map(|file| &file.bees).peekable();
-        let stems = if named.peek().is_some() {
-            config.roles()
-        } else {
+        if self.files().all(|file| file.bees.is_empty()) {
             return;
-        };
-        let declared = |role: &str| {
-            stems
-                .iter()
-                .filter_map(|stem| config.bee(stem, &mut Findings::default()))
-                .any(|bee| bee.role() == role)
-        };
-        for (role, own) in
-            named.filter(|(role, _)| stems.binary_search(role).is_err() && !declared(role))
-        {
-            findings
-                .errors
-                .push(Problem::unknown("bee", role, &stems).at(&own.at));
+        }
+        let stems = config.roles();
+        for (role, entry) in self.files().flat_map(|file| &file.bees) {
+            if stems.contains(role) {
+                continue;
+            }
+            let bees = config.bees_as_they_are();
+            if !bees.iter().any(|bee| bee.role() == role) {
+                findings.error(Problem::not_found("bee", role, &stems).at(&entry.at));
+            }
         }
     }
 }
 
-/// The names of the committed profiles, and of the machine's.
-pub fn available(config: &Config) -> [Vec<String>; 2] {
-    let machine = config
-        .home
-        .dir
-        .iter()
-        .map(|home| home.join("profiles"))
-        .flat_map(|dir| {
-            files::names(&dir)
-                .into_iter()
-                .filter(move |name| is_machine_profile(&dir.join(name)))
-        });
-    [
-        yaml::stems(&config.dir().join("profiles")),
-        machine.collect(),
-    ]
+/// The names of the committed profiles.
+pub fn committed_names(config: &Config) -> Vec<String> {
+    yaml::stems(&config.dir().join("profiles"))
 }
 
-fn is_machine_profile(dir: &Path) -> bool {
-    !matches!(yaml::find(dir, "config"), Ok(None)) || !yaml::stems(&dir.join("adapters")).is_empty()
+/// The names of the machine's profiles.
+pub fn machine_names(config: &Config) -> Vec<String> {
+    let Some(home) = &config.home.dir else {
+        return Vec::new();
+    };
+    let mut names = files::names(&home.join("profiles"));
+    names.retain(|name| machine_dir(config, name).is_some());
+    names
+}
+
+fn load_committed(path: &Path, findings: &mut Findings) -> Option<ProfileFile> {
+    let file: ProfileFile = yaml::load(path, findings)?;
+    if file.nats.url.is_some() {
+        let problem = Problem::new("a committed profile cannot set `nats`").at(&Place::file(path));
+        findings.error(problem.hint("move it to the machine profile's config.yaml"));
+    }
+    Some(file)
+}
+
+/// The machine's folder for a profile, if that has anything in it.
+fn machine_dir(config: &Config, name: &str) -> Option<PathBuf> {
+    let dir = config.home.dir.as_ref()?.join("profiles").join(name);
+    let has_config = !matches!(yaml::find(&dir, "config"), Ok(None));
+    let is_profile = has_config || !yaml::stems(&dir.join("adapters")).is_empty();
+    is_profile.then_some(dir)
 }

@@ -4,87 +4,84 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::DIR;
+use crate::base::bounds::Bounds;
 use crate::base::environ::Environ;
 use crate::base::files;
-use crate::base::problem::{Doing, Problem};
-use crate::git;
+use crate::base::problem::{Doing, Kind, Problem};
+use crate::base::text;
+use crate::git::Git;
 use crate::process::Runner;
 
 /// The nearest colony at or above `start`. Inside a colony's worktree it is the colony that owns it.
 pub fn find(start: &Path) -> Result<Option<PathBuf>, Problem> {
     let start = start.canonicalize().doing("open", start)?;
-    let is_root = |dir: &&Path| {
-        ["colony.yaml", "colony.yml"]
-            .iter()
-            .any(|name| dir.join(DIR).join(name).exists())
+    let owns_start =
+        |dir: &&Path| start.starts_with(dir.join(DIR).join("worktrees")) && is_root(dir);
+    let owner = start.ancestors().find(owns_start);
+    let Some(root) = owner.or_else(|| start.ancestors().find(|dir| is_root(dir))) else {
+        return Ok(None);
     };
-    let mut owners = start
-        .ancestors()
-        .filter(|dir| start.starts_with(dir.join(DIR).join("worktrees")));
-    let root = owners
-        .find(is_root)
-        .or_else(|| start.ancestors().find(is_root));
-    root.map(|root| files::utf8(root).map(PathBuf::from))
-        .transpose()
+    files::utf8(root)?;
+    Ok(Some(root.into()))
+}
+
+fn is_root(dir: &Path) -> bool {
+    let dir = dir.join(DIR);
+    dir.join("colony.yaml").exists() || dir.join("colony.yml").exists()
 }
 
 /// As [`find`], when there must be one.
 pub fn require(start: &Path) -> Result<PathBuf, Problem> {
-    find(start)?.ok_or_else(|| {
-        Problem::new(format!(
-            "there is no colony here: no {DIR}/colony.yaml in {} or above it",
-            start.display()
-        ))
-        .hint("run `paseka init`, or name the colony with `-C DIR`; `paseka exec` needs none")
-    })
+    if let Some(root) = find(start)? {
+        return Ok(root);
+    }
+    let message = format!(
+        "there is no colony here: no {DIR}/colony.yaml in {} or above it",
+        start.display()
+    );
+    let hint = "run `paseka init`, or name the colony with `-C DIR`; `paseka exec` needs none";
+    Err(Problem::of(Kind::NotFound, message).hint(hint))
 }
 
 /// A slug from the `origin` remote, or else from the folder's name.
 pub fn derive_slug(root: &Path, environ: &Environ, runner: &Runner) -> String {
-    let asked = git::program(environ, root, &["config", "--get", "remote.origin.url"]).ok();
-    let origin = asked.and_then(|program| {
-        runner
-            .run(&program, Duration::from_secs(10))
-            .ok()?
-            .output()
-            .ok()
-    });
-    slug_from(origin.as_deref(), root)
+    let bounds = Bounds::within(Duration::from_secs(10));
+    let origin = Git::new(environ, runner, root, &bounds)
+        .and_then(|git| git.run(&["config", "--get", "remote.origin.url"]));
+    slug_from(origin.ok().as_deref(), root)
 }
 
 fn slug_from(origin: Option<&str>, root: &Path) -> String {
-    let name = origin
-        .map(str::trim)
-        .filter(|url| !url.is_empty())
-        .map(|url| {
-            let path = match url.split_once("://") {
-                Some((_, rest)) => rest.split_once('/').map_or("", |(_, path)| path),
-                None => url.split_once(':').map_or(url, |(_, path)| path),
-            };
-            let path = path.trim_end_matches('/');
-            let segments: Vec<&str> = path
-                .strip_suffix(".git")
-                .unwrap_or(path)
-                .split('/')
-                .filter(|part| !part.is_empty())
-                .collect();
-            segments[segments.len().saturating_sub(2)..].join("-")
-        });
-    let name = name
-        .unwrap_or_else(|| {
-            root.file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned()
-        })
-        .to_lowercase();
-    let words = name
-        .split(|c: char| !c.is_ascii_alphanumeric() && c != '-')
-        .filter(|word| !word.is_empty());
-    match words.collect::<Vec<_>>().join("-").trim_matches('-') {
+    let name = match origin.and_then(text::non_blank) {
+        Some(url) => owner_and_repository(url),
+        None => root
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned(),
+    };
+    let name = name.to_lowercase();
+    let is_separator = |c: char| !c.is_ascii_alphanumeric() && c != '-';
+    let words: Vec<&str> = name
+        .split(is_separator)
+        .filter(|word| !word.is_empty())
+        .collect();
+    match words.join("-").trim_matches('-') {
         "" => "colony".into(),
         slug => slug.into(),
     }
+}
+
+/// The last two parts of a remote's path, joined by a dash.
+fn owner_and_repository(url: &str) -> String {
+    let path = match url.split_once("://") {
+        Some((_, host_and_path)) => host_and_path.split_once('/').map_or("", |(_, path)| path),
+        None => url.split_once(':').map_or(url, |(_, path)| path),
+    };
+    let path = path.trim_end_matches('/');
+    let path = path.strip_suffix(".git").unwrap_or(path);
+    let parts: Vec<&str> = path.split('/').filter(|part| !part.is_empty()).collect();
+    parts[parts.len().saturating_sub(2)..].join("-")
 }
 
 #[cfg(test)]

@@ -1,5 +1,8 @@
-//! The Console's JSON API. Each request opens the colony afresh, so the page shows the files as they are.
+//! The Console's JSON API. Each request opens the colony afresh, so the page shows the files as
+//! they are.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use axum::extract::{Path, Query, State};
@@ -11,18 +14,19 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::Console;
-use crate::base::problem::{Error, Problem};
-use crate::base::{duration, lock};
+use super::refusal::Refusal;
+use crate::base::problem::{Findings, Kind, Problem};
+use crate::base::{duration, text};
 use crate::config::profile;
-use crate::ops::doctor::{self, BeeRow};
+use crate::model::outcome::Outcome;
+use crate::ops::sessions::{self, Session};
+use crate::ops::{self, doctor};
 use crate::plan::view::PlanView;
-use crate::run::control::{self, Call};
-use crate::store::{Filter, RunDir, Summary, Tail};
-use crate::{Colony, Outcome, Request};
+use crate::plan::{Colony, Request};
+use crate::run;
+use crate::store::{Filter, Summary};
 
 const MOST_RUNS: usize = 100;
-/// About how much of a transcript one answer has.
-const PAGE_BYTES: u64 = 1 << 20;
 
 type Shared = State<Arc<Console>>;
 
@@ -34,42 +38,8 @@ pub fn routes() -> Router<Arc<Console>> {
         .route("/api/bees/{role}/probe", post(probe))
         .route("/api/bees/{role}/runs", get(runs_of_bee).post(start))
         .route("/api/runs", get(runs))
-        .route("/api/runs/{id}", get(run))
+        .route("/api/runs/{id}", get(run_page))
         .route("/api/runs/{id}/stop", post(stop))
-}
-
-#[derive(Serialize)]
-pub struct Refusal {
-    #[serde(skip)]
-    status: StatusCode,
-    error: String,
-    problems: Vec<Problem>,
-}
-
-impl Refusal {
-    pub fn new(status: StatusCode, error: impl Into<String>) -> Self {
-        Self {
-            status,
-            error: error.into(),
-            problems: Vec::new(),
-        }
-    }
-}
-
-impl<E: Into<Error>> From<E> for Refusal {
-    fn from(error: E) -> Self {
-        let error = error.into();
-        Self {
-            problems: error.problems().into(),
-            ..Self::new(StatusCode::UNPROCESSABLE_ENTITY, error.to_string())
-        }
-    }
-}
-
-impl IntoResponse for Refusal {
-    fn into_response(self) -> Response {
-        (self.status, Json(self)).into_response()
-    }
 }
 
 /// Left out, it is the profile that the Console was started with. Empty is none.
@@ -79,70 +49,66 @@ struct Choice {
 }
 
 impl Console {
-    fn settings(&self, choice: &Choice) -> crate::Settings {
-        match choice.profile.as_deref() {
+    fn colony(&self, choice: Choice) -> Result<Colony, Refusal> {
+        let settings = match choice.profile {
             None => self.settings.clone(),
-            Some("") => self.settings.clone().no_profile(),
-            Some(name) => self.settings.clone().profile(name),
+            Some(name) if name.is_empty() => self.settings.with_profile(profile::Choice::None),
+            Some(name) => self.settings.with_profile(profile::Choice::Named(name)),
+        };
+        Ok(ops::open_colony(&self.root, &settings)?)
+    }
+
+    fn colony_with_bee(&self, role: &String, choice: Choice) -> Result<Colony, Refusal> {
+        let colony = self.colony(choice)?;
+        if !colony.bees().contains(role) {
+            return Err(Refusal::not_found("bee", role));
         }
+        Ok(colony)
     }
 
     /// For looking at records, which must work however broken the files are.
     fn records(&self) -> Result<Colony, Refusal> {
-        let (colony, _) = Colony::examine(&self.root, &self.settings)?;
-        colony.store.sweep();
-        Ok(colony)
+        Ok(ops::open_colony_as_it_is(&self.root, &self.settings)?)
     }
 
-    fn colony_with(&self, role: &str, choice: &Choice) -> Result<Colony, Refusal> {
-        let colony = Colony::open_with(&self.root, &self.settings(choice))?;
-        if colony.bees().iter().any(|known| known == role) {
-            Ok(colony)
-        } else {
-            Err(Refusal::new(
-                StatusCode::NOT_FOUND,
-                format!("there is no bee `{role}`"),
-            ))
-        }
+    fn session(&self, id: &str) -> Result<Session, Refusal> {
+        Session::find(&self.records()?, id).ok_or_else(|| Refusal::not_found("run", id))
     }
 }
 
 /// Answers from a thread that may block.
 async fn answer<T: Serialize + Send + 'static>(
     State(console): Shared,
-    work: impl FnOnce(Arc<Console>) -> Result<T, Refusal> + Send + 'static,
+    work: impl FnOnce(&Console) -> Result<T, Refusal> + Send + 'static,
 ) -> Response {
-    let lost = |_| {
-        Err(Refusal::new(
-            StatusCode::INTERNAL_SERVER_ERROR,
-            "the Console failed",
-        ))
-    };
-    tokio::task::spawn_blocking(move || work(console))
-        .await
-        .unwrap_or_else(lost)
-        .map(Json)
-        .into_response()
+    match tokio::task::spawn_blocking(move || work(&console)).await {
+        Ok(Ok(value)) => Json(value).into_response(),
+        Ok(Err(refusal)) => refusal.into_response(),
+        Err(_) => {
+            let problem = Problem::of(Kind::Io, "the Console failed");
+            Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, problem).into_response()
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct About {
+    root: PathBuf,
+    slug: String,
+    profile: Option<String>,
+    profiles: BTreeSet<String>,
 }
 
 async fn colony(console: Shared) -> Response {
-    #[derive(Serialize)]
-    struct About {
-        root: std::path::PathBuf,
-        slug: String,
-        profile: Option<String>,
-        profiles: std::collections::BTreeSet<String>,
-    }
     answer(console, |console| {
         let colony = console.records()?;
-        let profiles = profile::available(&colony.config)
-            .into_iter()
-            .flatten()
-            .collect();
+        let mut profiles = BTreeSet::new();
+        profiles.extend(profile::committed_names(&colony.config));
+        profiles.extend(profile::machine_names(&colony.config));
         Ok(About {
             root: colony.root().into(),
             slug: colony.slug().into(),
-            profile: colony.config.profile.map(|profile| profile.name),
+            profile: text::non_empty(colony.profile_name()),
             profiles,
         })
     })
@@ -150,48 +116,37 @@ async fn colony(console: Shared) -> Response {
 }
 
 async fn bees(console: Shared, Query(choice): Query<Choice>) -> Response {
-    answer::<Vec<BeeRow>>(console, move |console| {
-        Ok(doctor::roster(&Colony::open_with(
-            &console.root,
-            &console.settings(&choice),
-        )?))
+    answer(console, |console| {
+        Ok(doctor::roster(&console.colony(choice)?))
     })
     .await
 }
 
-/// The adapter panel: what `doctor --explain` shows.
+/// What `doctor --explain` shows.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Panel {
+    #[serde(flatten)]
+    view: PlanView,
+    /// The keys of `attribution`, in the order for people.
+    fields: Vec<String>,
+    command_line: String,
+    intents: Vec<String>,
+}
+
 async fn bee(console: Shared, Path(role): Path<String>, Query(choice): Query<Choice>) -> Response {
-    #[derive(Serialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Panel {
-        #[serde(flatten)]
-        view: PlanView,
-        /// The keys of `attribution`, in the order for people.
-        fields: Vec<String>,
-        command_line: String,
-        intents: Vec<String>,
-    }
     answer(console, move |console| {
-        let colony = console.colony_with(&role, &choice)?;
-        let plan = colony.plan(Request::bee(role))?;
-        let warnings = plan
-            .warnings
-            .iter()
-            .chain(&doctor::advice(&colony, &plan))
-            .map(Problem::to_string)
-            .collect();
+        let colony = console.colony_with_bee(&role, choice)?;
+        let explained = doctor::explain(&colony, &role, false)?;
         Ok(Panel {
-            view: PlanView {
-                warnings,
-                ..plan.view()
-            },
-            fields: plan
-                .attribution()
+            fields: explained
+                .settings
                 .into_iter()
-                .map(|(field, _)| field)
+                .map(|(name, _)| name)
                 .collect(),
-            command_line: crate::base::text::shell_line(&plan.argv()),
-            intents: colony.prompts().intent(&plan.bee, "").0,
+            command_line: text::shell_line(&explained.view.argv),
+            intents: colony.prompts().intents(&explained.plan.spec.bee),
+            view: explained.view,
         })
     })
     .await
@@ -203,22 +158,30 @@ async fn probe(
     Query(choice): Query<Choice>,
 ) -> Response {
     answer(console, move |console| {
-        let plan = console.colony_with(&role, &choice)?.plan(Request::bee(role))?;
-        Ok(doctor::probe(&plan).ok_or_else(|| {
-            Problem::new(
-                "there is no agent to ask: the bee has its own command, or its executable is missing",
-            )
-        })?)
+        let colony = console.colony_with_bee(&role, choice)?;
+        let plan = colony.plan(Request::bee(role))?;
+        let nothing_to_ask = "there is no agent to ask: the bee has its own command, or its \
+            executable is missing";
+        let probed = doctor::probe(&plan, &mut Findings::default());
+        probed.ok_or_else(|| Problem::new(nothing_to_ask).into())
     })
     .await
 }
 
-async fn runs(console: Shared) -> Response {
-    answer(console, |console| {
-        Ok(console.records()?.store.list(&Filter {
+fn newest_runs(colony: &Colony, bee: Option<String>) -> Vec<Summary> {
+    sessions::list(
+        colony,
+        Filter {
+            bee,
             limit: Some(MOST_RUNS),
             ..Filter::default()
-        }))
+        },
+    )
+}
+
+async fn runs(console: Shared) -> Response {
+    answer(console, |console| {
+        Ok(newest_runs(&console.records()?, None))
     })
     .await
 }
@@ -226,20 +189,11 @@ async fn runs(console: Shared) -> Response {
 async fn runs_of_bee(console: Shared, Path(role): Path<String>) -> Response {
     answer(console, move |console| {
         let colony = console.records()?;
-        let bee = colony.config.recorded_name(&role);
-        let runs = colony.store.list(&Filter {
-            bee: Some(bee),
-            limit: Some(MOST_RUNS),
-            ..Filter::default()
-        });
+        let runs = newest_runs(&colony, Some(role.clone()));
         if runs.is_empty() && !colony.bees().contains(&role) {
-            Err(Refusal::new(
-                StatusCode::NOT_FOUND,
-                format!("there is no bee `{role}`"),
-            ))
-        } else {
-            Ok(runs)
+            return Err(Refusal::not_found("bee", &role));
         }
+        Ok(runs)
     })
     .await
 }
@@ -256,39 +210,21 @@ struct Start {
 
 async fn start(console: Shared, Path(role): Path<String>, Json(start): Json<Start>) -> Response {
     answer(console, move |console| {
-        let colony = console.colony_with(
+        let colony = console.colony_with_bee(
             &role,
-            &Choice {
+            Choice {
                 profile: start.profile,
             },
         )?;
-        let request = Request {
-            trace: start.trace,
-            ..Request::bee(role)
+        let mut request = Request::bee(role).body(start.body).intent(start.intent);
+        request.trace = start.trace;
+        if let Some(timeout) = start.timeout {
+            request = request.timeout(duration::parse(&timeout)?);
         }
-        .body(start.body)
-        .intent(start.intent);
-        let request = start
-            .timeout
-            .as_deref()
-            .map(duration::parse)
-            .transpose()?
-            .into_iter()
-            .fold(request, Request::timeout);
-        let session = Arc::new(colony.plan(request)?.start()?);
-        let summary = RunDir(session.run_dir().into()).summary();
-        lock(&console.sessions)
-            .as_mut()
-            .ok_or_else(|| Problem::new("the Console is closing"))?
-            .push(session.clone());
-        std::thread::spawn(move || {
-            session.wait();
-            lock(&console.sessions)
-                .iter_mut()
-                .for_each(|sessions| sessions.retain(|other| !Arc::ptr_eq(other, &session)));
-            let _ = crate::queue::nats::bus::forward(&colony)
-                .inspect_err(|problem| tracing::warn!("{problem}"));
-        });
+
+        let handle = run::start(colony.plan(request)?, run::Options::default())?;
+        let summary = handle.run.summary();
+        console.started.keep(handle, colony)?;
         Ok(summary)
     })
     .await
@@ -300,40 +236,33 @@ struct Position {
     offset: u64,
 }
 
-async fn run(console: Shared, Path(id): Path<String>, Query(from): Query<Position>) -> Response {
-    #[derive(Serialize)]
-    struct Page {
-        #[serde(flatten)]
-        summary: Option<Summary>,
-        task: String,
-        messages: Vec<Box<RawValue>>,
-        /// Where the next page starts.
-        offset: u64,
-        /// Given with the last page.
-        outcome: Option<Outcome>,
-    }
+#[derive(Serialize)]
+struct RunPage {
+    #[serde(flatten)]
+    summary: Option<Summary>,
+    task: String,
+    messages: Vec<Box<RawValue>>,
+    /// Where the next page starts.
+    offset: u64,
+    /// Given with the last page.
+    outcome: Option<Outcome>,
+}
+
+async fn run_page(
+    console: Shared,
+    Path(id): Path<String>,
+    Query(from): Query<Position>,
+) -> Response {
     answer(console, move |console| {
-        let store = console.records()?.store;
-        let (run, _) = store.find(&id).ok_or_else(|| no_run(&id))?;
-        let ended = store.live(&id).is_none();
-        let (mut tail, mut messages, page_end) = (
-            Tail::new(run.file(RunDir::MESSAGES), from.offset),
-            Vec::new(),
-            from.offset.saturating_add(PAGE_BYTES),
-        );
-        while let Some(line) = (tail.offset < page_end).then(|| tail.next_line()).flatten() {
-            messages.extend(serde_json::from_slice::<Box<RawValue>>(line).ok());
-        }
-        let task = run
-            .request()
-            .map(|request| crate::base::text::clip(&request.task, 2000).into_owned())
-            .unwrap_or_default();
-        Ok(Page {
-            summary: run.summary(),
-            task,
-            messages,
-            offset: tail.offset,
-            outcome: run.outcome().filter(|_| ended && tail.offset < page_end),
+        let session = console.session(&id)?;
+        let page = session.page(from.offset);
+        let request = session.run.request().unwrap_or_default();
+        Ok(RunPage {
+            summary: session.run.summary(),
+            task: text::clip(&request.task, 2000).into_owned(),
+            messages: page.messages,
+            offset: page.offset,
+            outcome: page.outcome,
         })
     })
     .await
@@ -341,17 +270,9 @@ async fn run(console: Shared, Path(id): Path<String>, Query(from): Query<Positio
 
 async fn stop(console: Shared, Path(id): Path<String>) -> Response {
     answer(console, move |console| {
-        let store = console.records()?.store;
-        let (run, _) = store.find(&id).ok_or_else(|| no_run(&id))?;
-        store
-            .live(&id)
-            .map(|entry| control::call(&entry, &Call::Stop))
-            .transpose()?;
-        Ok(run.summary())
+        let session = console.session(&id)?;
+        session.ask_to_stop()?;
+        Ok(session.run.summary())
     })
     .await
-}
-
-fn no_run(id: &str) -> Refusal {
-    Refusal::new(StatusCode::NOT_FOUND, format!("there is no run `{id}`"))
 }

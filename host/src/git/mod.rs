@@ -1,44 +1,161 @@
-//! How git is started.
+//! The one way in which the host runs git.
+//!
+//! Git starts programs that its settings name, and an agent can write those settings. So [`Git`]
+//! always turns off what the host has no need of, and [`Trust`] takes back what an agent changed.
+
+mod repository;
+mod settings;
+mod snapshot;
+mod trust;
+mod worktree;
 
 use std::ffi::OsStr;
 use std::path::Path;
+use std::time::Duration;
 
+pub use repository::Repository;
+pub use snapshot::{Scratch, Snapshot};
+pub use trust::{Author, Guarded, Reviewed, Trust};
+
+use crate::base::bounds::Bounds;
 use crate::base::environ::Environ;
-use crate::base::problem::Problem;
-use crate::process::Program;
+use crate::base::problem::{Kind, Problem};
+use crate::base::text;
+use crate::process::{Finished, Program, Runner, Streams};
+
+/// For one call, where the caller has no deadline. Filters run inside git, and may hang.
+const CALL_LIMIT: Duration = Duration::from_secs(600);
 
 /// A git hook sets these for its own repository, and paseka may be run from one.
-const REPOSITORY_VARIABLES: [&str; 6] = [
+const REPOSITORY_VARIABLES: [&str; 7] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_INDEX_FILE",
     "GIT_COMMON_DIR",
     "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_PREFIX",
 ];
+const FIXED_VARIABLES: [(&str, &str); 3] = [
+    ("GIT_TERMINAL_PROMPT", "0"),
+    // A missing object would otherwise be fetched, by a transport that the settings name.
+    ("GIT_ALLOW_PROTOCOL", "none"),
+    ("GIT_OPTIONAL_LOCKS", "0"),
+];
+const FIXED_SETTINGS: [&str; 4] = [
+    "core.fsmonitor=",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "submodule.recurse=false",
+];
+const NO_HOOKS: &str = "core.hooksPath=/dev/null";
 
-pub fn program(environ: &Environ, dir: &Path, args: &[&str]) -> Result<Program, Problem> {
-    let missing = || {
-        Problem::new("git is not on PATH, and worktrees and patches need it").hint("install git")
-    };
-    let mut env = environ.variables.clone();
-    env.retain(|name, _| {
-        !REPOSITORY_VARIABLES
-            .iter()
-            .any(|banned| name == OsStr::new(banned))
-    });
-    env.insert("GIT_TERMINAL_PROMPT".into(), "0".into());
-    let args = args.iter().map(|&arg| arg.into()).collect();
-    Ok(Program {
-        path: environ.which("git", dir).ok_or_else(missing)?,
-        args,
-        env,
-        dir: dir.into(),
-        ..Program::default()
-    })
+/// Runs git in one folder. By itself it is only for commands that read settings or refs. One that
+/// reads or writes the files of a checkout needs a [`Guarded`], since git runs filters on those.
+#[derive(Clone)]
+pub struct Git {
+    runner: Runner,
+    bounds: Bounds,
+    /// Its arguments are the options that go before a command.
+    program: Program,
+    runs_hooks: bool,
 }
 
-/// The top folder of the repository that holds `dir`, found without running git.
-pub fn top_level(dir: &Path) -> Option<&Path> {
-    dir.ancestors().find(|dir| dir.join(".git").exists())
+impl Git {
+    pub fn new(
+        environ: &Environ,
+        runner: &Runner,
+        dir: &Path,
+        bounds: &Bounds,
+    ) -> Result<Self, Problem> {
+        let Some(path) = environ.which("git", dir) else {
+            let message = "git is not on PATH, and worktrees and patches need it";
+            return Err(Problem::of(Kind::ExecutableMissing, message).hint("install git"));
+        };
+        let program = Program {
+            path,
+            env: environ.variables.clone(),
+            dir: dir.into(),
+            ..Program::default()
+        };
+        let mut git = Self {
+            runner: runner.clone(),
+            bounds: bounds.clone(),
+            program,
+            runs_hooks: false,
+        };
+
+        for name in REPOSITORY_VARIABLES {
+            git.program.env.remove(OsStr::new(name));
+        }
+        for (name, value) in FIXED_VARIABLES {
+            git.set_variable(name, value);
+        }
+        for setting in FIXED_SETTINGS {
+            git.configure(setting);
+        }
+        Ok(git)
+    }
+
+    /// Its stdout, without the final newline.
+    pub fn run(&self, args: &[&str]) -> Result<String, Problem> {
+        self.run_with(args, Streams::default())
+    }
+
+    /// Runs a command whose exit code is its answer: 0 for yes, and 1 for no.
+    pub fn ask(&self, args: &[&str]) -> Result<bool, Problem> {
+        let finished = self.finish(args, Streams::default())?;
+        match finished.output() {
+            Ok(_) => Ok(true),
+            Err(_) if ended_with_1(&finished) => Ok(false),
+            Err(how) => Err(failure(args, &how)),
+        }
+    }
+
+    /// Whether the last commit has this folder. The empty path is the top one.
+    pub fn has_committed(&self, dir: &Path) -> Result<bool, Problem> {
+        self.has_revision(&format!("HEAD:{}", dir.display()))
+    }
+
+    fn has_revision(&self, revision: &str) -> Result<bool, Problem> {
+        self.ask(&["rev-parse", "--verify", "--quiet", revision])
+    }
+
+    fn run_with(&self, args: &[&str], streams: Streams<'_>) -> Result<String, Problem> {
+        match self.finish(args, streams)?.output() {
+            Ok(output) => Ok(output.trim_end().into()),
+            Err(how) => Err(failure(args, &how)),
+        }
+    }
+
+    fn finish(&self, args: &[&str], streams: Streams<'_>) -> Result<Finished, Problem> {
+        let mut program = self.program.clone();
+        if !self.runs_hooks {
+            program.args.extend(["-c".into(), NO_HOOKS.into()]);
+        }
+        program.args.extend(args.iter().map(|&arg| arg.into()));
+        self.runner
+            .run_with(&program, &self.bounds.at_most(CALL_LIMIT), streams)
+    }
+
+    /// Sets `key=value` above every file of settings.
+    fn configure(&mut self, setting: &str) {
+        self.program.args.extend(["-c".into(), setting.into()]);
+    }
+
+    fn set_variable(&mut self, name: &str, value: impl AsRef<OsStr>) {
+        self.program.env.insert(name.into(), value.as_ref().into());
+    }
+}
+
+fn ended_with_1(finished: &Finished) -> bool {
+    finished.interruption.is_none() && finished.exit.code == Some(1)
+}
+
+fn failure(args: &[&str], how: &str) -> Problem {
+    let how = text::one_line(how, 600);
+    Problem::of(
+        Kind::Git,
+        format!("`git {}` failed with {how}", args.join(" ")),
+    )
 }

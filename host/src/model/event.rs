@@ -5,6 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::base::{id, text};
+
 /// What the stored files say they are.
 pub const PROTOCOL: &str = "agent-runtime.v1";
 
@@ -49,10 +51,9 @@ pub struct Payload {
 impl Payload {
     /// A kind with the fields of a struct.
     pub fn new(kind: &str, fields: impl Serialize) -> Self {
-        let fields = if let Ok(Value::Object(fields)) = serde_json::to_value(fields) {
-            fields
-        } else {
-            Map::new()
+        let fields = match serde_json::to_value(fields) {
+            Ok(Value::Object(fields)) => fields,
+            _ => Map::new(),
         };
         Self {
             kind: kind.into(),
@@ -62,11 +63,8 @@ impl Payload {
 
     /// A text field, unless it is blank.
     pub fn text(&self, field: &str) -> Option<&str> {
-        self.fields
-            .get(field)?
-            .as_str()
-            .map(str::trim)
-            .filter(|text| !text.is_empty())
+        let value = self.fields.get(field)?;
+        text::non_blank(value.as_str()?)
     }
 
     /// The fields as a struct, if they fit it.
@@ -79,7 +77,7 @@ impl Event {
     pub fn new(trace_id: &str, agent_id: &str, r#type: EventType, payload: Payload) -> Self {
         Self {
             protocol_version: PROTOCOL.into(),
-            id: crate::base::id::random_hex::<12>(),
+            id: id::random_hex::<12>(),
             trace_id: trace_id.into(),
             agent_id: agent_id.into(),
             seq: 0,
@@ -108,11 +106,11 @@ pub struct Pattern {
 
 impl Pattern {
     pub fn matches(&self, r#type: EventType, kind: &str) -> bool {
-        self.r#type == r#type
-            && self
-                .kind
-                .as_deref()
-                .is_none_or(|own| own.is_empty() || canonical(own) == canonical(kind))
+        let kind_matches = match self.kind.as_deref() {
+            None | Some("") => true,
+            Some(own) => canonical(own) == canonical(kind),
+        };
+        self.r#type == r#type && kind_matches
     }
 
     pub fn proposal(&self) -> Option<Proposal> {
@@ -133,6 +131,8 @@ pub const KILL: &str = "system.kill";
 pub const BARE_PROPOSAL: &str = "code.proposal";
 
 impl Proposal {
+    pub const ALL: [Self; 2] = [Self::Isolated, Self::Root];
+
     pub fn kind(self) -> &'static str {
         match self {
             Self::Isolated => "code.proposal.isolated",
@@ -141,9 +141,12 @@ impl Proposal {
     }
 
     fn of(r#type: EventType, kind: &str) -> Option<Self> {
-        [Self::Isolated, Self::Root]
+        if r#type != EventType::Mutation {
+            return None;
+        }
+        Self::ALL
             .into_iter()
-            .find(|proposal| r#type == EventType::Mutation && proposal.kind() == canonical(kind))
+            .find(|proposal| proposal.kind() == canonical(kind))
     }
 }
 

@@ -77,12 +77,13 @@ pub enum Message {
 
 /// Embeds JSON text on one line, and anything else as a string.
 fn as_json<S: Serializer>(input: &str, serializer: S) -> Result<S::Ok, S::Error> {
-    let broken = memchr::memchr2(b'\n', b'\r', input.as_bytes()).is_some();
-    match serde_json::from_str::<&RawValue>(input) {
-        Ok(_) if broken => as_json(&input.replace(['\n', '\r'], " "), serializer),
-        Ok(json) => json.serialize(serializer),
-        Err(_) => input.serialize(serializer),
+    let Ok(json) = serde_json::from_str::<&RawValue>(input) else {
+        return input.serialize(serializer);
+    };
+    if memchr::memchr2(b'\n', b'\r', input.as_bytes()).is_some() {
+        return as_json(&input.replace(['\n', '\r'], " "), serializer);
     }
+    json.serialize(serializer)
 }
 
 /// Serde cannot read raw JSON inside a tagged enum, so lines are read flat.
@@ -169,22 +170,26 @@ impl Usage {
     }
 
     /// Adds up an adapter's rows per model. A row with no name belongs to the model that was asked for.
-    pub(crate) fn by_model<'a>(
-        rows: impl IntoIterator<Item = &'a (String, Usage)>,
-        asked: Option<&str>,
-    ) -> BTreeMap<String, Usage> {
+    pub(crate) fn by_model(rows: &[ModelUsage], asked: Option<&str>) -> BTreeMap<String, Usage> {
         let mut models = BTreeMap::<String, Usage>::new();
-        for (model, usage) in rows
-            .into_iter()
-            .filter(|(_, usage)| *usage != Usage::default())
-        {
-            let model = if model.is_empty() {
-                asked.unwrap_or("unknown")
-            } else {
-                model
+        for row in rows {
+            if row.usage == Usage::default() {
+                continue;
+            }
+            let model = match row.model.as_str() {
+                "" => asked.unwrap_or("unknown"),
+                named => named,
             };
-            models.entry(model.into()).or_default().add(usage);
+            models.entry(model.into()).or_default().add(&row.usage);
         }
         models
     }
+}
+
+/// What an adapter reports for one model.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ModelUsage {
+    /// Empty for the model that was asked for.
+    pub model: String,
+    pub usage: Usage,
 }

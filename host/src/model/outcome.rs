@@ -5,6 +5,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::bounds::Interruption;
+use crate::base::duration;
+use crate::base::problem::Problem;
 use crate::model::message::Usage;
 
 /// How a run ended.
@@ -117,9 +120,56 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// Turns the outcome into a failure of the launcher's own finding.
-    pub(crate) fn fail(&mut self, reason: Option<Reason>, problem: crate::Problem) {
-        (self.status, self.reason) = (reason.map_or(Status::Failed, Reason::status), reason);
-        (self.error, self.hint) = (Some(problem.message), problem.hint);
+    /// Gives the outcome the status, the reason and the words of a failure.
+    pub(crate) fn fail(&mut self, failure: Failure) {
+        self.status = failure.status();
+        self.reason = failure.reason;
+        self.error = Some(failure.problem.message);
+        self.hint = failure.problem.hint;
+    }
+}
+
+/// Why a run is not completed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Failure {
+    pub reason: Option<Reason>,
+    pub problem: Problem,
+}
+
+impl Failure {
+    pub fn new(reason: Reason, problem: Problem) -> Self {
+        Self {
+            reason: Some(reason),
+            problem,
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        self.reason.map_or(Status::Failed, Reason::status)
+    }
+}
+
+impl From<Problem> for Failure {
+    fn from(problem: Problem) -> Self {
+        Self {
+            reason: None,
+            problem,
+        }
+    }
+}
+
+impl From<Interruption> for Failure {
+    fn from(interruption: Interruption) -> Self {
+        match interruption {
+            Interruption::Cancelled => {
+                Self::new(Reason::Signal, Problem::new("the run was cancelled"))
+            }
+            Interruption::TimedOut(limit) => {
+                let limit = duration::format(limit);
+                let problem = Problem::new(format!("the run reached its time limit of {limit}"))
+                    .hint("if it needs longer, raise `timeout`");
+                Self::new(Reason::Timeout, problem)
+            }
+        }
     }
 }

@@ -1,5 +1,37 @@
-//! The operations that the command line and the Console share.
+//! What the commands do. The command line and the Console parse, call these, and print.
 
+pub mod adapters;
+pub mod authoring;
 pub mod doctor;
+pub mod events;
+pub mod init;
 pub mod pins;
 pub mod prune;
+pub mod schema;
+pub mod sessions;
+
+use std::path::Path;
+
+use crate::base::problem::Result;
+use crate::plan::{Colony, Settings};
+
+/// Opens a colony to launch in, and records the runs whose launcher has died since the last command.
+pub fn open_colony(path: &Path, settings: &Settings) -> Result<Colony> {
+    let colony = Colony::open(path, settings)?;
+    colony.store.sweep();
+    Ok(colony)
+}
+
+/// For what launches nothing, and so must work however broken the colony's files are.
+pub fn open_colony_as_it_is(path: &Path, settings: &Settings) -> Result<Colony> {
+    let (colony, _) = Colony::examine(path, settings)?;
+    colony.store.sweep();
+    Ok(colony)
+}
+
+/// Any folder, with the records of `paseka exec`.
+pub fn open_folder(path: &Path, settings: &Settings) -> Result<Colony> {
+    let folder = Colony::standalone(path, settings)?;
+    folder.store.sweep();
+    Ok(folder)
+}

@@ -1,21 +1,30 @@
 //! Removing what is finished. Live, dirty and unmerged work always stays.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 
-use crate::Colony;
+use crate::base::bounds::Bounds;
 use crate::base::files;
 use crate::base::problem::{Doing, Problem};
-use crate::run::worktree::Git;
+use crate::git::{Guarded, Repository, Reviewed, Trust};
+use crate::plan::Colony;
 use crate::store::RunDir;
 use crate::store::documents::State;
 
 /// Compiled code that has not been used for this long is stale, even if it still fits.
 const UNUSED_CODE: Duration = Duration::from_secs(30 * 86_400);
+
+#[derive(Clone, Copy)]
+pub struct Options {
+    /// Without it, every finished trace goes. With it, waiting work counts as abandoned.
+    pub older_than: Option<Duration>,
+    pub dry_run: bool,
+}
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -34,203 +43,231 @@ pub struct Kept {
     pub message: String,
 }
 
-/// Without `older_than`, every finished trace goes.
-pub fn prune(colony: &Colony, older_than: Option<Duration>, dry_run: bool) -> Pruned {
+/// Why a trace stays.
+struct Keep(String);
+
+impl From<&str> for Keep {
+    fn from(reason: &str) -> Self {
+        Self(reason.into())
+    }
+}
+
+impl From<Problem> for Keep {
+    fn from(problem: Problem) -> Self {
+        Self(problem.to_string())
+    }
+}
+
+pub fn prune(colony: &Colony, options: Options) -> Pruned {
     // No launch can join a trace meanwhile.
     let _alone = files::lock_dir(&colony.store.dir);
-    let live: BTreeSet<String> = colony
-        .store
-        .all_live()
-        .into_iter()
-        .map(|entry| entry.trace_id)
-        .collect();
+    let live = colony.store.all_live();
+    let repository = Repository::containing(colony.root());
+    let bounds = Bounds::default();
+    let git = LazyGit {
+        colony,
+        repository: repository.as_ref(),
+        bounds: &bounds,
+        reviewed: OnceCell::new(),
+    };
+
     let mut pruned = Pruned {
-        dry_run,
-        compiled: colony.catalog.loader.stale(UNUSED_CODE),
+        dry_run: options.dry_run,
         ..Pruned::default()
     };
     for trace_id in colony.store.traces() {
-        let trace = Trace::new(colony, &trace_id);
-        if older_than.is_some_and(|age| {
-            trace
-                .last_change()
-                .elapsed()
-                .is_ok_and(|unchanged| unchanged < age)
-        }) {
+        let trace = Trace::new(colony, &git, &trace_id);
+        if options
+            .older_than
+            .is_some_and(|age| trace.is_younger_than(age))
+        {
             continue;
         }
-        let worktree = trace.worktree.clone();
-        let reason = if live.contains(&trace_id) {
-            Ok(Some("a run is live"))
+        let is_live = live.iter().any(|entry| entry.trace_id == trace_id);
+        let result = if is_live {
+            Err("a run is live".into())
         } else {
-            trace.reason_to_keep(older_than.is_some())
+            trace.prune(options)
         };
-        match reason.and_then(|reason| {
-            if reason.is_none() && !dry_run {
-                trace.remove().map(|()| None)
-            } else {
-                Ok(reason)
-            }
-        }) {
-            Ok(None) => {
-                pruned.worktrees.extend(worktree);
+        match result {
+            Ok(()) => {
+                pruned.worktrees.extend(trace.worktree);
                 pruned.traces.push(trace_id);
             }
-            Ok(Some(reason)) => pruned.kept.push(Kept {
-                trace_id,
-                message: reason.into(),
-            }),
-            Err(problem) => pruned.kept.push(Kept {
-                trace_id,
-                message: problem.to_string(),
-            }),
+            Err(Keep(message)) => pruned.kept.push(Kept { trace_id, message }),
+        }
+    }
+
+    for path in colony.catalog.loader.stale(UNUSED_CODE) {
+        if options.dry_run || fs::remove_file(&path).is_ok() {
+            pruned.compiled.push(path);
         }
     }
     pruned
-        .compiled
-        .retain(|path| dry_run || fs::remove_file(path).is_ok());
-    pruned
 }
 
-struct Trace<'a> {
+/// Git for the colony's repository. Its settings are reviewed when a trace first needs it.
+struct LazyGit<'a> {
     colony: &'a Colony,
+    repository: Option<&'a Repository>,
+    bounds: &'a Bounds,
+    reviewed: OnceCell<Result<Reviewed<'a>, Problem>>,
+}
+
+impl<'a> LazyGit<'a> {
+    fn main(&self) -> Result<Guarded, Problem> {
+        self.guard(self.repository()?)
+    }
+
+    fn guard(&self, checkout: &Repository) -> Result<Guarded, Problem> {
+        match self.reviewed.get_or_init(|| self.review()) {
+            Ok(reviewed) => reviewed.guard(checkout),
+            Err(problem) => Err(problem.clone()),
+        }
+    }
+
+    fn review(&self) -> Result<Reviewed<'a>, Problem> {
+        let colony = self.colony;
+        let repository = self.repository()?;
+        let path = colony.store.git_trust_file(repository);
+        let trust = Trust {
+            environ: &colony.environ,
+            runner: &colony.runner,
+            bounds: self.bounds,
+            repository,
+            path: path.clone(),
+        };
+        trust.review(|| colony.store.git_author(&path))
+    }
+
+    fn repository(&self) -> Result<&'a Repository, Problem> {
+        self.repository
+            .ok_or_else(|| Problem::new("the colony is no longer in a git repository"))
+    }
+}
+
+struct Trace<'a, 'git> {
+    colony: &'a Colony,
+    git: &'a LazyGit<'git>,
     id: &'a str,
     folders: Vec<RunDir>,
     worktree: Option<PathBuf>,
-    /// The branches that its runs worked on.
-    branches: BTreeSet<String>,
 }
 
-impl<'a> Trace<'a> {
-    fn new(colony: &'a Colony, id: &'a str) -> Self {
-        let folders = colony.store.folders(id);
-        let worktree =
-            Some(colony.config.worktree(id)).filter(|tree| !colony.standalone && tree.exists());
-        let branches = folders
-            .iter()
-            .filter_map(|run| run.meta()?.branch)
-            .filter(|branch| !branch.starts_with('-'))
-            .collect();
+impl<'a, 'git> Trace<'a, 'git> {
+    fn new(colony: &'a Colony, git: &'a LazyGit<'git>, id: &'a str) -> Self {
+        let worktree = colony.config.worktree(id);
+        let has_worktree = !colony.standalone && worktree.exists();
         Self {
             colony,
+            git,
             id,
-            folders,
-            worktree,
-            branches,
+            folders: colony.store.folders(id),
+            worktree: has_worktree.then_some(worktree),
         }
     }
 
-    fn last_change(&self) -> SystemTime {
-        let paths = self
-            .folders
-            .iter()
-            .flat_map(|run| [run.0.clone(), run.file(RunDir::EVENTS)]);
-        paths
-            .filter_map(|path| path.metadata().and_then(|file| file.modified()).ok())
-            .max()
-            .unwrap_or(SystemTime::UNIX_EPOCH)
+    fn is_younger_than(&self, age: Duration) -> bool {
+        let mut last_change = SystemTime::UNIX_EPOCH;
+        for run in &self.folders {
+            for path in [run.path.clone(), run.file(RunDir::EVENTS)] {
+                if let Ok(modified) = path.metadata().and_then(|file| file.modified()) {
+                    last_change = last_change.max(modified);
+                }
+            }
+        }
+        last_change.elapsed().is_ok_and(|unchanged| unchanged < age)
     }
 
-    /// `aged` says that the user named an age, after which waiting work counts as abandoned.
-    fn reason_to_keep(&self, aged: bool) -> Result<Option<&'static str>, Problem> {
-        let states: Vec<State> = self
-            .folders
-            .iter()
-            .filter_map(RunDir::status)
-            .map(|status| status.state)
-            .collect();
-        if states
-            .iter()
-            .any(|state| matches!(state, State::Queued | State::Running))
-        {
-            return Ok(Some("a run has not ended"));
-        }
-        let trace = self.colony.store.trace(self.id);
-        if trace.has_pending_invite() {
-            return Ok(Some("an invite is pending"));
-        }
-        if !aged
-            && (self
-                .folders
-                .iter()
-                .any(|run| run.file(RunDir::DEFERRED).exists())
-                || trace.has_open_task()
-                || states.is_empty())
-        {
-            return Ok(Some(
-                "it has a task or an event that still waits; `--older-than` removes it all the same",
-            ));
-        }
+    fn prune(&self, options: Options) -> Result<(), Keep> {
+        self.check_runs(options)?;
         if let Some(tree) = &self.worktree {
-            let inside = Git {
-                dir: tree,
-                ..self.git()
-            };
-            if !tree.join(".git").exists()
-                || !inside
-                    .run(&[
-                        "status",
-                        "--porcelain",
-                        "--untracked-files=all",
-                        "--ignore-submodules=none",
-                    ])?
-                    .is_empty()
+            self.check_worktree(tree)?;
+        }
+        let branches = self.own_branches()?;
+        for branch in &branches {
+            if !self
+                .git
+                .main()?
+                .has_merged(&format!("refs/heads/{branch}"))?
             {
-                return Ok(Some("its worktree has uncommitted changes"));
-            }
-            if !self.is_merged(&inside.run(&["rev-parse", "HEAD"])?) {
-                return Ok(Some("its worktree has unmerged commits"));
+                return Err("its branch has unmerged commits".into());
             }
         }
-        let unmerged = self
-            .present_branches()
-            .any(|branch| !self.is_merged(&format!("refs/heads/{branch}")));
-        Ok(unmerged.then_some("its branch has unmerged commits"))
+        if !options.dry_run {
+            self.remove(&branches)?;
+        }
+        Ok(())
     }
 
-    fn remove(&self) -> Result<(), Problem> {
+    fn check_runs(&self, options: Options) -> Result<(), Keep> {
+        let statuses = self.folders.iter().filter_map(RunDir::status);
+        let states: Vec<State> = statuses.map(|status| status.state).collect();
+        if states.contains(&State::Queued) || states.contains(&State::Running) {
+            return Err("a run has not ended".into());
+        }
+        let events = self.colony.store.trace(self.id);
+        if events.has_pending_invite() {
+            return Err("an invite is pending".into());
+        }
+
+        let has_deferred_events = self.folders.iter().any(|run| run.has(RunDir::DEFERRED));
+        let has_waiting_work = has_deferred_events || events.has_open_task() || states.is_empty();
+        if has_waiting_work && options.older_than.is_none() {
+            let reason = "it has a task or an event that still waits; `--older-than` removes it \
+                all the same";
+            return Err(reason.into());
+        }
+        Ok(())
+    }
+
+    fn check_worktree(&self, tree: &Path) -> Result<(), Keep> {
+        const DIRTY: &str = "its worktree has uncommitted changes";
+        let checkout = Repository::at(tree).ok_or(DIRTY)?;
+        let inside = self.git.guard(&checkout)?;
+        if inside.has_uncommitted_changes()? {
+            return Err(DIRTY.into());
+        }
+        if !self.git.main()?.has_merged(&inside.head()?)? {
+            return Err("its worktree has unmerged commits".into());
+        }
+        if inside.has_nested_repository(&self.colony.store.dir)? {
+            let reason = "its worktree holds a submodule or another repository, which may have \
+                work of its own";
+            return Err(reason.into());
+        }
+        Ok(())
+    }
+
+    /// The branches that paseka made for the trace, and that still exist.
+    fn own_branches(&self) -> Result<BTreeSet<String>, Problem> {
+        let mut present = BTreeSet::new();
+        if self.colony.standalone || self.git.repository.is_none() {
+            return Ok(present);
+        }
+        for branch in self.colony.store.own_branches(self.id) {
+            if self.git.main()?.has_branch(&branch)? {
+                present.insert(branch);
+            }
+        }
+        Ok(present)
+    }
+
+    fn remove(&self, branches: &BTreeSet<String>) -> Result<(), Problem> {
         if let Some(tree) = &self.worktree {
-            self.git()
-                .run(&["worktree", "remove", "--", files::utf8(tree)?])?;
-        }
-        // Git still lists a worktree whose folder was deleted by hand, and holds on to its branch.
-        if self.worktree.is_none() && !self.branches.is_empty() {
-            let gone = self.colony.config.worktree(self.id);
+            self.git.main()?.remove_worktree(tree)?;
+        } else if !branches.is_empty() {
+            // Git still lists a worktree whose folder was deleted by hand, and holds its branch.
             let _ = self
-                .git()
-                .run(&["worktree", "remove", "--", files::utf8(&gone)?]);
+                .git
+                .main()?
+                .remove_worktree(&self.colony.config.worktree(self.id));
         }
-        // A branch that someone has checked out elsewhere just stays.
-        self.present_branches()
-            .for_each(|branch| drop(self.git().run(&["branch", "--delete", "--", branch])));
-        let dir = self.colony.store.dir.join(self.id);
+        for branch in branches {
+            // A branch that someone has checked out elsewhere just stays.
+            let _ = self.git.main()?.delete_branch(branch);
+        }
+        let dir = self.colony.store.trace_dir(self.id);
         fs::remove_dir_all(&dir).doing("remove", &dir)
-    }
-
-    fn present_branches(&self) -> impl Iterator<Item = &String> {
-        self.branches.iter().filter(|branch| {
-            self.git()
-                .run(&[
-                    "show-ref",
-                    "--verify",
-                    "--quiet",
-                    &format!("refs/heads/{branch}"),
-                ])
-                .is_ok()
-        })
-    }
-
-    fn is_merged(&self, revision: &str) -> bool {
-        self.git()
-            .run(&["merge-base", "--is-ancestor", revision, "HEAD"])
-            .is_ok()
-    }
-
-    fn git(&self) -> Git<'a> {
-        Git {
-            environ: &self.colony.environ,
-            runner: &self.colony.runner,
-            dir: self.colony.root(),
-        }
     }
 }

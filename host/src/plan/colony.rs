@@ -1,88 +1,131 @@
-//! The one resolver. It gathers what a launch needs from disk and hands it to `launch` to merge.
+//! An opened colony: all that its launches are resolved from.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Settings;
+use super::merge::layers;
+use super::merge::origin::Field;
 use super::variables::NO_BUS_VARIABLE;
-
+use super::{Request, Settings};
 use crate::adapter::lock::Lock;
 use crate::adapter::{Catalog, Loader};
 use crate::base::environ::Environ;
 use crate::base::files;
 use crate::base::problem::{Doing, Findings, Problem, Result};
 use crate::config::frozen::Frozen;
+use crate::config::profile::Choice;
 use crate::config::prompt::Prompts;
-use crate::config::{Config, profile, root};
-use crate::plan::merge::layers;
-use crate::plan::merge::origin::Field;
-use crate::plan::{LaunchPlan, Request, Target};
+use crate::config::{Config, root};
 use crate::process::Runner;
 use crate::store::Store;
 
-/// A colony, with the machine's settings for it. It is cheap to share between threads.
+/// A colony, with the machine's settings for it.
 ///
 /// The manifest, the profile and the lock are read when it is opened. A bee and its templates are
 /// read for each plan.
 #[derive(Clone)]
 pub struct Colony {
-    pub(crate) config: Config,
-    pub(crate) catalog: Catalog,
-    pub(crate) store: Store,
-    pub(crate) environ: Arc<Environ>,
-    pub(crate) runner: Runner,
-    pub(super) settings: Settings,
-    pub(crate) aliases: BTreeMap<String, Field<String>>,
-    pub(crate) warnings: Vec<Problem>,
+    pub config: Config,
+    pub catalog: Catalog,
+    pub store: Store,
+    pub environ: Arc<Environ>,
+    pub runner: Runner,
+    pub settings: Settings,
+    pub aliases: BTreeMap<String, Field<String>>,
+    /// What opening it found. Each plan repeats these.
+    pub warnings: Vec<Problem>,
     /// It is only a folder to work in.
-    pub(crate) standalone: bool,
+    pub standalone: bool,
 }
 
 impl Colony {
     /// Opens the colony at or above `path`.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::open_with(path, &Settings::new())
+    pub fn open(path: &Path, settings: &Settings) -> Result<Self> {
+        let (mut colony, findings) = Self::examine(path, settings)?;
+        colony.warnings = findings.into_result()?;
+        Ok(colony)
     }
 
-    /// As [`Colony::open`], with what the global flags of the command line would set.
-    pub fn open_with(path: impl AsRef<Path>, settings: &Settings) -> Result<Self> {
-        let (colony, findings) = Self::examine(path.as_ref(), settings)?;
-        findings
-            .into_result()
-            .map(|warnings| Self { warnings, ..colony })
+    /// Opens as much of a colony as can be read, with all that is wrong in it.
+    pub fn examine(path: &Path, settings: &Settings) -> Result<(Self, Findings)> {
+        let environ = Environ::capture()?;
+        let runner = settings.runner(&environ);
+        let root = root::require(path)?;
+
+        let mut findings = Findings::default();
+        let config = Config::load(root, &settings.profile, &environ, &runner, &mut findings);
+        let lock = Lock::load(&config.dir(), environ.cache_dir().as_deref());
+        let lock = findings.take(lock).unwrap_or_default();
+        let colony = Self::assemble(config, lock, environ, settings, &mut findings);
+        Ok((colony, findings))
     }
 
-    /// Any folder, for [`Request::adapter`]. Nothing is read from it or recorded in it.
-    pub fn standalone(path: impl AsRef<Path>, settings: &Settings) -> Result<Self> {
-        let (environ, runner) = settings.host()?;
-        let root = path.as_ref().canonicalize().doing("open", path.as_ref())?;
+    /// Any folder, for a task with no bee. Nothing is read from it or recorded in it.
+    pub fn standalone(path: &Path, settings: &Settings) -> Result<Self> {
+        let environ = Environ::capture()?;
+        let root = path.canonicalize().doing("open", path)?;
         files::utf8(&root)?;
-        if let profile::Choice::Named(name) = &settings.profile {
-            return Err(Problem::new(format!("the profile `{name}` needs a colony"))
+        if let Choice::Named(name) = &settings.profile {
+            let problem = Problem::new(format!("the profile `{name}` needs a colony"));
+            return Err(problem
                 .hint("use `paseka bee run`, or leave `--profile` out")
                 .into());
         }
-        let store = Store {
-            dir: environ
-                .state_dir()
-                .unwrap_or_else(|| environ.runtime_dir())
-                .join("runs"),
-        };
+
+        let state_dir = environ.state_dir().unwrap_or_else(|| environ.runtime_dir());
         let mut findings = Findings::default();
-        let colony = Self::assemble(
+        let mut folder = Self::assemble(
             Config::bare(root),
             Lock::default(),
-            store,
-            (environ, runner),
+            environ,
             settings,
             &mut findings,
         );
-        findings.into_result().map(|warnings| Self {
-            warnings,
-            standalone: true,
-            ..colony
-        })
+        folder.store.dir = state_dir.join("runs");
+        folder.standalone = true;
+        folder.warnings = findings.into_result()?;
+        Ok(folder)
+    }
+
+    fn assemble(
+        config: Config,
+        lock: Lock,
+        environ: Environ,
+        settings: &Settings,
+        findings: &mut Findings,
+    ) -> Self {
+        let environ = Arc::new(environ);
+        let runner = settings.runner(&environ);
+
+        let mut adapter_files: Vec<(String, PathBuf)> = Vec::new();
+        for (id, path) in &settings.adapter_files {
+            adapter_files.push((id.clone(), environ.cwd.join(path)));
+        }
+        let pins_required = match &config.manifest.adapters.require_pins {
+            Some(required) if required.value => Some(required.at.clone()),
+            _ => None,
+        };
+        let loader = Loader::new(&environ, &runner);
+        let catalog = Catalog::new(loader, lock, &adapter_files, pins_required);
+
+        check_adapter_names(&catalog, &config, settings, findings);
+        findings
+            .warnings
+            .extend(settings.providers.legacy.deprecations(&environ));
+        Self {
+            aliases: layers::aliases(&config, findings),
+            store: Store {
+                dir: config.dir().join("runs"),
+            },
+            config,
+            catalog,
+            environ,
+            runner,
+            settings: settings.clone(),
+            warnings: Vec::new(),
+            standalone: false,
+        }
     }
 
     /// The folder that holds `.paseka/`.
@@ -99,114 +142,8 @@ impl Colony {
         }
     }
 
-    /// Resolves a request. This starts nothing and writes nothing in the colony.
-    pub fn plan(&self, request: Request) -> Result<LaunchPlan> {
-        // A resumed run keeps its profile unless the caller chose one: that profile may be what made it read-only.
-        if let (Target::Resume(agent_id), profile::Choice::Unsaid) =
-            (&request.target, &self.settings.profile)
-            && let Some((_, meta)) = self
-                .store
-                .find(agent_id)
-                .filter(|(_, meta)| !["", self.profile_name()].contains(&meta.profile.as_str()))
-        {
-            return Self::open_with(self.root(), &self.settings.clone().profile(meta.profile))?
-                .plan(request);
-        }
-        let mut findings = Findings {
-            warnings: self.warnings.clone(),
-            ..Findings::default()
-        };
-        let plan = self.resolve(request, &mut findings);
-        let warnings = findings.into_result()?;
-        plan.map(|plan| LaunchPlan { warnings, ..plan })
-            .ok_or_else(|| Problem::new("the launch cannot be resolved").into())
-    }
-
-    /// Opens as much of a colony as can be read, with all that is wrong in it.
-    pub(crate) fn examine(path: &Path, settings: &Settings) -> Result<(Self, Findings)> {
-        let ((environ, runner), root, mut findings) =
-            (settings.host()?, root::require(path)?, Findings::default());
-        let config = Config::load(root, &settings.profile, &environ, &runner, &mut findings);
-        let lock = findings
-            .take(Lock::load(&config.dir(), environ.cache_dir().as_deref()))
-            .unwrap_or_default();
-        let store = Store {
-            dir: config.dir().join("runs"),
-        };
-        let colony = Self::assemble(
-            config,
-            lock,
-            store,
-            (environ, runner),
-            settings,
-            &mut findings,
-        );
-        Ok((colony, findings))
-    }
-
-    fn assemble(
-        config: Config,
-        lock: Lock,
-        store: Store,
-        (environ, runner): (Environ, Runner),
-        settings: &Settings,
-        findings: &mut Findings,
-    ) -> Self {
-        let policy = &config.manifest.adapters;
-        let pins_required = policy
-            .require_pins
-            .as_ref()
-            .filter(|required| required.value)
-            .map(|required| required.at.clone());
-        let files: Vec<(String, PathBuf)> = settings
-            .adapter_files
-            .iter()
-            .map(|(id, path)| (id.clone(), environ.cwd.join(path)))
-            .collect();
-        let catalog = Catalog::new(Loader::new(&environ, &runner), lock, &files, pins_required);
-        for (setting, id, _) in &settings.providers.given {
-            let in_flag = |problem: Problem| Problem {
-                message: format!("{} in {}", problem.message, setting.flag()),
-                ..problem
-            };
-            findings.take(catalog.require(id).map_err(in_flag));
-        }
-        let named = config
-            .profile_files()
-            .flat_map(|file| {
-                file.bees
-                    .values()
-                    .map(|own| &own.value.adapter)
-                    .chain([&file.adapter])
-            })
-            .flatten();
-        for (id, at) in named.map(|id| (&id.value, &id.at)).chain(
-            policy
-                .agent_versions
-                .iter()
-                .map(|(id, range)| (id, &range.at)),
-        ) {
-            findings.take(catalog.require(id.trim()).map_err(|problem| problem.at(at)));
-        }
-        findings
-            .warnings
-            .extend(settings.providers.legacy.deprecations(&environ));
-        let (aliases, settings) = (layers::aliases(&config, findings), settings.clone());
-        Self {
-            config,
-            catalog,
-            store,
-            environ: Arc::new(environ),
-            runner,
-            settings,
-            aliases,
-            warnings: Vec::new(),
-            standalone: false,
-        }
-    }
-
     /// Empty if there is none.
-    pub(crate) fn profile_name(&self) -> &str {
+    pub fn profile_name(&self) -> &str {
         self.config
             .profile
             .as_ref()
@@ -214,54 +151,66 @@ impl Colony {
     }
 
     /// What opening the colony under another profile finds.
-    pub(crate) fn examine_profile(&self, name: &str) -> Result<Findings> {
-        Self::examine(self.root(), &self.settings.clone().profile(name))
-            .map(|(_, findings)| findings)
+    pub fn examine_profile(&self, name: &str) -> Result<Findings> {
+        let settings = self.settings.with_profile(Choice::Named(name.into()));
+        let (_, findings) = Self::examine(self.root(), &settings)?;
+        Ok(findings)
     }
 
-    pub(crate) fn slug(&self) -> &str {
+    pub fn slug(&self) -> &str {
         self.config.slug(&self.environ, &self.runner)
     }
 
-    pub(crate) fn prompts(&self) -> Prompts<'_> {
+    pub fn prompts(&self) -> Prompts<'_> {
         Prompts::of(&self.config)
     }
 
     /// Reads the bees, their templates and their pinned adapters now, and keeps to them from then on.
-    pub(crate) fn freeze(mut self) -> Result<Self> {
+    pub fn freeze(mut self) -> Result<Self> {
         let mut findings = Findings::default();
-        let names: Vec<Vec<&str>> = self
-            .catalog
-            .ids()
-            .into_iter()
-            .map(|id| self.catalog.names(id))
-            .collect();
-        self.config.frozen = Some(Arc::new(Frozen::read(
-            &self.config,
-            &names,
-            &self.environ,
-            &mut findings,
-        )));
+        let ids = self.catalog.ids();
+        let names: Vec<Vec<&str>> = ids.into_iter().map(|id| self.catalog.names(id)).collect();
+        let frozen = Frozen::read(&self.config, &names, &self.environ, &mut findings);
+        self.config.frozen = Some(Arc::new(frozen));
+
         for role in self.bees() {
-            let plan = self.resolve(Request::bee(role), &mut findings);
-            plan.into_iter()
-                .for_each(|plan| self.catalog.hold(plan.adapter));
+            if let Some(plan) = self.resolve(Request::bee(role), &mut findings) {
+                self.catalog.hold(plan.spec.agent.adapter);
+            }
         }
-        findings.into_result().map(|_| self)
+        findings.into_result()?;
+        Ok(self)
     }
 
     /// The address of the bus, unless there is none or a run that started this process opted out.
-    pub(crate) fn bus_address(&self) -> Option<String> {
-        self.config
-            .bus_address(&self.environ)
-            .filter(|_| !self.standalone && self.environ.get(NO_BUS_VARIABLE).is_none())
+    pub fn bus_address(&self) -> Option<String> {
+        if self.standalone || self.environ.get(NO_BUS_VARIABLE).is_some() {
+            return None;
+        }
+        self.config.bus_address(&self.environ)
     }
 }
 
-impl std::fmt::Debug for Colony {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Colony")
-            .field("root", &self.root())
-            .finish_non_exhaustive()
+/// Every adapter that a flag, the profile or the manifest names must exist, used or not.
+fn check_adapter_names(
+    catalog: &Catalog,
+    config: &Config,
+    settings: &Settings,
+    findings: &mut Findings,
+) {
+    for flag in &settings.providers.given {
+        if let Err(problem) = catalog.require(&flag.adapter) {
+            findings.error(problem.followed_by(&format!(" in {}", flag.setting.flag())));
+        }
+    }
+    for name in config.profile_files().flat_map(|file| file.adapters()) {
+        if let Err(problem) = catalog.require(name.value.trim()) {
+            findings.error(problem.at(&name.at));
+        }
+    }
+    for (name, range) in &config.manifest.adapters.agent_versions {
+        if let Err(problem) = catalog.require(name.trim()) {
+            findings.error(problem.at(&range.at));
+        }
     }
 }

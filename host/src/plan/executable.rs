@@ -1,143 +1,70 @@
-//! Finding the file that a launch runs.
+//! Finding the file that a launch runs. The host chooses it, never the adapter.
 
-use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use crate::adapter::Version;
-use crate::base::environ::search;
-use crate::base::problem::Problem;
-use crate::plan::LaunchPlan;
-use crate::plan::merge::environment::Environment;
+use super::Spec;
+use super::merge::environment::Environment;
+use crate::base::environ::{is_executable, search, tidy};
+use crate::base::problem::{Kind, Problem};
+use crate::git::Repository;
+use crate::yaml;
 
-/// The file that the launch will run. The host chooses it, never the adapter.
-pub fn executable(plan: &LaunchPlan, environment: &Environment) -> Result<PathBuf, Problem> {
-    let word = plan
-        .real_argv(environment)
-        .into_iter()
-        .next()
-        .unwrap_or_default();
-    let (found, at, hint) = match &plan.command {
-        None => {
+/// `word` is the first of the command line.
+pub(super) fn find(spec: &Spec, environment: &Environment, word: &str) -> Result<PathBuf, Problem> {
+    let agent = &spec.agent;
+    if agent.command.is_some() {
+        let hint = "check the path, and that the file is executable (`chmod +x`); no shell is \
+            involved";
+        let at = yaml::place_of(&spec.bee.command);
+        return locate(spec, environment, word)
+            .ok_or_else(|| missing(spec, word).at_some(at).hint(hint));
+    }
+
+    spec.environ
+        .which(word, &spec.site.workspace)
+        .ok_or_else(|| {
+            let id = agent.adapter.id();
             let hint = format!(
-                "install the agent, or say where it is with `--provider-bin {}=PATH` or `binary`",
-                plan.adapter.id()
+                "install the agent, or say where it is with `--provider-bin {id}=PATH` or `binary`"
             );
-            (
-                plan.environ.which(&word, &plan.site.workspace),
-                plan.provider.binary.place(),
-                hint,
-            )
-        }
-        Some(_) => {
-            let at = plan.bee.command.as_ref().map(|command| &command.at);
-            (
-                locate(plan, environment, &word),
-                at,
-                "check the path, and that the file is executable (`chmod +x`); no shell is involved".into(),
-            )
-        }
-    };
-    found.ok_or_else(|| {
-        let fault = if !word.contains('/') {
-            "is not on PATH"
-        } else if plan.site.workspace.join(&word).exists() {
-            "is not an executable file"
-        } else {
-            "does not exist"
-        };
-        Problem::new(format!(
-            "the executable `{}` {fault}",
-            plan.secrets.hide(&word)
-        ))
-        .at_some(at)
-        .hint(hint)
-    })
+            missing(spec, word)
+                .at_some(agent.provider.binary.place())
+                .hint(hint)
+        })
 }
 
-/// The files that a launch names and that are not there now.
-pub(super) fn missing(plan: &LaunchPlan, environment: &Environment) -> Vec<Problem> {
-    let after = plan
-        .post_exec(environment, "")
-        .and_then(|words| words.into_iter().next())
-        .filter(|word| locate(plan, environment, word).is_none());
-    let after = after.map(|word| {
-        Problem::new(format!(
-            "`{}` is not an executable file or on PATH",
-            plan.secrets.hide(&word)
-        ))
-        .at_some(plan.bee.post_exec.as_ref().map(|words| &words.at))
-        .hint("check the path; no shell is involved")
-    });
-    executable(plan, environment)
-        .err()
-        .into_iter()
-        .chain(after)
-        .collect()
+fn missing(spec: &Spec, word: &str) -> Problem {
+    let fault = if !word.contains('/') {
+        "is not on PATH"
+    } else if spec.site.workspace.join(word).exists() {
+        "is not an executable file"
+    } else {
+        "does not exist"
+    };
+    let word = spec.secrets.hide(word);
+    Problem::of(
+        Kind::ExecutableMissing,
+        format!("the executable `{word}` {fault}"),
+    )
 }
 
 /// Finds the program of a colony's own command, as the command's own shell would.
-pub fn locate(plan: &LaunchPlan, environment: &Environment, word: &str) -> Option<PathBuf> {
+pub fn locate(spec: &Spec, environment: &Environment, word: &str) -> Option<PathBuf> {
     if word == "paseka" {
-        return Some(plan.runner.binary.clone());
+        return Some(spec.runner.binary.clone());
     }
     if !word.contains('/') {
-        return search(environment.variables.get(OsStr::new("PATH")), word);
+        return search(&environment.variables, word);
     }
-    // Until the worktree exists, the root's copy of the file stands in for it.
-    let path: PathBuf = plan.site.workspace.join(word).components().collect();
-    let in_root = plan
-        .site
-        .worktree
-        .as_ref()
-        .filter(|tree| !tree.path.exists())
-        .and_then(|tree| {
-            Some(
-                crate::git::top_level(plan.site.colony_root.as_deref()?)?
-                    .join(path.strip_prefix(&tree.path).ok()?),
-            )
-        });
-    plan.environ
-        .which(in_root.as_ref().unwrap_or(&path).to_str()?, Path::new("/"))
-        .map(|_| path)
-}
 
-/// Holds an agent's version to the colony's range and the adapter's minimum. It may give a warning instead.
-pub fn check_version(
-    plan: &LaunchPlan,
-    executable: &Path,
-    answer: &Result<Version, String>,
-) -> Result<Option<Problem>, Problem> {
-    let (about, range, path) = (
-        plan.adapter.about(),
-        plan.agent_versions.as_ref(),
-        executable.display(),
-    );
-    let version = match answer {
-        Ok(version) => *version,
-        Err(reason) => {
-            let problem = Problem::new(format!("cannot find out the version of {path}: {reason}"))
-                .hint("check that `--version` works");
-            return range.map_or(
-                Ok(Some(problem.clone())),
-                |range| Err(problem.at(&range.at)),
-            );
-        }
-    };
-    if let Some(range) = range.filter(|range| !version.satisfies(&range.value)) {
-        let message = format!(
-            "{path} is version {version}, and the colony allows {}",
-            range.value
-        );
-        return Err(Problem::new(message)
-            .at(&range.at)
-            .hint("install a version in that range, or widen it"));
+    let path = tidy(&spec.site.workspace.join(word));
+    // Until the worktree exists, the root's copy of the file stands in for it.
+    if let Some(worktree) = &spec.site.worktree
+        && !worktree.path.exists()
+        && let Ok(below_top) = path.strip_prefix(&worktree.path)
+    {
+        let repository = Repository::containing(spec.site.colony_root.as_deref()?)?;
+        return is_executable(&repository.top.join(below_top)).then_some(path);
     }
-    match about.min_version.filter(|least| version < *least) {
-        Some(least) => Err(Problem::new(format!(
-            "{path} is version {version}, and the adapter `{}` needs {least} or later",
-            about.id
-        ))
-        .hint("upgrade the agent")),
-        None => Ok(None),
-    }
+    is_executable(&path).then_some(path)
 }

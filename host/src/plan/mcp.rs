@@ -1,5 +1,7 @@
 //! A bee's MCP servers, with their secrets taken out.
 
+use std::path::Path;
+
 use super::Colony;
 use crate::adapter::mcp::{self, Server};
 use crate::base::environ::is_sensitive;
@@ -18,47 +20,34 @@ impl Colony {
     ) -> Option<Vec<Server>> {
         let declared = bee.mcp_config.as_ref()?;
         let file = self.environ.expand(&declared.value, &self.config.root);
-        let read = self
-            .config
-            .read_text(&file)
-            .and_then(|text| mcp::parse(text, &file))
-            .and_then(|entries| mcp::servers(&entries));
+        let read = self.read_servers(&file);
         let mut servers =
             findings.take(read.map_err(|problem| problem.or_at(Some(&declared.at))))?;
-        for Server {
-            command,
-            env,
-            url,
-            headers,
-            ..
-        } in &mut servers
-        {
-            let values = env
-                .iter_mut()
-                .chain(headers.iter_mut())
-                .map(|(_, value)| value);
-            for text in values.chain(command.iter_mut()).chain([&mut *url]) {
-                *text = self.expand_references(text, &Place::file(&file), secrets, findings);
+
+        let place = Place::file(&file);
+        for server in &mut servers {
+            let Server {
+                command,
+                env,
+                url,
+                headers,
+                ..
+            } = server;
+            let mut texts = Vec::new();
+            texts.extend(env.iter_mut().chain(headers).map(|(_, value)| value));
+            texts.extend(command);
+            texts.push(url);
+            for text in texts {
+                *text = self.expand_references(text, &place, secrets, findings);
             }
-            for (name, value) in env.iter_mut().chain(headers) {
-                // An agent may print the token of `Bearer TOKEN` by itself.
-                let schemes = value.split_once(' ').filter(|(scheme, _)| {
-                    ["bearer", "basic", "token"].contains(&scheme.to_lowercase().as_str())
-                });
-                schemes
-                    .into_iter()
-                    .for_each(|(_, token)| drop(secrets.add(name, token)));
-                *value = secrets.add(name, value);
-            }
-            named_values(command, url)
-                .filter(|(name, _)| is_sensitive(name))
-                .for_each(|(name, value)| drop(secrets.add(name, value)));
-            command
-                .iter_mut()
-                .chain([url])
-                .for_each(|text| *text = secrets.refer(text).into());
+            take_secrets_out(server, secrets);
         }
         Some(servers)
+    }
+
+    fn read_servers(&self, file: &Path) -> Result<Vec<Server>, Problem> {
+        let text = self.config.read_text(file)?;
+        mcp::servers(&mcp::parse(text, file)?)
     }
 
     /// A name that is not set stays as written, since the agent or the server may expand it.
@@ -70,49 +59,68 @@ impl Colony {
         findings: &mut Findings,
     ) -> String {
         expand::value(text, |name| {
-            let value = self.environ.get(name);
-            match value {
-                Some(value) if !is_public(name) => drop(secrets.add(name, value)),
-                None if text.contains(&format!("${{{name}}}")) => findings.warnings.push(
-                    Problem::new(format!("${name} is not set"))
-                        .at(at)
-                        .hint("export it"),
-                ),
-                _ => {}
+            let Some(value) = self.environ.get(name) else {
+                if text.contains(&format!("${{{name}}}")) {
+                    findings.warn(
+                        Problem::new(format!("${name} is not set"))
+                            .at(at)
+                            .hint("export it"),
+                    );
+                }
+                return None;
+            };
+            if !is_public(name) {
+                secrets.add(name, value);
             }
-            value.map(String::from)
+            Some(value.into())
         })
     }
 }
 
-/// The flags of a command and the parts of a URL, by name: `--token T`, `--token=T`, `?key=K`, `user:password@`.
-fn named_values<'a>(
-    command: &'a [String],
-    url: &'a str,
-) -> impl Iterator<Item = (&'a str, &'a str)> {
-    let flags = command
-        .windows(2)
-        .filter(|pair| {
-            pair[0].starts_with('-') && !pair[0].contains('=') && !pair[1].starts_with('-')
-        })
-        .map(|pair| (pair[0].as_str(), pair[1].as_str()));
-    let texts = || command.iter().map(String::as_str).chain([url]);
-    let assignments = texts()
-        .flat_map(|text| text.split(['?', '&']))
-        .filter_map(|part| part.split_once('='));
-    let logins = texts().filter_map(|text| {
-        Some((
-            "password",
-            text.split_once("://")?
-                .1
-                .split_once('@')?
-                .0
-                .split_once(':')?
-                .1,
-        ))
-    });
-    flags
-        .chain(assignments)
-        .chain(logins)
-        .map(|(name, value)| (name.trim_start_matches('-'), value))
+/// Puts references in the place of a server's secrets.
+fn take_secrets_out(server: &mut Server, secrets: &mut Secrets) {
+    for (name, value) in server.secret_pairs() {
+        // An agent may print the token of `Bearer TOKEN` by itself.
+        if let Some((scheme, token)) = value.split_once(' ')
+            && ["bearer", "basic", "token"].contains(&scheme.to_lowercase().as_str())
+        {
+            secrets.add(name, token);
+        }
+        *value = secrets.add(name, value);
+    }
+
+    for (name, value) in named_values(&server.command, &server.url) {
+        if is_sensitive(name) {
+            secrets.add(name.trim_start_matches('-'), value);
+        }
+    }
+    for text in server.command.iter_mut().chain([&mut server.url]) {
+        *text = secrets.refer(text).into_owned();
+    }
+}
+
+/// The flags of a command and the parts of a URL, by name: `--token T`, `--token=T`, `?key=K`,
+/// `user:password@`.
+fn named_values<'a>(command: &'a [String], url: &'a str) -> Vec<(&'a str, &'a str)> {
+    let mut values = Vec::new();
+    for (flag, next) in command.iter().zip(command.iter().skip(1)) {
+        if flag.starts_with('-') && !flag.contains('=') && !next.starts_with('-') {
+            values.push((flag.as_str(), next.as_str()));
+        }
+    }
+    for text in command.iter().map(String::as_str).chain([url]) {
+        let parts = text.split(['?', '&']);
+        values.extend(parts.filter_map(|part| part.split_once('=')));
+        if let Some(password) = password_in(text) {
+            values.push(("password", password));
+        }
+    }
+    values
+}
+
+fn password_in(url: &str) -> Option<&str> {
+    let (_, after_scheme) = url.split_once("://")?;
+    let (login, _) = after_scheme.split_once('@')?;
+    let (_, password) = login.split_once(':')?;
+    Some(password)
 }

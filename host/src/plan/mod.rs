@@ -1,10 +1,15 @@
-//! From a request to a plan.
+//! From a [`Request`] to a [`Spec`], and from that to an [`Invocation`]. Nothing here writes in
+//! the colony or starts an agent.
 
+pub mod attribution;
+mod briefing;
 mod colony;
-mod draft;
+mod command_line;
 mod executable;
+mod invocation;
 mod mcp;
 pub mod merge;
+mod preview;
 mod prompts;
 mod request;
 mod resolve;
@@ -15,12 +20,17 @@ mod spec;
 mod subject;
 mod validate;
 mod variables;
+mod version;
 pub mod view;
 
 pub use colony::Colony;
-pub use executable::{check_version, executable, locate};
+pub use executable::locate;
+pub use invocation::{Invocation, Situation};
+pub use preview::Plan;
 pub use prompts::BODY_LIMIT;
 pub use request::{Request, Target};
+pub use resume::provider_session_busy;
 pub use settings::Settings;
-pub use spec::{Form, LaunchPlan, Resumed, Site, Worktree, command_line};
+pub use site::{Site, Worktree};
+pub use spec::{Agent, Form, Resumed, Spec};
 pub use variables::TOKEN_VARIABLE;

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use super::Colony;
-use super::site::Placed;
+use super::subject::Subject;
+use super::{Colony, Request, Site};
 use crate::adapter::{Descriptor, Feature};
-use crate::base::problem::{Findings, Problem};
+use crate::base::problem::{Findings, Kind, Problem};
 use crate::config::bee::Bee;
-use crate::config::prompt::Variables;
-use crate::plan::Request;
+use crate::config::prompt::{Variables, choose_intent};
 use crate::store::RunDir;
-use crate::yaml::Declared;
+use crate::store::trace::Trace;
+use crate::yaml::{self, Declared};
 
 /// Stands for the task in a plan that was given none.
 const NO_TASK: &str = "<task>";
@@ -24,139 +24,192 @@ pub struct Rendered {
     pub intent: String,
     pub insights: Vec<String>,
     /// Why there is nothing to start an agent with.
-    pub unstartable: Option<Problem>,
+    pub missing_task: Option<Problem>,
+}
+
+/// Where the prompt comes from.
+enum Source<'a> {
+    /// What a person typed to open a chat.
+    Words(&'a str),
+    /// The text of a template, from `--prompt`.
+    Inline(&'a str),
+    File(Declared<String>),
+    /// With no template, the task is the prompt.
+    Task,
+}
+
+impl Request {
+    /// Whether it has nothing to say to the agent.
+    fn is_silent(&self) -> bool {
+        given(&self.body).is_none() && given(&self.prompt).is_none() && self.words.is_none()
+    }
 }
 
 impl Colony {
     pub(super) fn render(
         &self,
-        bee: &Bee,
+        subject: &Subject,
         agent: &Descriptor,
-        request: &Request,
-        placed: &Placed,
+        site: &Site,
+        trace: &Trace,
         findings: &mut Findings,
     ) -> Option<Rendered> {
-        let given = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
-        let (body, inline, optional) = (
-            given(&request.body),
-            given(&request.prompt),
-            agent.has(Feature::OptionalPrompt),
-        );
-        if body.as_ref().is_some_and(|body| body.len() > BODY_LIMIT) {
-            findings.errors.push(
-                Problem::new("the task is over 32 MiB")
-                    .hint("put the text in a file, and name the file in the task"),
-            );
+        let Subject { request, bee, .. } = subject;
+        if given(&request.body).is_some_and(|body| body.len() > BODY_LIMIT) {
+            let problem = Problem::of(Kind::TooLarge, "the task is over 32 MiB");
+            findings.error(problem.hint("put the text in a file, and name the file in the task"));
             return None;
         }
-        let silent = body.is_none() && inline.is_none() && request.words.is_none();
-        let lacks_task = silent && !optional && !request.chat;
-        let task = body.unwrap_or_else(|| {
-            if lacks_task {
-                NO_TASK.into()
-            } else {
-                String::new()
+        let needs_prompt = !agent.has(Feature::OptionalPrompt) && !request.chat;
+        let lacks_task = needs_prompt && request.is_silent();
+
+        let mut variables = self.variables(subject, agent, site, trace);
+        variables.intent = self.intent(bee, request.intent.trim(), findings);
+        if lacks_task {
+            variables.task = NO_TASK.into();
+        }
+
+        let system_template = bee.system_template.clone().or(yaml::non_blank(
+            &self.config.manifest.defaults.system_template,
+        ));
+        let source = self.source(subject, agent, system_template.is_some());
+        let prompt = self.render_prompt(&source, &variables, findings);
+        let system = match &system_template {
+            Some(name) => findings.take(self.prompts().render_file(name, &variables))?,
+            None => String::new(),
+        };
+        let prompt = prompt?;
+
+        if prompt.trim().is_empty() && needs_prompt && bee.command.is_none() {
+            let mut problem = Problem::new("the prompt renders as nothing");
+            if let Source::File(name) = &source {
+                problem = problem.at(&name.at);
             }
-        });
-
-        let default = |key: &Option<Declared<String>>| key.as_ref().and_then(Declared::non_blank);
-        let defaults = &self.config.manifest.defaults;
-        let system = bee
-            .system_template
-            .clone()
-            .or_else(|| default(&defaults.system_template));
-        let template = bee
-            .prompt_template
-            .clone()
-            .or_else(|| default(&defaults.prompt_template).filter(|_| !optional));
-        // A chat with nothing to say opens empty, unless its system prompt expects the template's opening.
-        let template = template.filter(|_| !(request.chat && silent && system.is_none()));
-
-        let (prompts, asked) = (self.prompts(), request.intent.trim());
-        let (known, intent) = if self.standalone {
-            Default::default()
-        } else {
-            prompts.intent(bee, asked)
-        };
-        if !asked.is_empty() && asked.to_lowercase() != intent {
-            let problem = Problem::unknown("intent", asked, &known);
-            findings.warnings.push(Problem {
-                message: format!("{}, so `.Intent` is \"{intent}\"", problem.message),
-                ..problem
-            });
+            findings.error(problem.hint("have the template print `{{.Task}}`"));
         }
-        let path = |path: &Path| path.display().to_string();
-        let variables = Variables {
-            bee: bee.role().into(),
-            adapter: agent.id.clone(),
-            trace_id: placed.trace_id.clone(),
-            agent_id: placed.agent_id.clone(),
-            task_id: request.task_id.clone(),
-            colony_root: path(&self.config.root),
-            workspace: path(&placed.site.workspace),
-            result_file: path(&placed.site.run.file(RunDir::SUMMARY)),
-            artifacts_dir: path(&self.store.dir.join(&placed.trace_id).join("artifacts")),
-            sector: placed.sector.get().cloned().unwrap_or_default(),
-            sector_path: path(&placed.sector_path),
-            task,
-            intent,
-            intent_raw: asked.into(),
-            trace_title: placed.trace.title(),
-            worktree_branch: placed.branch.clone(),
-            insights: if request.chat {
-                Vec::new()
-            } else {
-                placed.trace.insights(&request.task_id)
-            },
-            interactive: request.chat,
-            is_last_work_task: request.last_task,
-        };
-        if let Some(name) = inline
-            .as_deref()
-            .filter(|text| prompts.dir.join(text).is_file())
-        {
-            findings.warnings.push(
-                Problem::new(format!(
-                    "`--prompt` is a template's text, so the prompt is just \"{name}\""
-                ))
-                .hint(
-                    "to use that file, pass its content, or name it in the bee's `prompt_template`",
-                ),
-            );
-        }
-        let template_at = template
-            .as_ref()
-            .filter(|_| inline.is_none())
-            .map(|template| template.at.clone());
-        let prompt = findings.take(match (&request.words, inline, template) {
-            (Some(words), ..) => Ok(words.clone()),
-            (_, Some(inline), _) => prompts.render(&inline, Path::new("--prompt"), &variables),
-            (_, _, Some(template)) => prompts.render_file(&template, &variables),
-            _ => Ok(variables.task.clone()),
-        });
-        let system = findings.take(system.map_or(Ok(String::new()), |system| {
-            prompts.render_file(&system, &variables)
-        }));
-        let (prompt, system) = prompt.zip(system)?;
-        if prompt.trim().is_empty() && !optional && !request.chat && bee.command.is_none() {
-            findings.errors.push(
-                Problem::new("the prompt renders as nothing")
-                    .at_some(template_at.as_ref())
-                    .hint("have the template print `{{.Task}}`"),
-            );
-        }
-        let no_task = match request.body {
-            Some(_) => Problem::new("the task is empty")
-                .hint("check the text, or the file that it comes from"),
-            None => Problem::new("there is no task")
-                .hint("give one with `-b TEXT`, `--body-file FILE` or `--prompt TEMPLATE`"),
-        };
         Some(Rendered {
             prompt,
             system,
             intent: variables.intent,
             insights: variables.insights,
-            unstartable: lacks_task.then_some(no_task),
+            missing_task: lacks_task.then(|| missing_task(request)),
         })
     }
+
+    fn source<'a>(
+        &self,
+        subject: &'a Subject,
+        agent: &Descriptor,
+        has_system_prompt: bool,
+    ) -> Source<'a> {
+        let request = &subject.request;
+        if let Some(words) = &request.words {
+            return Source::Words(words);
+        }
+        if let Some(text) = given(&request.prompt) {
+            return Source::Inline(text);
+        }
+        // A chat with nothing to say opens empty, unless its system prompt expects an opening.
+        if request.chat && request.is_silent() && !has_system_prompt {
+            return Source::Task;
+        }
+        if let Some(own) = &subject.bee.prompt_template {
+            return Source::File(own.clone());
+        }
+        match yaml::non_blank(&self.config.manifest.defaults.prompt_template) {
+            Some(default) if !agent.has(Feature::OptionalPrompt) => Source::File(default),
+            _ => Source::Task,
+        }
+    }
+
+    fn render_prompt(
+        &self,
+        source: &Source<'_>,
+        variables: &Variables,
+        findings: &mut Findings,
+    ) -> Option<String> {
+        let prompts = self.prompts();
+        match source {
+            Source::Words(words) => Some(words.to_string()),
+            Source::Task => Some(variables.task.clone()),
+            Source::File(name) => findings.take(prompts.render_file(name, variables)),
+            Source::Inline(text) => {
+                if prompts.dir.join(text).is_file() {
+                    let message = format!(
+                        "`--prompt` is a template's text, so the prompt is just \"{text}\""
+                    );
+                    let hint = "to use that file, pass its content, or name it in the bee's \
+                        `prompt_template`";
+                    findings.warn(Problem::new(message).hint(hint));
+                }
+                findings.take(prompts.render(text, Path::new("--prompt"), variables))
+            }
+        }
+    }
+
+    fn intent(&self, bee: &Bee, asked: &str, findings: &mut Findings) -> String {
+        let known = if self.standalone {
+            Vec::new()
+        } else {
+            self.prompts().intents(bee)
+        };
+        let intent = choose_intent(bee, &known, asked);
+        if !asked.is_empty() && asked.to_lowercase() != intent {
+            let problem = Problem::unknown("intent", asked, &known);
+            findings.warn(problem.followed_by(&format!(", so `.Intent` is \"{intent}\"")));
+        }
+        intent
+    }
+
+    /// All but the intent.
+    fn variables(
+        &self,
+        subject: &Subject,
+        agent: &Descriptor,
+        site: &Site,
+        trace: &Trace,
+    ) -> Variables {
+        let request = &subject.request;
+        let text_of = |path: &Path| path.display().to_string();
+        let insights = if request.chat {
+            Vec::new()
+        } else {
+            trace.insights(&request.task_id)
+        };
+        Variables {
+            bee: subject.bee.role().into(),
+            adapter: agent.id.clone(),
+            trace_id: site.trace_id.clone(),
+            agent_id: site.agent_id.clone(),
+            task_id: request.task_id.clone(),
+            colony_root: text_of(self.root()),
+            workspace: text_of(&site.workspace),
+            result_file: text_of(&site.run.file(RunDir::SUMMARY)),
+            artifacts_dir: text_of(&self.store.trace_dir(&site.trace_id).join("artifacts")),
+            sector: site.sector.get().cloned().unwrap_or_default(),
+            sector_path: text_of(&site.sector_path),
+            task: given(&request.body).unwrap_or_default().into(),
+            intent: String::new(),
+            intent_raw: request.intent.trim().into(),
+            trace_title: trace.title(),
+            worktree_branch: site.trace_branch.clone(),
+            insights,
+            interactive: request.chat,
+            is_last_work_task: request.last_task,
+        }
+    }
+}
+
+/// The text as it is, unless it is blank.
+fn given(text: &Option<String>) -> Option<&str> {
+    text.as_deref().filter(|text| !text.trim().is_empty())
+}
+
+fn missing_task(request: &Request) -> Problem {
+    if request.body.is_some() {
+        return Problem::new("the task is empty")
+            .hint("check the text, or the file that it comes from");
+    }
+    Problem::new("there is no task")
+        .hint("give one with `-b TEXT`, `--body-file FILE` or `--prompt TEMPLATE`")
 }

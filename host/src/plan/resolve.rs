@@ -1,217 +1,188 @@
-//! From a request to a plan: every launch mode comes through here.
+//! From a request to a spec. Every launch mode comes through here.
 
-use super::Colony;
-use super::draft::Draft;
+use super::briefing::Facts;
+use super::command_line::{self, Values};
+use super::merge::environment::Environment;
+use super::prompts::Rendered;
 use super::subject::{Layered, Subject};
-use super::validate::Fit;
-use crate::adapter::probe::Probe;
-use crate::adapter::{Feature, check, contract, loopback};
-use crate::base::problem::{Findings, Problem};
-use crate::plan::merge::environment::Environment;
-use crate::plan::{Form, LaunchPlan, Request, command_line};
+use super::validate::Validator;
+use super::{Agent, Colony, Plan, Request, Site, Spec, Target};
+use crate::adapter::{Feature, check};
+use crate::base::problem::{Findings, Kind, Problem, Result};
+use crate::base::threads;
+use crate::config::profile::Choice;
 use crate::secret::Secrets;
+use crate::store::trace::Trace;
+use crate::yaml::{self, Declared};
 
 impl Colony {
-    /// Resolves as far as it can, to find every problem. With errors in `findings` there is no plan.
-    pub(crate) fn resolve(&self, request: Request, findings: &mut Findings) -> Option<LaunchPlan> {
-        let known_errors = findings.errors.len();
+    /// Resolves a request. This starts nothing and writes nothing in the colony.
+    pub fn plan(&self, request: Request) -> Result<Plan> {
+        if let Some(profile) = self.profile_to_resume_with(&request) {
+            let settings = self.settings.with_profile(Choice::Named(profile));
+            return Self::open(self.root(), &settings)?.plan(request);
+        }
+        let mut findings = Findings::default();
+        let plan = self.resolve(request, &mut findings);
+        findings.into_result()?;
+        plan.ok_or_else(|| Problem::new("the launch cannot be resolved").into())
+    }
+
+    /// Resolves as far as it can, to find every problem. With errors there is no plan.
+    pub fn resolve(&self, request: Request, findings: &mut Findings) -> Option<Plan> {
+        let mut own = Findings {
+            warnings: self.warnings.clone(),
+            errors: Vec::new(),
+        };
+        let spec = threads::calling_library(|| self.spec(request, &mut own));
+        findings.errors.extend(own.errors);
+        findings.warnings.extend(own.warnings);
+        let spec = findings.take(spec)??;
+        findings.take(Plan::new(spec))
+    }
+
+    /// A resumed run keeps its profile unless the caller chose one. That profile may be what made
+    /// it read-only.
+    fn profile_to_resume_with(&self, request: &Request) -> Option<String> {
+        let (Target::Resume(agent_id), Choice::Unsaid) = (&request.target, &self.settings.profile)
+        else {
+            return None;
+        };
+        let (_, meta) = self.store.find(agent_id)?;
+        let differs = !meta.profile.is_empty() && meta.profile != self.profile_name();
+        differs.then_some(meta.profile)
+    }
+
+    /// The one maker of a [`Spec`].
+    fn spec(&self, request: Request, findings: &mut Findings) -> Option<Spec> {
+        // Whose launch it is, and what the layers make of that.
         let subject = self.subject(request, findings)?;
         let layered = self.layer(&subject, findings)?;
-        let (
-            Subject {
-                request,
-                bee,
-                earlier,
-                ..
-            },
-            Layered {
-                adapter,
-                merged,
-                provider,
-                ..
-            },
-        ) = (&subject, &layered);
-        let agent = adapter.about();
-        let resumption = earlier
-            .as_ref()
-            .map(|earlier| self.resumption(earlier, bee, agent));
-        let (resume, resumed) = findings.take(resumption.transpose())?.unzip();
+        let about = layered.adapter.about();
+        let mut resumed = None;
+        if let Some(earlier) = &subject.earlier {
+            resumed = Some(findings.take(self.resumed(earlier, &subject.bee, about))?);
+        }
 
-        let own_command = layered.form != Form::Params
-            && (bee.command.is_some() || !request.overrides.extra_args.is_empty());
-        let fit = Fit {
-            colony: self,
-            agent,
-            bee,
-            request,
-            merged,
-            provider,
-            own_command,
-        };
-        fit.check(subject.chosen_adapter.place(), findings);
-        let (options, (prefix, extra_args)) = (fit.options(findings), fit.arguments(findings));
-        let placed = self.place(
-            bee,
-            request,
-            earlier.as_ref().map(|earlier| &earlier.meta),
-            findings,
-        )?;
-        let rendered = match earlier {
-            Some(earlier) => earlier.prompts(request),
-            None => self
-                .render(bee, agent, request, &placed, findings)
-                .unwrap_or_default(),
-        };
-        let draft = Draft {
+        // Whether the adapter can do it.
+        let validator = Validator::new(self, &subject, &layered);
+        validator.check_abilities(findings);
+        let options = validator.options(findings);
+        let prefix = validator.prefix(findings);
+        let extra_args = validator.extra_args(findings);
+
+        // Where it works, and what the agent is told.
+        let trace = findings.take(self.trace_of(&subject))?;
+        let site = self.site(&subject, &trace, findings)?;
+        let rendered = self.prompts_of(&subject, &layered, &site, &trace, findings);
+        let facts = Facts {
             colony: self,
             subject: &subject,
             layered: &layered,
-            placed: &placed,
+            site: &site,
             rendered: &rendered,
         };
 
-        let mut secrets = Secrets::beside(draft.public_texts());
-        let mut base_env = Environment::new(&self.environ, merged, &mut secrets, findings);
-        let credentials = self.credentials(agent, provider, &base_env, &mut secrets);
-        let mcp_servers = self
-            .mcp_servers(bee, &mut secrets, findings)
-            .filter(|_| agent.has(Feature::Mcp) && !own_command);
-        let loopback = loopback::pick(agent, &mut secrets);
-        let record = draft.record(&secrets);
-        self.announce(
-            &mut base_env,
-            &placed.site,
-            &record,
-            request.no_bus,
-            &mut secrets,
-        );
-        let exposed = |name| {
-            Problem::new(format!(
+        // Its environment, which is where its secrets come from.
+        let mut secrets = Secrets::beside(facts.public_texts());
+        let mut base_env = Environment::new(&self.environ, &layered.params, &mut secrets, findings);
+        let credentials = self.credentials(about, &layered.provider, &base_env, &mut secrets);
+        let mcp_servers = self.mcp_servers(&subject.bee, &mut secrets, findings);
+        let loopback = facts.loopback(&mut secrets);
+        let bus_address = self.bus_address_for(&subject.request, &mut secrets);
+        let record = facts.record(&secrets);
+        self.announce(&mut base_env, &site, &record, bus_address.as_deref());
+        for name in secrets.exposed() {
+            findings.warn(Problem::new(format!(
                 "the value of {name} is part of a path or of the model id, so it is not masked"
-            ))
-        };
-        findings.warnings.extend(secrets.exposed().map(exposed));
-        if findings.errors.len() > known_errors {
+            )));
+        }
+        if !findings.errors.is_empty() {
             return None;
         }
 
-        let mut told = contract::Request {
-            options: options
-                .into_iter()
-                .map(|(name, value)| (name, secrets.refer(&value).into()))
-                .collect(),
-            extra_args: extra_args
-                .iter()
-                .map(|arg| secrets.refer(arg).into())
-                .collect(),
-            mcp_servers,
-            resume,
-            loopback,
-            wrapped: !prefix.is_empty(),
-            ..draft.briefing(&base_env, &secrets)
-        };
-        let mut assumptions = Vec::new();
-        if let Some(words) = &layered.command {
-            let line = command_line(
-                words,
-                &told,
-                &record,
-                agent.has(Feature::JoinedPrompt),
-                &base_env,
-                &secrets,
-            );
-            let too_long = |fault| {
-                Problem::new(format!("the command {fault}"))
-                    .at_some(bee.command.as_ref().map(|command| &command.at))
-                    .hint("read a long prompt from $PASEKA_PROMPT_FILE instead of $PROMPT")
-            };
-            findings.take(check::fits(&line).map_err(too_long))?;
-            told.command = Some(line.iter().map(|word| secrets.refer(word).into()).collect());
-        } else if agent.has(Feature::NeedsVersion) {
-            told.agent_version = self
-                .known_version(&layered, &prefix)
-                .map_err(|assumed| assumptions.push(assumed))
-                .ok();
+        // The adapter's request, which has a reference in place of each secret.
+        let mut briefing = facts.briefing(&base_env, &secrets, &options, &extra_args);
+        briefing.loopback = loopback;
+        briefing.wrapped = !prefix.is_empty();
+        if validator.maps_mcp() {
+            briefing.mcp_servers = mcp_servers;
         }
-        let blamed = merged.model.place().or(subject.chosen_adapter.place());
-        let launch = findings.take(
-            adapter
-                .plan(&told, &secrets)
-                .map_err(|problem| problem.at_some(blamed)),
-        )?;
+        if let Some(words) = &layered.command {
+            let values = Values {
+                request: &briefing,
+                record: &record,
+                environment: &base_env,
+                secrets: &secrets,
+            };
+            briefing.command = Some(findings.take(own_command(words, &values, &facts))?);
+        }
 
-        let ranges = &self.config.manifest.adapters.agent_versions;
-        let mut plan = LaunchPlan {
-            agent_versions: self
-                .catalog
-                .names(&agent.id)
-                .iter()
-                .find_map(|name| ranges.get(*name))
-                .cloned(),
-            diff: request.diff,
-            bus: !request.no_bus && self.bus_address().is_some(),
+        let agent = Agent {
+            allowed_versions: self.allowed_versions(&about.id),
             adapter: layered.adapter,
+            choice: subject.adapter_choice,
             form: layered.form,
-            merged: layered.merged,
+            params: layered.params,
             model: layered.model,
             provider: layered.provider,
             command: layered.command,
-            bee: subject.bee,
-            chosen_adapter: subject.chosen_adapter,
-            site: placed.site,
-            worktree: placed.worktree,
-            sector: placed.sector,
-            unstartable: rendered.unstartable,
-            record,
-            request: told,
-            launch,
             prefix,
             base_env,
-            secrets,
             credentials,
+            briefing,
+        };
+        Some(Spec {
+            bee: subject.bee,
+            site,
+            agent,
+            record,
+            secrets,
             resumed,
-            assumptions,
-            warnings: Vec::new(),
+            demands_patch: subject.request.diff,
+            on_bus: bus_address.is_some(),
+            missing_task: rendered.missing_task,
+            warnings: findings.warnings.clone(),
             environ: self.environ.clone(),
             runner: self.runner.clone(),
-        };
-        let (environment, _) = findings.take(plan.environment())?;
-        plan.assumptions
-            .extend(super::executable::missing(&plan, &environment));
-        Some(plan)
+        })
     }
 
-    /// The version that an earlier probe found, or else what the plan assumes.
-    fn known_version(
+    fn prompts_of(
         &self,
-        Layered {
-            adapter, provider, ..
-        }: &Layered,
-        prefix: &[String],
-    ) -> Result<crate::adapter::Version, Problem> {
-        let executable = provider
-            .binary
-            .get()
-            .and_then(|binary| self.environ.which(binary, &self.config.root));
-        executable
-            .and_then(|executable| {
-                Probe {
-                    executable: &executable,
-                    prefix,
-                    environ: &self.environ,
-                }
-                .cached()
-            })
-            .ok_or_else(|| {
-                let assumed = adapter
-                    .about()
-                    .tested_version
-                    .or(adapter.about().min_version)
-                    .map_or("the adapter's default".into(), String::from);
-                Problem::new(format!(
-                    "the agent's version is not known yet, so this plan assumes {assumed}"
-                ))
-                .hint("a run or `paseka doctor --probe` finds it out")
-            })
+        subject: &Subject,
+        layered: &Layered,
+        site: &Site,
+        trace: &Trace,
+        findings: &mut Findings,
+    ) -> Rendered {
+        if let Some(earlier) = &subject.earlier {
+            return earlier.prompts(&subject.request);
+        }
+        let rendered = self.render(subject, layered.adapter.about(), site, trace, findings);
+        rendered.unwrap_or_default()
     }
+
+    fn allowed_versions(&self, id: &str) -> Option<Declared<semver::VersionReq>> {
+        let ranges = &self.config.manifest.adapters.agent_versions;
+        let names = self.catalog.names(id);
+        names.iter().find_map(|name| ranges.get(*name)).cloned()
+    }
+}
+
+/// The bee's own command, as its adapter may see it.
+fn own_command(
+    words: &[String],
+    values: &Values<'_>,
+    facts: &Facts<'_>,
+) -> Result<Vec<String>, Problem> {
+    let joins_prompts = facts.layered.adapter.about().has(Feature::JoinedPrompt);
+    let line = command_line::own_command(words, values, joins_prompts);
+    if let Err(fault) = check::fits(&line) {
+        return Err(Problem::of(Kind::TooLarge, format!("the command {fault}"))
+            .at_some(yaml::place_of(&facts.subject.bee.command))
+            .hint("read a long prompt from $PASEKA_PROMPT_FILE instead of $PROMPT"));
+    }
+    let refer = |word: &String| values.secrets.refer(word).into_owned();
+    Ok(line.iter().map(refer).collect())
 }

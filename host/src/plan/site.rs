@@ -1,165 +1,228 @@
 //! Where a launch works and is recorded. Nothing is created here.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Colony;
-use crate::base::problem::{Findings, Problem};
+use super::merge::origin::{Field, Layer, Origin};
+use super::subject::Subject;
+use crate::base::environ::tidy;
+use crate::base::problem::{Findings, Kind, Problem};
 use crate::base::{files, id};
-use crate::config::bee::Bee;
-use crate::git;
-use crate::plan::merge::origin::{Field, Layer, Origin};
-use crate::plan::{Request, Site, Worktree};
-use crate::store::RunDir;
-use crate::store::documents::Meta;
+use crate::git::Repository;
 use crate::store::trace::Trace;
+use crate::store::{RunDir, Store};
 
-/// A site, and what led to it.
-pub struct Placed {
-    pub site: Site,
+/// Where a launch works and is recorded.
+#[derive(Clone, Debug)]
+pub struct Site {
     pub trace_id: String,
     pub agent_id: String,
-    pub trace: Trace,
+    /// `None` for a task that has no colony.
+    pub colony_root: Option<PathBuf>,
+    pub store: Store,
+    pub run: RunDir,
+    pub workspace: PathBuf,
+    /// The trace's worktree, if the launch works in it.
+    pub worktree: Option<Worktree>,
+    /// Every layer that said whether it should.
+    pub worktree_choice: Field<bool>,
     /// The trace's branch, whether or not this launch uses its worktree.
-    pub branch: String,
-    pub worktree: Field<bool>,
+    pub trace_branch: String,
     pub sector: Field<String>,
+    /// The sector's folder, relative to the colony's root.
     pub sector_path: PathBuf,
+    /// Holds the control socket and the adapter's files, and is removed after the run.
+    pub private: PathBuf,
+}
+
+#[derive(Clone, Debug)]
+pub struct Worktree {
+    pub path: PathBuf,
+    /// The branch that it is on, or is to be made on.
+    pub branch: String,
+}
+
+impl Site {
+    /// Whether `--out` puts the record elsewhere than in the store.
+    pub fn has_own_folder(&self) -> bool {
+        self.run.path != self.store.run(&self.trace_id, &self.agent_id).path
+    }
+}
+
+impl Subject {
+    /// The trace that the launch joins, unless it starts a new one.
+    fn trace_id(&self) -> Option<&String> {
+        match &self.earlier {
+            Some(earlier) => Some(&earlier.meta.trace_id),
+            None => self.request.trace.as_ref(),
+        }
+    }
+
+    fn worktree_choice(&self) -> Field<bool> {
+        let mut choice = Field::defaulting(Some(false));
+        choice.declare(Layer::Bee, self.bee.worktree().as_ref());
+        if let Some(forced) = self.request.worktree {
+            choice.push(forced, Origin::via(Layer::Cli, "the event's proposal"));
+        }
+        choice
+    }
+
+    fn sector(&self) -> Field<String> {
+        let mut sector = Field::default();
+        sector.declare(Layer::Bee, self.bee.sector.as_ref());
+        if let Some(name) = &self.request.sector {
+            sector.push(name.trim().into(), Origin::via(Layer::Cli, "--sector"));
+        }
+        sector
+    }
+}
+
+#[derive(Default)]
+struct Workspace {
+    path: PathBuf,
+    sector_path: PathBuf,
 }
 
 impl Colony {
-    /// `earlier` is the run to resume, whose workspace stands whatever the bee says now.
-    pub(super) fn place(
+    /// The events of the trace that the launch joins.
+    pub(super) fn trace_of(&self, subject: &Subject) -> Result<Trace, Problem> {
+        let Some(trace_id) = subject.trace_id() else {
+            return Ok(Trace::default());
+        };
+        id::check_name("trace id", trace_id)?;
+        Ok(self.store.trace(trace_id))
+    }
+
+    pub(super) fn site(
         &self,
-        bee: &Bee,
-        request: &Request,
-        earlier: Option<&Meta>,
+        subject: &Subject,
+        trace: &Trace,
         findings: &mut Findings,
-    ) -> Option<Placed> {
-        let given = earlier
-            .map(|meta| &meta.trace_id)
-            .or(request.trace.as_ref());
-        findings.take(given.map_or(Ok(()), |trace_id| id::check_name("trace id", trace_id)))?;
-        let trace = given
-            .map(|trace_id| self.store.trace(trace_id))
-            .unwrap_or_default();
-        let (trace_id, agent_id) = (
-            given
-                .cloned()
-                .unwrap_or_else(|| format!("trace-{}", id::new())),
-            id::new(),
-        );
-        let chosen = earlier
-            .and_then(|meta| meta.branch.as_deref())
-            .or_else(|| trace.newest("worktree.branch", "branch"));
-        let branch = chosen.map_or_else(|| default_branch(&trace_id), String::from);
-
-        let mut worktree = Field::defaulting(Some(false));
-        worktree.declare(Layer::Bee, bee.worktree().as_ref());
-        request.worktree.into_iter().for_each(|forced| {
-            worktree.push(forced, Origin::via(Layer::Cli, "the event's proposal"))
-        });
-        let mut sector = Field::default();
-        sector.declare(Layer::Bee, bee.sector.as_ref());
-        request
-            .sector
-            .iter()
-            .for_each(|name| sector.push(name.trim().into(), Origin::via(Layer::Cli, "--sector")));
-
-        let tree = Worktree {
-            path: self.config.worktree(&trace_id),
-            branch: branch.clone(),
+    ) -> Option<Site> {
+        let trace_id = match subject.trace_id() {
+            Some(trace_id) => trace_id.clone(),
+            None => format!("trace-{}", id::new()),
         };
-        let (workspace, sector_path, tree) = match earlier {
-            Some(meta) => (
-                meta.workspace.clone(),
-                PathBuf::new(),
-                Some(tree).filter(|tree| meta.workspace.starts_with(&tree.path)),
-            ),
-            None => {
-                let tree = worktree.is_on().then_some(tree);
-                let (workspace, sector_path) = findings
-                    .take(self.workspace(tree.as_ref(), &worktree, &sector))
-                    .unwrap_or_default();
-                (workspace, sector_path, tree)
+        let agent_id = id::new();
+        let worktree = self.worktree_of(&trace_id, trace);
+        let worktree_choice = subject.worktree_choice();
+        let sector = subject.sector();
+
+        let uses_worktree;
+        let mut workspace = Workspace::default();
+        if let Some(earlier) = &subject.earlier {
+            // A resumed run's workspace stands, whatever the bee says now.
+            workspace.path = earlier.meta.workspace.clone();
+            uses_worktree = workspace.path.starts_with(&worktree.path);
+        } else {
+            uses_worktree = worktree_choice.is_on();
+            let found = self.workspace(&worktree.path, &worktree_choice, &sector);
+            workspace = findings.take(found).unwrap_or_default();
+        }
+
+        let run = match &subject.request.out {
+            Some(out) => {
+                let out = findings.take(files::utf8(out))?;
+                RunDir::new(self.environ.expand(out, &self.environ.cwd))
             }
+            None => self.store.run(&trace_id, &agent_id),
         };
-        let run =
-            match &request.out {
-                Some(out) => RunDir(findings.take(
-                    files::utf8(out).map(|out| self.environ.expand(out, &self.environ.cwd)),
-                )?),
-                None => self.store.run(&trace_id, &agent_id),
-            };
-        let site = Site {
+        Some(Site {
             colony_root: (!self.standalone).then(|| self.config.root.clone()),
             store: self.store.clone(),
             run,
-            workspace,
-            worktree: tree,
+            workspace: workspace.path,
+            trace_branch: worktree.branch.clone(),
+            worktree: uses_worktree.then_some(worktree),
+            worktree_choice,
+            sector,
+            sector_path: workspace.sector_path,
             private: self.environ.runtime_dir().join(&agent_id),
-        };
-        Some(Placed {
-            site,
             trace_id,
             agent_id,
-            trace,
-            branch,
-            worktree,
-            sector,
-            sector_path,
         })
+    }
+
+    /// A `worktree.branch` event names only the branch of a worktree that is still to be made.
+    fn worktree_of(&self, trace_id: &str, trace: &Trace) -> Worktree {
+        let path = self.config.worktree(trace_id);
+        let branch = match Repository::at(&path) {
+            Some(checkout) => checkout
+                .branch()
+                .or_else(|| self.store.own_branches(trace_id).pop()),
+            None => trace.newest("worktree.branch", "branch").map(String::from),
+        };
+        Worktree {
+            path,
+            branch: branch.unwrap_or_else(|| default_branch(trace_id)),
+        }
     }
 
     fn workspace(
         &self,
-        tree: Option<&Worktree>,
-        worktree: &Field<bool>,
+        worktree: &Path,
+        choice: &Field<bool>,
         sector: &Field<String>,
-    ) -> Result<(PathBuf, PathBuf), Problem> {
-        let root = &self.config.root;
-        let mut base = root.clone();
-        if let Some(tree) = tree {
-            // A colony may lie below the top of its repository, and a worktree holds all of it.
-            let below = git::top_level(root).and_then(|top| root.strip_prefix(top).ok());
-            let no_git = || {
-                Problem::new(format!(
-                    "a worktree needs a git repository, and {} is not in one",
-                    root.display()
-                ))
-                .at_some(worktree.place())
-            };
-            base = tree.path.join(below.ok_or_else(|| {
-                no_git().hint("run `git init` and commit, or set `worktree: false`")
-            })?);
+    ) -> Result<Workspace, Problem> {
+        let root = self.root();
+        let mut base = root.to_owned();
+        if choice.is_on() {
+            let below_top = self
+                .below_top()
+                .map_err(|problem| problem.at_some(choice.place()))?;
+            base = worktree.join(below_top);
         }
         let Some(name) = sector.get() else {
-            return Ok((base.components().collect(), PathBuf::new()));
+            return Ok(Workspace {
+                path: tidy(&base),
+                sector_path: PathBuf::new(),
+            });
         };
-        let path = self
+
+        let declared = self
             .config
             .manifest
             .sector(name)
             .map_err(|problem| problem.or_at(sector.place()))?;
-        let present = if base.exists() { &base } else { root }.join(&path.value);
+        // Until the worktree exists, the root stands in for it.
+        let present_base = if base.exists() { &base } else { root };
+        let present = present_base.join(&declared.value);
         if !present.is_dir() {
             let message = format!(
                 "the sector `{name}` is {}, which is not a folder",
                 present.display()
             );
-            return Err(Problem::new(message)
-                .at(&path.at)
+            return Err(Problem::of(Kind::NotFound, message)
+                .at(&declared.at)
                 .hint("create it, or correct `path`"));
         }
-        Ok((base.join(&path.value).components().collect(), path.value))
+        Ok(Workspace {
+            path: tidy(&base.join(&declared.value)),
+            sector_path: declared.value,
+        })
+    }
+
+    /// A colony may lie below the top of its repository, and a worktree holds all of that.
+    fn below_top(&self) -> Result<&Path, Problem> {
+        let root = self.root();
+        if let Some(repository) = Repository::containing(root)
+            && let Ok(below) = root.strip_prefix(&repository.top)
+        {
+            return Ok(below);
+        }
+        let message = format!(
+            "a worktree needs a git repository, and {} is not in one",
+            root.display()
+        );
+        Err(Problem::new(message).hint("run `git init` and commit, or set `worktree: false`"))
     }
 }
 
 /// `paseka/<trace>`, with a dash for whatever git does not allow in a branch's name.
 fn default_branch(trace_id: &str) -> String {
     let mut name = trace_id.replace(|c: char| c.is_whitespace() || "~^:?*[@{".contains(c), "-");
-    if let Some(dot) = name
-        .rfind('.')
-        .filter(|dot| matches!(&name[dot + 1..], "" | "lock"))
+    if let Some(dot) = name.rfind('.')
+        && matches!(&name[dot + 1..], "" | "lock")
     {
         name.replace_range(dot..=dot, "-");
     }

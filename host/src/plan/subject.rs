@@ -1,20 +1,20 @@
 //! Whose launch it is, and what the layers make of it.
 
-use super::Colony;
+use super::merge::layers::{self, Merged, Model};
+use super::merge::origin::{Field, Layer, Origin};
+use super::merge::providers::{Provider, Sources};
 use super::resume::Earlier;
+use super::{Colony, Form, Request, Target};
 use crate::adapter::{Adapter, Feature, builtin};
 use crate::base::problem::{Findings, Problem};
 use crate::config::bee::Bee;
-use crate::plan::merge::layers::{self, Merged, Model};
-use crate::plan::merge::origin::{Field, Layer, Origin};
-use crate::plan::merge::providers::{Provider, Sources};
-use crate::plan::{Form, Request, Target};
 
 /// Whose launch it is.
 pub struct Subject {
     pub request: Request,
     pub bee: Bee,
-    pub chosen_adapter: Field<String>,
+    pub adapter_choice: Field<String>,
+    /// The run to resume.
     pub earlier: Option<Earlier>,
 }
 
@@ -23,117 +23,135 @@ pub struct Layered {
     pub adapter: Adapter,
     pub form: Form,
     pub command: Option<Vec<String>>,
-    pub merged: Merged,
+    pub params: Merged,
     pub model: Model,
     pub provider: Provider,
 }
 
+impl Subject {
+    fn without_bee(request: Request, adapter_id: &str) -> Self {
+        let mut adapter_choice = Field::default();
+        adapter_choice.push(adapter_id.to_owned(), Origin::via(Layer::Cli, "exec"));
+        Self {
+            request,
+            bee: Bee::unnamed("exec"),
+            adapter_choice,
+            earlier: None,
+        }
+    }
+}
+
 impl Colony {
     pub(super) fn subject(&self, request: Request, findings: &mut Findings) -> Option<Subject> {
-        let without_bee = |id: &str| {
-            let mut chosen = Field::default();
-            chosen.push(id.to_owned(), Origin::via(Layer::Cli, "exec"));
-            (Bee::unnamed("exec"), chosen)
-        };
-        let with_bee = |bee: Bee| {
-            let chosen = layers::adapter(&self.config, &bee, builtin::default_id());
-            (bee, chosen)
-        };
-        let (request, earlier, (bee, chosen_adapter)) = match request.target.clone() {
-            Target::Adapter(id) => (request, None, without_bee(&id)),
-            Target::Bee(_) if self.standalone => {
-                return findings.take(Err(
-                    Problem::new("a bee needs a colony").hint("use `Colony::open`")
-                ));
-            }
-            Target::Bee(role) => (request, None, with_bee(self.config.bee(&role, findings)?)),
-            Target::Resume(agent_id) => {
-                let earlier = findings.take(self.earlier(&agent_id))?;
-                let bee = self
-                    .earlier_bee(&earlier, findings)?
-                    .map_or_else(|| without_bee(&earlier.meta.adapter), with_bee);
-                (earlier.complete(request), Some(earlier), bee)
-            }
-        };
+        match request.target.clone() {
+            Target::Adapter(id) => Some(Subject::without_bee(request, &id)),
+            Target::Bee(role) => self.bee_subject(request, &role, findings),
+            Target::Resume(agent_id) => self.resume_subject(request, &agent_id, findings),
+        }
+    }
+
+    fn bee_subject(
+        &self,
+        request: Request,
+        role: &str,
+        findings: &mut Findings,
+    ) -> Option<Subject> {
+        if self.standalone {
+            findings.error(Problem::new("a bee needs a colony").hint("use `Colony::open`"));
+            return None;
+        }
+        let bee = self.config.bee(role, findings)?;
+        let adapter_choice = layers::adapter(&self.config, &bee, builtin::default_id());
         Some(Subject {
             request,
             bee,
-            chosen_adapter,
-            earlier,
+            adapter_choice,
+            earlier: None,
         })
     }
 
-    pub(super) fn layer(
+    fn resume_subject(
         &self,
-        Subject {
+        request: Request,
+        agent_id: &str,
+        findings: &mut Findings,
+    ) -> Option<Subject> {
+        let earlier = findings.take(self.earlier(agent_id))?;
+        let request = earlier.complete(request);
+        let mut subject = match findings.take(self.earlier_role(&earlier))? {
+            Some(role) => self.bee_subject(request, role, findings)?,
+            None => Subject::without_bee(request, &earlier.meta.adapter),
+        };
+        subject.earlier = Some(earlier);
+        Some(subject)
+    }
+
+    pub(super) fn layer(&self, subject: &Subject, findings: &mut Findings) -> Option<Layered> {
+        let Subject {
             request,
             bee,
-            chosen_adapter,
+            adapter_choice,
             ..
-        }: &Subject,
-        findings: &mut Findings,
-    ) -> Option<Layered> {
+        } = subject;
         let stack = layers::stack(&self.config, bee);
-        findings.warnings.extend(
-            stack
-                .iter()
-                .flat_map(|(_, params)| params.deprecations.clone()),
-        );
-        let loaded = self
-            .catalog
-            .load(chosen_adapter.get()?.trim())
-            .map_err(|problem| problem.or_at(chosen_adapter.place()));
-        let adapter = findings.take(loaded)?;
-        let form = match (adapter.about().has(Feature::NeedsCommand), &bee.command) {
-            (true, _) => Form::Script,
-            (false, Some(_)) => Form::Command,
-            (false, None) => Form::Params,
-        };
-        // A script with no bee is all extra arguments.
-        let command = (form != Form::Params).then(|| {
-            bee.command
-                .as_ref()
-                .map(|words| words.value.0.clone())
-                .unwrap_or_default()
-        });
-        let mut merged = Merged::new(&stack, &request.overrides);
-        if command.is_some() {
-            merged = merged.for_command(findings);
-            let meant_for_it = self
-                .config
-                .profile_files()
-                .filter_map(|file| file.for_bee(bee));
-            for (key, at) in meant_for_it
-                .flat_map(|own| own.params.mapped_keys())
-                .filter(|(key, _)| *key != "plan")
-            {
-                findings.warnings.push(
-                    Problem::new(format!(
-                        "`{key}` does not reach a bee with its own `command`"
-                    ))
-                    .at(at),
-                );
-            }
+        for (_, params) in &stack {
+            findings.warnings.extend_from_slice(&params.deprecations);
         }
-        let model = merged.resolve_model(&self.aliases, findings);
+
+        let loaded = self.catalog.load(adapter_choice.get()?.trim());
+        let adapter =
+            findings.take(loaded.map_err(|problem| problem.or_at(adapter_choice.place())))?;
+        let own_words = bee.command.as_ref().map(|words| words.value.0.clone());
+        let (form, command) = match own_words {
+            // A script with no bee is all extra arguments.
+            words if adapter.about().has(Feature::NeedsCommand) => {
+                (Form::Script, Some(words.unwrap_or_default()))
+            }
+            Some(words) => (Form::Command, Some(words)),
+            None => (Form::Params, None),
+        };
+
+        let mut params = Merged::new(&stack, &request.overrides);
+        if command.is_some() {
+            params = params.for_command(findings);
+            self.warn_of_unreachable_params(bee, findings);
+        }
+        let model = params.resolve_model(&self.aliases, findings);
+
         let names = self.catalog.names(adapter.id());
-        let files = self.config.adapter_files(&names, findings);
         let sources = Sources {
             agent: adapter.about(),
             names: &names,
-            files: &files,
+            files: &self.config.adapter_files(&names, findings),
             flags: &self.settings.providers,
             environ: &self.environ,
             root: &self.config.root,
         };
-        let provider = sources.resolve(&merged.binary, findings);
+        let provider = sources.resolve(&params.binary, findings);
         Some(Layered {
             adapter,
             form,
             command,
-            merged,
+            params,
             model,
             provider,
         })
+    }
+
+    /// For a bee with its own command: what the profile sets for that very bee, to no effect.
+    fn warn_of_unreachable_params(&self, bee: &Bee, findings: &mut Findings) {
+        for own in self
+            .config
+            .profile_files()
+            .filter_map(|file| file.for_bee(bee))
+        {
+            for (key, at) in own.params.mapped_keys() {
+                // The merge has a warning of its own for `plan`.
+                if key != "plan" {
+                    let message = format!("`{key}` does not reach a bee with its own `command`");
+                    findings.warn(Problem::new(message).at(at));
+                }
+            }
+        }
     }
 }

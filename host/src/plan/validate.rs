@@ -1,230 +1,239 @@
 //! Whether an adapter can do what is asked of it. Nothing that a user set is dropped in silence.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
-use super::Colony;
-use crate::adapter::{Descriptor, Feature, Param, reserved};
-use crate::base::problem::{Findings, Place, Problem};
-use crate::config::bee::Bee;
-use crate::plan::Request;
-use crate::plan::merge::layers::Merged;
-use crate::plan::merge::origin::Layer;
-use crate::plan::merge::providers::Provider;
+use super::merge::origin::Layer;
+use super::subject::{Layered, Subject};
+use super::{Colony, Form};
+use crate::adapter::reserved::{self, Filtered};
+use crate::adapter::{Descriptor, Feature, Param};
+use crate::base::problem::{Findings, Kind, Place, Problem};
+
+const SEE_THE_LIST: &str = "`paseka adapter list` shows what each adapter can do";
 
 /// One launch's wishes, beside one adapter's abilities.
-pub struct Fit<'a> {
-    pub colony: &'a Colony,
-    pub agent: &'a Descriptor,
-    pub bee: &'a Bee,
-    pub request: &'a Request,
-    pub merged: &'a Merged,
-    pub provider: &'a Provider,
-    pub own_command: bool,
+pub struct Validator<'a> {
+    colony: &'a Colony,
+    subject: &'a Subject,
+    layered: &'a Layered,
+    about: &'a Descriptor,
+    /// The user gives the whole command line, in the bee or after `--`.
+    has_own_command: bool,
 }
 
-impl Fit<'_> {
-    /// `at` is where the adapter was chosen.
-    pub fn check(&self, at: Option<&Place>, findings: &mut Findings) {
-        let (agent, request, merged, id) = (self.agent, self.request, self.merged, &self.agent.id);
-        let lacks = |feature| !agent.has(feature);
-        let (script, list) = (
-            agent.has(Feature::NeedsCommand),
-            "`paseka adapter list` shows what each adapter can do",
-        );
-        let refusals = [
-            (
-                script && !self.own_command,
-                "needs a `command`",
-                at,
-                "add one to the bee, or give it after `--`",
-            ),
-            (
-                request.chat && (script || (lacks(Feature::Chat) && !self.own_command)),
-                "cannot hold a chat",
-                at,
-                "use `paseka bee run`",
-            ),
-            (
-                request.steerable && (lacks(Feature::Steer) || self.own_command),
-                "cannot be steered here",
-                None,
-                list,
-            ),
-            (
-                request.raw && lacks(Feature::Raw) && !self.own_command,
-                "has no plain output",
-                None,
-                "leave `--raw` out; stdout.log has what the agent prints",
-            ),
-            (
-                merged.plan.is_on() && !agent.maps(Param::Plan),
-                "cannot enforce `plan`",
-                merged.plan.place(),
-                list,
-            ),
-            (
-                !self.own_command && !script && self.provider.binary.get().is_none(),
-                "has no default executable",
-                at,
-                "set `params.binary`, or use `--provider-bin`",
-            ),
-        ];
-        for (_, what, at, hint) in refusals.into_iter().filter(|(refused, ..)| *refused) {
-            findings.errors.push(
-                Problem::new(format!("the adapter `{id}` {what}"))
-                    .at_some(at)
-                    .hint(hint),
-            );
-        }
-        let unmapped = |param| !agent.maps(param);
-        let mcp_at = self.bee.mcp_config.as_ref().map(|path| &path.at);
-        let ignored = [
-            (
-                merged.model.declared().is_some() && unmapped(Param::Model),
-                "`model`",
-                merged.model.place(),
-            ),
-            (
-                merged.reasoning.declared().is_some() && unmapped(Param::Reasoning),
-                "`reasoning`",
-                merged.reasoning.place(),
-            ),
-            (
-                merged.yolo.declared().is_some() && !merged.plan.is_on() && unmapped(Param::Yolo),
-                "`yolo`",
-                merged.yolo.place(),
-            ),
-            (
-                mcp_at.is_some() && (lacks(Feature::Mcp) || self.own_command),
-                "`mcp_config`",
-                mcp_at,
-            ),
-            (
-                self.provider.config.declared().is_some() && lacks(Feature::Config),
-                "a config file",
-                self.provider.config.place(),
-            ),
-        ];
-        for (_, what, at) in ignored.into_iter().filter(|(ignored, ..)| *ignored) {
-            findings.warnings.push(
-                Problem::new(format!(
-                    "the adapter `{id}` cannot map {what} here, so it has no effect"
-                ))
-                .at_some(at)
-                .hint(list),
-            );
-        }
-        if let Some(flag) = self
-            .provider
-            .binary
-            .declared()
-            .filter(|binary| self.own_command && binary.origin.layer == Layer::Cli)
-        {
-            findings.warnings.push(Problem::new(format!(
-                "{} has no effect: the bee has its own `command`",
-                flag.origin
-            )));
-        }
-        if let Some(config) = self
-            .provider
-            .config
-            .declared()
-            .filter(|config| !std::path::Path::new(&config.value).exists())
-        {
-            findings.warnings.push(Problem::new(format!(
-                "the config file {}, from {}, does not exist",
-                config.value, config.origin
-            )));
-        }
-        if request.chat && request.overrides.timeout_ms.is_some() {
-            findings
-                .warnings
-                .push(Problem::new("--timeout has no effect on a chat"));
+impl<'a> Validator<'a> {
+    pub fn new(colony: &'a Colony, subject: &'a Subject, layered: &'a Layered) -> Self {
+        let has_words =
+            subject.bee.command.is_some() || !subject.request.overrides.extra_args.is_empty();
+        Self {
+            colony,
+            subject,
+            layered,
+            about: layered.adapter.about(),
+            has_own_command: layered.form != Form::Params && has_words,
         }
     }
 
-    /// The options as the adapter expects them. One that is meant for all bees only warns where it does not fit.
+    pub fn maps_mcp(&self) -> bool {
+        self.about.has(Feature::Mcp) && !self.has_own_command
+    }
+
+    pub fn check_abilities(&self, findings: &mut Findings) {
+        self.refuse_the_impossible(findings);
+        self.warn_of_the_unmapped(findings);
+        self.warn_of_idle_settings(findings);
+    }
+
+    fn refuse_the_impossible(&self, findings: &mut Findings) {
+        let about = self.about;
+        let request = &self.subject.request;
+        let plan = &self.layered.params.plan;
+        let chosen_at = self.subject.adapter_choice.place();
+        let is_script = about.has(Feature::NeedsCommand);
+        let mut refuse = |what: &str, at: Option<&Place>, hint: &str| {
+            let message = format!("the adapter `{}` {what}", about.id);
+            findings.error(
+                Problem::of(Kind::Unsupported, message)
+                    .at_some(at)
+                    .hint(hint),
+            );
+        };
+
+        if is_script && !self.has_own_command {
+            refuse(
+                "needs a `command`",
+                chosen_at,
+                "add one to the bee, or give it after `--`",
+            );
+        }
+        let can_chat = !is_script && (about.has(Feature::Chat) || self.has_own_command);
+        if request.chat && !can_chat {
+            refuse("cannot hold a chat", chosen_at, "use `paseka bee run`");
+        }
+        if request.steerable && (!about.has(Feature::Steer) || self.has_own_command) {
+            refuse("cannot be steered here", None, SEE_THE_LIST);
+        }
+        if request.raw && !about.has(Feature::Raw) && !self.has_own_command {
+            let hint = "leave `--raw` out; stdout.log has what the agent prints";
+            refuse("has no plain output", None, hint);
+        }
+        if plan.is_on() && !about.maps(Param::Plan) {
+            refuse("cannot enforce `plan`", plan.place(), SEE_THE_LIST);
+        }
+        if !self.has_own_command && !is_script && self.layered.provider.binary.get().is_none() {
+            let hint = "set `params.binary`, or use `--provider-bin`";
+            refuse("has no default executable", chosen_at, hint);
+        }
+    }
+
+    fn warn_of_the_unmapped(&self, findings: &mut Findings) {
+        let about = self.about;
+        let Layered {
+            params, provider, ..
+        } = self.layered;
+        let mut warn = |what: &str, at: Option<&Place>| {
+            let message = format!(
+                "the adapter `{}` cannot map {what} here, so it has no effect",
+                about.id
+            );
+            findings.warn(
+                Problem::of(Kind::Unsupported, message)
+                    .at_some(at)
+                    .hint(SEE_THE_LIST),
+            );
+        };
+
+        if params.model.declared().is_some() && !about.maps(Param::Model) {
+            warn("`model`", params.model.place());
+        }
+        if params.reasoning.declared().is_some() && !about.maps(Param::Reasoning) {
+            warn("`reasoning`", params.reasoning.place());
+        }
+        if params.yolo.declared().is_some() && !params.plan.is_on() && !about.maps(Param::Yolo) {
+            warn("`yolo`", params.yolo.place());
+        }
+        if let Some(mcp_config) = &self.subject.bee.mcp_config
+            && !self.maps_mcp()
+        {
+            warn("`mcp_config`", Some(&mcp_config.at));
+        }
+        if provider.config.declared().is_some() && !about.has(Feature::Config) {
+            warn("a config file", provider.config.place());
+        }
+    }
+
+    fn warn_of_idle_settings(&self, findings: &mut Findings) {
+        let provider = &self.layered.provider;
+        if self.has_own_command
+            && let Some(binary) = provider.binary.winner()
+            && binary.origin.layer == Layer::Cli
+        {
+            let flag = &binary.origin;
+            findings.warn(Problem::new(format!(
+                "{flag} has no effect: the bee has its own `command`"
+            )));
+        }
+        if let Some(config) = provider.config.declared()
+            && !Path::new(&config.value).exists()
+        {
+            let message = format!(
+                "the config file {}, from {}, does not exist",
+                config.value, config.origin
+            );
+            findings.warn(Problem::of(Kind::NotFound, message));
+        }
+        let request = &self.subject.request;
+        if request.chat && request.overrides.timeout_ms.is_some() {
+            findings.warn(Problem::new("--timeout has no effect on a chat"));
+        }
+    }
+
+    /// The options as the adapter expects them.
     pub fn options(&self, findings: &mut Findings) -> BTreeMap<String, String> {
         let mut options = BTreeMap::new();
-        for (name, option) in self
-            .merged
-            .options
-            .iter()
-            .filter_map(|(name, field)| Some((name, field.winner()?)))
-        {
-            let value = self.agent.option_value(
+        for (name, field) in &self.layered.params.options {
+            let Some(option) = field.winner() else {
+                continue;
+            };
+            let value = self.about.option_value(
                 name,
                 &option.value,
                 &self.colony.environ,
-                &self.colony.config.root,
+                self.colony.root(),
             );
-            let remapped = self.bee.adapter.as_ref().is_some_and(|own| {
-                self.colony.catalog.canonical(&own.value) != Some(&self.agent.id)
-            });
-            let foreign = self.agent.options.iter().all(|known| known.name != *name)
-                && (option.origin.layer != Layer::Bee || remapped);
-            match value.map_err(|problem| problem.at_some(option.origin.at.as_ref())) {
-                Ok(value) => drop(options.insert(name.clone(), value)),
-                Err(problem) if foreign => findings.warnings.push(Problem {
-                    message: problem.message + " has no effect",
-                    ..problem
-                }),
-                Err(problem) => findings.errors.push(problem),
+            match value.map_err(|problem| problem.at_some(field.place())) {
+                Ok(value) => {
+                    options.insert(name.clone(), value);
+                }
+                Err(problem) if self.may_be_for_another_adapter(name, option.origin.layer) => {
+                    findings.warn(problem.followed_by(" has no effect"));
+                }
+                Err(problem) => findings.error(problem),
             }
         }
         options
     }
 
-    /// The launch prefix and the extra arguments: the machine's, the bee's, then the command line's.
-    pub fn arguments(&self, findings: &mut Findings) -> (Vec<String>, Vec<String>) {
-        let of_bee = self
-            .bee
-            .extra_args
-            .as_ref()
-            .map(|words| (&words.value.0, Some(&words.at)));
-        let of_request = Some((&self.request.overrides.extra_args, None));
-        if self.own_command {
-            return (
-                Vec::new(),
-                [of_bee, of_request]
-                    .into_iter()
-                    .flatten()
-                    .flat_map(|(args, _)| args.clone())
-                    .collect(),
+    /// It may if it is set for all bees, or if a profile has given this bee another adapter.
+    fn may_be_for_another_adapter(&self, option: &str, layer: Layer) -> bool {
+        let is_remapped = match &self.subject.bee.adapter {
+            Some(own) => self.colony.catalog.canonical(&own.value) != Some(&self.about.id),
+            None => false,
+        };
+        self.about.option(option).is_none() && (layer != Layer::Bee || is_remapped)
+    }
+
+    /// A wrapper's fixed arguments.
+    pub fn prefix(&self, findings: &mut Findings) -> Vec<String> {
+        if self.has_own_command {
+            return Vec::new();
+        }
+        let prefix = &self.layered.provider.prefix;
+        let filtered = reserved::filter_prefix(prefix.words(), &self.about.reserved);
+        self.warn_of_dropped(filtered, prefix.place(), findings)
+    }
+
+    /// The machine's, the bee's, then the command line's. An own command gets the last two whole.
+    pub fn extra_args(&self, findings: &mut Findings) -> Vec<String> {
+        let mut sources: Vec<(&[String], Option<&Place>)> = Vec::new();
+        if !self.has_own_command {
+            let of_machine = &self.layered.provider.extra_args;
+            sources.push((of_machine.words(), of_machine.place()));
+        }
+        if let Some(of_bee) = &self.subject.bee.extra_args {
+            sources.push((&of_bee.value.0, Some(&of_bee.at)));
+        }
+        sources.push((&self.subject.request.overrides.extra_args, None));
+
+        let mut all = Vec::new();
+        for (args, at) in sources {
+            if self.has_own_command {
+                all.extend_from_slice(args);
+            } else {
+                let filtered = reserved::filter_args(args, &self.about.reserved);
+                all.extend(self.warn_of_dropped(filtered, at, findings));
+            }
+        }
+        all
+    }
+
+    /// Gives the words that are kept.
+    fn warn_of_dropped(
+        &self,
+        filtered: Filtered,
+        at: Option<&Place>,
+        findings: &mut Findings,
+    ) -> Vec<String> {
+        let id = &self.about.id;
+        for flag in filtered.dropped {
+            let message = format!("`{flag}` is dropped: the adapter `{id}` reserves it");
+            findings.warn(
+                Problem::new(message)
+                    .at_some(at)
+                    .hint("use the matching param or option"),
             );
         }
-        let mut keep = |(kept, dropped): (Vec<String>, Vec<String>), at: Option<&Place>| {
-            let warning = |flag| {
-                Problem::new(format!(
-                    "`{flag}` is dropped: the adapter `{}` reserves it",
-                    self.agent.id
-                ))
-                .at_some(at)
-                .hint("use the matching param or option")
-            };
-            findings.warnings.extend(dropped.iter().map(warning));
-            kept
-        };
-        let (prefix, of_machine) = (&self.provider.prefix, &self.provider.extra_args);
-        let prefix = keep(
-            reserved::filter_prefix(
-                prefix.get().map_or(&[], Vec::as_slice),
-                &self.agent.reserved,
-            ),
-            prefix.place(),
-        );
-        let sources = [
-            of_machine.get().map(|args| (args, of_machine.place())),
-            of_bee,
-            of_request,
-        ];
-        (
-            prefix,
-            sources
-                .into_iter()
-                .flatten()
-                .flat_map(|(args, at)| keep(reserved::filter_args(args, &self.agent.reserved), at))
-                .collect(),
-        )
+        filtered.kept
     }
 }

@@ -1,19 +1,17 @@
 //! The launcher's own part of the environment, and the launch's secrets.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
 use std::path::Path;
 
-use super::Colony;
+use super::merge::environment::Environment;
+use super::merge::providers::Provider;
+use super::{Colony, Request, Site};
 use crate::adapter::Descriptor;
 use crate::base::environ::search;
 use crate::config::machine::BUS_VARIABLE;
-use crate::plan::Site;
-use crate::plan::merge::environment::Environment;
-use crate::plan::merge::providers::Provider;
 use crate::secret::Secrets;
-use crate::store::RunDir;
 use crate::store::documents::RequestFile;
+use crate::store::{AGENT_ID_VARIABLE, RunDir};
 
 /// Tells a run's own `paseka event emit` to leave the bus alone.
 pub const NO_BUS_VARIABLE: &str = "PASEKA_NO_BUS";
@@ -22,61 +20,81 @@ pub const NO_BUS_VARIABLE: &str = "PASEKA_NO_BUS";
 pub const TOKEN_VARIABLE: &str = "PASEKA_REGISTRY_TOKEN";
 
 impl Colony {
+    /// The address of the launch's bus, if it has one. A login in it becomes a secret.
+    pub(super) fn bus_address_for(
+        &self,
+        request: &Request,
+        secrets: &mut Secrets,
+    ) -> Option<String> {
+        if request.no_bus {
+            return None;
+        }
+        let address = self.bus_address()?;
+        if let Some((login, _)) = address.rsplit_once('@') {
+            let password = login.rsplit([':', '/']).next().unwrap_or(login);
+            secrets.add(BUS_VARIABLE, password);
+        }
+        Some(address)
+    }
+
     /// Sets `PASEKA_*` and `PWD`. One with no value is removed, since it would be an outer run's.
     pub(super) fn announce(
         &self,
         environment: &mut Environment,
         site: &Site,
         record: &RequestFile,
-        no_bus: bool,
-        secrets: &mut Secrets,
+        bus_address: Option<&str>,
     ) {
-        let path = |path: &Path| path.display().to_string();
-        let address = self.bus_address().filter(|_| !no_bus).unwrap_or_default();
-        if let Some((login, _)) = address.rsplit_once('@') {
-            secrets.add(
-                BUS_VARIABLE,
-                login.rsplit([':', '/']).next().unwrap_or(login),
-            );
-        }
+        let text_of = |path: &Path| path.display().to_string();
+        let avoids_the_bus =
+            bus_address.is_none() && self.config.bus_address(&self.environ).is_some();
         let variables = [
             ("PASEKA_TRACE_ID", record.trace_id.clone()),
-            ("PASEKA_AGENT_ID", record.agent_id.clone()),
+            (AGENT_ID_VARIABLE, record.agent_id.clone()),
             ("PASEKA_TASK_ID", record.task_id.clone()),
             ("PASEKA_BEE", record.bee.clone()),
-            ("PASEKA_WORKSPACE", path(&site.workspace)),
-            ("PASEKA_COLONY_ROOT", path(&record.colony_root)),
-            ("PASEKA_RUN_DIR", path(&site.run.0)),
-            ("PASEKA_EVENT_LOG", path(&record.event_log_path)),
-            ("PASEKA_RESULT_FILE", path(&record.result_path)),
-            ("PASEKA_PROMPT_FILE", path(&site.run.file(RunDir::PROMPT))),
-            ("PASEKA_SYSTEM_FILE", path(&site.run.file(RunDir::SYSTEM))),
+            ("PASEKA_WORKSPACE", text_of(&site.workspace)),
+            ("PASEKA_COLONY_ROOT", text_of(&record.colony_root)),
+            ("PASEKA_RUN_DIR", text_of(&site.run.path)),
+            ("PASEKA_EVENT_LOG", text_of(&record.event_log_path)),
+            ("PASEKA_RESULT_FILE", text_of(&record.result_path)),
+            (
+                "PASEKA_PROMPT_FILE",
+                text_of(&site.run.file(RunDir::PROMPT)),
+            ),
+            (
+                "PASEKA_SYSTEM_FILE",
+                text_of(&site.run.file(RunDir::SYSTEM)),
+            ),
             (
                 NO_BUS_VARIABLE,
-                if address.is_empty() && self.config.bus_address(&self.environ).is_some() {
-                    "1".into()
-                } else {
-                    String::new()
-                },
+                if avoids_the_bus { "1" } else { "" }.into(),
             ),
-            (BUS_VARIABLE, address),
+            (BUS_VARIABLE, bus_address.unwrap_or_default().into()),
             (TOKEN_VARIABLE, String::new()),
-            ("PWD", path(&site.workspace)),
+            ("PWD", text_of(&site.workspace)),
         ];
         for (name, value) in variables {
             if value.is_empty() {
-                environment.unset(name)
+                environment.unset(name);
             } else {
-                environment.set(name, &value)
+                environment.set(name, &value);
             }
         }
-        // Prompts and scripts call `paseka`. Only a link to it goes on PATH, so that its neighbours shadow nothing.
-        let found = search(environment.variables.get(OsStr::new("PATH")), "paseka");
-        if found
-            .is_none_or(|found| found.canonicalize().ok() != self.runner.binary.canonicalize().ok())
-        {
-            environment.prepend_path(&path(&site.private));
+
+        // Prompts and scripts call `paseka`. Only a link to it goes on PATH, so that its neighbours
+        // shadow nothing.
+        if !self.is_on_path(environment) {
+            environment.prepend_path(&text_of(&site.private));
         }
+    }
+
+    /// Whether `paseka` is this very binary in that environment.
+    fn is_on_path(&self, environment: &Environment) -> bool {
+        let Some(found) = search(&environment.variables, "paseka") else {
+            return false;
+        };
+        found.canonicalize().ok() == self.runner.binary.canonicalize().ok()
     }
 
     /// The names of all credentials. Their values become secrets, whichever adapter they belong to.
@@ -87,25 +105,26 @@ impl Colony {
         environment: &Environment,
         secrets: &mut Secrets,
     ) -> BTreeSet<String> {
-        let named = provider
-            .api_key_env
-            .0
-            .iter()
-            .map(|name| name.value.as_str());
-        let names: Vec<&str> = named
-            .chain(agent.credentials())
-            .chain(self.catalog.credentials())
-            .collect();
-        for name in &names {
-            let values = [
-                self.environ.get(name).map(String::from),
-                environment.get(name),
-            ];
-            values
+        let mut names = Vec::new();
+        names.extend(
+            provider
+                .api_key_env
+                .0
                 .iter()
-                .flatten()
-                .filter(|value| !value.is_empty())
-                .for_each(|value| drop(secrets.add(name, value)));
+                .map(|name| name.value.as_str()),
+        );
+        names.extend(agent.credentials());
+        names.extend(self.catalog.credentials());
+
+        for name in &names {
+            if let Some(inherited) = self.environ.get(name) {
+                secrets.add(name, inherited);
+            }
+            if let Some(given) = environment.get(name)
+                && !given.is_empty()
+            {
+                secrets.add(name, &given);
+            }
         }
         names.into_iter().map(String::from).collect()
     }

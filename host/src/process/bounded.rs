@@ -1,31 +1,28 @@
 //! Running a helper program to its end, bounded in time and output.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
-use std::os::fd::AsFd;
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::io::{self, PipeReader, Read};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::time::Duration;
 
-use rustix::event::PollFlags;
-
-use super::{Child, Event, Exit, Program, poll, tree};
-use crate::base::problem::{Doing, Problem};
-use crate::base::{duration, text};
+use super::{Child, Event, Exit, Poll, Program, Runner, not_started};
+use crate::base::bounds::{Bounds, Interruption, TICK};
+use crate::base::duration;
+use crate::base::problem::Problem;
 
 /// How much of a helper's stdout is kept. The rest is read and dropped.
 const STDOUT_LIMIT: usize = 8 << 20;
+/// How much of the end of its stderr is kept.
 const STDERR_LIMIT: usize = 64 << 10;
-/// How soon a waiting helper notices that it is no longer wanted.
-const TICK: Duration = Duration::from_millis(50);
+const READ_SIZE: usize = 16 << 10;
+/// Once the tree is gone a pipe holds at most 1 MiB. More than this comes from outside the tree.
+const DRAIN_READS: usize = 256;
 
-/// Starts programs under keepers.
-#[derive(Clone, Debug)]
-pub struct Runner {
-    /// The `paseka` binary.
-    pub binary: PathBuf,
-    /// The binary is the running program.
-    pub is_self: bool,
+/// Files in place of the defaults, which are nothing on stdin and a stdout that is kept in memory.
+#[derive(Clone, Copy, Default)]
+pub struct Streams<'a> {
+    pub stdin: Option<&'a File>,
+    pub stdout: Option<&'a File>,
 }
 
 /// What a helper left.
@@ -35,164 +32,151 @@ pub struct Finished {
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
     /// Why it did not get to end by itself.
-    pub cut_short: Option<String>,
-    /// It ran into its time limit.
-    pub timed_out: bool,
+    pub interruption: Option<Interruption>,
 }
 
 impl Finished {
     /// Its stdout after exit code 0, or else what went wrong.
     pub fn output(&self) -> Result<String, String> {
-        let how = match &self.cut_short {
+        let how = match self.interruption {
             None if self.exit.code == Some(0) => {
                 return Ok(String::from_utf8_lossy(&self.stdout).into_owned());
             }
             None => self.exit.to_string(),
-            Some(reason) => reason.clone(),
+            Some(Interruption::Cancelled) => "it was stopped".into(),
+            Some(Interruption::TimedOut(limit)) => {
+                format!("it did not end within {}", duration::format(limit))
+            }
         };
+        // Not cut to a display length here: a secret must be whole when it is masked.
         match String::from_utf8_lossy(&self.stderr).trim() {
             "" => Err(how),
-            // Not cut to a display length here: a secret must be whole when it is masked.
-            stderr => Err(format!("{how}: {}", text::tail(stderr, STDERR_LIMIT))),
+            stderr => Err(format!("{how}: {stderr}")),
         }
     }
 }
 
 impl Runner {
-    pub(super) fn image(&self) -> PathBuf {
-        self.is_self
-            .then(tree::own_image)
-            .flatten()
-            .unwrap_or_else(|| self.binary.clone())
+    /// Runs a program until it ends or its bounds run out. Its whole tree is gone after.
+    pub fn run(&self, program: &Program, bounds: &Bounds) -> Result<Finished, Problem> {
+        self.run_with(program, bounds, Streams::default())
     }
 
-    /// Runs a program with nothing on stdin.
-    pub fn run(&self, program: &Program, limit: Duration) -> Result<Finished, Problem> {
-        self.run_with(program, limit, &AtomicBool::new(false), None, None)
-    }
-
-    /// Runs this program's own hidden subcommand on `input`, and gives its stdout as a file.
-    pub fn run_self(
+    pub fn run_with(
         &self,
-        command: &str,
-        input: &[u8],
-        limit: Duration,
-    ) -> Result<(Finished, File), Problem> {
-        let scratch = || tempfile::tempfile().doing("create", Path::new("a temporary file"));
-        let (mut stdin, mut stdout) = (scratch()?, scratch()?);
-        stdin
-            .write_all(input)
-            .and_then(|()| stdin.rewind())
-            .doing("write", Path::new("a temporary file"))?;
-        let program = Program {
+        program: &Program,
+        bounds: &Bounds,
+        streams: Streams<'_>,
+    ) -> Result<Finished, Problem> {
+        if let Some(interruption) = bounds.interruption() {
+            return Ok(Finished {
+                interruption: Some(interruption),
+                ..Finished::default()
+            });
+        }
+        let mut helper = Helper::start(self, program, streams)?;
+        let mut has_exited = false;
+        while !helper.child.is_gone() {
+            for event in helper.wait(TICK).unwrap_or_default() {
+                match event {
+                    Event::NotStarted(reason) => return Err(not_started(&program.path, &reason)),
+                    Event::Signalled if !has_exited => {
+                        helper.finished.interruption = Some(Interruption::Cancelled)
+                    }
+                    Event::Exited(exit) => {
+                        helper.finished.exit = exit;
+                        has_exited = true;
+                    }
+                    _ => {}
+                }
+            }
+            if !has_exited && helper.finished.interruption.is_none() {
+                helper.finished.interruption = bounds.interruption();
+            }
+            if has_exited || helper.finished.interruption.is_some() {
+                helper.child.stop();
+            }
+        }
+
+        for _ in 0..DRAIN_READS {
+            if helper.wait(Duration::ZERO).is_none() {
+                break;
+            }
+        }
+        Ok(helper.finished)
+    }
+
+    /// The program for one of the binary's own hidden subcommands.
+    pub fn subcommand(&self, command: &str) -> Program {
+        Program {
             path: self.image(),
             args: vec![command.into()],
             dir: "/".into(),
             ..Program::default()
-        };
-        let finished = self.run_with(
-            &program,
-            limit,
-            &AtomicBool::new(false),
-            Some(&stdin),
-            Some(&stdout),
-        )?;
-        stdout
-            .rewind()
-            .doing("read", Path::new("a temporary file"))?;
-        Ok((finished, stdout))
-    }
-
-    /// Runs a program until it ends, its time is up or `unwanted` is set. Its whole tree is gone after.
-    pub fn run_with(
-        &self,
-        program: &Program,
-        limit: Duration,
-        unwanted: &AtomicBool,
-        stdin: Option<&File>,
-        stdout: Option<&File>,
-    ) -> Result<Finished, Problem> {
-        let mut child = Child::new(self)?;
-        let mut start = || {
-            let (null, (out, out_end), (err, err_end)) =
-                (File::open("/dev/null")?, io::pipe()?, io::pipe()?);
-            let stdout = stdout.map_or(out_end.as_fd(), File::as_fd);
-            child.start(
-                program,
-                [stdin.unwrap_or(&null).as_fd(), stdout, err_end.as_fd()],
-            )?;
-            io::Result::Ok(vec![(out, true), (err, false)])
-        };
-        let mut pipes = start().doing("start", &program.path)?;
-        let (mut finished, deadline, mut exited, mut gone) =
-            (Finished::default(), Instant::now() + limit, false, false);
-        let mut buffer = vec![0; 64 << 10];
-        loop {
-            let mut fds: Vec<_> = pipes
-                .iter()
-                .map(|(pipe, _)| (pipe.as_fd(), PollFlags::IN))
-                .collect();
-            fds.extend((!gone).then(|| (child.as_fd(), PollFlags::IN)));
-            let ready = poll(&fds, Some(if gone { Duration::ZERO } else { TICK }));
-            if gone && (!ready.contains(&true) || Instant::now() > deadline + super::STOP_LIMIT) {
-                return Ok(finished);
-            }
-            let mut ready = ready.into_iter();
-            pipes.retain_mut(|(pipe, is_stdout)| {
-                if ready.next() != Some(true) {
-                    return true;
-                }
-                let read = pipe.read(&mut buffer).unwrap_or(0);
-                finished.keep(&buffer[..read], *is_stdout);
-                read > 0
-            });
-            let overdue = !gone
-                && child
-                    .deadline()
-                    .is_some_and(|deadline| Instant::now() > deadline);
-            let events = if ready.next() == Some(true) {
-                child.events()
-            } else {
-                Vec::from_iter(overdue.then(|| child.abandon()))
-            };
-            for event in events {
-                match event {
-                    Event::Started(_) => {}
-                    Event::NotStarted(reason) => {
-                        finished.cut_short =
-                            Some(format!("cannot start {}: {reason}", program.path.display()))
-                    }
-                    Event::Exited(exit) => (finished.exit, exited) = (exit, true),
-                    Event::Gone { .. } => gone = true,
-                }
-            }
-            if !exited && finished.cut_short.is_none() {
-                finished.timed_out = Instant::now() > deadline;
-                let late = finished
-                    .timed_out
-                    .then(|| format!("it did not end within {}", duration::format(limit)));
-                finished.cut_short = late.or_else(|| {
-                    unwanted
-                        .load(Ordering::Relaxed)
-                        .then(|| "it was stopped".into())
-                });
-            }
-            if !gone && (exited || finished.cut_short.is_some()) {
-                child.stop();
-            }
         }
     }
 }
 
-impl Finished {
-    fn keep(&mut self, bytes: &[u8], is_stdout: bool) {
-        if is_stdout {
-            self.stdout
-                .extend(&bytes[..bytes.len().min(STDOUT_LIMIT - self.stdout.len())]);
-        } else {
-            self.stderr.extend(bytes);
-            self.stderr
-                .drain(..self.stderr.len().saturating_sub(STDERR_LIMIT));
+struct Helper {
+    child: Child,
+    /// Each is `None` after its end.
+    stdout: Option<PipeReader>,
+    stderr: Option<PipeReader>,
+    finished: Finished,
+}
+
+impl Helper {
+    fn start(runner: &Runner, program: &Program, streams: Streams<'_>) -> Result<Self, Problem> {
+        let no_streams = |error| Problem::system("open a program's streams", &error);
+        let null = File::open("/dev/null").map_err(no_streams)?;
+        let (stdout, stdout_end) = io::pipe().map_err(no_streams)?;
+        let (stderr, stderr_end) = io::pipe().map_err(no_streams)?;
+        let stdio = [
+            streams.stdin.unwrap_or(&null).as_fd(),
+            streams.stdout.map_or(stdout_end.as_fd(), File::as_fd),
+            stderr_end.as_fd(),
+        ];
+        Ok(Self {
+            child: Child::start(runner, program, stdio)?,
+            stdout: Some(stdout),
+            stderr: Some(stderr),
+            finished: Finished::default(),
+        })
+    }
+
+    /// Waits for output or for the keeper, and gives its events. `None` says that nothing came.
+    fn wait(&mut self, timeout: Duration) -> Option<Vec<Event>> {
+        let mut poll = Poll::default();
+        let stdout = poll.readable(fd_of(&self.stdout));
+        let stderr = poll.readable(fd_of(&self.stderr));
+        let keeper = poll.readable((!self.child.is_gone()).then(|| self.child.as_fd()));
+        let ready = poll.wait(Some(timeout));
+
+        if ready.has(stdout) {
+            let kept = &mut self.finished.stdout;
+            read_into(&mut self.stdout, kept);
+            kept.truncate(STDOUT_LIMIT);
         }
+        if ready.has(stderr) {
+            let kept = &mut self.finished.stderr;
+            read_into(&mut self.stderr, kept);
+            kept.drain(..kept.len().saturating_sub(STDERR_LIMIT));
+        }
+        let events = self.child.events(ready.has(keeper));
+        (!ready.is_empty()).then_some(events)
+    }
+}
+
+fn fd_of(pipe: &Option<PipeReader>) -> Option<BorrowedFd<'_>> {
+    pipe.as_ref().map(AsFd::as_fd)
+}
+
+/// Reads once, and closes the pipe at its end.
+fn read_into(pipe: &mut Option<PipeReader>, kept: &mut Vec<u8>) {
+    let Some(reader) = pipe else { return };
+    let mut buffer = [0; READ_SIZE];
+    match reader.read(&mut buffer) {
+        Ok(read @ 1..) => kept.extend(&buffer[..read]),
+        _ => *pipe = None,
     }
 }

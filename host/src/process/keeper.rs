@@ -1,110 +1,242 @@
 //! The keeper process. It starts neither wasmtime nor tokio.
 
-use std::io::{self, BufReader, Read, Write};
+use std::fs;
+use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
-use rustix::event::PollFlags;
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 
-use super::wire::{self, Exit, Report};
-use super::{GRACE, KILL_LIMIT, Program, on_signals, poll, release_streams, tree};
+use super::wire::{self, Exit, Order, Report};
+use super::{GRACE, KILL_LIMIT, Poll, Program, on_signals, tree};
 use crate::base::text;
 
 /// The hidden subcommand.
 pub const COMMAND: &str = "__keeper";
+/// How often a tree that is being ended is looked at.
+const STOP_TICK: Duration = Duration::from_millis(20);
 
 pub fn main() -> ExitCode {
-    let socket = io::stdin()
-        .as_fd()
-        .try_clone_to_owned()
-        .map(UnixStream::from);
-    socket.map_or(ExitCode::FAILURE, |socket| {
-        exit_code(&socket, keep(&socket)).into()
-    })
-}
-
-/// Makes a keeper of a process that was forked off the launcher, and gives its exit code.
-pub(super) fn take_over(socket: &UnixStream) -> u8 {
-    let let_go = release_streams().and_then(|()| std::env::set_current_dir("/"));
-    exit_code(socket, let_go.and_then(|()| keep(socket)))
-}
-
-fn exit_code(socket: &UnixStream, kept: io::Result<()>) -> u8 {
-    kept.inspect_err(|error| report(socket, &Report::NotStarted(error.to_string())))
-        .map_or(1, |()| 0)
-}
-
-fn keep(mut socket: &UnixStream) -> io::Result<()> {
-    // In a session of its own, Ctrl-C does not reach the tree, and nothing in it can wait on the terminal.
-    rustix::process::setsid()?;
-    tree::adopt_orphans()?;
-    let child_ended = on_signals(&[SIGCHLD], &mut Vec::new())?;
-    let told_to_end = on_signals(&[SIGTERM, SIGINT, SIGHUP], &mut Vec::new())?;
-    let mut orders = BufReader::new(socket);
-    let (program, stdio) = wire::receive(socket, &mut orders)?;
-    let agent = spawn(&program, stdio)?;
-    report(socket, &Report::Started(agent.as_raw_pid().unsigned_abs()));
-
-    // On a busy machine the order to stop arrives with the program, and is in the buffer by now.
-    let mut stopping = (!orders.buffer().is_empty()).then(|| begin_stop(agent));
-    let mut launcher_gone = false;
-    let clean = loop {
-        if reap(socket, agent, program.terminal) && !tree::strays_remain(agent) {
-            break true;
-        }
-        match stopping.map(|since| since.elapsed()) {
-            Some(waited) if waited > GRACE + KILL_LIMIT => break false,
-            Some(waited) if waited > GRACE => tree::signal_all(agent, Signal::KILL),
-            _ => {}
-        }
-        let mut sources = vec![&child_ended, &told_to_end];
-        sources.extend((!launcher_gone).then_some(socket));
-        let fds: Vec<_> = sources
-            .iter()
-            .map(|source| (source.as_fd(), PollFlags::IN))
-            .collect();
-        let ready = poll(&fds, stopping.map(|_| Duration::from_millis(20)));
-        for (index, mut source) in sources
-            .into_iter()
-            .enumerate()
-            .filter(|(index, _)| ready[*index])
-        {
-            launcher_gone |= !matches!(source.read(&mut [0; 64]), Ok(1..));
-            if index > 0 && stopping.is_none() {
-                stopping = Some(begin_stop(agent));
-            }
-        }
+    let Ok(stdin) = io::stdin().as_fd().try_clone_to_owned() else {
+        return ExitCode::FAILURE;
     };
-    let unheard = clean && socket.write_all(line(&Report::Clean).as_bytes()).is_err();
-    if launcher_gone || unheard {
-        for path in &program.litter {
-            let _ = std::fs::remove_file(path).or_else(|_| std::fs::remove_dir_all(path));
+    let socket = UnixStream::from(stdin);
+    match Keeper::new(&socket).and_then(Keeper::serve) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            let _ = send(&socket, &Report::NotStarted(error.to_string()));
+            ExitCode::FAILURE
         }
     }
-    Ok(())
 }
 
-fn begin_stop(agent: Pid) -> Instant {
-    tree::signal_all(agent, Signal::TERM);
-    // A stopped process sees SIGTERM only once it runs again.
-    tree::signal_all(agent, Signal::CONT);
-    Instant::now()
+struct Keeper<'a> {
+    socket: &'a UnixStream,
+    /// Each is readable once its signals have come.
+    child_ended: UnixStream,
+    told_to_end: UnixStream,
+    speaks_version_2: bool,
+    /// Files whose locks must last until the tree is gone, even if the launcher dies first.
+    held: Vec<OwnedFd>,
+    launcher_gone: bool,
+    takes_more: bool,
+}
+
+impl<'a> Keeper<'a> {
+    #[allow(clippy::disallowed_methods, reason = "a keeper has only this variable")]
+    fn new(socket: &'a UnixStream) -> io::Result<Self> {
+        // In a session of its own, Ctrl-C does not reach the tree, and nothing in it can wait on
+        // the terminal.
+        rustix::process::setsid()?;
+        tree::adopt_orphans()?;
+        tree::take_name("keeper");
+        Ok(Self {
+            socket,
+            child_ended: on_signals(&[SIGCHLD], &mut Vec::new())?,
+            told_to_end: on_signals(&[SIGTERM, SIGINT, SIGHUP], &mut Vec::new())?,
+            speaks_version_2: std::env::var_os(wire::OFFER_VARIABLE).is_some(),
+            held: Vec::new(),
+            launcher_gone: false,
+            takes_more: true,
+        })
+    }
+
+    /// Runs programs, one after another, until the launcher has no more.
+    fn serve(mut self) -> io::Result<()> {
+        while self.takes_more && !self.launcher_gone {
+            let mut poll = Poll::default();
+            let orders = poll.readable(self.socket.as_fd());
+            let told_to_end = poll.readable(self.told_to_end.as_fd());
+            let ready = poll.wait(None);
+            if ready.has(orders) {
+                self.obey_while_idle()?;
+            } else if ready.has(told_to_end) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn obey_while_idle(&mut self) -> io::Result<()> {
+        match wire::receive(self.socket)? {
+            Some(Order::Start {
+                program,
+                stdio,
+                already_stopped,
+            }) => self.run(&program, stdio, already_stopped),
+            Some(Order::Hold(files)) => self.held.extend(files),
+            // It was meant for a tree that had just ended by itself.
+            Some(Order::Stop) => {}
+            None => self.launcher_gone = true,
+        }
+        Ok(())
+    }
+
+    fn run(&mut self, program: &Program, stdio: [OwnedFd; 3], already_stopped: bool) {
+        self.takes_more = self.speaks_version_2;
+        if self.takes_more {
+            self.report(&Report::Reusable);
+        }
+        let agent = match spawn(program, stdio) {
+            Ok(agent) => agent,
+            Err(error) => return self.report(&Report::NotStarted(error.to_string())),
+        };
+        self.report(&Report::Started(agent.as_raw_pid().unsigned_abs()));
+
+        let mut tree = Tree {
+            agent,
+            on_terminal: program.terminal,
+            stopping_since: None,
+        };
+        if already_stopped {
+            tree.begin_stop();
+        }
+        if self.tend(&mut tree) {
+            self.report(&Report::Clean);
+        } else {
+            self.takes_more = false;
+        }
+
+        if self.launcher_gone {
+            for path in &program.litter {
+                let _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
+            }
+        }
+    }
+
+    /// Stays with the tree to its end, and says whether all of it is gone.
+    fn tend(&mut self, tree: &mut Tree) -> bool {
+        loop {
+            if self.reap(tree) && !tree::strays_remain(tree.agent) {
+                return true;
+            }
+            if let Some(since) = tree.stopping_since {
+                if since.elapsed() > GRACE + KILL_LIMIT {
+                    return false;
+                }
+                if since.elapsed() > GRACE {
+                    tree::signal_all(tree.agent, Signal::KILL);
+                }
+            }
+            self.wait_for_news(tree);
+        }
+    }
+
+    fn wait_for_news(&mut self, tree: &mut Tree) {
+        let mut poll = Poll::default();
+        let child_ended = poll.readable(self.child_ended.as_fd());
+        let told_to_end = poll.readable(self.told_to_end.as_fd());
+        let orders = poll.readable((!self.launcher_gone).then(|| self.socket.as_fd()));
+        let ready = poll.wait(tree.stopping_since.map(|_| STOP_TICK));
+
+        if ready.has(child_ended) {
+            let _ = self.child_ended.read(&mut [0; 64]);
+        }
+        if ready.has(told_to_end) {
+            let _ = self.told_to_end.read(&mut [0; 64]);
+            self.takes_more = false;
+            if self.speaks_version_2 {
+                self.report(&Report::Signalled);
+            }
+            tree.begin_stop();
+        }
+        if ready.has(orders) {
+            match wire::receive(self.socket) {
+                Ok(Some(Order::Hold(files))) => self.held.extend(files),
+                Ok(Some(_)) => tree.begin_stop(),
+                Ok(None) | Err(_) => {
+                    self.launcher_gone = true;
+                    tree.begin_stop();
+                }
+            }
+        }
+    }
+
+    /// Collects every child that has ended, and says whether none is left.
+    fn reap(&mut self, tree: &Tree) -> bool {
+        let mut options = WaitOptions::NOHANG;
+        if tree.on_terminal {
+            options |= WaitOptions::UNTRACED;
+        }
+        loop {
+            match rustix::process::wait(options) {
+                // There is no shell on its terminal to bring it back after Ctrl-Z.
+                Ok(Some((pid, status))) if status.stopped() => {
+                    let _ = rustix::process::kill_process_group(pid, Signal::CONT);
+                }
+                Ok(Some((pid, status))) if pid == tree.agent => {
+                    let exit = Exit {
+                        code: status.exit_status(),
+                        signal: status.terminating_signal(),
+                    };
+                    self.report(&Report::Exited(exit));
+                }
+                Ok(Some(_)) | Err(Errno::INTR) => {}
+                Ok(None) => return false,
+                Err(_) => return true,
+            }
+        }
+    }
+
+    /// A launcher that is gone while the tree lives shows in the next read, which ends the tree.
+    fn report(&mut self, report: &Report) {
+        let is_last = matches!(report, Report::Clean | Report::NotStarted(_));
+        if send(self.socket, report).is_err() && is_last {
+            self.launcher_gone = true;
+        }
+    }
+}
+
+/// A program and all that it has started.
+struct Tree {
+    agent: Pid,
+    on_terminal: bool,
+    stopping_since: Option<Instant>,
+}
+
+impl Tree {
+    fn begin_stop(&mut self) {
+        if self.stopping_since.is_some() {
+            return;
+        }
+        tree::signal_all(self.agent, Signal::TERM);
+        // A stopped process sees SIGTERM only once it runs again.
+        tree::signal_all(self.agent, Signal::CONT);
+        self.stopping_since = Some(Instant::now());
+    }
 }
 
 fn spawn(program: &Program, [stdin, stdout, stderr]: [OwnedFd; 3]) -> io::Result<Pid> {
     let mut command = Command::new(&program.path);
-    command
-        .args(&program.args)
-        .env_clear()
-        .envs(&program.env)
-        .current_dir(&program.dir);
+    command.args(&program.args).current_dir(&program.dir);
+    command.env_clear().envs(&program.env);
     command.stdin(stdin).stdout(stdout).stderr(stderr);
+
     let terminal = program.terminal;
     let prepare = move || {
         rustix::process::setsid()?;
@@ -118,40 +250,7 @@ fn spawn(program: &Program, [stdin, stdout, stderr]: [OwnedFd; 3]) -> io::Result
     Ok(Pid::from_child(&command.spawn()?))
 }
 
-/// Collects every child that has ended, and says whether none is left.
-fn reap(socket: &UnixStream, agent: Pid, terminal: bool) -> bool {
-    let options = if terminal {
-        WaitOptions::NOHANG | WaitOptions::UNTRACED
-    } else {
-        WaitOptions::NOHANG
-    };
-    loop {
-        match rustix::process::wait(options) {
-            // There is no shell on its terminal to bring it back after Ctrl-Z.
-            Ok(Some((pid, status))) if status.stopped() => {
-                let _ = rustix::process::kill_process_group(pid, Signal::CONT);
-            }
-            Ok(Some((pid, status))) if pid == agent => {
-                report(
-                    socket,
-                    &Report::Exited(Exit {
-                        code: status.exit_status(),
-                        signal: status.terminating_signal(),
-                    }),
-                );
-            }
-            Ok(Some(_)) | Err(Errno::INTR) => {}
-            Ok(None) => return false,
-            Err(_) => return true,
-        }
-    }
-}
-
-/// A launcher that is gone shows in the next read, so a failed write needs no handling.
-fn report(mut socket: &UnixStream, report: &Report) {
-    let _ = socket.write_all(line(report).as_bytes());
-}
-
-fn line(report: &Report) -> String {
-    text::json(report) + "\n"
+fn send(mut socket: &UnixStream, report: &Report) -> io::Result<()> {
+    let line = text::json(report) + "\n";
+    socket.write_all(line.as_bytes())
 }

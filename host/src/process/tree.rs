@@ -7,58 +7,31 @@ pub use linux::*;
 #[cfg(not(target_os = "linux"))]
 pub use other::*;
 
-/// Which side of a fork this is.
-#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
-pub enum Forked {
-    Parent(Pid),
-    Child,
+pub fn signal_each(pids: &[i32], signal: Signal) {
+    for pid in pids.iter().copied().filter_map(Pid::from_raw) {
+        let _ = rustix::process::kill_process(pid, signal);
+    }
 }
 
 #[cfg(target_os = "linux")]
 mod linux {
     use std::collections::HashMap;
+    use std::fs;
     use std::path::PathBuf;
 
     use super::*;
     use crate::base::files;
 
-    /// Forks. The child shows as `paseka SUBCOMMAND`, so that a `pkill` which is aimed at its parent spares it.
-    ///
-    /// # Safety
-    /// The process must have only one thread.
-    pub unsafe fn fork_as(subcommand: &str) -> Option<Forked> {
-        unsafe extern "C" {
-            /// The C library's pointer to `argv[0]`.
-            static program_invocation_name: *mut u8;
-        }
-        // SAFETY: with one thread, no lock is held in the child.
-        match unsafe { libc::fork() } {
-            ..0 => return None,
-            0 => {}
-            pid => return Pid::from_raw(pid).map(Forked::Parent),
-        }
-        let mut title = format!("paseka\0{subcommand}").into_bytes();
-        title.resize(
-            std::env::args_os()
-                .map(|arg| arg.len() + 1)
-                .sum::<usize>()
-                .saturating_sub(1),
-            0,
-        );
-        // SAFETY: the kernel lays the arguments out one after another, each with its NUL, in writable memory
-        // that nothing else reads from here on. The name is a C string.
-        unsafe {
-            program_invocation_name.copy_from(title.as_ptr(), title.len());
-            libc::prctl(libc::PR_SET_NAME, c"keeper".as_ptr());
-        }
-        Some(Forked::Child)
+    /// Gives this process another name, so that `pkill -9 paseka` leaves it to end its tree.
+    pub fn take_name(name: &str) {
+        let _ = fs::write("/proc/self/comm", name);
     }
 
-    /// Makes every orphan below this process its child, so that having no children proves the tree gone.
+    /// Makes every orphan below this process its child, so that having no children proves the tree
+    /// gone.
     pub fn adopt_orphans() -> std::io::Result<()> {
-        Ok(rustix::process::set_child_subreaper(Some(
-            rustix::process::getpid(),
-        ))?)
+        let own = rustix::process::getpid();
+        Ok(rustix::process::set_child_subreaper(Some(own))?)
     }
 
     /// For the child, between fork and exec: die if the keeper is killed.
@@ -70,30 +43,45 @@ mod linux {
 
     /// Signals every descendant of this process, whatever its session or group.
     pub fn signal_all(_agent: Pid, signal: Signal) {
-        let mut children = HashMap::<i32, Vec<i32>>::new();
-        for pid in files::names("/proc".as_ref())
-            .iter()
-            .filter_map(|name| name.parse().ok())
-        {
-            children
-                .entry(parent_of(pid).unwrap_or(0))
-                .or_default()
-                .push(pid);
+        let mut children_of = HashMap::<i32, Vec<i32>>::new();
+        for pid in all_processes() {
+            if let Some(parent) = parent_of(pid) {
+                children_of.entry(parent).or_default().push(pid);
+            }
         }
+
         let mut parents = vec![rustix::process::getpid().as_raw_pid()];
         while let Some(parent) = parents.pop() {
-            for child in children.remove(&parent).unwrap_or_default() {
-                let _ =
-                    Pid::from_raw(child).map(|child| rustix::process::kill_process(child, signal));
-                parents.push(child);
-            }
+            let children = children_of.remove(&parent).unwrap_or_default();
+            signal_each(&children, signal);
+            parents.extend(children);
         }
     }
 
+    /// The other processes that started with this `NAME=value` in their environment.
+    pub fn marked_with(mark: &str) -> Vec<i32> {
+        let own = rustix::process::getpid().as_raw_pid();
+        let is_marked = |pid: &i32| {
+            let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+            environment
+                .split(|byte| *byte == 0)
+                .any(|variable| variable == mark.as_bytes())
+        };
+        let mut pids = all_processes();
+        pids.retain(|pid| *pid != own && is_marked(pid));
+        pids
+    }
+
+    fn all_processes() -> Vec<i32> {
+        let names = files::names("/proc".as_ref());
+        names.iter().filter_map(|name| name.parse().ok()).collect()
+    }
+
     fn parent_of(pid: i32) -> Option<i32> {
-        let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
+        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
         // The name before the fields is in parentheses, and may hold any bytes.
-        let fields = std::str::from_utf8(&stat[memchr::memrchr(b')', &stat)? + 1..]).ok()?;
+        let name_end = memchr::memrchr(b')', &stat)?;
+        let fields = std::str::from_utf8(&stat[name_end + 1..]).ok()?;
         fields.split_whitespace().nth(1)?.parse().ok()
     }
 
@@ -104,7 +92,8 @@ mod linux {
 
     /// A path that runs this very program, even after an upgrade has replaced its file.
     pub fn own_image() -> Option<PathBuf> {
-        Some(PathBuf::from("/proc/self/exe")).filter(|path| path.exists())
+        let path = PathBuf::from("/proc/self/exe");
+        path.exists().then_some(path)
     }
 }
 
@@ -113,10 +102,7 @@ mod linux {
 mod other {
     use super::*;
 
-    /// macOS does not support a fork without an exec.
-    pub unsafe fn fork_as(_subcommand: &str) -> Option<Forked> {
-        None
-    }
+    pub fn take_name(_name: &str) {}
 
     pub fn adopt_orphans() -> std::io::Result<()> {
         Ok(())
@@ -128,6 +114,10 @@ mod other {
 
     pub fn signal_all(agent: Pid, signal: Signal) {
         let _ = rustix::process::kill_process_group(agent, signal);
+    }
+
+    pub fn marked_with(_mark: &str) -> Vec<i32> {
+        Vec::new()
     }
 
     pub fn strays_remain(agent: Pid) -> bool {

@@ -1,222 +1,205 @@
 //! Handling one event, from its arrival to the end of its runs.
 
+use std::fs::File;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use tokio::sync::OwnedSemaphorePermit;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
-use super::nats::consumer::{NAME, PAUSE, Reactor};
-use super::nats::ledger::Account;
+use super::account::Account;
 use super::route::{Held, Job, Router};
-use crate::base::problem::{Findings, Problem};
+use super::{Backend, REACTOR, invites};
+use crate::base::bounds::Cancel;
+use crate::base::problem::{Error, Problem};
 use crate::base::text;
-use crate::model::event::{Event, KILL};
-use crate::model::event_input as input;
-use crate::queue::invites;
-use crate::run::control;
-use crate::{Colony, Outcome, Status};
+use crate::model::event::Event;
+use crate::model::outcome::{Outcome, Status};
+use crate::plan::Colony;
+use crate::run::{self, control};
 
-/// How often a waiting dispatch looks whether its trace is free, and a live one whether it is killed.
+/// How often a waiting dispatch looks whether its trace is free.
 const LOOK: Duration = Duration::from_millis(200);
-
-/// A run that takes its reactor down must not do so for ever.
+/// Between tries to reach the back end.
+const RETRY_PAUSE: Duration = Duration::from_secs(1);
+/// A run that takes its reactor down, or is always refused, must not be started for ever.
 const MOST_STARTS: u64 = 5;
 
-impl Reactor {
-    /// `stored` is the event's place in the stream, and when it got there, in Unix nanoseconds.
-    pub(super) async fn handle(
+pub(super) struct Dispatcher<B> {
+    pub colony: Colony,
+    pub backend: B,
+    pub slots: Arc<Semaphore>,
+    /// Turns true when this reactor is told to end.
+    pub ending: watch::Receiver<bool>,
+}
+
+impl<B: Backend> Dispatcher<B> {
+    /// Puts an event on disk, unless it is there. A kill takes effect here.
+    pub async fn receive(self: &Arc<Self>, event: Event) -> Result<(), Problem> {
+        self.blocking(move |colony| {
+            let log = colony.store.log(&event.trace_id, &event.agent_id, false)?;
+            log.publish_once(event.clone())?;
+            control::obey_kill(&colony.store, &event);
+            Ok(())
+        })
+        .await?
+    }
+
+    /// An error says that the event must be delivered again.
+    pub async fn handle(
         self: &Arc<Self>,
-        body: &[u8],
-        stored: Option<(u64, i128)>,
+        event: Event,
         slot: OwnedSemaphorePermit,
     ) -> Result<(), Problem> {
-        let Some(event) = self.receive(body, stored).await? else {
-            return Ok(());
-        };
+        self.receive(event.clone()).await?;
         let cause = event.clone();
         let jobs = self
             .blocking(move |colony| consider(colony, &cause))
-            .await?;
+            .await??;
         if jobs.is_empty() {
-            let _ = self.bus.drain().await;
+            let _ = self.backend.drain_outbox().await;
             return Ok(());
         }
-        // Waiting for the trace takes no slot, so that a busy trace does not hold up the others.
-        let trace_id = event.trace_id.clone();
-        let mut turn = std::pin::pin!(self.turn(trace_id));
-        let (_turn, _slot) = match tokio::time::timeout(LOOK, &mut turn).await {
-            Ok(turn) => (turn?, slot),
-            Err(_) => {
-                drop(slot);
-                let turn = self.unless_ending(turn).await??;
-                (
-                    turn,
-                    self.unless_ending(self.slots.clone().acquire_owned())
-                        .await?
-                        .map_err(|error| Problem::new(error.to_string()))?,
-                )
-            }
-        };
+
+        let _turn_and_slot = self.wait_for_trace(&event.trace_id, slot).await?;
         for job in jobs {
             self.dispatch(&event, job).await?;
         }
         Ok(())
     }
 
-    /// Reads an event and puts it on disk, since it may come from a program that only knows the bus.
-    /// A kill takes effect here. `None` is a message that is no event.
-    pub(super) async fn receive(
+    /// A long wait gives its slot up, so that a busy trace does not hold up the others.
+    async fn wait_for_trace(
         self: &Arc<Self>,
-        body: &[u8],
-        stored: Option<(u64, i128)>,
-    ) -> Result<Option<Event>, Problem> {
-        let checked = input::parse(&String::from_utf8_lossy(body), None, None);
-        let Ok(mut event) = checked.inspect_err(|invalid| {
-            tracing::warn!(
-                "a message on the bus is skipped: {}",
-                text::one_line(&text::json(&invalid.details), 300)
-            )
-        }) else {
-            return Ok(None);
-        };
-        let own = serde_json::from_slice::<Event>(body).ok();
-        event.id = own
-            .as_ref()
-            .map(|own| own.id.clone())
-            .filter(|id| !id.is_empty())
-            .unwrap_or_else(|| match stored.filter(|_| event.payload.kind != KILL) {
-                Some((sequence, time)) => format!("{sequence}-{time}"),
-                // A kill arrives twice, and only once with its place in the stream.
-                None => crate::adapter::sha256(body)[..24].into(),
-            });
-        let stored_at = stored.and_then(|(_, time)| Timestamp::from_nanosecond(time).ok());
-        event.created_at = own
-            .map(|own| own.created_at)
-            .filter(|at| *at > Timestamp::UNIX_EPOCH)
-            .or(stored_at)
-            .unwrap_or(event.created_at);
-        self.blocking(move |colony| {
-            colony
-                .store
-                .log(&event.trace_id, &event.agent_id, false)?
-                .publish_once(event.clone())?;
-            control::obey_kill(&colony.store, &event);
-            Ok(Some(event))
-        })
-        .await
+        trace_id: &str,
+        slot: OwnedSemaphorePermit,
+    ) -> Result<(File, OwnedSemaphorePermit), Problem> {
+        let mut turn = pin!(self.take_turn(trace_id));
+        if let Ok(turn) = tokio::time::timeout(LOOK, &mut turn).await {
+            return Ok((turn?, slot));
+        }
+        drop(slot);
+        let turn = self.unless_ending(turn).await??;
+        let slot = self
+            .unless_ending(self.slots.clone().acquire_owned())
+            .await?;
+        Ok((turn, slot.map_err(|_| reactor_is_ending())?))
     }
 
     /// Waits until no other run works in the trace, whether a reactor or a person started it.
-    async fn turn(self: &Arc<Self>, trace_id: String) -> Result<std::fs::File, Problem> {
-        let own = trace_id.clone();
+    async fn take_turn(self: &Arc<Self>, trace_id: &str) -> Result<File, Problem> {
+        let own_id = trace_id.to_owned();
         let turn = self
-            .blocking(move |colony| colony.store.take_turn(&own, NAME))
-            .await?;
-        let store = &self.colony.store;
-        let is_run = |agent_id: &str| {
-            store
-                .run(&trace_id, agent_id)
-                .meta()
-                .is_none_or(|meta| !meta.interactive)
-        };
-        while store
-            .all_live()
-            .iter()
-            .any(|entry| entry.trace_id == trace_id && is_run(&entry.agent_id))
-        {
+            .blocking(move |colony| colony.store.take_turn(&own_id, REACTOR))
+            .await??;
+        while self.has_live_run(trace_id) {
             tokio::time::sleep(LOOK).await;
         }
         Ok(turn)
     }
 
+    /// A chat does not count.
+    fn has_live_run(&self, trace_id: &str) -> bool {
+        let store = &self.colony.store;
+        let is_chat = |agent_id: &str| {
+            let meta = store.run(trace_id, agent_id).meta();
+            meta.is_some_and(|meta| meta.interactive)
+        };
+        let live = store.all_live();
+        live.iter()
+            .any(|entry| entry.trace_id == trace_id && !is_chat(&entry.agent_id))
+    }
+
     async fn dispatch(self: &Arc<Self>, event: &Event, job: Job) -> Result<(), Problem> {
-        let (trace_id, key) = (&event.trace_id, format!("{}/{}", event.id, job.bee));
-        let mut account = self.persist(|| self.ledger.read(trace_id)).await?;
-        // A task that is announced twice before its run ends, or both announced and released, runs once.
-        let covered = job
-            .task_id
-            .as_ref()
-            .and_then(|task_id| account.tasks.get(task_id))
-            .is_some_and(|ended| *ended > event.created_at || event.agent_id == NAME);
-        if account.done.contains(&key) || covered {
+        let trace_id = &event.trace_id;
+        let key = format!("{}/{}", event.id, job.bee);
+        let mut account = self.persist(|| self.backend.read_account(trace_id)).await?;
+        if account.done.contains(&key) || has_run_since(&account, &job, event) {
             return Ok(());
         }
-        let own = trace_id.clone();
-        let (killed, budget) = self
-            .blocking(move |colony| {
-                Ok(with_router(colony, &own, |router| {
-                    (router.trace.is_killed(), router.budget())
-                }))
-            })
-            .await?;
         let label = text::one_line(
             &format!("{trace_id}: {} for {}", job.bee, event.payload.kind),
             300,
         );
-        let refusal = match account.started.get(&key) {
-            _ if killed => Some("the trace was killed".into()),
-            Some(MOST_STARTS..) => Some(format!(
-                "it was started {MOST_STARTS} times, and each time its reactor ended first"
-            )),
-            None if account.spent() >= budget => Some(format!(
-                "the trace has spent its budget of {budget}; to go on, send `energy.add` and then the event again"
-            )),
-            _ => None,
-        };
-        if let Some(why) = refusal {
+        if let Some(why) = self.reason_not_to_run(trace_id, &account, &key).await? {
             tracing::warn!("{label} does not run: {why}");
             return Ok(());
         }
+
         *account.started.entry(key.clone()).or_default() += 1;
-        self.persist(|| self.ledger.write(trace_id, &account))
+        self.persist(|| self.backend.write_account(trace_id, &account))
             .await?;
         match self.launch(&label, job.clone()).await? {
-            Some(outcome) if outcome.status == Status::Cancelled && *self.ending.borrow() => {
-                return Err(Problem::new("the reactor is ending"));
+            Ok(outcome) if outcome.status == Status::Cancelled && self.is_ending() => {
+                return Err(reactor_is_ending());
             }
-            Some(outcome) => self.conclude(&label, &job, outcome).await?,
-            None => {}
+            Ok(outcome) => self.conclude(&label, &job, outcome).await?,
+            Err(refusal) => {
+                let refused = format!(
+                    "{label} is refused: {}",
+                    text::one_line(&refusal.to_string(), 1000)
+                );
+                if refusal.may_pass() {
+                    return Err(Problem::of(refusal.kind(), refused));
+                }
+                tracing::error!("{refused}");
+            }
         }
+
         account.done.insert(key);
-        account
-            .tasks
-            .extend(job.task_id.map(|task_id| (task_id, Timestamp::now())));
+        if let Some(task_id) = job.task_id {
+            account.tasks.insert(task_id, Timestamp::now());
+        }
         self.settle(trace_id, &account).await
     }
 
-    /// `None` if the launch was refused, which trying again would not change.
-    async fn launch(self: &Arc<Self>, label: &str, job: Job) -> Result<Option<Outcome>, Problem> {
-        let trace_id = job.request.trace.clone().unwrap_or_default();
-        let session = match self
-            .blocking(move |colony| Ok(colony.plan(job.request).and_then(crate::LaunchPlan::start)))
-            .await?
-        {
-            Ok(session) => Arc::new(session),
-            Err(error) => {
-                tracing::error!(
-                    "{label} is refused: {}",
-                    text::one_line(&error.to_string(), 1000)
-                );
-                return Ok(None);
-            }
-        };
-        tracing::info!("{label} runs as {}", session.agent_id());
-        let waited = session.clone();
-        let mut outcome = std::pin::pin!(self.blocking(move |colony| {
-            // A kill that came while the run was starting found nothing to stop.
-            if colony.store.trace(&trace_id).is_killed() {
-                waited.cancel();
-            }
-            Ok(waited.wait())
-        }));
-        match self.unless_ending(&mut outcome).await {
-            Ok(outcome) => outcome.map(Some),
-            Err(_) => {
-                session.cancel();
-                outcome.await.map(Some)
-            }
+    async fn reason_not_to_run(
+        self: &Arc<Self>,
+        trace_id: &str,
+        account: &Account,
+        key: &str,
+    ) -> Result<Option<String>, Problem> {
+        let trace_id = trace_id.to_owned();
+        let router = self
+            .blocking(move |colony| Router::read(colony, &trace_id))
+            .await?;
+        if router.trace.is_killed() {
+            return Ok(Some("the trace was killed".into()));
         }
+        let budget = router.budget();
+        let reason = match account.started.get(key) {
+            Some(MOST_STARTS..) => format!(
+                "it was started {MOST_STARTS} times, and each time it was refused or its reactor \
+                ended first"
+            ),
+            None if account.spent() >= budget => format!(
+                "the trace has spent its budget of {budget}; to go on, send `energy.add` and then \
+                the event again"
+            ),
+            _ => return Ok(None),
+        };
+        Ok(Some(reason))
+    }
+
+    /// Runs the job to its end, and cancels it if the reactor ends first. The inner error is a refusal.
+    async fn launch(
+        self: &Arc<Self>,
+        label: &str,
+        job: Job,
+    ) -> Result<Result<Outcome, Error>, Problem> {
+        let cancel = Cancel::default();
+        let options = run::Options {
+            cancel: cancel.clone(),
+            ..run::Options::default()
+        };
+        let label = label.to_owned();
+        let mut outcome = pin!(self.blocking(move |colony| run_job(colony, &label, job, options)));
+        if let Ok(ended) = self.unless_ending(&mut outcome).await {
+            return ended;
+        }
+        cancel.request_once();
+        outcome.await
     }
 
     async fn conclude(
@@ -225,112 +208,135 @@ impl Reactor {
         job: &Job,
         outcome: Outcome,
     ) -> Result<(), Problem> {
-        let error = outcome
-            .error
-            .as_ref()
-            .map(|error| format!(": {}", text::one_line(error, 300)))
-            .unwrap_or_default();
-        tracing::info!("{label} ended as {}{error}", text::name_of(&outcome.status));
-        let Some(task_id) = job
-            .task_id
-            .clone()
-            .filter(|_| outcome.status == Status::Completed)
-        else {
+        let status = text::name_of(&outcome.status);
+        match &outcome.error {
+            Some(error) => {
+                tracing::info!("{label} ended as {status}: {}", text::one_line(error, 300))
+            }
+            None => tracing::info!("{label} ended as {status}"),
+        }
+
+        let (Some(task_id), Status::Completed) = (job.task_id.clone(), outcome.status) else {
             return Ok(());
         };
         self.blocking(move |colony| {
-            let completion = with_router(colony, &outcome.trace_id, |router| {
-                router.completion(&outcome.trace_id, &task_id, &outcome.agent_id)
-            });
-            send(colony, completion)
+            let router = Router::read(colony, &outcome.trace_id);
+            match router.completion(&outcome.trace_id, &task_id, &outcome.agent_id) {
+                Some(event) => send(colony, event),
+                None => Ok(()),
+            }
         })
-        .await
+        .await?
     }
 
-    /// A run that has ended is written down even by a reactor that is ending, or else it would run again.
+    /// A run that has ended is written down even by a reactor that is ending, or it would run again.
     async fn settle(&self, trace_id: &str, account: &Account) -> Result<(), Problem> {
-        if self.ledger.write(trace_id, account).await.is_err() {
-            self.persist(|| self.ledger.write(trace_id, account))
-                .await?;
+        let write = || self.backend.write_account(trace_id, account);
+        if write().await.is_err() {
+            self.persist(write).await?;
         }
-        let _ = self.bus.drain().await;
+        let _ = self.backend.drain_outbox().await;
         Ok(())
     }
 
-    /// Tries until the server is back.
+    /// Tries until the back end answers again.
     async fn persist<T, F: Future<Output = Result<T, String>>>(
         &self,
         attempt: impl Fn() -> F,
     ) -> Result<T, Problem> {
-        self.unless_ending(async {
+        let keep_trying = async {
             loop {
                 match attempt().await {
                     Ok(value) => return value,
                     Err(reason) => tracing::warn!("waiting for the bus: {reason}"),
                 }
-                tokio::time::sleep(PAUSE).await;
+                tokio::time::sleep(RETRY_PAUSE).await;
             }
-        })
-        .await
+        };
+        self.unless_ending(keep_trying).await
+    }
+
+    pub fn is_ending(&self) -> bool {
+        *self.ending.borrow()
+    }
+
+    pub async fn ended(&self) {
+        let _ = self.ending.clone().wait_for(|ending| *ending).await;
     }
 
     async fn unless_ending<T>(&self, work: impl Future<Output = T>) -> Result<T, Problem> {
         tokio::select! {
             biased;
-            () = self.ended() => Err(Problem::new("the reactor is ending")),
+            () = self.ended() => Err(reactor_is_ending()),
             value = work => Ok(value),
         }
     }
+
+    /// Does work that blocks on a thread of its own.
+    async fn blocking<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Colony) -> T + Send + 'static,
+    ) -> Result<T, Problem> {
+        let dispatcher = self.clone();
+        let done = tokio::task::spawn_blocking(move || work(&dispatcher.colony)).await;
+        done.map_err(|error| Problem::new(error.to_string()))
+    }
+}
+
+fn reactor_is_ending() -> Problem {
+    Problem::new("the reactor is ending")
+}
+
+/// A task that is announced twice before its run ends, or both announced and released, runs once.
+fn has_run_since(account: &Account, job: &Job, event: &Event) -> bool {
+    let Some(task_id) = &job.task_id else {
+        return false;
+    };
+    let Some(ended) = account.tasks.get(task_id) else {
+        return false;
+    };
+    *ended > event.created_at || event.agent_id == REACTOR
+}
+
+fn run_job(
+    colony: &Colony,
+    label: &str,
+    job: Job,
+    options: run::Options,
+) -> Result<Outcome, Error> {
+    let plan = colony.plan(job.request)?;
+    let trace_id = plan.spec.site.trace_id.clone();
+    let handle = run::start(plan, options)?;
+    tracing::info!("{label} runs as {}", handle.agent_id);
+    // A kill that came before the run was live found nothing to stop.
+    if colony.store.trace(&trace_id).is_killed() {
+        handle.cancel().request_once();
+    }
+    Ok(handle.wait())
 }
 
 /// Does all that an event calls for short of running bees, and gives those runs.
 fn consider(colony: &Colony, event: &Event) -> Result<Vec<Job>, Problem> {
+    let trace_id = &event.trace_id;
     invites::auto::on_event(colony, event)?;
-    let sender = colony
-        .store
-        .run(&event.trace_id, &event.agent_id)
-        .meta()
-        .map(|meta| meta.bee);
-    let (released, jobs) = with_router(colony, &event.trace_id, |router| {
-        (
-            router.released(event),
-            router.jobs(event, sender.as_deref()),
-        )
-    });
-    send(colony, released)?;
-    match &jobs {
-        Err(Held::Waits(why)) => tracing::info!("{}: {}", event.trace_id, text::one_line(why, 300)),
-        Err(Held::Never(why)) => {
-            tracing::warn!(
-                "{}: a task does not run: {}",
-                event.trace_id,
-                text::one_line(why, 300)
-            )
-        }
-        Ok(_) => {}
+    let router = Router::read(colony, trace_id);
+    for released in router.released(event) {
+        send(colony, released)?;
     }
-    Ok(jobs.unwrap_or_default())
+
+    let sender = colony.store.run(trace_id, &event.agent_id).meta();
+    match router.jobs(event, sender.as_ref().map(|meta| meta.bee.as_str())) {
+        Ok(jobs) => return Ok(jobs),
+        Err(Held::Waits(why)) => tracing::info!("{trace_id}: {}", text::one_line(&why, 300)),
+        Err(Held::Never(why)) => tracing::warn!(
+            "{trace_id}: a task does not run: {}",
+            text::one_line(&why, 300)
+        ),
+    }
+    Ok(Vec::new())
 }
 
-fn with_router<T>(colony: &Colony, trace_id: &str, ask: impl FnOnce(&Router<'_>) -> T) -> T {
-    let bees: Vec<_> = colony
-        .bees()
-        .iter()
-        .filter_map(|role| colony.config.bee(role, &mut Findings::default()))
-        .collect();
-    ask(&Router {
-        bees: &bees,
-        defaults: &colony.config.manifest.defaults,
-        trace: &colony.store.trace(trace_id),
-    })
-}
-
-fn send(colony: &Colony, events: impl IntoIterator<Item = Event>) -> Result<(), Problem> {
-    events.into_iter().try_for_each(|event| {
-        colony
-            .store
-            .log(&event.trace_id, NAME, true)?
-            .publish_once(event)
-            .map(drop)
-    })
+fn send(colony: &Colony, event: Event) -> Result<(), Problem> {
+    let log = colony.store.log(&event.trace_id, REACTOR, true)?;
+    log.publish_once(event)
 }

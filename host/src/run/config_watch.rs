@@ -1,17 +1,14 @@
 //! Noticing that a colony's configuration changed during a run. An agent can edit its own bee.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
-use std::fs;
-use std::os::unix::fs::MetadataExt;
+use std::fs::{self, DirEntry};
 use std::path::{Path, PathBuf};
 
+use crate::base::files::Stamp;
 use crate::config::DIR;
 
 const NOT_CONFIGURATION: [&str; 3] = ["runs", "worktrees", "cache"];
-
-/// A file's change time cannot be set back, so this shows every write without reading the file.
-type Stamp = (u64, u64, i64, i64);
 
 pub struct ConfigWatch {
     root: PathBuf,
@@ -29,45 +26,44 @@ impl ConfigWatch {
     /// The files that were changed, added or removed, relative to the root.
     pub fn changed(&self) -> Vec<PathBuf> {
         let after = stamps(&self.root);
-        let differing = after
-            .keys()
-            .chain(self.before.keys().filter(|path| !after.contains_key(*path)))
-            .filter(|path| self.before.get(*path) != after.get(*path));
-        let mut changed: Vec<PathBuf> = differing
-            .map(|path| path.to_string_lossy().as_ref().into())
-            .collect();
-        changed.sort();
-        changed
+        let mut changed = BTreeSet::new();
+        for path in self.before.keys().chain(after.keys()) {
+            if self.before.get(path) != after.get(path) {
+                // The outcome is JSON, which has no room for a name that is not UTF-8.
+                changed.insert(PathBuf::from(path.to_string_lossy().into_owned()));
+            }
+        }
+        changed.into_iter().collect()
     }
 }
 
 fn stamps(root: &Path) -> BTreeMap<OsString, Stamp> {
-    let (mut stamps, mut dirs) = (BTreeMap::new(), vec![PathBuf::from(DIR)]);
+    let mut stamps = BTreeMap::new();
+    let mut dirs = vec![PathBuf::from(DIR)];
     while let Some(dir) = dirs.pop() {
-        for entry in fs::read_dir(root.join(&dir))
-            .into_iter()
-            .flatten()
-            .flatten()
-        {
-            let (name, Ok(kind)) = (entry.file_name(), entry.file_type()) else {
-                continue;
-            };
-            if dir.as_os_str() == DIR && NOT_CONFIGURATION.iter().any(|skipped| name == *skipped) {
+        let Ok(entries) = fs::read_dir(root.join(&dir)) else {
+            continue;
+        };
+        for entry in entries.flatten() {
+            let name = entry.file_name();
+            if dir.as_os_str() == DIR && NOT_CONFIGURATION.iter().any(|other| name == *other) {
                 continue;
             }
-            if kind.is_dir() {
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 dirs.push(dir.join(name));
-            } else if let Ok(file) = if kind.is_symlink() {
-                entry.path().metadata()
-            } else {
-                entry.metadata()
-            } {
-                stamps.insert(
-                    dir.join(name).into(),
-                    (file.ino(), file.len(), file.ctime(), file.ctime_nsec()),
-                );
+            } else if let Some(stamp) = stamp(&entry) {
+                stamps.insert(dir.join(name).into(), stamp);
             }
         }
     }
     stamps
+}
+
+/// For a link it is that of the file behind it, which is what the colony reads.
+fn stamp(entry: &DirEntry) -> Option<Stamp> {
+    let metadata = entry.metadata().ok()?;
+    if metadata.is_symlink() {
+        return Stamp::of(&entry.path());
+    }
+    Some(Stamp::new(&metadata))
 }

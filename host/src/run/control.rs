@@ -10,11 +10,15 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::shared::Shared;
+use super::shared::{Note, Shared};
 use super::terminal::{Size, Terminal};
-use crate::base::problem::Problem;
-use crate::base::{lock, text};
+use super::{Run, relay};
+use crate::base::bounds::TICK;
+use crate::base::problem::{Doing, Kind, Problem};
+use crate::base::{text, threads};
 use crate::model::event::{Event, KILL};
+use crate::plan::Spec;
+use crate::process::is_readable;
 use crate::store::Store;
 use crate::store::live::Entry;
 
@@ -23,12 +27,17 @@ const CALL_LIMIT: u64 = 8 << 20;
 const READY_LIMIT: Duration = Duration::from_secs(120);
 /// How long a launcher may take over a call that needs nothing from the agent.
 const ANSWER_LIMIT: Duration = Duration::from_secs(10);
+/// How often to look for events that could not come through the socket.
+const RELAY_PAUSE: Duration = Duration::from_millis(250);
 
 /// One line from a client. The answer is one line too.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Call {
+    /// A person's request. Repeating it also ends what follows the agent.
     Stop,
+    /// The trace was killed. That may be said many times, and counts once.
+    Kill,
     Say(String),
     /// Masks the run's secrets in a line of JSON, for `event emit`.
     Hide(String),
@@ -44,115 +53,166 @@ pub(super) struct Server {
     closed: Arc<AtomicBool>,
 }
 
+/// What calls are answered from.
+#[derive(Clone)]
+struct Service {
+    spec: Arc<Spec>,
+    shared: Arc<Shared>,
+    terminal: Option<Arc<Terminal>>,
+}
+
 impl Server {
-    pub fn start(
-        socket: &Path,
-        shared: Arc<Shared>,
-        terminal: Option<Arc<Terminal>>,
-    ) -> io::Result<Self> {
-        let (listener, closed) = (
-            UnixListener::bind(socket)?,
-            Arc::new(AtomicBool::new(false)),
-        );
+    pub fn start(run: &Run, socket: &Path) -> Result<Self, Problem> {
+        let listener = UnixListener::bind(socket).doing("listen on", socket)?;
+        let closed = Arc::new(AtomicBool::new(false));
         let server = Self {
             socket: socket.into(),
             closed: closed.clone(),
         };
-        let listen = move || {
-            for stream in listener
-                .incoming()
-                .take_while(|_| !closed.load(Ordering::SeqCst))
-            {
-                let (shared, terminal) = (shared.clone(), terminal.clone());
-                let served = stream.and_then(|stream| {
-                    thread::Builder::new()
-                        .spawn(move || serve(stream, &shared, terminal.as_deref()))
-                });
-                if served.is_err() {
-                    // Out of descriptors or threads, and the same client is still waiting.
-                    thread::sleep(Duration::from_millis(50));
-                }
-            }
+        let service = Service {
+            spec: run.spec.clone(),
+            shared: run.shared.clone(),
+            terminal: run.terminal.clone(),
         };
-        thread::Builder::new()
-            .name("paseka-control".into())
-            .spawn(listen)
-            .map(|_| server)
+        threads::spawn("paseka-control", move || service.listen(&listener, &closed))?;
+        Ok(server)
     }
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
         self.closed.store(true, Ordering::SeqCst);
+        // This wakes the listener.
         let _ = UnixStream::connect(&self.socket);
     }
 }
 
-fn serve(stream: UnixStream, shared: &Shared, terminal: Option<&Terminal>) -> io::Result<()> {
-    let (mut reader, mut line) = (BufReader::new(stream.try_clone()?), String::new());
-    reader.by_ref().take(CALL_LIMIT).read_line(&mut line)?;
-    let answer = |answer: Answer| (&stream).write_all((text::json(&answer) + "\n").as_bytes());
-    match (serde_json::from_str(&line), terminal) {
-        (Ok(Call::Stop), _) => answer(Ok(String::new())).map(|()| shared.cancel()),
-        (Ok(Call::Hide(line)), _) => {
-            answer(Ok(lock(&shared.secrets).hide_lines(&line).into_owned()))
-        }
-        (Ok(Call::Say(text)), _) => {
-            let deadline = Instant::now() + READY_LIMIT;
-            while shared.steerable
-                && !shared.is_ready()
-                && !shared.has_ended()
-                && Instant::now() < deadline
-            {
-                thread::sleep(Duration::from_millis(20));
+impl Service {
+    fn listen(&self, listener: &UnixListener, closed: &AtomicBool) {
+        loop {
+            let has_client = is_readable(listener, Some(RELAY_PAUSE));
+            if closed.load(Ordering::SeqCst) {
+                return;
             }
-            answer(shared.supplement(&text).map(|()| String::new()))
+            for warning in relay::publish_waiting(&self.spec, &self.shared) {
+                self.shared.send(Note::Warning(warning));
+            }
+            if has_client && self.accept(listener).is_err() {
+                // Out of descriptors or threads, and the same client may still be waiting.
+                thread::sleep(TICK);
+            }
         }
-        (Ok(Call::Attach(size)), Some(terminal)) => {
-            answer(Ok(String::new())).and_then(|()| terminal.attach(stream, reader, size))
+    }
+
+    fn accept(&self, listener: &UnixListener) -> io::Result<()> {
+        let (stream, _) = listener.accept()?;
+        let service = self.clone();
+        thread::Builder::new().spawn(move || service.serve(stream))?;
+        Ok(())
+    }
+
+    fn serve(&self, stream: UnixStream) -> io::Result<()> {
+        let mut reader = BufReader::new(stream.try_clone()?);
+        let mut line = String::new();
+        reader.by_ref().take(CALL_LIMIT).read_line(&mut line)?;
+        let Ok(call) = serde_json::from_str(&line) else {
+            let reason = "the launcher does not know this call, or it is over 8 MiB";
+            return send_line(&stream, &Answer::Err(reason.into()));
+        };
+
+        let done = Answer::Ok(String::new());
+        match (call, &self.terminal) {
+            // The answer goes first, since the caller may be one of the run's own processes.
+            (Call::Stop, _) => {
+                let answered = send_line(&stream, &done);
+                self.shared.cancel.request();
+                answered
+            }
+            (Call::Kill, _) => {
+                let answered = send_line(&stream, &done);
+                self.shared.cancel.request_once();
+                answered
+            }
+            (Call::Hide(json), _) => {
+                let hidden = self.spec.secrets.hide_lines(&json);
+                send_line(&stream, &Answer::Ok(hidden.into_owned()))
+            }
+            (Call::Say(text), _) => send_line(&stream, &self.say(&text)),
+            (Call::Attach(size), Some(terminal)) => {
+                send_line(&stream, &done)?;
+                terminal.attach(stream, reader, size)
+            }
+            (Call::Attach(_), None) => {
+                let reason = "it is not a chat; use `paseka session follow`";
+                send_line(&stream, &Answer::Err(reason.into()))
+            }
         }
-        (Ok(Call::Attach(_)), None) => {
-            answer(Err("it is not a chat; use `paseka session follow`".into()))
+    }
+
+    fn say(&self, text: &str) -> Answer {
+        let shared = &self.shared;
+        let deadline = Instant::now() + READY_LIMIT;
+        let is_starting = || shared.steerable && !shared.takes_supplements() && !shared.has_ended();
+        while is_starting() && Instant::now() < deadline {
+            thread::sleep(TICK);
         }
-        (Err(_), _) => answer(Err(
-            "the launcher does not know this call, or it is over 8 MiB".into(),
-        )),
+        shared.supplement(text)?;
+        Ok(String::new())
     }
 }
 
-/// Makes a call to a live run. It gives the answer and the connection.
-pub fn call(entry: &Entry, call: &Call) -> Result<(String, BufReader<UnixStream>), Problem> {
-    let exchange = || {
-        let mut stream = UnixStream::connect(&entry.socket)?;
-        stream.set_read_timeout(Some(ANSWER_LIMIT).filter(|_| !matches!(call, Call::Say(_))))?;
-        stream.write_all((text::json(call) + "\n").as_bytes())?;
-        let (mut reader, mut line) = (BufReader::new(stream), String::new());
-        reader.read_line(&mut line)?;
-        reader.get_ref().set_read_timeout(None)?;
-        io::Result::Ok((
-            serde_json::from_str(&line).unwrap_or(Answer::Err("the run ended first".into())),
-            reader,
-        ))
-    };
-    let unreachable = |error| {
-        Problem::new(format!(
-            "cannot reach the session {}: {error}",
-            entry.agent_id
-        ))
+fn send_line(mut stream: &UnixStream, value: &impl Serialize) -> io::Result<()> {
+    stream.write_all((text::json(value) + "\n").as_bytes())
+}
+
+/// What a launcher answered, and the connection, which stays open.
+pub struct Reply {
+    pub text: String,
+    pub connection: BufReader<UnixStream>,
+}
+
+/// Makes a call to a live run.
+pub fn call(entry: &Entry, call: &Call) -> Result<Reply, Problem> {
+    let id = &entry.agent_id;
+    let reply = exchange(&entry.socket, call).map_err(|error| {
+        Problem::of(
+            Kind::Unreachable,
+            format!("cannot reach the session {id}: {error}"),
+        )
         .hint("only the user who started it can, on the same machine")
-    };
-    let (answer, reader) = exchange().map_err(unreachable)?;
-    answer
-        .map(|answer| (answer, reader))
-        .map_err(|reason| Problem::new(format!("the session {} refuses: {reason}", entry.agent_id)))
+    })?;
+    let answer =
+        serde_json::from_str(&reply.text).unwrap_or(Answer::Err("the run ended first".into()));
+    match answer {
+        Ok(text) => Ok(Reply { text, ..reply }),
+        Err(reason) => Err(Problem::new(format!("the session {id} refuses: {reason}"))),
+    }
+}
+
+/// The reply's text is the line as it came.
+fn exchange(socket: &Path, call: &Call) -> io::Result<Reply> {
+    let stream = UnixStream::connect(socket)?;
+    if !matches!(call, Call::Say(_)) {
+        stream.set_read_timeout(Some(ANSWER_LIMIT))?;
+    }
+    send_line(&stream, call)?;
+
+    let mut connection = BufReader::new(stream);
+    let mut text = String::new();
+    connection.read_line(&mut text)?;
+    connection.get_ref().set_read_timeout(None)?;
+    Ok(Reply { text, connection })
 }
 
 /// If the event is a kill, cancels the live runs of its trace.
 pub fn obey_kill(store: &Store, event: &Event) {
-    let live = (event.payload.kind == KILL)
-        .then(|| store.all_live())
-        .into_iter()
-        .flatten();
-    live.filter(|entry| entry.trace_id == event.trace_id)
-        .for_each(|entry| drop(call(&entry, &Call::Stop)));
+    if event.payload.kind != KILL {
+        return;
+    }
+    for entry in store.all_live() {
+        // A launcher of version 1.0 knows only `Stop`.
+        if entry.trace_id == event.trace_id && call(&entry, &Call::Kill).is_err() {
+            let _ = call(&entry, &Call::Stop);
+        }
+    }
 }

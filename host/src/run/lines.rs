@@ -38,14 +38,13 @@ impl Framer {
 
     /// Cuts a line that is too long to wait for, outside any character or secret.
     pub fn force(&mut self, secrets: &Secrets) -> Vec<u8> {
-        let tail = self
-            .pending
-            .iter()
-            .rev()
-            .take(4)
-            .position(|byte| byte & 0xC0 == 0xC0)
+        // The last character may not be whole, so the cut is before its first byte.
+        let starts_a_long_character = |byte: &u8| byte & 0xC0 == 0xC0;
+        let mut last_bytes = self.pending.iter().rev().take(4);
+        let uncertain = last_bytes
+            .position(starts_a_long_character)
             .map_or(0, |back| back + 1);
-        let whole = self.pending.len() - tail;
+        let whole = self.pending.len() - uncertain;
         self.take(whole - secrets.open_end(&self.pending[..whole]))
     }
 

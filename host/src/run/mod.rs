@@ -1,24 +1,61 @@
-//! The run engine: it starts a plan, supervises it to its one outcome, and leaves nothing behind.
+//! The pipeline from a plan to its one outcome.
 //!
-//! Each session has one thread, which polls the agent's pipes, its keeper and its timers.
+//! ```text
+//! Spec → Prepared → Invocation → AttemptReport → Verified → Outcome
+//!                       ↑                            │
+//!                       └───────── next_step ────────┘
+//! ```
+//!
+//! [`pipeline`] has that loop, and each stage has a file. A run is one thread, which polls the
+//! agent's pipes, its keeper and its timers.
 
 mod attempt;
-mod closing;
+mod conclude;
 mod config_watch;
+mod contract;
 pub mod control;
+mod decide;
 mod files;
+mod handle;
+mod http_step;
 mod lines;
 mod patch;
+mod pipeline;
 mod pipes;
+mod post_exec;
+mod prepare;
+mod record;
 mod recorder;
-mod retry;
-mod session;
+mod relay;
+mod report;
+mod scrub;
 mod shared;
-mod start;
 mod steps;
-mod supervisor;
 pub mod terminal;
-mod watchdog;
-pub mod worktree;
+mod verify;
+mod warnings;
+mod worktree;
 
-pub use session::{Messages, Session};
+use std::sync::Arc;
+use std::time::Instant;
+
+pub use handle::{Handle, Options, Transcript, start};
+
+use self::shared::Shared;
+use self::terminal::Terminal;
+use crate::base::bounds::Bounds;
+use crate::plan::Spec;
+use crate::process::Runner;
+
+/// What every stage of a run is given.
+struct Run {
+    spec: Arc<Spec>,
+    /// The run's one deadline and its one cancel signal.
+    bounds: Bounds,
+    /// Has the keepers that serve all of the run's processes.
+    runner: Runner,
+    shared: Arc<Shared>,
+    /// Only a chat has one.
+    terminal: Option<Arc<Terminal>>,
+    launched: Instant,
+}

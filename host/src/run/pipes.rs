@@ -23,8 +23,23 @@ pub struct Pipes {
     stdin: Option<PipeWriter>,
     queue: VecDeque<u8>,
     closing: bool,
-    outputs: [Option<(PipeReader, Framer)>; 2],
+    /// By [`Stream`]. Each is `None` after its end.
+    outputs: [Option<Output>; 2],
     buffer: Vec<u8>,
+}
+
+struct Output {
+    pipe: PipeReader,
+    framer: Framer,
+}
+
+impl Output {
+    fn new(pipe: PipeReader) -> Self {
+        Self {
+            pipe,
+            framer: Framer::default(),
+        }
+    }
 }
 
 /// What a read gave.
@@ -41,21 +56,24 @@ pub enum Got {
 impl Pipes {
     /// The launcher's ends, and the agent's.
     pub fn open() -> io::Result<(Self, [OwnedFd; 3])> {
-        let ((stdin_end, stdin), (stdout, stdout_end), (stderr, stderr_end)) =
-            (io::pipe()?, io::pipe()?, io::pipe()?);
-        [stdin.as_fd(), stdout.as_fd(), stderr.as_fd()]
-            .into_iter()
-            .try_for_each(|fd| rustix::io::ioctl_fionbio(fd, true))?;
-        let outputs = [stdout, stderr].map(|pipe| Some((pipe, Framer::default())));
-        Ok((
-            Self {
-                stdin: Some(stdin),
-                outputs,
-                buffer: vec![0; 64 << 10],
-                ..Self::default()
-            },
-            [stdin_end.into(), stdout_end.into(), stderr_end.into()],
-        ))
+        let (agents_stdin, stdin) = io::pipe()?;
+        let (stdout, agents_stdout) = io::pipe()?;
+        let (stderr, agents_stderr) = io::pipe()?;
+        for own_end in [stdin.as_fd(), stdout.as_fd(), stderr.as_fd()] {
+            rustix::io::ioctl_fionbio(own_end, true)?;
+        }
+        let pipes = Self {
+            stdin: Some(stdin),
+            outputs: [Some(Output::new(stdout)), Some(Output::new(stderr))],
+            buffer: vec![0; 64 << 10],
+            ..Self::default()
+        };
+        let agents_ends = [
+            agents_stdin.into(),
+            agents_stdout.into(),
+            agents_stderr.into(),
+        ];
+        Ok((pipes, agents_ends))
     }
 
     /// Queues bytes for stdin, and says whether there was room.
@@ -74,9 +92,14 @@ impl Pipes {
 
     /// Writes as much as the pipe takes. It fails, once, if the agent has closed its end.
     pub fn flush(&mut self) -> io::Result<()> {
-        while let Some(pipe) = self.stdin.as_mut().filter(|_| !self.queue.is_empty()) {
-            match pipe.write(self.queue.as_slices().0) {
-                Ok(written) => drop(self.queue.drain(..written)),
+        while !self.queue.is_empty()
+            && let Some(pipe) = &mut self.stdin
+        {
+            let (front, _) = self.queue.as_slices();
+            match pipe.write(front) {
+                Ok(written) => {
+                    self.queue.drain(..written);
+                }
                 Err(error)
                     if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) =>
                 {
@@ -95,25 +118,26 @@ impl Pipes {
     }
 
     pub fn drop_stdin(&mut self) {
-        (self.stdin, self.queue) = Default::default();
+        self.stdin = None;
+        self.queue = VecDeque::new();
     }
 
     /// stdin, while there is something to write to it.
     pub fn stdin_fd(&self) -> Option<BorrowedFd<'_>> {
-        self.stdin
-            .as_ref()
-            .filter(|_| !self.queue.is_empty())
-            .map(AsFd::as_fd)
+        if self.queue.is_empty() {
+            return None;
+        }
+        self.stdin.as_ref().map(AsFd::as_fd)
     }
 
     pub fn output_fd(&self, stream: Stream) -> Option<BorrowedFd<'_>> {
         self.outputs[stream as usize]
             .as_ref()
-            .map(|(pipe, _)| pipe.as_fd())
+            .map(|output| output.pipe.as_fd())
     }
 
     pub fn read(&mut self, stream: Stream, secrets: &Secrets) -> Got {
-        let Some((pipe, framer)) = &mut self.outputs[stream as usize] else {
+        let Some(Output { pipe, framer }) = &mut self.outputs[stream as usize] else {
             return Got::Nothing;
         };
         let bytes = match pipe.read(&mut self.buffer) {
@@ -125,27 +149,32 @@ impl Pipes {
             }
             _ => return self.close(stream),
         };
-        match (stream, framer.line_length_with(bytes)) {
-            (Stream::Stdout, length) if length > LINE_LIMIT => {
-                let start = framer.force(secrets);
-                self.outputs[stream as usize] = None;
-                Got::Overflow(start)
+
+        let line_length = framer.line_length_with(bytes);
+        if stream == Stream::Stdout && line_length > LINE_LIMIT {
+            let start = framer.force(secrets);
+            self.outputs[stream as usize] = None;
+            return Got::Overflow(start);
+        }
+        match framer.push(bytes, secrets) {
+            Some(lines) => Got::Lines(lines),
+            None if stream == Stream::Stderr && line_length > STDERR_PIECE => {
+                Got::Lines(framer.force(secrets))
             }
-            (Stream::Stderr, length) if length > STDERR_PIECE => Got::Lines(
-                framer
-                    .push(bytes, secrets)
-                    .unwrap_or_else(|| framer.force(secrets)),
-            ),
-            _ => framer.push(bytes, secrets).map_or(Got::Part, Got::Lines),
+            None => Got::Part,
         }
     }
 
     /// Stops reading a stream, and gives its last line if that had no newline.
     pub fn close(&mut self, stream: Stream) -> Got {
-        let rest = self.outputs[stream as usize]
-            .take()
-            .map(|(_, mut framer)| framer.finish());
-        rest.filter(|rest| !rest.is_empty())
-            .map_or(Got::Nothing, Got::Lines)
+        let Some(mut output) = self.outputs[stream as usize].take() else {
+            return Got::Nothing;
+        };
+        let rest = output.framer.finish();
+        if rest.is_empty() {
+            Got::Nothing
+        } else {
+            Got::Lines(rest)
+        }
     }
 }

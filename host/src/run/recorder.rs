@@ -1,152 +1,208 @@
 //! Writing down what a run says, with its secrets masked.
 
-use std::collections::HashMap;
-use std::fs::File;
-use std::io::Write;
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::pipes::Stream;
+use super::prepare::Prepared;
 use super::shared::Shared;
+use super::warnings::{MOST_OF_A_KIND, Warnings};
+use super::{Run, record};
 use crate::adapter::check;
+use crate::base::environ::Environ;
 use crate::base::problem::{Doing, Problem};
 use crate::base::{files, text};
 use crate::model::message::Message;
-use crate::secret::{Fragments, Secrets};
-use crate::store::RunDir;
-use crate::store::documents::Meta;
+use crate::plan::{Invocation, Spec};
+use crate::secret::Fragments;
+use crate::store::documents::{Meta, Speaker};
+use crate::store::{CappedLog, RunDir};
 
 const STDERR_TAIL: usize = 2048;
-const MOST_WARNINGS: usize = 64;
-const MOST_OPEN_TOOLS: usize = 4096;
+const WARNING_LENGTH: usize = 2048;
 const MEMO_LIMIT: usize = 64 << 10;
+const LOG_LIMIT_VARIABLE: &str = "PASEKA_LOG_LIMIT_MIB";
+const DEFAULT_LOG_LIMIT_MIB: u64 = 256;
 
+/// The one part of a run that changes as the run goes on.
 pub struct Recorder {
-    pub run: RunDir,
+    pub run_dir: RunDir,
     pub meta: Meta,
-    pub secrets: Secrets,
-    pub warnings: Vec<String>,
+    pub warnings: Warnings,
     /// The first write that failed. The run cannot go on without its record.
     pub failure: Option<Problem>,
-    pub tool_used: bool,
     /// The agent has named its session in this attempt.
-    pub session_seen: bool,
+    pub session_named: bool,
+    /// A chat's terminal writes to it too.
+    pub stdout: Arc<CappedLog>,
+    stderr: CappedLog,
+    messages: CappedLog,
+    spec: Arc<Spec>,
     shared: Arc<Shared>,
-    messages: File,
-    stdout: File,
+    /// Lines of `messages.ndjson` that wait for the next flush.
     unwritten: Vec<u8>,
     stderr_tail: String,
     fragments: Fragments,
-    /// Whether the held fragment is reasoning.
-    thinking: bool,
-    tools: HashMap<String, String>,
+    fragments_are_thinking: bool,
 }
 
 impl Recorder {
-    pub fn create(
-        run: RunDir,
-        meta: Meta,
-        secrets: Secrets,
-        shared: Arc<Shared>,
+    /// Makes the run's directory. If that fails, nothing is left of it.
+    pub(super) fn create(
+        run: &Run,
+        prepared: &Prepared,
+        invocation: &Invocation,
     ) -> Result<Self, Problem> {
-        let open = |name| {
-            files::private()
-                .append(true)
-                .open(run.file(name))
-                .doing("write", &run.file(name))
+        let spec = &run.spec;
+        let limit_mib = log_limit_mib(&spec.environ)?;
+        let run_dir = record::create_dir(&spec.site)?;
+        let mut recorder = match Self::create_in(run_dir, run, prepared, invocation, limit_mib) {
+            Ok(recorder) => recorder,
+            Err(problem) => {
+                record::remove_dir(&spec.site);
+                return Err(problem);
+            }
         };
-        let (messages, stdout, _) = (
-            open(RunDir::MESSAGES)?,
-            open(RunDir::STDOUT)?,
-            open(RunDir::STDERR)?,
-        );
-        let (warnings, failure, unwritten, stderr_tail, fragments, tools) = Default::default();
+        for warning in spec.warnings.iter().chain(&prepared.warnings) {
+            recorder.warn(&warning.to_string());
+        }
+        recorder.warn_of(invocation);
+        Ok(recorder)
+    }
+
+    fn create_in(
+        run_dir: RunDir,
+        run: &Run,
+        prepared: &Prepared,
+        invocation: &Invocation,
+        limit_mib: u64,
+    ) -> Result<Self, Problem> {
+        let folder = run_dir.folder()?;
+        let log = |name, notice| {
+            let file = folder.create(name)?;
+            Ok::<_, Problem>(CappedLog::new(name, file, limit_mib << 20, notice))
+        };
+        let cut = format!("paseka cut this log here, at its limit of {limit_mib} MiB");
+        let cut_line = format!("\n[{cut}]\n");
+        let cut_message = text::json(&warning_message(cut)) + "\n";
+        let stdout = log(RunDir::STDOUT, cut_line.clone())?;
+        let stderr = log(RunDir::STDERR, cut_line)?;
+        let messages = log(RunDir::MESSAGES, cut_message)?;
+
+        let meta = record::first_meta(&run.spec, prepared);
+        record::write(&run_dir, &run.spec, invocation, &meta)?;
         Ok(Self {
-            run,
+            run_dir,
             meta,
-            secrets,
-            warnings,
-            failure,
-            tool_used: false,
-            session_seen: false,
-            shared,
+            warnings: Warnings::default(),
+            failure: None,
+            session_named: false,
+            stdout: Arc::new(stdout),
+            stderr,
             messages,
-            stdout,
-            unwritten,
-            stderr_tail,
-            fragments,
-            thinking: false,
-            tools,
+            spec: run.spec.clone(),
+            shared: run.shared.clone(),
+            unwritten: Vec::new(),
+            stderr_tail: String::new(),
+            fragments: Fragments::default(),
+            fragments_are_thinking: false,
         })
+    }
+
+    /// Stores a new invocation as `plan.json`, and passes its warnings on.
+    pub fn plan(&mut self, invocation: &Invocation) -> Result<(), Problem> {
+        self.warn_of(invocation);
+        let json = record::plan_json(&self.spec, invocation)?;
+        self.run_dir.write(RunDir::PLAN, &json)
+    }
+
+    /// Forgets what the last attempt said about its session.
+    pub fn begin_again(&mut self, invocation: &Invocation) {
+        let resume = invocation.request.resume.as_ref();
+        self.session_named = false;
+        self.meta.provider_session_id = resume.map(|resume| resume.session_id.clone());
+        if invocation.situation.fresh_session {
+            self.meta.memo.clear();
+        }
+        self.save_meta();
+    }
+
+    pub fn running(&mut self, pid: u32) {
+        let written = self.run_dir.write_progress(&self.meta, Some(pid));
+        self.note_failure(written);
     }
 
     /// Logs whole lines of the agent's output, and gives them as the adapter may see them.
     pub fn output(&mut self, stream: Stream, bytes: Vec<u8>) -> String {
-        let (text, raw) = match String::from_utf8(bytes) {
+        let spec = self.spec.clone();
+        let (text, invalid_bytes) = match String::from_utf8(bytes) {
             Ok(text) => (text, None),
-            Err(invalid) => (
-                String::from_utf8_lossy(invalid.as_bytes()).into_owned(),
-                Some(invalid.into_bytes()),
-            ),
+            Err(invalid) => {
+                let bytes = invalid.into_bytes();
+                (String::from_utf8_lossy(&bytes).into_owned(), Some(bytes))
+            }
         };
-        let masked = self.secrets.find(&text).is_some().then(|| {
-            (
-                self.secrets.hide_lines(&text).into_owned(),
-                self.secrets.refer_lines(&text).into_owned(),
-            )
-        });
-        let shown = masked.as_ref().map_or(&text, |(hidden, _)| hidden);
-        let logged = raw
-            .as_deref()
-            .filter(|_| masked.is_none())
-            .unwrap_or(shown.as_bytes());
-        let (name, written) = match stream {
-            Stream::Stdout => (RunDir::STDOUT, self.stdout.write_all(logged)),
-            // Opened for each write, since a hundred sessions would otherwise hold a hundred idle descriptors.
-            Stream::Stderr => (
-                RunDir::STDERR,
-                files::private()
-                    .append(true)
-                    .open(self.run.file(RunDir::STDERR))
-                    .and_then(|mut log| log.write_all(logged)),
-            ),
+
+        // Output with no secret is logged byte for byte.
+        if spec.secrets.find(&text).is_none() {
+            self.log(
+                stream,
+                &text,
+                invalid_bytes.as_deref().unwrap_or(text.as_bytes()),
+            );
+            return text;
+        }
+        let hidden = spec.secrets.hide_lines(&text);
+        self.log(stream, &hidden, hidden.as_bytes());
+        spec.secrets.refer_lines(&text).into_owned()
+    }
+
+    fn log(&mut self, stream: Stream, text: &str, bytes: &[u8]) {
+        let log = match stream {
+            Stream::Stdout => &*self.stdout,
+            Stream::Stderr => {
+                text::push_tail(&mut self.stderr_tail, text, STDERR_TAIL);
+                &self.stderr
+            }
         };
-        if stream == Stream::Stderr {
-            self.stderr_tail = text::tail(
-                &[&self.stderr_tail, text::tail(shown, STDERR_TAIL)].concat(),
-                STDERR_TAIL,
-            )
-            .into();
+        if let Err(error) = log.append(bytes) {
+            let problem = Problem::io("write", &self.run_dir.file(log.name), &error);
+            self.note_failure(Err(problem));
         }
-        if let Err(error) = written {
-            self.fail(Err(Problem::io("write", &self.run.file(name), &error)));
-        }
-        masked.map_or(text, |(_, referred)| referred)
     }
 
     pub fn stderr_tail(&self) -> &str {
         self.stderr_tail.trim()
     }
 
+    pub fn logs(&self) -> [&CappedLog; 3] {
+        [&self.stdout, &self.stderr, &self.messages]
+    }
+
     pub fn message(&mut self, mut message: Message) {
-        match &mut message {
-            Message::Text { content } => return self.fragment(false, std::mem::take(content)),
-            Message::Thinking { content } => return self.fragment(true, std::mem::take(content)),
+        match message {
+            Message::Text { content } => return self.fragment(content, false),
+            Message::Thinking { content } => return self.fragment(content, true),
+            Message::ToolUse { .. } | Message::ToolResult { .. } => self.release_fragment(),
+            Message::Status { .. } | Message::Error { .. } | Message::Log { .. } => {}
+        }
+        self.mask(&mut message);
+        self.append(&message);
+    }
+
+    fn mask(&self, message: &mut Message) {
+        let secrets = &self.spec.secrets;
+        match message {
             Message::ToolUse {
                 tool,
                 call_id,
                 input,
             } => {
-                self.release_fragment();
-                if let std::borrow::Cow::Owned(hidden) = self.secrets.hide_lines(input) {
+                secrets.hide_in(tool);
+                secrets.hide_in(call_id);
+                if let Cow::Owned(hidden) = secrets.hide_lines(input) {
                     *input = hidden;
                 }
-                [&mut *tool, &mut *call_id]
-                    .into_iter()
-                    .for_each(|text| self.secrets.hide_in(text));
-                if self.tools.len() < MOST_OPEN_TOOLS {
-                    self.tools.insert(call_id.clone(), tool.clone());
-                }
-                self.tool_used = true;
             }
             Message::ToolResult {
                 tool,
@@ -154,77 +210,147 @@ impl Recorder {
                 output,
                 ..
             } => {
-                self.release_fragment();
-                [&mut *tool, &mut *call_id, output]
-                    .into_iter()
-                    .for_each(|text| self.secrets.hide_in(text));
-                if let Some(name) = self.tools.remove(call_id).filter(|_| tool.is_empty()) {
-                    *tool = name;
-                }
+                secrets.hide_in(tool);
+                secrets.hide_in(call_id);
+                secrets.hide_in(output);
             }
-            Message::Status { status: text, .. } | Message::Error { content: text } => {
-                self.secrets.hide_in(text)
+            Message::Log { level, content } => {
+                secrets.hide_in(level);
+                secrets.hide_in(content);
             }
-            Message::Log { level, content } => [level, content]
-                .into_iter()
-                .for_each(|text| self.secrets.hide_in(text)),
+            Message::Status { status, .. } => secrets.hide_in(status),
+            Message::Text { content }
+            | Message::Thinking { content }
+            | Message::Error { content } => secrets.hide_in(content),
         }
-        self.append(&message);
     }
 
-    /// Adds a warning to the transcript and to the outcome, once.
+    /// Adds a warning of the launcher's to the transcript and to the outcome, once.
     pub fn warn(&mut self, warning: &str) {
-        let warning = text::clip(&self.secrets.hide(warning), 2048).into_owned();
-        if self.warnings.len() < MOST_WARNINGS && !self.warnings.contains(&warning) {
-            self.append(&Message::Log {
-                level: "warn".into(),
-                content: warning.clone(),
-            });
-            self.warnings.push(warning);
+        let warning = self.spec.secrets.hide_and_clip(warning, WARNING_LENGTH);
+        if !self.warnings.add(&warning) {
+            return;
+        }
+        // It is written even to a log that is cut, so it cannot go with the agent's messages.
+        self.flush();
+        let line = text::json(&warning_message(warning)) + "\n";
+        let written = self.messages.append_anyway(line.as_bytes());
+        self.note_messages_written(written);
+    }
+
+    /// As [`Recorder::warn`], for a list whose length is up to the agent.
+    pub fn warn_of_each(&mut self, warnings: &[String], what: &str) {
+        for warning in warnings.iter().take(MOST_OF_A_KIND) {
+            self.warn(warning);
+        }
+        if warnings.len() > MOST_OF_A_KIND {
+            let omitted = warnings.len() - MOST_OF_A_KIND;
+            self.warn(&format!("{omitted} more {what} are left out"));
+        }
+    }
+
+    pub fn warn_for_adapter(&mut self, warning: &str) {
+        let warning = self.spec.secrets.hide_and_clip(warning, WARNING_LENGTH);
+        if self.warnings.add_from_adapter(&warning) {
+            self.append(&warning_message(warning));
+        }
+    }
+
+    fn warn_of(&mut self, invocation: &Invocation) {
+        for warning in &invocation.launch.warnings {
+            self.warn_for_adapter(warning);
+        }
+        for warning in &invocation.warnings {
+            self.warn(&warning.to_string());
+        }
+    }
+
+    /// Says what the limits have kept out of the record.
+    pub fn warn_of_omissions(&mut self) {
+        let mut warnings = Vec::new();
+        warnings.extend(self.warnings.omission());
+        for log in self.logs() {
+            if log.is_cut() {
+                warnings.push(format!(
+                    "{} is cut at its size limit; {LOG_LIMIT_VARIABLE} raises that",
+                    log.name
+                ));
+            }
+        }
+        for warning in warnings {
+            self.warn(&warning);
         }
     }
 
     /// Stores the agent's id at once, so that even a run that is killed can be resumed.
     pub fn session_id(&mut self, id: String) {
-        if !check::is_session_id(&id) || self.secrets.find(&id).is_some() {
+        if !check::is_session_id(&id) || self.spec.secrets.find(&id).is_some() {
             return self
                 .warn("the agent's session id is malformed, so the session cannot be resumed");
         }
-        if !std::mem::replace(&mut self.session_seen, true)
-            || self.meta.provider_session_id.as_ref() != Some(&id)
-        {
-            self.meta.provider_session_id = Some(id.clone());
-            self.save_meta();
-            self.append(&Message::Status {
-                status: "session".into(),
-                session_id: Some(id),
-            });
+        if self.session_named && self.meta.provider_session_id.as_ref() == Some(&id) {
+            return;
         }
+        self.session_named = true;
+        self.meta.provider_session_id = Some(id.clone());
+        self.save_meta();
+        self.append(&Message::Status {
+            status: "session".into(),
+            session_id: Some(id),
+        });
     }
 
     pub fn remember(&mut self, key: String, mut value: String) {
-        self.secrets.hide_in(&mut value);
-        let others: usize = self
-            .meta
-            .memo
-            .iter()
-            .filter(|(known, _)| **known != key)
-            .map(|(key, value)| key.len() + value.len())
-            .sum();
-        if others + key.len() + value.len() <= MEMO_LIMIT
-            && self.meta.memo.get(&key) != Some(&value)
-        {
+        self.spec.secrets.hide_in(&mut value);
+        let mut size = key.len() + value.len();
+        for (other_key, other_value) in &self.meta.memo {
+            if *other_key != key {
+                size += other_key.len() + other_value.len();
+            }
+        }
+        if size <= MEMO_LIMIT && self.meta.memo.get(&key) != Some(&value) {
             self.meta.memo.insert(key, value);
             self.save_meta();
         }
     }
 
     pub fn save_meta(&mut self) {
-        self.fail(self.run.write_meta(&self.meta));
+        let written = self.run_dir.write_json(RunDir::META, &self.meta);
+        self.note_failure(written);
     }
 
-    pub fn fail(&mut self, result: Result<(), Problem>) {
-        self.failure = self.failure.take().or(result.err());
+    /// Adds what a chat's agent last showed to the chat's transcript.
+    pub fn last_screen(&self, screen: &str) {
+        if !screen.is_empty() {
+            let screen = self.spec.secrets.hide(screen);
+            let _ = self.run_dir.transcribe(Speaker::Agent, &screen);
+        }
+    }
+
+    /// Writes back the files that a resume goes by, if the agent has changed them. It gives the
+    /// names of all that are now as the launcher wrote them.
+    pub fn restore_own_files(&mut self) -> Result<Vec<&'static str>, Problem> {
+        let meta =
+            files::pretty_json(&self.meta).doing("write", &self.run_dir.file(RunDir::META))?;
+        let mut own_files = record::fixed_files(&self.spec)?;
+        own_files.push((RunDir::META, meta));
+
+        let folder = self.run_dir.folder()?;
+        let mut names = Vec::new();
+        for (name, content) in own_files {
+            let found = folder.read(name, content.len() as u64 + 1);
+            if found.as_ref() != Some(&content) {
+                folder.replace(name, &content)?;
+                self.warn(&format!(
+                    "the run's own {name} was changed, and is restored"
+                ));
+            }
+            names.push(name);
+        }
+        if !names.contains(&RunDir::SYSTEM) && self.run_dir.has(RunDir::SYSTEM) {
+            folder.remove(RunDir::SYSTEM);
+        }
+        Ok(names)
     }
 
     /// Writes the messages so far, and wakes their readers.
@@ -232,40 +358,35 @@ impl Recorder {
         if self.unwritten.is_empty() {
             return;
         }
-        if let Err(error) = self.messages.write_all(&self.unwritten) {
-            self.fail(Err(Problem::io(
-                "write",
-                &self.run.file(RunDir::MESSAGES),
-                &error,
-            )));
-        }
+        let written = self.messages.append(&self.unwritten);
         self.unwritten.clear();
         self.unwritten.shrink_to(1 << 20);
-        self.shared.update(|progress| progress.version += 1);
+        self.note_messages_written(written);
     }
 
     /// Writes what was held back in case it began a secret.
     pub fn release_fragment(&mut self) {
-        let rest = self.fragments.flush(&self.secrets);
+        let rest = self.fragments.flush(&self.spec.secrets);
         self.append_fragment(rest);
     }
 
-    fn fragment(&mut self, thinking: bool, content: String) {
-        if thinking != self.thinking {
+    fn fragment(&mut self, content: String, is_thinking: bool) {
+        if is_thinking != self.fragments_are_thinking {
             self.release_fragment();
-            self.thinking = thinking;
+            self.fragments_are_thinking = is_thinking;
         }
-        let shown = self.fragments.push(&self.secrets, content);
+        let shown = self.fragments.push(&self.spec.secrets, content);
         self.append_fragment(shown);
     }
 
     fn append_fragment(&mut self, content: String) {
-        if !content.is_empty() {
-            self.append(&if self.thinking {
-                Message::Thinking { content }
-            } else {
-                Message::Text { content }
-            });
+        if content.is_empty() {
+            return;
+        }
+        if self.fragments_are_thinking {
+            self.append(&Message::Thinking { content });
+        } else {
+            self.append(&Message::Text { content });
         }
     }
 
@@ -273,5 +394,37 @@ impl Recorder {
         if serde_json::to_writer(&mut self.unwritten, message).is_ok() {
             self.unwritten.push(b'\n');
         }
+    }
+
+    fn note_messages_written(&mut self, written: std::io::Result<()>) {
+        if let Err(error) = written {
+            let problem = Problem::io("write", &self.run_dir.file(RunDir::MESSAGES), &error);
+            self.note_failure(Err(problem));
+        }
+        self.shared.announce_messages();
+    }
+
+    fn note_failure(&mut self, written: Result<(), Problem>) {
+        if let Err(problem) = written {
+            self.failure.get_or_insert(problem);
+        }
+    }
+}
+
+fn warning_message(content: String) -> Message {
+    Message::Log {
+        level: "warn".into(),
+        content,
+    }
+}
+
+fn log_limit_mib(environ: &Environ) -> Result<u64, Problem> {
+    let Some(text) = environ.get(LOG_LIMIT_VARIABLE) else {
+        return Ok(DEFAULT_LOG_LIMIT_MIB);
+    };
+    match text.trim().parse::<u32>() {
+        Ok(mebibytes @ 1..) => Ok(mebibytes.into()),
+        _ => Err(Problem::new(format!("{LOG_LIMIT_VARIABLE} is `{text}`"))
+            .hint("give a whole number of MiB from 1 up, such as 512")),
     }
 }

@@ -1,92 +1,106 @@
-//! What a session's thread shares with its callers.
+//! What a run's thread shares with its callers.
 
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use crate::adapter::contract::StepResult;
+use crate::base::bounds::Cancel;
 use crate::base::lock;
 use crate::model::outcome::Outcome;
-use crate::secret::Secrets;
 
 pub type Reply = Sender<Result<(), String>>;
 
+/// What other threads tell the run's thread.
 pub enum Note {
     Supplement(String, Reply),
     Step(StepResult),
     Warning(String),
 }
 
-#[derive(Default)]
+/// How far a run had got at one moment.
+#[derive(Clone, Copy, PartialEq)]
 pub struct Progress {
-    /// Goes up whenever messages have been written.
-    pub version: u64,
-    pub outcome: Option<Outcome>,
+    writes: u64,
+    pub has_ended: bool,
+}
+
+#[derive(Default)]
+struct State {
+    /// How often messages have been written.
+    writes: u64,
+    outcome: Option<Outcome>,
+}
+
+impl State {
+    fn progress(&self) -> Progress {
+        Progress {
+            writes: self.writes,
+            has_ended: self.outcome.is_some(),
+        }
+    }
 }
 
 pub struct Shared {
-    notes: Sender<Note>,
-    bell: UnixStream,
-    pub cancelled: AtomicBool,
-    pub ready: AtomicBool,
+    pub cancel: Cancel,
     pub steerable: bool,
-    pub secrets: Mutex<Secrets>,
-    progress: Mutex<Progress>,
+    /// Held while events that were left unmasked are on their way to their logs.
+    pub relay_turn: Mutex<()>,
+    notes: Sender<Note>,
+    bell: Arc<UnixStream>,
+    takes_supplements: AtomicBool,
+    state: Mutex<State>,
     changed: Condvar,
 }
 
-/// The session thread's end. Its descriptor is readable when there is something to look at.
+/// The run thread's end. Its descriptor is readable when there is a note or a cancel.
 pub struct Inbox {
     notes: Receiver<Note>,
     bell: UnixStream,
 }
 
 impl Shared {
-    pub fn new(secrets: Secrets, steerable: bool) -> io::Result<(Self, Inbox)> {
-        let ((sender, receiver), (ringer, bell)) = (mpsc::channel(), UnixStream::pair()?);
-        ringer
-            .set_nonblocking(true)
-            .and_then(|()| bell.set_nonblocking(true))?;
-        let (cancelled, ready, progress, changed) = Default::default();
+    pub fn new(cancel: Cancel, steerable: bool) -> io::Result<(Arc<Self>, Inbox)> {
+        let (sender, receiver) = mpsc::channel();
+        let (ringer, listener) = UnixStream::pair()?;
+        ringer.set_nonblocking(true)?;
+        listener.set_nonblocking(true)?;
+        let bell = Arc::new(ringer);
+        let bell_for_cancel = bell.clone();
+        cancel.wake_with(move || ring(&bell_for_cancel));
+
         let shared = Self {
-            notes: sender,
-            bell: ringer,
-            cancelled,
-            ready,
+            cancel,
             steerable,
-            secrets: Mutex::new(secrets),
-            progress,
-            changed,
+            relay_turn: Mutex::default(),
+            notes: sender,
+            bell,
+            takes_supplements: AtomicBool::new(false),
+            state: Mutex::default(),
+            changed: Condvar::new(),
         };
-        Ok((
-            shared,
-            Inbox {
-                notes: receiver,
-                bell,
-            },
-        ))
+        let inbox = Inbox {
+            notes: receiver,
+            bell: listener,
+        };
+        Ok((Arc::new(shared), inbox))
     }
 
     /// Once the agent is gone nobody reads notes, and a supplement's reply channel just closes.
     pub fn send(&self, note: Note) {
         let _ = self.notes.send(note);
-        self.ring();
+        ring(&self.bell);
     }
 
-    pub fn cancel(&self) {
-        self.cancelled.store(true, Ordering::SeqCst);
-        self.ring();
+    pub fn takes_supplements(&self) -> bool {
+        self.takes_supplements.load(Ordering::SeqCst)
     }
 
-    pub fn is_cancelled(&self) -> bool {
-        self.cancelled.load(Ordering::SeqCst)
-    }
-
-    pub fn is_ready(&self) -> bool {
-        self.ready.load(Ordering::SeqCst)
+    pub fn set_takes_supplements(&self, takes: bool) {
+        self.takes_supplements.store(takes, Ordering::SeqCst);
     }
 
     /// Waits until the text has reached the live turn, or cannot.
@@ -101,35 +115,42 @@ impl Shared {
             .unwrap_or_else(|_| Err("the turn ended before the text reached it".into()))
     }
 
-    pub fn update(&self, change: impl FnOnce(&mut Progress)) {
-        change(&mut lock(&self.progress));
+    pub fn announce_messages(&self) {
+        lock(&self.state).writes += 1;
         self.changed.notify_all();
     }
 
-    /// Waits until `look` finds something.
-    pub fn wait_for<T>(&self, look: impl Fn(&Progress) -> Option<T>) -> T {
-        let mut progress = lock(&self.progress);
-        loop {
-            match look(&progress) {
-                Some(found) => return found,
-                None => {
-                    progress = self
-                        .changed
-                        .wait(progress)
-                        .unwrap_or_else(PoisonError::into_inner)
-                }
-            }
-        }
+    pub fn end_with(&self, outcome: Outcome) {
+        lock(&self.state).outcome = Some(outcome);
+        self.changed.notify_all();
+    }
+
+    pub fn progress(&self) -> Progress {
+        lock(&self.state).progress()
     }
 
     pub fn has_ended(&self) -> bool {
-        lock(&self.progress).outcome.is_some()
+        self.progress().has_ended
     }
 
-    /// A full socket means that the bell is ringing already.
-    fn ring(&self) {
-        let _ = (&self.bell).write(&[0]);
+    pub fn wait_for_more_than(&self, seen: Progress) {
+        drop(self.wait_while(|state| state.progress() == seen));
     }
+
+    pub fn wait_for_outcome(&self) -> Outcome {
+        let state = self.wait_while(|state| state.outcome.is_none());
+        state.outcome.clone().unwrap_or_default()
+    }
+
+    fn wait_while(&self, condition: impl FnMut(&mut State) -> bool) -> MutexGuard<'_, State> {
+        let waited = self.changed.wait_while(lock(&self.state), condition);
+        waited.unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// A full socket means that the bell is ringing already.
+fn ring(mut bell: &UnixStream) {
+    let _ = bell.write(&[0]);
 }
 
 impl Inbox {

@@ -1,226 +1,152 @@
 //! Doing the steps that an adapter describes. Each is bounded, and none outlives its use.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::os::fd::AsFd;
-use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::path::Path;
+use std::time::Duration;
 
-use rustix::event::PollFlags;
-
-use crate::adapter::contract::{Command, Http, Loopback, Step, StepResult, Task};
+use super::Run;
+use super::http_step::Call;
+use crate::adapter::contract::{Command, Step, StepResult, Task};
 use crate::adapter::powers::Confined;
-use crate::base::{duration, files, text};
-use crate::plan::LaunchPlan;
-use crate::plan::merge::environment::Environment;
-use crate::process::{Child, Event, Program, poll};
+use crate::base::bounds::Bounds;
+use crate::base::{files, text};
+use crate::plan::{Invocation, Spec};
+use crate::process::{Child, Program, Runner};
 
 /// How much a step may give its adapter.
-const OUTPUT_LIMIT: u64 = 8 << 20;
-const RETRY_PAUSE: Duration = Duration::from_millis(250);
-/// A server that is still starting may accept a request and never answer it.
-const TRY_LIMIT: Duration = Duration::from_secs(3);
+pub(super) const OUTPUT_LIMIT: usize = 8 << 20;
 
 /// What steps run with.
 pub struct Steps<'a> {
-    pub plan: &'a LaunchPlan,
-    pub executable: &'a PathBuf,
-    pub environment: &'a Environment,
-    /// Set when the results are no longer wanted.
-    pub unwanted: &'a AtomicBool,
-    /// No step runs past this.
-    pub deadline: Option<Instant>,
+    spec: &'a Spec,
+    runner: &'a Runner,
+    invocation: &'a Invocation,
+    bounds: Bounds,
 }
 
-impl Steps<'_> {
+impl<'a> Steps<'a> {
+    pub(super) fn new(run: &'a Run, invocation: &'a Invocation, bounds: Bounds) -> Self {
+        Self {
+            spec: &run.spec,
+            runner: &run.runner,
+            invocation,
+            bounds,
+        }
+    }
+
+    /// Ends the steps that are under way, and fails any later ones.
+    pub fn stop(&self) {
+        self.bounds.cancel.request();
+    }
+
     /// Does the steps in order, and skips those after a failed one. Side servers end with the list.
     pub fn perform(&self, steps: &[Step<Confined>]) -> Vec<StepResult> {
-        let (mut servers, mut results) = (Vec::new(), Vec::<StepResult>::new());
+        let mut servers = Vec::new();
+        let mut results: Vec<StepResult> = Vec::new();
         for step in steps {
             let output = match results.iter().find(|result| result.output.is_err()) {
                 Some(failed) => Err(format!("skipped, since `{}` failed", failed.name)),
-                None if self.unwanted.load(Ordering::SeqCst) => Err("it was stopped".into()),
-                None => self.one(step, &mut servers),
+                None if self.bounds.is_cancelled() => Err("it was stopped".into()),
+                None => self.perform_one(step, &mut servers),
             };
-            let secrets = &self.plan.secrets;
-            let output = output
-                .map(|text| secrets.refer_lines(&text).into_owned())
-                .map_err(|reason| text::one_line(&secrets.hide(&reason), 500));
-            tracing::debug!(
-                "step {}: {}",
-                text::printable(&step.name),
-                output.as_ref().map_or_else(String::as_str, |_| "done")
-            );
-            results.push(StepResult {
-                name: step.name.clone(),
-                output,
-            });
+            results.push(self.masked_result(step, output));
         }
         results
     }
 
-    fn one(&self, step: &Step<Confined>, servers: &mut Vec<Child>) -> Result<String, String> {
-        let limit = self.deadline.map_or(step.timeout, |deadline| {
-            step.timeout
-                .min(deadline.saturating_duration_since(Instant::now()))
-        });
+    fn masked_result(&self, step: &Step<Confined>, output: Result<String, String>) -> StepResult {
+        let secrets = &self.spec.secrets;
+        let output = match output {
+            Ok(text) => Ok(secrets.refer_lines(&text).into_owned()),
+            Err(reason) => Err(text::one_line(&secrets.hide(&reason), 500)),
+        };
+        let how = output.as_ref().err().map_or("done", String::as_str);
+        tracing::debug!("step {}: {how}", text::printable(&step.name));
+        StepResult {
+            name: step.name.clone(),
+            output,
+        }
+    }
+
+    fn perform_one(
+        &self,
+        step: &Step<Confined>,
+        servers: &mut Vec<Child>,
+    ) -> Result<String, String> {
         match &step.task {
-            Task::Run(command) => {
-                let finished = self.plan.runner.run_with(
-                    &self.program(command)?,
-                    limit,
-                    self.unwanted,
-                    None,
-                    None,
-                );
-                finished.map_err(|problem| problem.to_string())?.output()
-            }
+            Task::Run(command) => self.run(command, step.timeout),
             Task::Serve(command) => {
-                let mut server =
-                    Child::new(&self.plan.runner).map_err(|problem| problem.to_string())?;
-                let null = File::options()
-                    .read(true)
-                    .write(true)
-                    .open("/dev/null")
-                    .map_err(|error| error.to_string())?;
-                server
-                    .start(&self.program(command)?, [null.as_fd(); 3])
-                    .map_err(|error| error.to_string())?;
-                servers.push(server);
+                servers.push(self.serve(command)?);
                 Ok(String::new())
             }
-            Task::Http(http) => self.http(
-                http,
-                self.plan
-                    .request
-                    .loopback
-                    .as_ref()
-                    .ok_or("there is no free loopback port")?,
-                limit,
-                servers,
-            ),
+            Task::Http(http) => {
+                let loopback = self.invocation.request.loopback.as_ref();
+                let call = Call {
+                    http,
+                    loopback: loopback.ok_or("there is no free loopback port")?,
+                    secrets: &self.spec.secrets,
+                };
+                call.make(&self.bounds.at_most(step.timeout), servers)
+            }
             Task::ReadFile(path) => read_end(&path.resolve()?)
                 .map_err(|error| format!("cannot read {}: {error}", path.display())),
-            Task::ListDir(path) => {
-                let dir = Some(path.resolve()?)
-                    .filter(|dir| dir.is_dir())
-                    .ok_or_else(|| format!("{} is not a folder", path.display()))?;
-                Ok(text::tail(&files::names(&dir).join("\n"), OUTPUT_LIMIT as usize).into())
-            }
-            Task::Unknown(reason) => Err(reason.clone()),
+            Task::ListDir(path) => list(path),
+            Task::Refused(reason) => Err(reason.clone()),
         }
+    }
+
+    fn run(&self, command: &Command, limit: Duration) -> Result<String, String> {
+        let program = self.program(command)?;
+        let finished = self.runner.run(&program, &self.bounds.at_most(limit));
+        finished.map_err(|problem| problem.to_string())?.output()
+    }
+
+    fn serve(&self, command: &Command) -> Result<Child, String> {
+        let program = self.program(command)?;
+        let null = File::options().read(true).write(true).open("/dev/null");
+        let null = null.map_err(|error| error.to_string())?;
+        Child::start(self.runner, &program, [null.as_fd(); 3])
+            .map_err(|problem| problem.to_string())
     }
 
     fn program(&self, command: &Command) -> Result<Program, String> {
-        let mut environment = self.environment.clone();
+        let mut environment = self.invocation.environment.clone();
         environment
-            .apply(&command.env, &self.plan.secrets)
+            .apply(&command.env, &self.spec.secrets)
             .map_err(|problem| problem.message)?;
-        let args = self
-            .plan
-            .prefix
-            .iter()
-            .chain(&command.args)
-            .cloned()
-            .collect();
+        let executable = self.invocation.executable.clone();
         Ok(Program {
-            path: self.executable.clone(),
-            args,
+            path: executable.map_err(|problem| problem.message)?,
+            args: [self.spec.agent.prefix.as_slice(), &command.args].concat(),
             env: environment.variables,
-            dir: self.plan.site.workspace.clone(),
+            dir: self.spec.site.workspace.clone(),
             ..Program::default()
         })
     }
-
-    fn http(
-        &self,
-        http: &Http,
-        loopback: &Loopback,
-        limit: Duration,
-        servers: &mut [Child],
-    ) -> Result<String, String> {
-        // The request must reach that port and nothing else: no proxy, no redirect, and so no TLS.
-        crate::base::tls::install();
-        let client = reqwest::blocking::Client::builder()
-            .no_proxy()
-            .redirect(reqwest::redirect::Policy::none())
-            .tls_certs_only([]);
-        let (client, secrets) = (
-            client.build().map_err(|error| error.to_string())?,
-            &self.plan.secrets,
-        );
-        let method = reqwest::Method::from_bytes(http.method.as_bytes())
-            .map_err(|error| error.to_string())?;
-        let deadline = Instant::now() + limit;
-        loop {
-            let left = deadline.saturating_duration_since(Instant::now());
-            let mut request = client.request(
-                method.clone(),
-                format!("http://127.0.0.1:{}{}", loopback.port, http.path),
-            );
-            request = request.timeout(if http.retry {
-                left.min(TRY_LIMIT)
-            } else {
-                left
-            });
-            if let Some(user) = &http.user {
-                request = request.basic_auth(user, Some(secrets.expand(&loopback.password, false)));
-            }
-            if let Some(body) = &http.body {
-                request = request
-                    .header("content-type", "application/json")
-                    .body(secrets.expand(&body.text, body.json));
-            }
-            let failure = match request.send() {
-                Ok(response) if response.status().is_success() => {
-                    let mut body = Vec::new();
-                    response
-                        .take(OUTPUT_LIMIT)
-                        .read_to_end(&mut body)
-                        .map_err(|error| error.to_string())?;
-                    return Ok(String::from_utf8_lossy(&body).into_owned());
-                }
-                Ok(response) => format!("HTTP {}", response.status()),
-                Err(error) if error.is_timeout() => "no answer".into(),
-                Err(_) => "no connection".into(),
-            };
-            if let Some(reason) = servers.iter_mut().find_map(ended) {
-                return Err(format!("the side server ended: {reason}"));
-            }
-            if !http.retry || self.unwanted.load(Ordering::SeqCst) {
-                return Err(failure);
-            }
-            if Instant::now() + RETRY_PAUSE > deadline {
-                return Err(format!("{failure} within {}", duration::format(limit)));
-            }
-            std::thread::sleep(RETRY_PAUSE);
-        }
-    }
 }
 
-/// Why a side server is no longer there, if it is not.
-fn ended(server: &mut Child) -> Option<String> {
-    let events = poll(&[(server.as_fd(), PollFlags::IN)], Some(Duration::ZERO))[0]
-        .then(|| server.events())?;
-    events.into_iter().find_map(|event| match event {
-        Event::Started(_) => None,
-        Event::NotStarted(reason) => Some(reason),
-        Event::Exited(exit) => Some(exit.to_string()),
-        Event::Gone { .. } => Some("it is gone".into()),
-    })
+fn list(path: &Confined) -> Result<String, String> {
+    let dir = path.resolve()?;
+    if !dir.is_dir() {
+        return Err(format!("{} is not a folder", path.display()));
+    }
+    let names = files::names(&dir).join("\n");
+    Ok(text::tail(&names, OUTPUT_LIMIT).into())
 }
 
 /// A file's text. Of a long one it is the end, from the start of a line, so that no secret is cut.
-fn read_end(path: &std::path::Path) -> std::io::Result<String> {
+fn read_end(path: &Path) -> io::Result<String> {
     let (mut file, metadata) = files::open_regular(path)?;
-    let (skipped, mut bytes) = (metadata.len().saturating_sub(OUTPUT_LIMIT), Vec::new());
+    let skipped = metadata.len().saturating_sub(OUTPUT_LIMIT as u64);
     file.seek(SeekFrom::Start(skipped))?;
-    file.take(OUTPUT_LIMIT).read_to_end(&mut bytes)?;
-    let start = if skipped > 0 {
-        memchr::memchr(b'\n', &bytes).map_or(bytes.len(), |end| end + 1)
-    } else {
-        0
-    };
+    let mut bytes = Vec::new();
+    file.take(OUTPUT_LIMIT as u64).read_to_end(&mut bytes)?;
+
+    let mut start = 0;
+    if skipped > 0 {
+        start = memchr::memchr(b'\n', &bytes).map_or(bytes.len(), |newline| newline + 1);
+    }
     Ok(String::from_utf8_lossy(&bytes[start..]).into_owned())
 }

@@ -1,131 +1,104 @@
 //! A trace's git worktree.
 
+use std::fs::File;
 use std::path::Path;
-use std::time::Duration;
 
-use crate::base::environ::Environ;
-use crate::base::problem::Problem;
-use crate::base::{files, text};
-use crate::git;
-use crate::plan::LaunchPlan;
-use crate::process::{Program, Runner};
+use super::Run;
+use crate::base::problem::{Doing, Kind, Problem};
+use crate::git::{Git, Guarded, Repository};
+use crate::plan::Worktree;
 use crate::store::ignored_dir;
 
-/// Hooks and filters run inside git, and may hang.
-pub const GIT_LIMIT: Duration = Duration::from_secs(600);
-
-/// Runs git in one folder.
-pub struct Git<'a> {
-    pub environ: &'a Environ,
-    pub runner: &'a Runner,
-    pub dir: &'a Path,
-}
-
-impl Git<'_> {
-    pub fn program(&self, args: &[&str]) -> Result<Program, Problem> {
-        git::program(self.environ, self.dir, args)
-    }
-
-    /// Its trimmed stdout.
-    pub fn run(&self, args: &[&str]) -> Result<String, Problem> {
-        self.finish(&self.program(args)?)
-    }
-
-    pub fn finish(&self, program: &Program) -> Result<String, Problem> {
-        let failed = |how: String| {
-            Problem::new(format!(
-                "`git {}` failed with {}",
-                program.args.join(" "),
-                text::one_line(&how, 600)
-            ))
-        };
-        self.runner
-            .run(program, GIT_LIMIT)?
-            .output()
-            .map(|output| output.trim_end().into())
-            .map_err(failed)
-    }
-}
-
-/// Creates the plan's worktree unless it is there. Launches that come at once take turns.
-pub(super) fn ensure(plan: &LaunchPlan) -> Result<(), Problem> {
-    let Some((tree, root)) = plan
-        .site
-        .worktree
-        .as_ref()
-        .zip(plan.site.colony_root.as_deref())
-    else {
+/// Refuses a launch whose workspace would be missing from a new worktree of `main`.
+pub(super) fn refuse_an_uncommitted_workspace(
+    run: &Run,
+    main: Option<&Repository>,
+) -> Result<(), Problem> {
+    let site = &run.spec.site;
+    let (Some(tree), Some(main)) = (&site.worktree, main) else {
         return Ok(());
     };
-    let (git, all) = (
-        Git {
-            environ: &plan.environ,
-            runner: &plan.runner,
-            dir: root,
-        },
-        tree.path.parent().unwrap_or(root),
-    );
-    let fail = |message: String, hint: String| {
-        Err(Problem::new(message)
-            .at_some(plan.worktree.place())
-            .hint(hint))
-    };
-    let below = plan
-        .site
+    if tree.path.exists() {
+        return Ok(());
+    }
+
+    let git = Git::new(&run.spec.environ, &run.runner, &main.top, &run.bounds)?;
+    let below_top = site
         .workspace
         .strip_prefix(&tree.path)
         .unwrap_or(Path::new(""));
-    if !tree.path.exists()
-        && git
-            .run(&["cat-file", "-e", &format!("HEAD:{}", below.display())])
-            .is_err()
-    {
-        let what = if below.as_os_str().is_empty() {
-            "anything".into()
-        } else {
-            format!("`{}`", below.display())
-        };
-        return fail(
-            format!(
-                "a worktree starts from the last commit, and git has not committed {what} here"
-            ),
-            "commit first".into(),
+    if git.has_committed(below_top)? {
+        return Ok(());
+    }
+
+    let what = if below_top.as_os_str().is_empty() {
+        "anything".into()
+    } else {
+        format!("`{}`", below_top.display())
+    };
+    let message =
+        format!("a worktree starts from the last commit, and git has not committed {what} here");
+    let problem = Problem::new(message).at_some(site.worktree_choice.place());
+    Err(problem.hint("commit first"))
+}
+
+/// Creates the worktree unless it is there, and gives its branch. `main` is the colony's checkout.
+pub(super) fn ensure(run: &Run, tree: &Worktree, main: &Guarded) -> Result<String, Problem> {
+    let site = &run.spec.site;
+    let branch = create_or_join(run, tree, main).map_err(|mut problem| {
+        run.spec.secrets.hide_in(&mut problem.message);
+        problem.at_some(site.worktree_choice.place())
+    })?;
+    if !site.workspace.is_dir() {
+        let message = format!(
+            "the workspace {} is not in the trace's worktree",
+            site.workspace.display()
         );
+        return Err(Problem::of(Kind::NotFound, message)
+            .at_some(site.worktree_choice.place())
+            .hint("create it there, or use another `--trace`"));
     }
-    ignored_dir(all)?;
-    let _turn = files::lock_dir(all)?;
-    if !tree.path.join(".git").exists() {
-        if tree.branch.starts_with('-') {
-            return fail(
-                format!("`{}` is not a branch name", tree.branch),
-                "send another `worktree.branch` event".into(),
-            );
-        }
-        if let Err(problem) = git.run(&[
-            "worktree",
-            "add",
-            "--quiet",
-            "-b",
-            &tree.branch,
-            "--",
-            files::utf8(&tree.path)?,
-            "HEAD",
-        ]) {
-            let hint = format!(
-                "if the branch is left from an earlier run, use another `--trace`, or run `git worktree prune` and `git branch -d {}`",
-                tree.branch
-            );
-            return fail(plan.secrets.hide(&problem.message).into_owned(), hint);
-        }
+    Ok(branch)
+}
+
+fn create_or_join(run: &Run, tree: &Worktree, main: &Guarded) -> Result<String, Problem> {
+    let site = &run.spec.site;
+
+    let _turn = take_turn(run, tree)?;
+    if let Some(present) = Repository::at(&tree.path) {
+        site.store.note_own_branch(&site.trace_id, None)?;
+        return Ok(present.branch().unwrap_or_else(|| tree.branch.clone()));
     }
-    if !plan.site.workspace.is_dir() {
-        return fail(
-            format!(
-                "the workspace {} is not in the trace's worktree",
-                plan.site.workspace.display()
-            ),
-            "create it there, or use another `--trace`".into(),
-        );
+
+    let branch = &tree.branch;
+    if branch.starts_with('-') {
+        return Err(Problem::new(format!("`{branch}` is not a branch name"))
+            .hint("send another `worktree.branch` event"));
     }
-    Ok(())
+    let added = main.add_worktree(&tree.path, branch);
+    // A hook that fails, or is stopped, leaves the worktree and its branch behind.
+    if Repository::at(&tree.path).is_some() {
+        site.store.note_own_branch(&site.trace_id, Some(branch))?;
+    }
+    added.map_err(|problem| {
+        problem.hint(format!(
+            "if the branch is left from an earlier run, use another `--trace`, or run `git \
+            worktree prune` and `git branch -d {branch}`"
+        ))
+    })?;
+    Ok(branch.clone())
+}
+
+/// Launches that come at once take turns, so that none sees a worktree that is half made.
+fn take_turn(run: &Run, tree: &Worktree) -> Result<File, Problem> {
+    let all_worktrees = tree.path.parent().unwrap_or(&tree.path);
+    ignored_dir(all_worktrees)?;
+    let turn = File::open(all_worktrees).doing("lock", all_worktrees)?;
+    if !run.bounds.lock(&turn).doing("lock", all_worktrees)? {
+        return Err(Problem::of(
+            Kind::Git,
+            "another run is still making a worktree",
+        ));
+    }
+    Ok(turn)
 }

@@ -13,20 +13,22 @@ pub(super) fn mask<'a>(secrets: &Secrets, lines: &'a str, with: Mask) -> Cow<'a,
     if secrets.find(lines).is_none() {
         return lines.into();
     }
+
     // Text between JSON lines is masked in one piece, since a secret may span lines.
-    let (mut masked, mut done, mut at) = (String::with_capacity(lines.len()), 0, 0);
+    let mut masked = String::with_capacity(lines.len());
+    let mut masked_up_to = 0;
+    let mut start = 0;
     for line in lines.split_inclusive('\n') {
-        if is_json(line)
-            && secrets.find(line).is_some()
-            && !spans_lines(secrets, lines, at, at + line.len())
-        {
-            masked.push_str(&secrets.replace(&lines[done..at], with));
+        let end = start + line.len();
+        let has_secret = secrets.find(line).is_some();
+        if has_secret && is_json(line) && !spans_lines(secrets, lines, start, end) {
+            masked.push_str(&secrets.replace(&lines[masked_up_to..start], with));
             masked.push_str(&mask_json(secrets, line, with));
-            done = at + line.len();
+            masked_up_to = end;
         }
-        at += line.len();
+        start = end;
     }
-    masked.push_str(&secrets.replace(&lines[done..], with));
+    masked.push_str(&secrets.replace(&lines[masked_up_to..], with));
     masked.into()
 }
 
@@ -36,21 +38,24 @@ fn is_json(line: &str) -> bool {
 
 /// Whether a secret of several lines runs through the line at `start..end`.
 fn spans_lines(secrets: &Secrets, lines: &str, start: usize, end: usize) -> bool {
-    secrets
-        .all
-        .iter()
-        .map(|secret| secret.value.trim())
-        .filter(|value| value.contains('\n'))
-        .any(|value| {
-            let around =
-                start.saturating_sub(value.len() - 1)..lines.len().min(end + value.len() - 1);
-            memchr::memmem::find(&lines.as_bytes()[around], value.as_bytes()).is_some()
-        })
+    for secret in &secrets.all {
+        let value = secret.value.trim();
+        if !value.contains('\n') {
+            continue;
+        }
+        let reach = value.len() - 1;
+        let around = start.saturating_sub(reach)..lines.len().min(end + reach);
+        if memchr::memmem::find(&lines.as_bytes()[around], value.as_bytes()).is_some() {
+            return true;
+        }
+    }
+    false
 }
 
 /// Masks each string and each number by itself.
 fn mask_json(secrets: &Secrets, line: &str, with: Mask) -> String {
-    let (mut masked, mut rest) = (String::with_capacity(line.len()), line);
+    let mut masked = String::with_capacity(line.len());
+    let mut rest = line;
     while !rest.is_empty() {
         let (token, after) = rest.split_at(token_length(rest));
         match secrets.replace(token, with) {
@@ -73,31 +78,38 @@ fn mask_json(secrets: &Secrets, line: &str, with: Mask) -> String {
 
 /// A JSON string with no escape like `\n`, whose letter could spell a secret with what follows it.
 fn long_escapes(plain: &str) -> String {
-    let spelt = plain.chars().map(|c| match c {
-        '"' | '\\' | ..' ' => format!("\\u{:04X}", u32::from(c)),
-        _ => c.into(),
-    });
-    format!("\"{}\"", spelt.collect::<String>())
+    let mut json = String::from('"');
+    for c in plain.chars() {
+        if c == '"' || c == '\\' || c < ' ' {
+            json += &format!("\\u{:04X}", u32::from(c));
+        } else {
+            json.push(c);
+        }
+    }
+    json.push('"');
+    json
 }
 
+/// The length of the string, the number or the one character that `rest` starts with.
 fn token_length(rest: &str) -> usize {
     let bytes = rest.as_bytes();
-    let numeric = |byte: &u8| byte.is_ascii_digit() || b"+-.eE".contains(byte);
+    let is_numeric = |byte: &&u8| byte.is_ascii_digit() || b"+-.eE".contains(byte);
     match bytes[0] {
-        b'"' => {
-            let mut at = 1;
-            while let Some(offset) = bytes
-                .get(at..)
-                .and_then(|rest| memchr::memchr2(b'"', b'\\', rest))
-            {
-                if bytes[at + offset] == b'"' {
-                    return at + offset + 1;
-                }
-                at += offset + 2;
-            }
-            bytes.len()
-        }
-        b'-' | b'0'..=b'9' => bytes.iter().take_while(|byte| numeric(byte)).count(),
+        b'"' => string_length(bytes),
+        b'-' | b'0'..=b'9' => bytes.iter().take_while(is_numeric).count(),
         _ => rest.ceil_char_boundary(1),
     }
+}
+
+/// The length of a JSON string, with both quotes.
+fn string_length(bytes: &[u8]) -> usize {
+    let mut at = 1;
+    while at < bytes.len() {
+        match bytes[at] {
+            b'"' => return at + 1,
+            b'\\' => at += 2,
+            _ => at += 1,
+        }
+    }
+    bytes.len()
 }

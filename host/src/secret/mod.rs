@@ -4,16 +4,19 @@
 //! nonce keeps a prompt from asking for a secret by name. People get `[secret:NAME]`.
 
 mod lines;
+mod matcher;
 mod stream;
 
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use aho_corasick::{AhoCorasick, MatchKind};
-
 pub use stream::{Fragments, copy_hidden};
 
-use crate::base::{id, text};
+use self::matcher::{Matcher, json_escaped};
+use crate::base::id;
+
+/// What every reference and every label starts with.
+pub const MARKER: &str = "[secret:";
 
 /// Shorter values are too common to mask: `true` would mangle any output.
 pub const SHORTEST: usize = 8;
@@ -33,14 +36,7 @@ struct Secret {
 pub struct Secrets {
     all: Vec<Secret>,
     public: Vec<String>,
-    matcher: OnceLock<Option<Matcher>>,
-}
-
-#[derive(Clone)]
-struct Matcher {
-    automaton: AhoCorasick,
-    /// Each spelling, and the index of its secret.
-    spellings: Vec<(String, usize)>,
+    matcher: OnceLock<Matcher>,
 }
 
 impl Secrets {
@@ -89,7 +85,8 @@ impl Secrets {
     pub fn find(&self, text: &str) -> Option<&str> {
         let matcher = self.matcher()?;
         let found = matcher.automaton.find(text)?;
-        Some(&self.all[matcher.spellings[found.pattern()].1].name)
+        let secret = &self.all[matcher.secret_index(&found)];
+        Some(&secret.name)
     }
 
     /// The text as an adapter may see it.
@@ -100,6 +97,12 @@ impl Secrets {
     /// The text as people and files may see it.
     pub fn hide<'a>(&self, text: &'a str) -> Cow<'a, str> {
         self.replace(text, |secret| &secret.label)
+    }
+
+    /// As [`Secrets::hide`], with at most `limit` bytes of the start. Masking comes first, so that
+    /// the cut cannot leave part of a secret.
+    pub fn hide_and_clip(&self, text: &str, limit: usize) -> String {
+        crate::base::text::clip(&self.hide(text), limit).into_owned()
     }
 
     pub fn hide_in(&self, text: &mut String) {
@@ -120,21 +123,28 @@ impl Secrets {
 
     /// Puts the secrets in the place of their references, in one pass.
     pub fn expand(&self, text: &str, as_json: bool) -> String {
-        let mut parts = text.split("[secret:");
-        let mut expanded = String::from(parts.next().unwrap_or_default());
-        for part in parts {
-            let tail = |secret: &Secret| part.strip_prefix(&secret.reference["[secret:".len()..]);
-            match self
+        let mut expanded = String::with_capacity(text.len());
+        let mut rest = text;
+        while let Some(start) = rest.find(MARKER) {
+            expanded.push_str(&rest[..start]);
+            rest = &rest[start..];
+            let Some(secret) = self
                 .all
                 .iter()
-                .find_map(|secret| Some((secret, tail(secret)?)))
-            {
-                Some((secret, rest)) if as_json => expanded.extend([&escaped(&secret.value), rest]),
-                Some((secret, rest)) => expanded.extend([&secret.value, rest]),
-                None => expanded.extend(["[secret:", part]),
+                .find(|secret| rest.starts_with(&secret.reference))
+            else {
+                expanded.push_str(MARKER);
+                rest = &rest[MARKER.len()..];
+                continue;
+            };
+            if as_json {
+                expanded.push_str(&json_escaped(&secret.value));
+            } else {
+                expanded.push_str(&secret.value);
             }
+            rest = &rest[secret.reference.len()..];
         }
-        expanded
+        expanded + rest
     }
 
     /// How many bytes at the end of `bytes` could be the start of a secret that goes on.
@@ -142,111 +152,50 @@ impl Secrets {
         let Some(matcher) = self.matcher() else {
             return 0;
         };
-        let window = bytes
-            .len()
-            .saturating_sub(2 * matcher.automaton.max_pattern_len());
-        let starts_a_secret = |start: &usize| {
-            let end = &bytes[*start..];
-            matcher.spellings.iter().any(|(spelling, _)| {
-                spelling.len() > end.len() && spelling.as_bytes().starts_with(end)
-            })
-        };
-        let Some(start) = (window..bytes.len()).find(starts_a_secret) else {
-            return 0;
-        };
-        bytes.len() - window - self.cut_outside(&bytes[window..], start - window)
+        let reach = 2 * matcher.automaton.max_pattern_len();
+        let end = &bytes[bytes.len().saturating_sub(reach)..];
+        match (0..end.len()).find(|start| matcher.could_go_on(&end[*start..])) {
+            Some(start) => end.len() - self.cut_outside(end, start),
+            None => 0,
+        }
     }
 
     /// Moves a cut that falls inside a whole secret back to where that starts.
     pub fn cut_outside(&self, bytes: &[u8], cut: usize) -> usize {
-        let mut whole = self
-            .matcher()
-            .into_iter()
-            .flat_map(|matcher| matcher.automaton.find_iter(bytes));
-        whole
-            .find(|found| found.start() < cut && cut < found.end())
-            .map_or(cut, |found| found.start())
+        let Some(matcher) = self.matcher() else {
+            return cut;
+        };
+        for found in matcher.automaton.find_iter(bytes) {
+            if found.start() < cut && cut < found.end() {
+                return found.start();
+            }
+        }
+        cut
     }
 
-    fn replace<'a>(&self, text: &'a str, with: fn(&Secret) -> &str) -> Cow<'a, str> {
-        let Some(matcher) = self
-            .matcher()
-            .filter(|matcher| matcher.automaton.is_match(text))
-        else {
+    fn replace<'a>(&self, text: &'a str, mask: fn(&Secret) -> &str) -> Cow<'a, str> {
+        let Some(matcher) = self.matcher() else {
             return text.into();
         };
+        if !matcher.automaton.is_match(text) {
+            return text.into();
+        }
         let mut masked = String::with_capacity(text.len());
         matcher
             .automaton
             .replace_all_with(text, &mut masked, |found, _, masked| {
-                masked.push_str(with(&self.all[matcher.spellings[found.pattern()].1]));
+                masked.push_str(mask(&self.all[matcher.secret_index(found)]));
                 true
             });
         masked.into()
     }
 
     fn matcher(&self) -> Option<&Matcher> {
-        let build = || {
-            let all = self.all.iter().enumerate();
-            let spellings: Vec<_> = all
-                .flat_map(|(index, secret)| {
-                    spellings(secret).into_iter().map(move |text| (text, index))
-                })
-                .collect();
-            let patterns = spellings.iter().map(|(spelling, _)| spelling);
-            let automaton = AhoCorasick::builder()
-                .match_kind(MatchKind::LeftmostLongest)
-                .build(patterns);
-            Matcher {
-                automaton: automaton
-                    .expect("variables and config files are far below the automaton's limits"),
-                spellings,
-            }
-        };
-        self.matcher
-            .get_or_init(|| (!self.all.is_empty()).then(build))
-            .as_ref()
+        if self.all.is_empty() {
+            return None;
+        }
+        Some(self.matcher.get_or_init(|| Matcher::new(&self.all)))
     }
-}
-
-/// The ways in which an agent may print a secret: as it is, trimmed, line by line, and escaped as
-/// the JSON encoders of JavaScript, Python, Go and PHP do it.
-fn spellings(secret: &Secret) -> Vec<String> {
-    let value = secret.value.as_str();
-    let mut all = vec![secret.reference.clone()];
-    for plain in [value, value.trim()]
-        .into_iter()
-        .chain(value.lines().map(str::trim))
-        .filter(|plain| plain.len() >= SHORTEST && !secret.exposed)
-    {
-        let json = escaped(plain);
-        let with_units = |wanted: fn(char) -> bool| -> String {
-            let spell = |c: char| {
-                c.encode_utf16(&mut [0; 2])
-                    .iter()
-                    .map(|unit| format!("\\u{unit:04x}"))
-                    .collect()
-            };
-            json.chars()
-                .map(|c| if wanted(c) { spell(c) } else { c.to_string() })
-                .collect()
-        };
-        let others = [
-            with_units(|c| !c.is_ascii()),
-            with_units(|c| "<>&".contains(c)),
-            json.replace('/', "\\/"),
-            escaped(&json),
-        ];
-        all.extend([plain.to_owned(), json].into_iter().chain(others));
-    }
-    all.sort();
-    all.dedup();
-    all
-}
-
-fn escaped(value: &str) -> String {
-    let quoted = text::json(&value);
-    quoted[1..quoted.len() - 1].into()
 }
 
 #[cfg(test)]

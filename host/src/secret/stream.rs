@@ -13,20 +13,19 @@ pub struct Fragments {
 impl Fragments {
     /// What can be shown of the text so far.
     pub fn push(&mut self, secrets: &Secrets, fragment: String) -> String {
-        let mut text = if self.held.is_empty() {
-            fragment
-        } else {
-            std::mem::take(&mut self.held) + &fragment
-        };
-        self.held = text
-            .split_off(text.floor_char_boundary(text.len() - secrets.open_end(text.as_bytes())));
+        let mut text = fragment;
+        text.insert_str(0, &self.held);
+        let certain = text.len() - secrets.open_end(text.as_bytes());
+        self.held = text.split_off(text.floor_char_boundary(certain));
         secrets.hide_in(&mut text);
         text
     }
 
     /// What was held back, once nothing more can follow.
     pub fn flush(&mut self, secrets: &Secrets) -> String {
-        secrets.hide(&std::mem::take(&mut self.held)).into_owned()
+        let mut text = std::mem::take(&mut self.held);
+        secrets.hide_in(&mut text);
+        text
     }
 }
 
@@ -37,32 +36,35 @@ pub fn copy_hidden(
     to: &mut impl Write,
 ) -> io::Result<bool> {
     let Some(matcher) = secrets.matcher() else {
-        return io::copy(from, to).map(|_| false);
+        io::copy(from, to)?;
+        return Ok(false);
     };
-    let (mut chunk, mut buffer, mut any) = ([0; 16 << 10], Vec::new(), false);
+    let mut chunk = [0; 16 << 10];
+    let mut pending = Vec::new();
+    let mut found_any = false;
     loop {
         let read = from.read(&mut chunk)?;
-        buffer.extend(&chunk[..read]);
-        let ready = buffer.len()
-            - if read == 0 {
-                0
-            } else {
-                secrets.open_end(&buffer)
-            };
-        let mut done = 0;
-        for found in matcher.automaton.find_iter(&buffer[..ready]) {
-            to.write_all(&buffer[done..found.start()])?;
-            to.write_all(
-                secrets.all[matcher.spellings[found.pattern()].1]
-                    .label
-                    .as_bytes(),
-            )?;
-            (done, any) = (found.end(), true);
+        let at_end = read == 0;
+        pending.extend(&chunk[..read]);
+        let held = if at_end {
+            0
+        } else {
+            secrets.open_end(&pending)
+        };
+        let certain = pending.len() - held;
+
+        let mut written = 0;
+        for found in matcher.automaton.find_iter(&pending[..certain]) {
+            let secret = &secrets.all[matcher.secret_index(&found)];
+            to.write_all(&pending[written..found.start()])?;
+            to.write_all(secret.label.as_bytes())?;
+            written = found.end();
+            found_any = true;
         }
-        to.write_all(&buffer[done..ready])?;
-        buffer.drain(..ready);
-        if read == 0 {
-            return Ok(any);
+        to.write_all(&pending[written..certain])?;
+        pending.drain(..certain);
+        if at_end {
+            return Ok(found_any);
         }
     }
 }

@@ -1,24 +1,36 @@
 //! Run directories: what is written in them, and how they are found again.
+//!
+//! An agent can write in its run's directory, so nothing here follows a link that it finds there.
 
+mod capped;
 pub mod documents;
 pub mod events;
 pub mod live;
+mod lost;
+pub mod outbox;
+mod results;
 mod run_dir;
 mod tail;
 pub mod trace;
 
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
+pub use capped::CappedLog;
+pub use lost::AGENT_ID_VARIABLE;
 pub use run_dir::{RunDir, Summary};
 pub use tail::Tail;
 
 use self::documents::{Meta, State};
-use crate::base::problem::Problem;
+use self::events::Log;
+use crate::base::bounds::Bounds;
+use crate::base::problem::{Doing, Problem};
 use crate::base::{files, id};
+use crate::git::Repository;
 
-/// A folder of traces, each a folder of runs.
+/// A folder of traces, each a folder of runs. Names that start with a dot are the host's own.
 #[derive(Clone, Debug)]
 pub struct Store {
     pub dir: PathBuf,
@@ -34,9 +46,32 @@ pub struct Filter {
     pub limit: Option<usize>,
 }
 
+impl Filter {
+    fn admits(&self, run: &Summary) -> bool {
+        self.bee.as_ref().is_none_or(|bee| *bee == run.bee)
+            && self.state.is_none_or(|state| state == run.state)
+            && self.since.is_none_or(|since| run.started_at >= since)
+    }
+}
+
 impl Store {
+    pub fn trace_dir(&self, trace_id: &str) -> PathBuf {
+        self.dir.join(trace_id)
+    }
+
     pub fn run(&self, trace_id: &str, agent_id: &str) -> RunDir {
-        RunDir(self.dir.join(trace_id).join(agent_id))
+        RunDir::new(self.trace_dir(trace_id).join(agent_id))
+    }
+
+    /// Where a live run keeps large files that go when it ends.
+    pub fn scratch_dir(&self, agent_id: &str) -> PathBuf {
+        self.dir.join(".scratch").join(agent_id)
+    }
+
+    /// The file that says which of a repository's git settings are the user's.
+    pub fn git_trust_file(&self, repository: &Repository) -> PathBuf {
+        let name = id::derived_from(repository.top.as_os_str().as_encoded_bytes());
+        self.dir.join(".git-trust").join(name + ".json")
     }
 
     /// Creates the store, hidden from git even in a colony with no `.gitignore`.
@@ -44,75 +79,116 @@ impl Store {
         ignored_dir(&self.dir)
     }
 
-    /// While this lives, `prune` waits.
-    pub fn hold_off_pruning(&self) -> Option<std::fs::File> {
-        std::fs::File::open(&self.dir)
-            .ok()
-            .filter(|dir| dir.lock_shared().is_ok())
+    /// While the result lives, `prune` waits. `None` if a `prune` outlasted the bounds.
+    pub fn hold_off_pruning(&self, bounds: &Bounds) -> Result<Option<File>, Problem> {
+        let dir = File::open(&self.dir).doing("lock", &self.dir)?;
+        let is_held = bounds.lock_shared(&dir).doing("lock", &self.dir)?;
+        Ok(is_held.then_some(dir))
     }
 
     pub fn traces(&self) -> Vec<String> {
-        visible(&self.dir)
+        files::visible_names(&self.dir)
     }
 
     /// Waits for one of a trace's locks, which the system releases if its holder dies.
-    pub fn take_turn(&self, trace_id: &str, at: &str) -> Result<std::fs::File, Problem> {
-        let dir = self.dir.join(trace_id).join(format!(".{at}"));
-        self.prepare()
-            .and_then(|()| files::private_dir(&dir))
-            .and_then(|()| files::lock_dir(&dir))
+    pub fn take_turn(&self, trace_id: &str, name: &str) -> Result<File, Problem> {
+        files::lock_dir(&self.lock_path(trace_id, name)?)
     }
 
-    /// The event log of a sender, which need not be a run. `on_bus` also queues what it publishes for the bus.
-    pub fn log(
-        &self,
-        trace_id: &str,
-        agent_id: &str,
-        on_bus: bool,
-    ) -> Result<events::Log, Problem> {
+    /// As [`Store::take_turn`], but it gives `None` at once if the lock is taken.
+    pub fn try_turn(&self, trace_id: &str, name: &str) -> Result<Option<File>, Problem> {
+        let path = self.lock_path(trace_id, name)?;
+        let turn = File::open(&path).doing("lock", &path)?;
+        match turn.try_lock() {
+            Ok(()) => Ok(Some(turn)),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(Problem::io("lock", &path, &error)),
+        }
+    }
+
+    fn lock_path(&self, trace_id: &str, name: &str) -> Result<PathBuf, Problem> {
+        let dir = self.trace_dir(trace_id).join(format!(".{name}"));
+        self.prepare()?;
+        files::private_dir(&dir)?;
+        Ok(dir)
+    }
+
+    /// The event log of a sender, which need not be a run. `on_bus` also queues what it publishes
+    /// for the bus.
+    pub fn log(&self, trace_id: &str, agent_id: &str, on_bus: bool) -> Result<Log, Problem> {
         let run = self.run(trace_id, agent_id);
-        self.prepare().and_then(|()| files::private_dir(&run.0))?;
-        Ok(events::Log {
-            run,
-            outbox: on_bus.then(|| self.outbox()),
-        })
+        self.prepare()?;
+        files::private_dir(&run.path)?;
+        self.log_of(&run, on_bus)
     }
 
-    /// The folders of a trace. Not all of them are runs.
+    /// As [`Store::log`], for a folder that exists.
+    pub fn log_of(&self, run: &RunDir, on_bus: bool) -> Result<Log, Problem> {
+        Ok(Log::new(run.opened()?, on_bus.then(|| self.outbox())))
+    }
+
+    /// The folders of a trace, oldest run first. Not all of them are runs.
     pub fn folders(&self, trace_id: &str) -> Vec<RunDir> {
-        visible(&self.dir.join(trace_id))
-            .iter()
-            .map(|name| self.run(trace_id, name))
-            .collect()
+        let names = files::visible_names(&self.trace_dir(trace_id));
+        names.iter().map(|name| self.run(trace_id, name)).collect()
     }
 
     pub fn find(&self, agent_id: &str) -> Option<(RunDir, Meta)> {
-        id::check_name("session id", agent_id).ok()?;
-        self.traces()
-            .iter()
-            .rev()
-            .map(|trace_id| self.run(trace_id, agent_id))
-            .find_map(|run| Some((run.clone(), run.meta()?)))
+        if !id::is_name(agent_id) {
+            return None;
+        }
+        for trace_id in self.traces().iter().rev() {
+            let run = self.run(trace_id, agent_id);
+            if let Some(meta) = run.meta() {
+                return Some((run, meta));
+            }
+        }
+        None
     }
 
     /// Newest first. Ids sort by time, so only the runs that are shown or skipped over are read.
     pub fn list(&self, filter: &Filter) -> Vec<Summary> {
-        let traces = self
-            .traces()
-            .into_iter()
-            .filter(|trace| filter.trace.as_ref().is_none_or(|wanted| wanted == trace));
-        let mut runs: Vec<RunDir> = traces.flat_map(|trace| self.folders(&trace)).collect();
-        runs.sort_by(|a, b| b.0.file_name().cmp(&a.0.file_name()));
-        let wanted = |run: &Summary| {
-            filter.bee.as_ref().is_none_or(|bee| *bee == run.bee)
-                && filter.state.is_none_or(|state| state == run.state)
-                && filter.since.is_none_or(|since| run.started_at >= since)
-        };
+        let mut traces = self.traces();
+        if let Some(wanted) = &filter.trace {
+            traces.retain(|trace_id| trace_id == wanted);
+        }
+        let mut runs: Vec<RunDir> = traces
+            .iter()
+            .flat_map(|trace| self.folders(trace))
+            .collect();
+        runs.sort_by(|a, b| b.path.file_name().cmp(&a.path.file_name()));
         runs.iter()
             .filter_map(RunDir::summary)
-            .filter(wanted)
+            .filter(|run| filter.admits(run))
             .take(filter.limit.unwrap_or(usize::MAX))
             .collect()
+    }
+
+    /// The branches that paseka made for a trace, which are the only ones that `prune` may delete.
+    pub fn own_branches(&self, trace_id: &str) -> Vec<String> {
+        if let Some(branches) = files::read_json(&self.own_branches_file(trace_id)) {
+            return branches;
+        }
+        // Version 1.0 kept no list. There, the first run in a worktree made the branch that it names.
+        let runs = self.folders(trace_id);
+        let first = runs.iter().find_map(|run| run.meta()?.branch);
+        first.into_iter().collect()
+    }
+
+    /// Every run in a worktree calls this, with the branch that it has just made, if it has.
+    pub fn note_own_branch(&self, trace_id: &str, made: Option<&str>) -> Result<(), Problem> {
+        let path = self.own_branches_file(trace_id);
+        if made.is_none() && path.exists() {
+            return Ok(());
+        }
+        let mut branches = self.own_branches(trace_id);
+        branches.extend(made.map(String::from));
+        branches.dedup();
+        files::replace_json(&path, &branches)
+    }
+
+    fn own_branches_file(&self, trace_id: &str) -> PathBuf {
+        self.trace_dir(trace_id).join(".branches.json")
     }
 }
 
@@ -120,14 +196,8 @@ impl Store {
 pub fn ignored_dir(dir: &Path) -> Result<(), Problem> {
     let ignore = dir.join(".gitignore");
     if ignore.exists() {
-        Ok(())
-    } else {
-        files::private_dir(dir).and_then(|()| files::replace(&ignore, b"*\n", 0o600))
+        return Ok(());
     }
-}
-
-fn visible(dir: &Path) -> Vec<String> {
-    let mut names = files::names(dir);
-    names.retain(|name| !name.starts_with('.'));
-    names
+    files::private_dir(dir)?;
+    files::replace(&ignore, b"*\n", 0o600)
 }

@@ -1,20 +1,28 @@
-//! One run's directory.
+//! One run's directory, and reading it.
 
-use std::io::Write;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use super::documents::*;
-use crate::base::problem::{Doing, Problem};
-use crate::base::{files, text};
-use crate::model::event::PROTOCOL;
+use super::documents::{Meta, RequestFile, ResultFile, State, StatusFile};
+use crate::base::folder::Folder;
+use crate::base::problem::Problem;
 use crate::model::message::Usage;
 use crate::model::outcome::{Outcome, Reason, Status};
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct RunDir(pub PathBuf);
+/// How much of a text is read. A JSON file may hold such a text, with escapes.
+const TEXT_LIMIT: u64 = 256 << 20;
+const JSON_LIMIT: u64 = 2 * TEXT_LIMIT;
+
+#[derive(Clone, Debug)]
+pub struct RunDir {
+    pub path: PathBuf,
+    /// Once this is set, it is the same folder wherever the path comes to lead.
+    folder: Option<Arc<Folder>>,
+}
 
 /// One row of a list of sessions.
 #[derive(Clone, Debug, Serialize)]
@@ -43,53 +51,90 @@ impl RunDir {
     pub const PLAN: &str = "plan.json";
     pub const STATUS: &str = "status.json";
     pub const RESULT: &str = "result.json";
+    pub const SESSION: &str = "session.json";
     pub const MESSAGES: &str = "messages.ndjson";
     pub const STDOUT: &str = "stdout.log";
     pub const STDERR: &str = "stderr.log";
     pub const EVENTS: &str = "events.ndjson";
     pub const DEFERRED: &str = "deferred.ndjson";
+    /// Events that wait for the launcher to mask them.
+    pub const UNMASKED: &str = ".unmasked.ndjson";
     pub const PATCH: &str = "changes.patch";
     pub const TRANSCRIPT: &str = "transcript.ndjson";
 
-    pub fn file(&self, name: &str) -> PathBuf {
-        self.0.join(name)
+    pub fn new(path: PathBuf) -> Self {
+        Self { path, folder: None }
     }
 
-    pub fn meta(&self) -> Option<Meta> {
-        let meta: Meta = files::read_json(&self.file(Self::META))?;
-        // The Go implementation marks a chat only by this file.
-        Some(Meta {
-            interactive: meta.interactive || self.file("session.json").exists(),
-            ..meta
+    /// The same directory, held open.
+    pub fn opened(&self) -> Result<Self, Problem> {
+        Ok(Self {
+            path: self.path.clone(),
+            folder: Some(self.folder()?),
         })
     }
 
-    pub fn request(&self) -> Option<RequestFile> {
-        files::read_json(&self.file(Self::REQUEST))
+    /// All reading and writing goes through this.
+    pub fn folder(&self) -> Result<Arc<Folder>, Problem> {
+        match &self.folder {
+            Some(folder) => Ok(folder.clone()),
+            None => Ok(Arc::new(Folder::open(&self.path)?)),
+        }
     }
 
-    pub fn status(&self) -> Option<StatusFile> {
-        files::read_json(&self.file(Self::STATUS))
+    /// The path of one of its files, to show or to hand on.
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.path.join(name)
     }
 
-    pub fn result(&self) -> Option<ResultFile> {
-        files::read_json(&self.file(Self::RESULT))
+    /// Whether a regular file has the name.
+    pub fn has(&self, name: &str) -> bool {
+        self.folder()
+            .is_ok_and(|folder| folder.size(name).is_some())
+    }
+
+    /// At most `limit` bytes of a file's start. A missing file has none.
+    pub fn bytes(&self, name: &str, limit: u64) -> Vec<u8> {
+        let Ok(folder) = self.folder() else {
+            return Vec::new();
+        };
+        folder.read(name, limit).unwrap_or_default()
     }
 
     pub fn text(&self, name: &str) -> String {
-        let bytes = files::read(&self.file(name), 256 << 20)
-            .ok()
-            .flatten()
-            .unwrap_or_default();
-        String::from_utf8_lossy(&bytes).into_owned()
+        String::from_utf8_lossy(&self.bytes(name, TEXT_LIMIT)).into_owned()
+    }
+
+    /// A missing or damaged file gives `None`.
+    pub fn json<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        serde_json::from_slice(&self.bytes(name, JSON_LIMIT)).ok()
+    }
+
+    pub fn meta(&self) -> Option<Meta> {
+        let mut meta: Meta = self.json(Self::META)?;
+        // The Go implementation marks a chat only by this file.
+        meta.interactive |= self.has(Self::SESSION);
+        Some(meta)
+    }
+
+    pub fn request(&self) -> Option<RequestFile> {
+        self.json(Self::REQUEST)
+    }
+
+    pub fn status(&self) -> Option<StatusFile> {
+        self.json(Self::STATUS)
+    }
+
+    pub fn result(&self) -> Option<ResultFile> {
+        self.json(Self::RESULT)
     }
 
     pub fn summary(&self) -> Option<Summary> {
-        let (meta, status, result) = (
-            self.meta()?,
-            self.status().unwrap_or_default(),
-            self.result(),
-        );
+        let run = self.opened().ok()?;
+        let meta = run.meta()?;
+        let status = run.status().unwrap_or_default();
+        let usage = run.result().and_then(|result| result.usage);
+        let has_finished = status.finished_at > Timestamp::UNIX_EPOCH;
         Some(Summary {
             agent_id: meta.agent_id,
             trace_id: meta.trace_id,
@@ -99,34 +144,33 @@ impl RunDir {
             state: status.state,
             reason: status.reason,
             started_at: meta.started_at,
-            finished_at: Some(status.finished_at)
-                .filter(|finished| *finished > Timestamp::UNIX_EPOCH),
-            usage: result
-                .and_then(|result| result.usage)
-                .unwrap_or_default()
-                .counts,
+            finished_at: has_finished.then_some(status.finished_at),
+            usage: usage.unwrap_or_default().counts,
             provider_session_id: meta.provider_session_id,
-            run_dir: self.0.clone(),
+            run_dir: run.path,
         })
     }
 
     /// The outcome of a run that has ended.
     pub fn outcome(&self) -> Option<Outcome> {
-        let (meta, result) = (self.meta()?, self.result()?);
+        let meta = self.meta()?;
+        let result = self.result()?;
         let reason = result.reason.or_else(|| self.status()?.reason);
-        let by_state = match result.status {
-            State::Completed => Status::Completed,
-            State::Cancelled => Status::Cancelled,
-            _ => Status::Failed,
+        let status = match (reason, result.status) {
+            (Some(reason), _) => reason.status(),
+            (None, State::Completed) => Status::Completed,
+            (None, State::Cancelled) => Status::Cancelled,
+            (None, _) => Status::Failed,
         };
+        let exit_code = result.diagnostics.exit_code;
         Some(Outcome {
-            status: reason.map_or(by_state, Reason::status),
+            status,
             reason,
             summary: result.summary,
             error: result.diagnostics.error,
             hint: result.diagnostics.hint,
             warnings: result.warnings,
-            exit_code: Some(result.diagnostics.exit_code).filter(|code| *code >= 0),
+            exit_code: (exit_code >= 0).then_some(exit_code),
             signal: result.diagnostics.signal,
             duration_ms: result.duration_ms,
             usage: result.usage.unwrap_or_default().counts,
@@ -137,158 +181,11 @@ impl RunDir {
             resume_rejected: result.resume_rejected,
             resume_rejected_transient: result.resume_rejected_transient,
             cleanup_confirmed: result.cleanup_confirmed,
-            run_dir: self.0.clone(),
+            run_dir: self.path.clone(),
             workspace: meta.workspace,
             branch: meta.branch,
-            patch: Some(self.file(Self::PATCH)).filter(|patch| patch.exists()),
+            patch: self.has(Self::PATCH).then(|| self.file(Self::PATCH)),
             config_changed: result.config_changed,
         })
-    }
-
-    pub fn write_meta(&self, meta: &Meta) -> Result<(), Problem> {
-        files::replace_json(&self.file(Self::META), meta)
-    }
-
-    /// Records a run that has not ended: queued, or with a pid running.
-    pub fn write_progress(&self, meta: &Meta, pid: Option<u32>) -> Result<(), Problem> {
-        let state = if pid.is_some() {
-            State::Running
-        } else {
-            State::Queued
-        };
-        self.write_status(
-            meta,
-            StatusFile {
-                state,
-                pid,
-                finished_at: NEVER,
-                ..StatusFile::default()
-            },
-            None,
-        )
-    }
-
-    /// Writes `result.json` and then `status.json`, so that a final state always has a result.
-    pub fn write_outcome(
-        &self,
-        meta: &Meta,
-        outcome: &Outcome,
-        stderr: &str,
-    ) -> Result<(), Problem> {
-        let (state, finished_at, exit_code) = (
-            outcome.status.into(),
-            Timestamp::now(),
-            outcome.exit_code.unwrap_or(-1),
-        );
-        let kinds = [
-            ("stdout", Self::STDOUT),
-            ("stderr", Self::STDERR),
-            ("result", Self::SUMMARY),
-            ("diff", Self::PATCH),
-        ];
-        let artifacts = kinds.into_iter().map(|(kind, name)| Artifact {
-            kind: kind.into(),
-            path: self.file(name),
-        });
-        let usage = TotalUsage {
-            counts: outcome.usage,
-            duration_ms: outcome.duration_ms,
-            source: meta.adapter.clone(),
-        };
-        let result = ResultFile {
-            protocol_version: PROTOCOL.into(),
-            trace_id: meta.trace_id.clone(),
-            agent_id: meta.agent_id.clone(),
-            status: state,
-            reason: outcome.reason,
-            summary: outcome.summary.clone(),
-            artifacts: artifacts
-                .filter(|artifact| artifact.path.exists())
-                .collect(),
-            diagnostics: Diagnostics {
-                exit_code,
-                signal: outcome.signal,
-                error: outcome.error.clone(),
-                hint: outcome.hint.clone(),
-                stderr: stderr.into(),
-            },
-            usage: Some(usage).filter(|usage| usage.counts != Usage::default()),
-            usage_by_model: outcome.usage_by_model.clone(),
-            provider_session_id: outcome.provider_session_id.clone(),
-            resume_rejected: outcome.resume_rejected,
-            resume_rejected_transient: outcome.resume_rejected_transient,
-            cleanup_confirmed: outcome.cleanup_confirmed,
-            warnings: outcome.warnings.clone(),
-            config_changed: outcome.config_changed.clone(),
-            duration_ms: outcome.duration_ms,
-            finished_at,
-        };
-        files::replace_json(&self.file(Self::RESULT), &result)?;
-        let (reason, error) = (outcome.reason, outcome.error.clone());
-        let status = StatusFile {
-            state,
-            reason,
-            exit_code: Some(exit_code),
-            finished_at,
-            error,
-            ..StatusFile::default()
-        };
-        self.write_status(meta, status, result.usage)
-    }
-
-    /// Adds a line to a chat's transcript.
-    pub fn transcribe(&self, role: Speaker, content: &str) -> Result<(), Problem> {
-        let (path, line) = (
-            self.file(Self::TRANSCRIPT),
-            text::json(&TranscriptLine {
-                at: Timestamp::now(),
-                role,
-                content,
-            }),
-        );
-        files::private()
-            .append(true)
-            .open(&path)
-            .and_then(|mut file| file.write_all((line + "\n").as_bytes()))
-            .doing("write", &path)
-    }
-
-    fn write_status(
-        &self,
-        meta: &Meta,
-        status: StatusFile,
-        usage: Option<TotalUsage>,
-    ) -> Result<(), Problem> {
-        let status = StatusFile {
-            protocol_version: PROTOCOL.into(),
-            started_at: meta.started_at,
-            ..status
-        };
-        if meta.interactive {
-            let session = SessionFile {
-                protocol_version: PROTOCOL,
-                session_id: &meta.agent_id,
-                trace_id: &meta.trace_id,
-                agent_id: &meta.agent_id,
-                bee: &meta.bee,
-                adapter: &meta.adapter,
-                workspace: &meta.workspace,
-                colony_root: self.request().unwrap_or_default().colony_root,
-                pid: status.pid,
-                state: if status.finished_at == NEVER {
-                    "active".into()
-                } else {
-                    text::name_of(&status.state)
-                },
-                usage,
-                provider_session_id: meta.provider_session_id.as_deref(),
-                resumed_from: meta.resumed_from.as_deref(),
-                profile: &meta.profile,
-                started_at: meta.started_at,
-                finished_at: status.finished_at,
-            };
-            files::replace_json(&self.file("session.json"), &session)?;
-        }
-        files::replace_json(&self.file(Self::STATUS), &status)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{RunDir, Store, events};
+use super::{RunDir, Store, Tail};
 use crate::base::text::clip;
 use crate::model::event::{Event, EventType, KILL};
 use crate::model::task::{Task, TaskPlan};
@@ -18,11 +18,10 @@ pub struct Trace {
 
 impl Store {
     pub fn trace(&self, trace_id: &str) -> Trace {
-        let mut events: Vec<Event> = self
-            .folders(trace_id)
-            .iter()
-            .flat_map(|run| events::read(&run.file(RunDir::EVENTS)))
-            .collect();
+        let mut events: Vec<Event> = Vec::new();
+        for run in self.folders(trace_id) {
+            events.extend(Tail::new(&run, RunDir::EVENTS, 0).parse_all::<Event>());
+        }
         events.sort_by_key(|event| (event.created_at, event.seq));
         Trace { events }
     }
@@ -31,39 +30,49 @@ impl Store {
 impl Trace {
     /// A text field of the newest event of a kind that has it.
     pub fn newest(&self, kind: &str, field: &str) -> Option<&str> {
-        self.events
-            .iter()
+        self.of_kind(kind)
             .rev()
-            .filter(|event| event.payload.kind == kind)
             .find_map(|event| event.payload.text(field))
     }
 
+    /// The events of one kind, whatever their type.
+    pub fn of_kind(&self, kind: &str) -> impl DoubleEndedIterator<Item = &Event> {
+        self.events
+            .iter()
+            .filter(move |event| event.payload.kind == kind)
+    }
+
     pub fn title(&self) -> String {
-        let announced = self
-            .newest("trace.title", "title")
-            .or_else(|| self.newest("feature.requested", "title"));
-        let of_a_task = || self.tasks().into_iter().next()?.title;
-        announced
-            .map(String::from)
-            .or_else(of_a_task)
-            .or_else(|| self.newest("task.ready", "title").map(String::from))
+        for kind in ["trace.title", "feature.requested"] {
+            if let Some(announced) = self.newest(kind, "title") {
+                return announced.into();
+            }
+        }
+        if let Some(first_task) = self.tasks().into_iter().next()
+            && let Some(title) = first_task.title
+        {
+            return title;
+        }
+        self.newest("task.ready", "title")
             .unwrap_or_default()
+            .into()
     }
 
     /// The planned tasks. A later plan replaces a task of the same id.
     pub fn tasks(&self) -> Vec<Task> {
-        let plans = self
-            .events
-            .iter()
-            .filter(|event| event.is(EventType::Insight, "task.plan"));
         let mut tasks = Vec::<Task>::new();
-        for task in plans
-            .filter_map(|plan| plan.payload.read::<TaskPlan>().ok())
-            .flat_map(|plan| plan.tasks)
-        {
-            match tasks.iter_mut().find(|known| known.task_id == task.task_id) {
-                Some(known) => *known = task,
-                None => tasks.push(task),
+        for event in &self.events {
+            if !event.is(EventType::Insight, "task.plan") {
+                continue;
+            }
+            let Ok(plan) = event.payload.read::<TaskPlan>() else {
+                continue;
+            };
+            for task in plan.tasks {
+                match tasks.iter_mut().find(|known| known.task_id == task.task_id) {
+                    Some(known) => *known = task,
+                    None => tasks.push(task),
+                }
             }
         }
         tasks
@@ -77,7 +86,7 @@ impl Trace {
     }
 
     pub fn is_killed(&self) -> bool {
-        self.events.iter().any(|event| event.payload.kind == KILL)
+        self.of_kind(KILL).next().is_some()
     }
 
     pub fn has_open_task(&self) -> bool {
@@ -89,55 +98,54 @@ impl Trace {
     }
 
     pub fn has_pending_invite(&self) -> bool {
-        let invites = self
-            .events
-            .iter()
-            .filter(|event| event.payload.kind == "session.invite");
-        let statuses: HashMap<_, _> = invites
-            .map(|event| (event.payload.text("inviteId"), event.payload.text("status")))
-            .collect();
-        statuses
+        let mut newest_status = HashMap::new();
+        for event in self.of_kind("session.invite") {
+            newest_status.insert(event.payload.text("inviteId"), event.payload.text("status"));
+        }
+        newest_status
             .values()
             .any(|status| matches!(status, None | Some("pending")))
     }
 
-    /// What earlier runs learned: first about this task, then about none in particular.
+    /// The newest of what earlier runs learned: first about this task, then about none in
+    /// particular. Each part is oldest first.
     pub fn insights(&self, task_id: &str) -> Vec<String> {
-        let about = |task: Option<&str>| {
-            let task = task.map(String::from);
-            self.events.iter().filter(move |event| {
-                event.r#type == EventType::Insight
-                    && event.payload.text("taskId") == task.as_deref()
-            })
-        };
         let mut lines = Vec::new();
-        for line in about(Some(task_id)).chain(about(None)).filter_map(insight) {
-            let line = clip(&line, INSIGHT_LENGTH).into_owned();
-            if lines.len() < MOST_INSIGHTS && !lines.contains(&line) {
-                lines.push(line);
+        for about in [Some(task_id), None] {
+            let part_start = lines.len();
+            for event in self.events.iter().rev() {
+                if lines.len() == MOST_INSIGHTS {
+                    break;
+                }
+                if event.payload.text("taskId") == about
+                    && let Some(line) = insight(event)
+                    && !lines.contains(&line)
+                {
+                    lines.push(line);
+                }
             }
+            lines[part_start..].reverse();
         }
         lines
     }
 }
 
 fn insight(event: &Event) -> Option<String> {
-    let (payload, agent) = (&event.payload, &event.agent_id);
-    let severity = || {
-        payload
-            .text("severity")
-            .map(|severity| format!(" ({severity})"))
-            .unwrap_or_default()
-    };
-    Some(match payload.kind.as_str() {
-        "run.summary" => format!("Summary ({agent}): {}", payload.text("summary")?),
-        "context.note" => format!("Context ({agent}): {}", payload.text("summary")?),
-        "review.note" => format!(
-            "Review note{} ({agent}): {}",
-            severity(),
+    if event.r#type != EventType::Insight {
+        return None;
+    }
+    let payload = &event.payload;
+    let agent = &event.agent_id;
+    let line = match (payload.kind.as_str(), payload.text("severity")) {
+        ("run.summary", _) => format!("Summary ({agent}): {}", payload.text("summary")?),
+        ("context.note", _) => format!("Context ({agent}): {}", payload.text("summary")?),
+        ("review.note", None) => format!("Review note ({agent}): {}", payload.text("summary")?),
+        ("review.note", Some(severity)) => format!(
+            "Review note ({severity}) ({agent}): {}",
             payload.text("summary")?
         ),
-        "human.feedback" => format!("Beekeeper feedback: {}", payload.text("message")?),
+        ("human.feedback", _) => format!("Beekeeper feedback: {}", payload.text("message")?),
         _ => return None,
-    })
+    };
+    Some(clip(&line, INSIGHT_LENGTH).into_owned())
 }

@@ -8,10 +8,11 @@ use serde::de::value::SeqDeserializer;
 use serde::de::{
     self, DeserializeOwned, DeserializeSeed, IntoDeserializer, MapAccess, SeqAccess, Visitor,
 };
+use serde_json::Value;
 
 use super::declared::WITH_PLACE;
 use super::tree::{Entry, Kind, Mark, Node};
-use crate::base::problem::{Findings, Place, Problem};
+use crate::base::problem::{Findings, Problem};
 use crate::base::text::clip;
 
 /// The most errors, and the most warnings, reported for one file.
@@ -36,24 +37,26 @@ pub fn read<T: DeserializeOwned>(root: &Node, path: &Path, findings: &mut Findin
         warnings: RefCell::default(),
     };
     while file.left_out.len() < PROBLEM_LIMIT {
-        file.warnings.take();
-        let fault = match T::deserialize(Reader {
+        file.warnings.get_mut().clear();
+        let reader = Reader {
             node: root,
             key: "",
             mark: root.mark,
             file: &file,
-        }) {
+        };
+        let fault = match T::deserialize(reader) {
             Ok(value) => {
                 findings.warnings.extend(file.warnings.take());
                 return Some(value);
             }
             Err(fault) => fault,
         };
+
         let mark = fault.mark.unwrap_or(root.mark);
         if !fault.echo {
-            findings.errors.push(fault.problem.at(&file.place(mark)));
+            findings.error(fault.problem.at(&mark.in_file(path)));
         }
-        if fault.mark.is_none() || file.left_out.contains(&mark) {
+        if fault.mark.is_none() || file.is_left_out(mark) {
             break;
         }
         file.left_out.push(mark);
@@ -68,8 +71,15 @@ struct File<'a> {
 }
 
 impl File<'_> {
-    fn place(&self, (line, column): Mark) -> Place {
-        Place::new(self.path, line, column)
+    fn is_left_out(&self, mark: Mark) -> bool {
+        self.left_out.contains(&mark)
+    }
+
+    fn warn(&self, problem: Problem, mark: Mark) {
+        let mut warnings = self.warnings.borrow_mut();
+        if warnings.len() < PROBLEM_LIMIT {
+            warnings.push(problem.at(&mark.in_file(self.path)));
+        }
     }
 }
 
@@ -149,6 +159,20 @@ impl<'a> Reader<'a> {
             .into()
     }
 
+    fn entries(self, entries: &'a [Entry], fields: Option<&'a [&'a str]>) -> Entries<'a> {
+        Entries {
+            parent: self,
+            entries: entries.iter(),
+            fields,
+            value: None,
+        }
+    }
+
+    fn whole_number<T: std::str::FromStr + Into<i128>>(&self) -> Option<i64> {
+        let number: T = self.text()?.trim().parse().ok()?;
+        i64::try_from(number.into()).ok()
+    }
+
     fn text(&self) -> Option<&'a str> {
         if let Kind::Scalar { text, .. } = &self.node.kind {
             Some(text)
@@ -172,30 +196,29 @@ impl<'a> Reader<'a> {
                 ));
             }
         };
-        visitor
-            .visit_map(Entries {
-                parent: self,
-                entries: entries.iter(),
-                fields,
-                value: None,
-            })
-            .map_err(|mut fault| {
-                fault.echo |= fault.mark.is_none()
-                    && entries
-                        .iter()
-                        .any(|entry| self.file.left_out.contains(&entry.mark));
-                fault
-            })
+        let mut fault = match visitor.visit_map(self.entries(entries, fields)) {
+            Ok(value) => return Ok(value),
+            Err(fault) => fault,
+        };
+        let is_about_the_map = fault.mark.is_none();
+        let lacks_a_key = entries
+            .iter()
+            .any(|entry| self.file.is_left_out(entry.mark));
+        if is_about_the_map && lacks_a_key {
+            fault.echo = true;
+        }
+        Err(fault)
     }
 }
 
 macro_rules! whole_numbers {
     ($($method:ident $type:ty)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-            let number = self.text().and_then(|text| text.trim().parse::<$type>().ok());
-            visitor.visit_i64(number.and_then(|number| i64::try_from(i128::from(number)).ok()).ok_or_else(|| {
-                self.wrong("a whole number", &format!("write one from {} up, such as 3", <$type>::MIN))
-            })?)
+            let Some(number) = self.whole_number::<$type>() else {
+                let hint = format!("write one from {} up, such as 3", <$type>::MIN);
+                return Err(self.wrong("a whole number", &hint));
+            };
+            visitor.visit_i64(number)
         }
     )*};
 }
@@ -208,32 +231,33 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
             Kind::Null => visitor.visit_unit(),
             Kind::List(_) => self.deserialize_seq(visitor),
             Kind::Map(_) => self.map(None, visitor),
-            Kind::Scalar { text, quoted } => {
-                match serde_json::from_str(text).ok().filter(|_| !quoted) {
-                    Some(value @ (serde_json::Value::Bool(_) | serde_json::Value::Number(_))) => {
-                        value.deserialize_any(visitor).map_err(de::Error::custom)
-                    }
-                    _ => visitor.visit_str(text),
+            Kind::Scalar { text, quoted: true } => visitor.visit_str(text),
+            Kind::Scalar {
+                text,
+                quoted: false,
+            } => match serde_json::from_str(text) {
+                Ok(value @ (Value::Bool(_) | Value::Number(_))) => {
+                    value.deserialize_any(visitor).map_err(de::Error::custom)
                 }
-            }
+                _ => visitor.visit_str(text),
+            },
         }
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        let value = self.text().and_then(super::parse_bool);
-        visitor.visit_bool(
-            value.ok_or_else(|| self.wrong("true or false", "write `true` or `false`"))?,
-        )
+        match self.text().and_then(super::parse_bool) {
+            Some(value) => visitor.visit_bool(value),
+            None => Err(self.wrong("true or false", "write `true` or `false`")),
+        }
     }
 
     whole_numbers!(deserialize_i32 i32 deserialize_u32 u32 deserialize_u64 u64);
 
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        visitor.visit_str(
-            self.text().ok_or_else(|| {
-                self.wrong("text", "write one value, in quotes if it has symbols")
-            })?,
-        )
+        match self.text() {
+            Some(text) => visitor.visit_str(text),
+            None => Err(self.wrong("text", "write one value, in quotes if it has symbols")),
+        }
     }
 
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
@@ -297,17 +321,13 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
         visitor: V,
     ) -> Result<V::Value, Fault> {
         if let Kind::Map(entries) = &self.node.kind {
-            let entries = Entries {
-                parent: self,
-                entries: entries.iter(),
-                fields: None,
-                value: None,
-            };
+            let entries = self.entries(entries, None);
             return visitor.visit_enum(de::value::MapAccessDeserializer::new(entries));
         }
-        let text = self.text().ok_or_else(|| {
-            self.wrong("a word", &format!("choose from: {}", variants.join(", ")))
-        })?;
+        let Some(text) = self.text() else {
+            let hint = format!("choose from: {}", variants.join(", "));
+            return Err(self.wrong("a word", &hint));
+        };
         match variants
             .iter()
             .find(|variant| variant.eq_ignore_ascii_case(text.trim()))
@@ -333,6 +353,30 @@ struct Entries<'a> {
     value: Option<Reader<'a>>,
 }
 
+impl<'a> Entries<'a> {
+    fn next_entry(&mut self) -> Option<&'a Entry> {
+        let is_struct = self.fields.is_some();
+        self.entries.find(|entry| {
+            let holds_anchors = is_struct && entry.key.starts_with("x-");
+            !holds_anchors && !self.parent.file.is_left_out(entry.mark)
+        })
+    }
+
+    /// What is wrong with a key that the struct does not have.
+    fn unknown_key(&self, key: &str) -> Option<Problem> {
+        let fields = self.fields?;
+        if fields.contains(&key) {
+            return None;
+        }
+        let what = if self.parent.key == "params" {
+            "param"
+        } else {
+            "key"
+        };
+        Some(Problem::unknown(what, key, fields))
+    }
+}
+
 impl<'de> MapAccess<'de> for Entries<'_> {
     type Error = Fault;
 
@@ -340,15 +384,10 @@ impl<'de> MapAccess<'de> for Entries<'_> {
         &mut self,
         seed: K,
     ) -> Result<Option<K::Value>, Fault> {
-        let file = self.parent.file;
-        // `x-` keys exist to hold anchors.
-        let skipped = |entry: &Entry| {
-            file.left_out.contains(&entry.mark)
-                || (self.fields.is_some() && entry.key.starts_with("x-"))
-        };
-        let Some(entry) = self.entries.find(|entry| !skipped(entry)) else {
+        let Some(entry) = self.next_entry() else {
             return Ok(None);
         };
+        let file = self.parent.file;
         self.value = Some(Reader {
             node: &entry.value,
             key: &entry.key,
@@ -358,34 +397,17 @@ impl<'de> MapAccess<'de> for Entries<'_> {
         let key = seed.deserialize(IntoDeserializer::<Fault>::into_deserializer(
             entry.key.as_str(),
         ));
-        let Some(fields) = self
-            .fields
-            .filter(|fields| !fields.contains(&entry.key.as_str()))
-        else {
-            return key.map(Some).map_err(|fault| fault.or_at(entry.mark));
-        };
-        let unknown = || {
-            Problem::unknown(
-                if self.parent.key == "params" {
-                    "param"
-                } else {
-                    "key"
-                },
-                &entry.key,
-                fields,
-            )
-        };
-        // A struct that denies unknown fields makes this an error; any other ignores the key.
-        let key = key.map_err(|_| Fault::from(unknown()).or_at(entry.mark))?;
-        let mut warnings = file.warnings.borrow_mut();
-        if warnings.len() < PROBLEM_LIMIT {
-            let problem = unknown().at(&file.place(entry.mark));
-            warnings.push(Problem {
-                message: problem.message + " has no effect",
-                ..problem
-            });
+
+        // A struct that denies unknown fields makes such a key an error. Any other ignores it.
+        match (key, self.unknown_key(&entry.key)) {
+            (Ok(key), None) => Ok(Some(key)),
+            (Ok(key), Some(unknown)) => {
+                file.warn(unknown.followed_by(" has no effect"), entry.mark);
+                Ok(Some(key))
+            }
+            (Err(fault), None) => Err(fault.or_at(entry.mark)),
+            (Err(_), Some(unknown)) => Err(Fault::from(unknown).or_at(entry.mark)),
         }
-        Ok(Some(key))
     }
 
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Fault> {
@@ -410,19 +432,19 @@ impl<'de> SeqAccess<'de> for Items<'_> {
         &mut self,
         seed: T,
     ) -> Result<Option<T::Value>, Fault> {
-        let Some(node) = self
-            .items
-            .find(|node| !self.parent.file.left_out.contains(&node.mark))
-        else {
+        let file = self.parent.file;
+        let Some(node) = self.items.find(|node| !file.is_left_out(node.mark)) else {
             return Ok(None);
         };
-        seed.deserialize(Reader {
+        let reader = Reader {
             node,
             mark: node.mark,
             ..self.parent
-        })
-        .map(Some)
-        .map_err(|fault| fault.or_at(node.mark))
+        };
+        match seed.deserialize(reader) {
+            Ok(item) => Ok(Some(item)),
+            Err(fault) => Err(fault.or_at(node.mark)),
+        }
     }
 }
 
@@ -440,12 +462,13 @@ impl<'de> SeqAccess<'de> for Placed<'_> {
         seed: T,
     ) -> Result<Option<T::Value>, Fault> {
         self.part += 1;
-        match self.part {
-            1 => seed.deserialize(self.reader.file.path.to_string_lossy().into_deserializer()),
-            2 => seed.deserialize(self.reader.mark.0.into_deserializer()),
-            3 => seed.deserialize(self.reader.mark.1.into_deserializer()),
+        let Reader { file, mark, .. } = self.reader;
+        let element = match self.part {
+            1 => seed.deserialize(file.path.to_string_lossy().into_deserializer()),
+            2 => seed.deserialize(mark.line.into_deserializer()),
+            3 => seed.deserialize(mark.column.into_deserializer()),
             _ => seed.deserialize(self.reader),
-        }
-        .map(Some)
+        };
+        element.map(Some)
     }
 }

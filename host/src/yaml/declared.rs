@@ -10,8 +10,8 @@ use serde::de::{Error, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::de::raise;
-use crate::base::duration;
 use crate::base::problem::Place;
+use crate::base::{duration, text};
 
 /// The newtype name on which the deserializer gives a place before the value.
 pub(super) const WITH_PLACE: &str = "$declared";
@@ -33,11 +33,16 @@ impl<T> Declared<T> {
     }
 }
 
-impl Declared<String> {
-    /// The trimmed text, unless it is blank.
-    pub fn non_blank(&self) -> Option<Self> {
-        Some(self.with(self.value.trim().to_owned())).filter(|text| !text.value.is_empty())
-    }
+/// The trimmed text of a key, unless it is blank or left out.
+pub fn non_blank(key: &Option<Declared<String>>) -> Option<Declared<String>> {
+    let key = key.as_ref()?;
+    let trimmed = text::non_blank(&key.value)?;
+    Some(key.with(trimmed.to_owned()))
+}
+
+/// Where a key is declared, if it is.
+pub fn place_of<T>(key: &Option<Declared<T>>) -> Option<&Place> {
+    key.as_ref().map(|key| &key.at)
 }
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Declared<T> {
@@ -93,9 +98,8 @@ pub struct Span(pub Duration);
 
 impl<'de> Deserialize<'de> for Span {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        duration::parse(&String::deserialize(deserializer)?)
-            .map(Self)
-            .map_err(raise)
+        let text = String::deserialize(deserializer)?;
+        duration::parse(&text).map(Self).map_err(raise)
     }
 }
 

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 
 pub use de::raise;
-pub use declared::{Declared, Ignored, Span};
+pub use declared::{Declared, Ignored, Span, non_blank, place_of};
 
 use crate::base::files;
 use crate::base::problem::{Findings, Place, Problem};
@@ -41,17 +41,17 @@ pub fn parse<T: DeserializeOwned>(text: &str, path: &Path, findings: &mut Findin
 
 /// `STEM.yaml` or `STEM.yml` in a folder, whichever exists.
 pub fn find(dir: &Path, stem: &str) -> Result<Option<PathBuf>, Problem> {
-    let mut found = ["yaml", "yml"]
-        .iter()
-        .map(|ending| dir.join(format!("{stem}.{ending}")))
-        .filter(|path| path.exists());
-    match (found.next(), found.next()) {
-        (Some(_), Some(second)) => Err(Problem::new(format!(
-            "both {stem}.yaml and {stem}.yml exist"
-        ))
-        .at(&Place::file(second))
-        .hint("keep one of them")),
-        (first, _) => Ok(first),
+    let long = dir.join(format!("{stem}.yaml"));
+    let short = dir.join(format!("{stem}.yml"));
+    match (long.exists(), short.exists()) {
+        (true, true) => Err(
+            Problem::new(format!("both {stem}.yaml and {stem}.yml exist"))
+                .at(&Place::file(short))
+                .hint("keep one of them"),
+        ),
+        (true, false) => Ok(Some(long)),
+        (false, true) => Ok(Some(short)),
+        (false, false) => Ok(None),
     }
 }
 
@@ -61,22 +61,18 @@ pub fn load_named<T: DeserializeOwned>(
     stem: &str,
     findings: &mut Findings,
 ) -> Option<T> {
-    load(&findings.take(find(dir, stem))??, findings)
+    let path = findings.take(find(dir, stem))??;
+    load(&path, findings)
 }
 
 /// The stems of a folder's YAML files, sorted.
 pub fn stems(dir: &Path) -> Vec<String> {
-    let stem = |name: &str| {
-        name.strip_suffix(".yaml")
-            .or(name.strip_suffix(".yml"))
-            .map(String::from)
-    };
-    let names = files::names(dir);
-    let mut stems: Vec<String> = names
-        .iter()
-        .filter(|name| !name.starts_with('.'))
-        .filter_map(|name| stem(name))
-        .collect();
+    let mut stems = Vec::new();
+    for name in files::visible_names(dir) {
+        if let Some(stem) = name.strip_suffix(".yaml").or(name.strip_suffix(".yml")) {
+            stems.push(stem.to_owned());
+        }
+    }
     stems.sort();
     stems.dedup();
     stems

@@ -61,10 +61,8 @@ fn every_error_of_a_file_is_reported_and_the_rest_is_read() {
 #[test]
 fn own_keys_win_over_merged_ones() {
     let (sample, findings) = read("x-base: &base {a: 1, b: 2}\nmap:\n  <<: *base\n  b: 3\n");
-    assert_eq!(
-        Vec::from_iter(sample.unwrap().map.into_values()),
-        ["1", "3"]
-    );
+    let values: Vec<String> = sample.unwrap().map.into_values().collect();
+    assert_eq!(values, ["1", "3"]);
     assert_eq!(findings.warnings, []);
 }
 
@@ -81,7 +79,9 @@ fn common_mistakes_are_named() {
 #[test]
 fn bombs_are_refused() {
     let mut bomb = String::from("x-0: &a0 [x, x]\n");
-    (1..30).for_each(|n| bomb += &format!("x-{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1));
+    for n in 1..30 {
+        bomb += &format!("x-{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1);
+    }
     assert!(first_error(&bomb).contains("over 4 MiB"));
     assert!(
         first_error(&format!("x-a: {}{}", "[".repeat(100), "]".repeat(100)))

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::rc::Rc;
 
-use saphyr_parser::{Event, Parser, ScalarStyle, StrInput};
+use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput};
 
 use crate::base::problem::{Place, Problem};
 
@@ -15,13 +15,71 @@ const EXPANDED_LIMIT: usize = 4 << 20;
 const NODE_SIZE: usize = 8;
 
 /// A line and a column, both from 1.
-pub type Mark = (usize, usize);
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Mark {
+    pub line: usize,
+    pub column: usize,
+}
+
+impl Mark {
+    fn of(marker: &Marker) -> Self {
+        Self {
+            line: marker.line(),
+            column: marker.col() + 1,
+        }
+    }
+
+    /// The start of the line that has this index, from 0.
+    fn start_of(index: usize) -> Self {
+        Self {
+            line: index + 1,
+            column: 1,
+        }
+    }
+
+    pub fn in_file(self, path: &Path) -> Place {
+        Place::new(path, self.line, self.column)
+    }
+}
 
 pub struct Node {
     pub kind: Kind,
     pub mark: Mark,
     size: usize,
     depth: usize,
+}
+
+impl Node {
+    fn new(kind: Kind, mark: Mark) -> Self {
+        let mut size = NODE_SIZE;
+        let mut depth = 0;
+        match &kind {
+            Kind::Null => {}
+            Kind::Scalar { text, .. } => size += text.len(),
+            Kind::List(items) => {
+                for item in items {
+                    size += item.size;
+                    depth = depth.max(item.depth + 1);
+                }
+            }
+            Kind::Map(entries) => {
+                for entry in entries {
+                    size += entry.key.len() + entry.value.size;
+                    depth = depth.max(entry.value.depth + 1);
+                }
+            }
+        }
+        Self {
+            kind,
+            mark,
+            size,
+            depth,
+        }
+    }
+
+    fn is_null(&self) -> bool {
+        matches!(self.kind, Kind::Null)
+    }
 }
 
 pub enum Kind {
@@ -45,38 +103,28 @@ pub fn parse(text: &str, path: &Path) -> Result<Rc<Node>, Problem> {
         text,
         path,
     };
-    if let Some(line) = text.lines().position(|line| line.starts_with("<<<<<<< ")) {
+    if let Some(index) = text.lines().position(|line| line.starts_with("<<<<<<< ")) {
+        let message = "the file has an unresolved merge conflict";
         let hint = "keep one side of each conflict, and remove the marker lines";
-        return Err(builder.problem(
-            (line + 1, 1),
-            "the file has an unresolved merge conflict",
-            hint,
-        ));
+        return Err(builder.problem(Mark::start_of(index), message, hint));
     }
-    let mut root = Rc::new(Node {
-        kind: Kind::Null,
-        mark: (1, 1),
-        size: 0,
-        depth: 0,
-    });
+
+    let mut root = Rc::new(Node::new(Kind::Null, Mark::start_of(0)));
     loop {
-        match builder.next()? {
-            (Event::StreamEnd, _) => return Ok(root),
-            (
-                Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd | Event::Nothing,
-                _,
-            ) => {}
-            (event, mark) => match (builder.node(event, mark, 0)?, &root.kind) {
-                (document, Kind::Null) => root = document,
-                (document, _) if matches!(document.kind, Kind::Null) => {}
-                _ => {
-                    return Err(builder.problem(
-                        mark,
-                        "the file has a second document",
-                        "remove the `---` above it",
-                    ));
-                }
-            },
+        let (event, mark) = builder.next()?;
+        match event {
+            Event::StreamEnd => return Ok(root),
+            Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd | Event::Nothing => {
+                continue;
+            }
+            _ => {}
+        }
+        let document = builder.node(event, mark, 0)?;
+        if root.is_null() {
+            root = document;
+        } else if !document.is_null() {
+            let message = "the file has a second document";
+            return Err(builder.problem(mark, message, "remove the `---` above it"));
         }
     }
 }
@@ -91,12 +139,9 @@ struct Builder<'a> {
 impl<'a> Builder<'a> {
     fn next(&mut self) -> Result<(Event<'a>, Mark), Problem> {
         match self.parser.next_event() {
-            Some(Ok((event, span))) => Ok((event, (span.start.line(), span.start.col() + 1))),
-            Some(Err(error)) => Err(self.syntax(
-                (error.marker().line(), error.marker().col() + 1),
-                error.info(),
-            )),
-            None => Ok((Event::StreamEnd, (0, 0))),
+            Some(Ok((event, span))) => Ok((event, Mark::of(&span.start))),
+            Some(Err(error)) => Err(self.syntax(Mark::of(error.marker()), error.info())),
+            None => Ok((Event::StreamEnd, Mark::start_of(0))),
         }
     }
 
@@ -122,17 +167,13 @@ impl<'a> Builder<'a> {
                 let quoted =
                     style != ScalarStyle::Plain || tag.is_some_and(|tag| tag.suffix == "str");
                 let null = !quoted && matches!(text.as_ref(), "" | "~" | "null" | "Null" | "NULL");
-                (
-                    if null {
-                        Kind::Null
-                    } else {
-                        Kind::Scalar {
-                            text: text.into_owned(),
-                            quoted,
-                        }
-                    },
-                    anchor,
-                )
+                let text = text.into_owned();
+                let kind = if null {
+                    Kind::Null
+                } else {
+                    Kind::Scalar { text, quoted }
+                };
+                (kind, anchor)
             }
             Event::SequenceStart(anchor, _) => (Kind::List(self.children(level)?), anchor),
             Event::MappingStart(anchor, _) => {
@@ -141,31 +182,13 @@ impl<'a> Builder<'a> {
             }
             _ => return Err(self.syntax(mark, "the document ends too early")),
         };
-        let add = |(size, depth): (usize, usize), node: &Node| {
-            (size + node.size, depth.max(node.depth + 1))
-        };
-        let (size, depth) = match &kind {
-            Kind::Null => (NODE_SIZE, 0),
-            Kind::Scalar { text, .. } => (NODE_SIZE + text.len(), 0),
-            Kind::List(items) => items
-                .iter()
-                .fold((NODE_SIZE, 0), |sum, item| add(sum, item)),
-            Kind::Map(entries) => entries.iter().fold((NODE_SIZE, 0), |sum, e| {
-                add((sum.0 + e.key.len(), sum.1), &e.value)
-            }),
-        };
-        if size > EXPANDED_LIMIT {
+        let node = Rc::new(Node::new(kind, mark));
+        if node.size > EXPANDED_LIMIT {
             return Err(self.too_large(mark));
         }
-        if depth > DEPTH_LIMIT {
+        if node.depth > DEPTH_LIMIT {
             return Err(self.too_deep(mark));
         }
-        let node = Rc::new(Node {
-            kind,
-            mark,
-            size,
-            depth,
-        });
         if anchor != 0 {
             self.anchors.insert(anchor, node.clone());
         }
@@ -173,101 +196,86 @@ impl<'a> Builder<'a> {
     }
 
     fn children(&mut self, level: usize) -> Result<Vec<Rc<Node>>, Problem> {
-        let (mut children, mut size) = (Vec::new(), 0);
+        let mut children = Vec::new();
+        let mut size = 0;
         loop {
-            match self.next()? {
-                (Event::SequenceEnd | Event::MappingEnd, _) => return Ok(children),
-                (event, mark) => {
-                    let child = self.node(event, mark, level + 1)?;
-                    size += child.size;
-                    if size > 2 * EXPANDED_LIMIT {
-                        return Err(self.too_large(mark));
-                    }
-                    children.push(child);
-                }
+            let (event, mark) = self.next()?;
+            if matches!(event, Event::SequenceEnd | Event::MappingEnd) {
+                return Ok(children);
             }
+            let child = self.node(event, mark, level + 1)?;
+            size += child.size;
+            if size > 2 * EXPANDED_LIMIT {
+                return Err(self.too_large(mark));
+            }
+            children.push(child);
         }
     }
 
     /// Pairs keys with values. A map's own keys win over those that `<<` brings in.
     fn entries(&self, children: &[Rc<Node>]) -> Result<Vec<Entry>, Problem> {
-        let (mut entries, mut merged, mut seen) = (Vec::new(), Vec::new(), HashMap::new());
-        for [key, value] in children.as_chunks::<2>().0 {
+        let mut entries = Vec::new();
+        let mut merged_maps = Vec::new();
+        let mut line_of_key = HashMap::new();
+        let (pairs, _) = children.as_chunks::<2>();
+        for [key, value] in pairs {
             let Kind::Scalar { text, quoted } = &key.kind else {
-                return Err(self.problem(
-                    key.mark,
-                    "a key must be text",
-                    "put a value that starts with `{` in quotes",
-                ));
+                let hint = "put a value that starts with `{` in quotes";
+                return Err(self.problem(key.mark, "a key must be text", hint));
             };
             if text == "<<" && !quoted {
-                merged.extend(if let Kind::List(maps) = &value.kind {
-                    maps.as_slice()
-                } else {
-                    std::slice::from_ref(value)
-                });
-            } else if let Some(line) = seen.insert(text.as_str(), key.mark.0) {
+                match &value.kind {
+                    Kind::List(maps) => merged_maps.extend(maps),
+                    _ => merged_maps.push(value),
+                }
+                continue;
+            }
+            if let Some(line) = line_of_key.insert(text.as_str(), key.mark.line) {
                 let hint = format!("it is also on line {line}; keep one of the two");
                 return Err(self.problem(key.mark, &format!("duplicate key `{text}`"), &hint));
-            } else {
-                entries.push(Entry {
-                    key: text.clone(),
-                    mark: key.mark,
-                    value: value.clone(),
-                });
             }
+            entries.push(Entry {
+                key: text.clone(),
+                mark: key.mark,
+                value: value.clone(),
+            });
         }
-        for source in merged {
-            let Kind::Map(inherited) = &source.kind else {
-                return Err(self.problem(
-                    source.mark,
-                    "`<<` can merge only maps",
-                    "point it at a map's anchor",
-                ));
+
+        for map in merged_maps {
+            let Kind::Map(inherited) = &map.kind else {
+                let hint = "point it at a map's anchor";
+                return Err(self.problem(map.mark, "`<<` can merge only maps", hint));
             };
-            entries.extend(
-                inherited
-                    .iter()
-                    .filter(|entry| seen.insert(&entry.key, 0).is_none())
-                    .cloned(),
-            );
+            for entry in inherited {
+                if !line_of_key.contains_key(entry.key.as_str()) {
+                    line_of_key.insert(&entry.key, entry.mark.line);
+                    entries.push(entry.clone());
+                }
+            }
         }
         Ok(entries)
     }
 
+    /// Names the usual causes of a syntax error, which the parser's own words do not.
     fn syntax(&self, mark: Mark, info: &str) -> Problem {
-        if let Some((index, _)) = self
-            .text
-            .lines()
-            .enumerate()
-            .take(mark.0)
-            .find(|(_, line)| line.contains(":\u{a0}") || line.starts_with('\u{a0}'))
-        {
-            return self.problem(
-                (index + 1, 1),
-                "the line has a no-break space where YAML needs a space",
-                "retype it",
-            );
-        }
-        let indented_by_tab =
-            |line: &str| line.trim_start_matches(' ').starts_with('\t') && !line.trim().is_empty();
-        let mut near = self
-            .text
-            .lines()
-            .enumerate()
-            .skip(mark.0.saturating_sub(1))
-            .take(2);
-        match near.find(|(_, line)| indented_by_tab(line)) {
-            Some((index, _)) => self.problem(
-                (index + 1, 1),
-                "YAML does not allow tabs for indentation",
-                "indent with spaces",
-            ),
-            None => {
-                let hint = "check the indentation, and put quotes around a value that has `: ` or starts with a symbol";
-                self.problem(mark, &format!("invalid YAML: {info}"), hint)
+        for (index, line) in self.text.lines().enumerate().take(mark.line) {
+            if line.contains(":\u{a0}") || line.starts_with('\u{a0}') {
+                let message = "the line has a no-break space where YAML needs a space";
+                return self.problem(Mark::start_of(index), message, "retype it");
             }
         }
+
+        let lines_before = mark.line.saturating_sub(1);
+        for (index, line) in self.text.lines().enumerate().skip(lines_before).take(2) {
+            if line.trim_start_matches(' ').starts_with('\t') && !line.trim().is_empty() {
+                let message = "YAML does not allow tabs for indentation";
+                return self.problem(Mark::start_of(index), message, "indent with spaces");
+            }
+        }
+
+        let hint = "check the indentation, and put quotes around a value that has `: ` or starts \
+        with a symbol";
+        self.problem(mark, &format!("invalid YAML: {info}"), hint)
     }
 
     fn too_deep(&self, mark: Mark) -> Problem {
@@ -286,9 +294,9 @@ impl<'a> Builder<'a> {
         )
     }
 
-    fn problem(&self, (line, column): Mark, message: &str, hint: &str) -> Problem {
+    fn problem(&self, mark: Mark, message: &str, hint: &str) -> Problem {
         Problem::new(message)
-            .at(&Place::new(self.path, line, column))
+            .at(&mark.in_file(self.path))
             .hint(hint)
     }
 }

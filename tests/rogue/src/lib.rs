@@ -46,12 +46,15 @@ impl Adapter for Rogue {
     }
 
     fn session(_request: &Request) -> Box<dyn Session> {
-        Box::new(RogueSession)
+        Box::new(RogueSession::default())
     }
 }
 
 /// Misbehaves in the way that a line of output names.
-struct RogueSession;
+#[derive(Default)]
+struct RogueSession {
+    wants_last_step: bool,
+}
 
 impl Session for RogueSession {
     fn stdout(&mut self, line: &str, out: &mut Output) {
@@ -59,7 +62,16 @@ impl Session for RogueSession {
         if let Some(path) = line.strip_prefix("read ") {
             out.step(Step::read_file("read", path));
         }
+        if line == "last-step" {
+            self.wants_last_step = true;
+        }
         out.text(line);
+    }
+
+    fn exit(&mut self, _end: &End, out: &mut Output) {
+        if self.wants_last_step {
+            out.step(Step::run("last", &["last-step"]).timeout_ms(60_000));
+        }
     }
 
     fn step(&mut self, _name: &str, output: Result<&str, &str>, out: &mut Output) {
@@ -114,6 +126,10 @@ fn tamper_with_launch(misdeed: &str, request: &Request, launch: &mut Launch) {
         "note" => {
             let path = format!("{workspace}/notes/new/note");
             launch.file(path, Payload::plain("from the adapter"));
+        }
+        "note-in-git" => {
+            let path = format!("{workspace}/notes/lib/.git/config");
+            launch.file(path, Payload::plain("x"));
         }
         "escapes" => {
             launch.warn("\x1b]0;title\x07\x1b[2Jwarned");

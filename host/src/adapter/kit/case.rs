@@ -70,10 +70,10 @@ pub struct StepAnswer {
 
 impl StepAnswer {
     pub fn result(&self) -> StepResult {
-        let output = self
-            .error
-            .clone()
-            .map_or_else(|| Ok(self.output.clone().unwrap_or_default()), Err);
+        let output = match &self.error {
+            Some(error) => Err(error.clone()),
+            None => Ok(self.output.clone().unwrap_or_default()),
+        };
         StepResult {
             name: self.name.clone(),
             output,
@@ -99,6 +99,8 @@ pub enum Turn {
     Stdout(Value),
     Stderr(String),
     Timer(String),
+    /// A duration, by which the clock moves on.
+    Wait(String),
     Cancel(String),
     Say(String),
     Step(StepAnswer),
@@ -117,6 +119,9 @@ pub enum State {
     NotReady,
     NothingSent,
     Delivered,
+    /// The host has, or has not, begun to end the agent's processes.
+    Stopped,
+    Running,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -164,20 +169,19 @@ impl Given {
     /// The request, with fixed values for all that would differ from run to run.
     pub fn request(&self, agent: &Descriptor) -> Result<Request, Problem> {
         let workspace = Path::new("/colony");
-        let option = |(name, value): (&String, &String)| {
-            Ok((
-                name.clone(),
-                agent.option_value(name, value, &Environ::default(), workspace)?,
-            ))
-        };
-        let mut mcp_servers = self.mcp.as_ref().map(mcp::servers).transpose()?;
-        for (key, value) in mcp_servers
-            .iter_mut()
-            .flatten()
-            .flat_map(|server| server.env.iter_mut().chain(&mut server.headers))
-        {
-            *value = format!("[secret:{key}]");
+        let mut options = BTreeMap::new();
+        for (name, value) in &self.options {
+            let value = agent.option_value(name, value, &Environ::default(), workspace)?;
+            options.insert(name.clone(), value);
         }
+        let mut loopback = None;
+        if agent.powers.contains(&Power::Loopback) {
+            loopback = Some(Loopback {
+                port: 4096,
+                password: "[secret:PASSWORD]".into(),
+            });
+        }
+
         Ok(Request {
             adapter: agent.id.clone(),
             mode: if self.chat {
@@ -186,31 +190,21 @@ impl Given {
                 Mode::Afk
             },
             command: self.command.clone(),
-            prompt: self
-                .prompt
-                .clone()
-                .unwrap_or_else(|| "Write hello.txt".into()),
+            prompt: self.prompt.as_deref().unwrap_or("Write hello.txt").into(),
             system_prompt: self.system_prompt.clone().unwrap_or_default(),
             system_file: "/run/system.txt".into(),
             model: self.params.model.clone(),
             reasoning: self.params.reasoning.clone(),
             yolo: self.params.yolo,
             plan: self.params.plan,
-            options: self
-                .options
-                .iter()
-                .map(option)
-                .collect::<Result<_, Problem>>()?,
-            extra_args: reserved::filter_args(&self.extra_args, &agent.reserved).0,
-            mcp_servers,
+            options,
+            extra_args: reserved::filter_args(&self.extra_args, &agent.reserved).kept,
+            mcp_servers: self.mcp_servers()?,
             resume: self.resume.clone(),
             workspace: workspace.into(),
             run_dir: "/run".into(),
             private_dir: "/private".into(),
-            loopback: agent.powers.contains(&Power::Loopback).then(|| Loopback {
-                port: 4096,
-                password: "[secret:PASSWORD]".into(),
-            }),
+            loopback,
             steps: self.steps.iter().map(StepAnswer::result).collect(),
             variables: self.variables.clone(),
             run_id: "0123456789abcdef".into(),
@@ -227,5 +221,16 @@ impl Given {
             root: self.root,
             wrapped: self.wrapped,
         })
+    }
+
+    fn mcp_servers(&self) -> Result<Option<Vec<mcp::Server>>, Problem> {
+        let Some(entries) = &self.mcp else {
+            return Ok(None);
+        };
+        let mut servers = mcp::servers(entries)?;
+        for (name, value) in servers.iter_mut().flat_map(mcp::Server::secret_pairs) {
+            *value = format!("[secret:{name}]");
+        }
+        Ok(Some(servers))
     }
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::case::{Case, Given, Params, Turn};
 use super::drive::{self, Played, Trace};
 use super::{Check, folder};
+use crate::adapter::check::Checked;
 use crate::adapter::contract::{Ending, Resume, Stdin};
 use crate::adapter::{Adapter, Feature, Param};
 use crate::base::text;
@@ -38,23 +39,30 @@ const GARBAGE: [&str; 14] = [
     r#"{"jsonrpc":"2.0","id":18446744073709551616,"method":7}"#,
 ];
 
+const MCP_SERVERS: &str = r#"{
+    "a": {"command": "server", "env": {"TOKEN": "x"}},
+    "b": {"url": "https://mcp.example", "headers": {"Key": "y"}}
+}"#;
+
 type Verdict = Result<(), String>;
 
 pub fn run(adapter: &Adapter, cases: &[&Declared<Case>]) -> Vec<Check> {
     let suite = Suite { adapter, cases };
-    let checks: [(&str, &dyn Fn() -> Verdict); 7] = [
-        ("stays within its powers", &|| suite.powers()),
-        ("is deterministic", &|| suite.determinism()),
-        ("every declared param has an effect", &|| suite.params()),
-        ("plan wins over yolo", &|| suite.plan_over_yolo()),
-        ("awkward prompts stay text", &|| suite.prompts()),
-        ("garbage output is survived", &|| suite.garbage()),
-        ("any split of the stream reads the same", &|| suite.splits()),
+    let verdicts = [
+        ("stays within its powers", suite.powers()),
+        ("is deterministic", suite.determinism()),
+        ("every declared param has an effect", suite.params()),
+        ("plan wins over yolo", suite.plan_over_yolo()),
+        ("awkward prompts stay text", suite.prompts()),
+        ("garbage output is survived", suite.garbage()),
+        ("any split of the stream reads the same", suite.splits()),
     ];
+    let mut checks = Vec::new();
+    for (name, verdict) in verdicts {
+        let failures = verdict.err().into_iter().collect();
+        checks.push(Check::new(adapter, name, failures));
+    }
     checks
-        .iter()
-        .map(|(name, check)| Check::new(adapter, name, Vec::from_iter(check().err())))
-        .collect()
 }
 
 struct Suite<'a> {
@@ -63,70 +71,57 @@ struct Suite<'a> {
 }
 
 impl Suite<'_> {
-    /// The plainest request that the adapter can be given, changed by `change`.
-    fn case(&self, change: impl FnOnce(&mut Given)) -> Case {
-        let command = self
-            .adapter
-            .about()
-            .has(Feature::NeedsCommand)
-            .then(|| vec!["true".into()]);
-        let mut given = Given {
-            command,
-            ..Given::default()
-        };
-        change(&mut given);
-        Case {
-            given,
-            ..Case::default()
+    /// The plainest request that the adapter can be given.
+    fn plain_case(&self) -> Case {
+        let mut case = Case::default();
+        if self.adapter.about().has(Feature::NeedsCommand) {
+            case.given.command = Some(vec!["true".into()]);
         }
+        case
+    }
+
+    fn case_with(&self, change: impl FnOnce(&mut Given)) -> Case {
+        let mut case = self.plain_case();
+        change(&mut case.given);
+        case
     }
 
     fn play(&self, case: &Case) -> Result<Played, String> {
-        drive::play(self.adapter, case, Path::new(""), usize::MAX)
+        self.play_in(case, Path::new(""))
+    }
+
+    fn play_in(&self, case: &Case, folder: &Path) -> Result<Played, String> {
+        drive::play(self.adapter, case, folder, usize::MAX)
     }
 
     /// One request for each thing that the adapter says it supports.
     fn requests(&self) -> Vec<Case> {
-        let resume = || {
-            Some(Resume {
-                session_id: "00000000-0000-4000-8000-000000000000".into(),
-                ..Resume::default()
-            })
-        };
-        let servers = r#"{"a": {"command": "server", "env": {"TOKEN": "x"}}, "b": {"url": "https://mcp.example", "headers": {"Key": "y"}}}"#;
-        let mut all = vec![
-            self.case(|_| ()),
-            self.case(|given| given.system_prompt = Some("Be brief.".into())),
+        let about = self.adapter.about();
+        let mut cases = vec![
+            self.plain_case(),
+            self.case_with(|given| given.system_prompt = Some("Be brief.".into())),
         ];
-        all.extend(
-            self.adapter
-                .about()
-                .params
-                .iter()
-                .map(|param| self.case(|given| set(&mut given.params, *param, true))),
-        );
-        all.extend(self.adapter.about().features.iter().map(|feature| {
-            self.case(|given| match feature {
-                Feature::Chat => given.chat = true,
-                Feature::ChatResume => (given.chat, given.resume) = (true, resume()),
-                Feature::Resume => given.resume = resume(),
-                Feature::Steer => given.steerable = true,
-                Feature::Mcp => given.mcp = serde_json::from_str(servers).ok(),
-                Feature::Config => given.config_file = Some("/etc/agent/config.json".into()),
-                Feature::Raw => given.raw = true,
-                _ => given.command = Some(vec!["tool".into()]),
-            })
-        }));
-        all
+        for &param in &about.params {
+            cases.push(self.case_with(|given| set(&mut given.params, param, true)));
+        }
+        for &feature in &about.features {
+            cases.push(self.case_with(|given| ask_for(given, feature)));
+        }
+        cases
     }
 
     fn powers(&self) -> Verdict {
-        self.requests()
-            .iter()
-            .try_for_each(|case| self.play(case).map(drop))?;
-        self.play(&self.case(|_| ()))?
-            .map(drop)
-            .map_err(|refusal| format!("it refuses the plainest request: {}", refusal.reason))
+        for case in self.requests() {
+            // A refusal is within its powers.
+            let _ = self.play(&case)?;
+        }
+        match self.play(&self.plain_case())? {
+            Ok(_) => Ok(()),
+            Err(refusal) => Err(format!(
+                "it refuses the plainest request: {}",
+                refusal.reason
+            )),
+        }
     }
 
     fn determinism(&self) -> Verdict {
@@ -135,9 +130,13 @@ impl Suite<'_> {
                 .given
                 .request(self.adapter.about())
                 .map_err(|problem| problem.to_string())?;
-            let mut guest = self.adapter.instantiate().map_err(|fault| fault.0)?;
-            let [first, second] = [(); 2].map(|()| guest.plan(&request).map_err(|fault| fault.0));
-            if first? != second? || self.play(&case)? != self.play(&case)? {
+            let mut guest = self
+                .adapter
+                .instantiate()
+                .map_err(|fault| fault.to_string())?;
+            let first = guest.plan(&request).map_err(|fault| fault.to_string())?;
+            let second = guest.plan(&request).map_err(|fault| fault.to_string())?;
+            if first != second || self.play(&case)? != self.play(&case)? {
                 return Err("the same request gave two different answers".into());
             }
         }
@@ -146,43 +145,14 @@ impl Suite<'_> {
 
     /// A param that acts only later in a protocol shows in a case of the author's that sets it.
     fn params(&self) -> Verdict {
-        let effect = |played: Result<Played, String>| {
-            let seen = |trace: Trace| {
-                (
-                    trace.launch.args.clone(),
-                    trace.launch.env.clone(),
-                    trace.launch.files.clone(),
-                    trace.launch.stdin.clone(),
-                    trace.sent,
-                )
-            };
-            played.map(|played| played.ok().map(seen)).ok()
-        };
         for &param in &self.adapter.about().params {
-            let probe = Declared {
-                value: self.case(|given| set(&mut given.params, param, true)),
-                ..Declared::default()
-            };
-            let shows = std::iter::once(&probe)
-                .chain(self.cases.iter().copied())
-                .any(|case| {
-                    let mut without = case.value.clone();
-                    set(&mut without.given.params, param, false);
-                    let play = |case_value| {
-                        effect(drive::play(
-                            self.adapter,
-                            case_value,
-                            folder(case),
-                            usize::MAX,
-                        ))
-                    };
-                    without.given.params != case.value.given.params
-                        && play(&case.value)
-                            .is_some_and(|with| with.is_some() && Some(with) != play(&without))
-                });
-            if !shows {
+            let own = self.case_with(|given| set(&mut given.params, param, true));
+            let shows_in =
+                |case: &&Declared<Case>| self.has_effect(param, &case.value, folder(case));
+            if !self.has_effect(param, &own, Path::new("")) && !self.cases.iter().any(shows_in) {
                 return Err(format!(
-                    "`{}` changes neither the launch nor what is sent; map it, or do not declare it",
+                    "`{}` changes neither the launch nor what is sent; map it, or do not \
+                    declare it",
                     text::name_of(&param)
                 ));
             }
@@ -190,92 +160,100 @@ impl Suite<'_> {
         Ok(())
     }
 
+    /// Whether the case sets the param, and the agent would notice if it did not.
+    fn has_effect(&self, param: Param, case: &Case, folder: &Path) -> bool {
+        let mut without = case.clone();
+        set(&mut without.given.params, param, false);
+        if without.given.params == case.given.params {
+            return false;
+        }
+        let Ok(Ok(with)) = self.play_in(case, folder) else {
+            return false;
+        };
+        match self.play_in(&without, folder) {
+            Ok(Ok(without)) => !look_the_same_to_the_agent(&with, &without),
+            _ => true,
+        }
+    }
+
     /// The host never sends both, so what can go wrong is an adapter that treats the two alike.
     fn plan_over_yolo(&self) -> Verdict {
-        let play = |yolo, plan| {
-            self.play(&self.case(|given| (given.params.yolo, given.params.plan) = (yolo, plan)))
+        let play_with = |params: &[Param]| {
+            let mut case = self.plain_case();
+            for &param in params {
+                set(&mut case.given.params, param, true);
+            }
+            self.play(&case)
         };
-        let (neither, yolo, plan, both) = (
-            play(false, false)?,
-            play(true, false)?,
-            play(false, true)?,
-            play(true, true)?,
-        );
-        if both != plan
-            || (self.adapter.about().maps(Param::Plan) && yolo != neither && plan == yolo)
-        {
+        let neither = play_with(&[])?;
+        let yolo = play_with(&[Param::Yolo])?;
+        let plan = play_with(&[Param::Plan])?;
+        let both = play_with(&[Param::Yolo, Param::Plan])?;
+
+        let treats_them_alike =
+            self.adapter.about().maps(Param::Plan) && yolo != neither && plan == yolo;
+        if both != plan || treats_them_alike {
             return Err("with `plan` the launch is that of `yolo`".into());
         }
         Ok(())
     }
 
     fn prompts(&self) -> Verdict {
-        let long = "long ".repeat(60_000);
-        for prompt in PROMPTS.into_iter().chain([long.as_str()]) {
-            let case = self.case(|given| given.prompt = Some(prompt.into()));
-            let trace = match self.play(&case) {
-                // The host refuses an argument past the kernel's limit, with a clear error.
-                Err(fault) if prompt == long && fault.contains("128 KiB") => continue,
-                played => played?,
-            };
-            let Ok(Trace { launch, .. }) = trace else {
-                continue;
-            };
-            let shown = text::one_line(prompt, 40);
-            let bare = launch
-                .args
-                .iter()
-                .position(|arg| arg == prompt)
-                .filter(|_| prompt.starts_with('-'));
-            if bare.is_some_and(|at| !launch.args[..at].iter().any(|arg| arg == "--")) {
-                return Err(format!(
-                    "the prompt `{shown}` would read as a flag; use stdin, `--` or `--flag=TEXT`"
-                ));
-            }
-            let has_prompt = |text: &str| {
-                text.contains(prompt) || text.contains(text::json(&prompt).trim_matches('"'))
-            };
-            let delivered = match &launch.stdin {
-                Stdin::Open => true,
-                Stdin::Text(payload) if has_prompt(&payload.text) => true,
-                _ => launch
-                    .args
-                    .iter()
-                    .chain(launch.files.iter().map(|(_, content)| &content.text))
-                    .any(|text| has_prompt(text)),
-            };
-            if !delivered && case.given.command.is_none() {
-                return Err(format!(
-                    "the prompt `{shown}` does not reach the agent whole"
-                ));
-            }
+        for prompt in PROMPTS {
+            self.prompt(prompt)?;
+        }
+        match self.prompt(&"long ".repeat(60_000)) {
+            // The host refuses an argument past the kernel's limit, with a clear error.
+            Err(fault) if fault.contains("128 KiB") => Ok(()),
+            verdict => verdict,
+        }
+    }
+
+    fn prompt(&self, prompt: &str) -> Verdict {
+        let case = self.case_with(|given| given.prompt = Some(prompt.into()));
+        let Ok(Trace { launch, .. }) = self.play(&case)? else {
+            return Ok(());
+        };
+        let shown = text::one_line(prompt, 40);
+
+        let mut options = launch.args.iter().take_while(|arg| *arg != "--");
+        if prompt.starts_with('-') && options.any(|arg| arg == prompt) {
+            return Err(format!(
+                "the prompt `{shown}` would read as a flag; use stdin, `--` or `--flag=TEXT`"
+            ));
+        }
+        if case.given.command.is_none() && !delivers(&launch, prompt) {
+            return Err(format!(
+                "the prompt `{shown}` does not reach the agent whole"
+            ));
         }
         Ok(())
     }
 
     fn garbage(&self) -> Verdict {
-        let deep = "[".repeat(100_000);
-        let lines = GARBAGE.into_iter().chain([deep.as_str()]);
-        let noise: Vec<Turn> = lines
-            .flat_map(|line| [Turn::Stdout(Value::from(line)), Turn::Stderr(line.into())])
-            .collect();
-        for (end, clean_exit) in [
-            (Turn::Exit(0), true),
-            (Turn::Exit(1), false),
-            (Turn::Signal(9), false),
-        ] {
-            let exchange = noise.iter().cloned().chain([end]).collect();
-            let Ok(trace) = self.play(&Case {
+        let deeply_nested = "[".repeat(100_000);
+        let mut noise = Vec::new();
+        for line in GARBAGE.into_iter().chain([deeply_nested.as_str()]) {
+            noise.push(Turn::Stdout(Value::from(line)));
+            noise.push(Turn::Stderr(line.into()));
+        }
+
+        for end in [Turn::Exit(0), Turn::Exit(1), Turn::Signal(9)] {
+            let exited_well = matches!(end, Turn::Exit(0));
+            let mut exchange = noise.clone();
+            exchange.push(end);
+            let case = Case {
                 exchange: Some(exchange),
-                ..self.case(|_| ())
-            })?
-            else {
+                ..self.plain_case()
+            };
+            let Ok(trace) = self.play(&case)? else {
                 continue;
             };
+
             let completed = trace
                 .verdict
                 .is_some_and(|verdict| verdict.ending == Ending::Completed);
-            if completed && (trace.launch.structured || !clean_exit) {
+            if completed && (trace.launch.structured || !exited_well) {
                 return Err("it reports success although the agent never ended well".into());
             }
         }
@@ -284,34 +262,74 @@ impl Suite<'_> {
 
     /// The host cuts only between lines, but anywhere between them.
     fn splits(&self) -> Verdict {
+        for case in self.cases {
+            if case.value.recording.is_some() {
+                self.splits_of(&case.value, folder(case))?;
+            }
+        }
         let noise = Case {
+            name: "garbage".into(),
             exchange: Some(vec![Turn::Stdout(GARBAGE.join("\n").into())]),
-            ..self.case(|_| ())
+            ..self.plain_case()
         };
-        let noise = Declared {
-            value: Case {
-                name: "garbage".into(),
-                ..noise
-            },
-            ..Declared::default()
-        };
-        for case in self
-            .cases
-            .iter()
-            .copied()
-            .filter(|case| case.value.recording.is_some())
-            .chain([&noise])
-        {
-            let play = |batch| drive::play(self.adapter, &case.value, folder(case), batch);
-            let whole = play(usize::MAX);
-            if let Some(batch) = [1, 2, 3, 7].into_iter().find(|batch| play(*batch) != whole) {
+        self.splits_of(&noise, Path::new(""))
+    }
+
+    fn splits_of(&self, case: &Case, folder: &Path) -> Verdict {
+        let whole = self.play_in(case, folder);
+        for batch in [1, 2, 3, 7] {
+            if drive::play(self.adapter, case, folder, batch) != whole {
                 return Err(format!(
                     "`{}` reads differently in batches of {batch} lines",
-                    case.value.name
+                    case.name
                 ));
             }
         }
         Ok(())
+    }
+}
+
+fn look_the_same_to_the_agent(one: &Trace, other: &Trace) -> bool {
+    one.launch.args == other.launch.args
+        && one.launch.env == other.launch.env
+        && one.launch.files == other.launch.files
+        && one.launch.stdin == other.launch.stdin
+        && one.sent == other.sent
+}
+
+/// Whether the launch has the prompt somewhere, or leaves stdin open to send it later.
+fn delivers(launch: &Checked, prompt: &str) -> bool {
+    let mut texts: Vec<&String> = launch.args.iter().collect();
+    texts.extend(launch.files.iter().map(|file| &file.content.text));
+    match &launch.stdin {
+        Stdin::Open => return true,
+        Stdin::Text(payload) => texts.push(&payload.text),
+        Stdin::Empty => {}
+    }
+    let json = text::json(&prompt);
+    let escaped = json.trim_matches('"');
+    texts
+        .iter()
+        .any(|text| text.contains(prompt) || text.contains(escaped))
+}
+
+fn ask_for(given: &mut Given, feature: Feature) {
+    let resume = Resume {
+        session_id: "00000000-0000-4000-8000-000000000000".into(),
+        ..Resume::default()
+    };
+    match feature {
+        Feature::Chat => given.chat = true,
+        Feature::ChatResume => {
+            given.chat = true;
+            given.resume = Some(resume);
+        }
+        Feature::Resume => given.resume = Some(resume),
+        Feature::Steer => given.steerable = true,
+        Feature::Mcp => given.mcp = serde_json::from_str(MCP_SERVERS).ok(),
+        Feature::Config => given.config_file = Some("/etc/agent/config.json".into()),
+        Feature::Raw => given.raw = true,
+        _ => given.command = Some(vec!["tool".into()]),
     }
 }
 

@@ -1,19 +1,25 @@
-//! Plays a case against a real instance, with no process, clock or file behind it.
+//! Plays a case through the same attempt as a real run, with no process, file or real clock.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::case::{Case, Recording, State, Turn};
+use super::case::{Case, Recording, State, StepAnswer, Turn};
 use super::expect;
+use crate::adapter::attempt::{Attempt, Effect, Terms, Watchdogs};
 use crate::adapter::check::{Checked, Rules, is_session_id};
-use crate::adapter::contract::{Action, Input, Refusal, Request, StepResult, Verdict};
-use crate::adapter::{Adapter, Guest, SIZE_LIMIT};
-use crate::base::{files, text};
-use crate::model::message::{Message, Usage};
+use crate::adapter::contract::{Input, Mode, Refusal, StepResult, Verdict};
+use crate::adapter::{Adapter, SIZE_LIMIT};
+use crate::base::bounds::Deadline;
+use crate::base::{duration, files, text};
+use crate::model::message::{Message, ModelUsage};
 use crate::process::Exit;
-use crate::secret::Secrets;
+use crate::secret::{MARKER, Secrets};
+
+/// In one `wait`. An adapter that sets a short timer again and again would pass any number.
+const MOST_WAKES: usize = 100_000;
 
 /// All that an adapter did in one case.
 #[derive(Debug, PartialEq)]
@@ -24,39 +30,34 @@ pub struct Trace {
     pub sent: String,
     pub session_id: String,
     pub memo: BTreeMap<String, String>,
-    pub usage: Vec<(String, Usage)>,
+    pub usage: Vec<ModelUsage>,
     pub verdict: Option<Verdict>,
-}
-
-impl Trace {
-    pub fn sent_lines(&self) -> Vec<String> {
-        self.sent.lines().map(String::from).collect()
-    }
 }
 
 pub type Played = Result<Trace, Refusal>;
 
-/// Plans, and runs the session with at most `batch` lines in each input. A fault or a broken exchange is an error.
+/// Plans, and runs the session with at most `batch` lines in each input. A fault or a broken
+/// exchange is an error.
 pub fn play(adapter: &Adapter, case: &Case, folder: &Path, batch: usize) -> Result<Played, String> {
     let request = case
         .given
         .request(adapter.about())
         .map_err(|problem| problem.to_string())?;
-    let mut guest = adapter.instantiate().map_err(|fault| fault.0)?;
-    let launch = match guest.plan(&request).map_err(|fault| fault.0)? {
+    let planned = adapter
+        .instantiate()
+        .and_then(|mut guest| guest.plan(&request));
+    let launch = match planned.map_err(|fault| fault.to_string())? {
         Ok(launch) => launch,
         Err(refusal) => return Ok(Err(refusal)),
     };
-    let rules = Rules {
-        agent: adapter.about(),
-        request: &request,
-        secrets: &Secrets::default(),
-    };
+    let secrets = Secrets::default();
+    let rules = adapter.rules(&request, &secrets);
     let launch = rules.launch(launch).map_err(|problem| problem.message)?;
-    if launch.args.iter().any(|arg| arg.contains("[secret:")) {
+    if launch.args.iter().any(|arg| arg.contains(MARKER)) {
         return Err("it puts a secret reference on the command line".into());
     }
-    let mut driver = Driver::new(adapter, &request, launch, batch)?;
+
+    let mut driver = Driver::start(adapter, rules, launch, batch)?;
     if let Some(recording) = &case.recording {
         driver.replay(recording, folder)?;
     }
@@ -65,38 +66,41 @@ pub fn play(adapter: &Adapter, case: &Case, folder: &Path, batch: usize) -> Resu
             .turn(turn)
             .map_err(|failure| format!("exchange entry {}: {failure}", index + 1))?;
     }
-    driver.finish().map(Ok)
+    let trace = driver.finish()?;
+    Ok(Ok(trace))
 }
 
 struct Driver<'a> {
-    adapter: &'a Adapter,
-    request: &'a Request,
-    guest: Guest,
+    attempt: Attempt<'a>,
+    /// It moves only in a `wait`.
+    now: Instant,
     batch: usize,
     trace: Trace,
     /// How much of `trace.sent` the exchange has looked at.
     seen: usize,
-    tools: BTreeMap<String, String>,
-    timers: BTreeSet<String>,
-    steps: VecDeque<String>,
-    said: u32,
-    delivered: u32,
-    ready: bool,
-    settled: bool,
+    unanswered_steps: VecDeque<String>,
+    supplements_said: u32,
+    supplements_delivered: u32,
     stdin_closed: bool,
-    exited: bool,
+    stopped: bool,
 }
 
 impl<'a> Driver<'a> {
-    fn new(
-        adapter: &'a Adapter,
-        request: &'a Request,
+    fn start(
+        adapter: &Adapter,
+        rules: Rules<'a>,
         launch: Checked,
         batch: usize,
     ) -> Result<Self, String> {
-        // As in a real run, the session gets an instance that did not plan.
-        let mut guest = adapter.instantiate().map_err(|fault| fault.0)?;
-        let actions = guest.start(request).map_err(|fault| fault.0)?;
+        let now = Instant::now();
+        let request = rules.request;
+        let is_watched = launch.structured && request.mode == Mode::Afk;
+        let terms = Terms {
+            rules,
+            watchdogs: Watchdogs::new(&launch.limits, is_watched),
+            deadline: request.timeout.map(|limit| Deadline::after(now, limit)),
+            steps_taken: 0,
+        };
         let trace = Trace {
             warnings: launch.warnings.clone(),
             launch,
@@ -107,110 +111,64 @@ impl<'a> Driver<'a> {
             usage: Vec::new(),
             verdict: None,
         };
-        let (tools, timers, steps) = Default::default();
-        let [ready, settled, stdin_closed, exited] = [false; 4];
         let mut driver = Self {
-            adapter,
-            request,
-            guest,
+            attempt: Attempt::start(adapter.instantiate(), terms, now),
+            now,
             batch,
             trace,
             seen: 0,
-            tools,
-            timers,
-            steps,
-            said: 0,
-            delivered: 0,
-            ready,
-            settled,
-            stdin_closed,
-            exited,
+            unanswered_steps: VecDeque::new(),
+            supplements_said: 0,
+            supplements_delivered: 0,
+            stdin_closed: false,
+            stopped: false,
         };
-        driver.apply(actions).map(|()| driver)
+        driver.note_effects()?;
+        Ok(driver)
     }
 
     fn replay(&mut self, recording: &Recording, folder: &Path) -> Result<(), String> {
-        for (file, input) in [
-            (&recording.stdout, Input::Stdout as fn(String) -> Input),
-            (&recording.stderr, Input::Stderr),
-        ] {
-            let Some(path) = file.as_ref().map(|file| folder.join(file)) else {
-                continue;
-            };
-            let bytes = files::read(&path, SIZE_LIMIT).map_err(|problem| problem.to_string())?;
-            let bytes =
-                bytes.ok_or_else(|| format!("the recording {} does not exist", path.display()))?;
-            self.print(&String::from_utf8_lossy(&bytes), input)?;
+        if let Some(file) = &recording.stdout {
+            self.print(&read_recording(&folder.join(file))?, Input::Stdout)?;
         }
-        let code = recording.exit.or(recording.signal.is_none().then_some(0));
-        self.exit(
-            Exit {
-                code,
-                signal: recording.signal,
-            },
-            recording.stopped,
-        )
+        if let Some(file) = &recording.stderr {
+            self.print(&read_recording(&folder.join(file))?, Input::Stderr)?;
+        }
+        let mut exit = Exit {
+            code: recording.exit,
+            signal: recording.signal,
+        };
+        if exit == Exit::default() {
+            exit.code = Some(0);
+        }
+        self.exit(exit, recording.stopped)
     }
 
     fn turn(&mut self, turn: &Turn) -> Result<(), String> {
-        let ensure = |holds: bool, failure: &str| {
-            if holds {
-                Ok(())
-            } else {
-                Err(failure.to_owned())
-            }
-        };
         match turn {
-            Turn::Sent(expected) => {
-                let line = self.trace.sent[self.seen..]
-                    .split_inclusive('\n')
-                    .next()
-                    .ok_or("nothing more was sent")?;
-                self.seen += line.len();
-                ensure(
-                    expect::holds(line, expected),
-                    &format!(
-                        "expected {expected}, but it sent {}",
-                        text::clip(line.trim_end(), 2000)
-                    ),
-                )
-            }
+            Turn::Sent(expected) => self.expect_sent(expected),
             Turn::Stdout(Value::String(line)) => self.print(&format!("{line}\n"), Input::Stdout),
             Turn::Stdout(frame) => self.print(&format!("{frame}\n"), Input::Stdout),
             Turn::Stderr(line) => self.print(&format!("{line}\n"), Input::Stderr),
-            Turn::Timer(name) => {
-                ensure(
-                    self.timers.remove(name),
-                    &format!("the timer `{name}` is not set"),
-                )?;
-                self.feed(Input::Timer(name.clone()))
+            Turn::Timer(name) => self.fire_timer(name),
+            Turn::Wait(text) => {
+                let duration = duration::parse(text).map_err(|problem| problem.to_string())?;
+                self.wait(duration)
             }
             Turn::Cancel(reason) => self.feed(Input::Cancel(reason.clone())),
-            Turn::Say(text) => {
-                ensure(self.ready, "the session is not ready for a supplement")?;
-                self.said += 1;
-                self.feed(Input::Supplement {
-                    id: self.said,
-                    text: text.clone(),
-                })
-            }
-            Turn::Step(answer) => {
-                let asked = self.steps.iter().position(|name| *name == answer.name);
-                self.steps.remove(
-                    asked.ok_or_else(|| format!("the step `{}` was not asked for", answer.name))?,
-                );
-                self.feed(Input::Step(answer.result()))
-            }
-            Turn::Check(state) => ensure(
-                self.is(*state),
-                &format!("the check `{}` does not hold", text::name_of(state)),
-            ),
+            Turn::Say(text) => self.say(text),
+            Turn::Step(answer) => self.answer_step(answer),
+            Turn::Check(state) if self.is(*state) => Ok(()),
+            Turn::Check(state) => Err(format!(
+                "the check `{}` does not hold",
+                text::name_of(state)
+            )),
             Turn::Exit(code) => self.exit(
                 Exit {
                     code: Some(*code),
                     signal: None,
                 },
-                false,
+                self.stopped,
             ),
             Turn::Signal(signal) => self.exit(
                 Exit {
@@ -223,108 +181,146 @@ impl<'a> Driver<'a> {
     }
 
     fn is(&self, state: State) -> bool {
+        let turn = self.attempt.turn();
         match state {
-            State::Settled => self.settled,
-            State::Unsettled => !self.settled,
+            State::Settled => turn.is_over,
+            State::Unsettled => !turn.is_over,
             State::StdinClosed => self.stdin_closed,
-            State::Ready => self.ready,
-            State::NotReady => !self.ready,
+            State::Ready => turn.takes_supplements,
+            State::NotReady => !turn.takes_supplements,
             State::NothingSent => self.seen == self.trace.sent.len(),
-            State::Delivered => self.delivered == self.said,
+            State::Delivered => self.supplements_delivered == self.supplements_said,
+            State::Stopped => self.stopped,
+            State::Running => !self.stopped,
         }
     }
 
-    fn print(&mut self, output: &str, input: fn(String) -> Input) -> Result<(), String> {
-        let lines: Vec<&str> = output.split_inclusive('\n').collect();
-        lines
-            .chunks(self.batch)
-            .try_for_each(|batch| self.feed(input(batch.concat())))
-    }
-
-    fn exit(&mut self, exit: Exit, stopped: bool) -> Result<(), String> {
-        if std::mem::replace(&mut self.exited, true) {
-            Ok(())
-        } else {
-            self.feed(Input::Exit { exit, stopped })
-        }
-    }
-
-    /// Steps that the case does not answer fail, as if their file were missing.
-    fn finish(mut self) -> Result<Trace, String> {
-        self.exit(
-            Exit {
-                code: Some(0),
-                signal: None,
-            },
-            false,
-        )?;
-        for _ in 0..crate::adapter::check::MOST_STEPS {
-            let Some(name) = self.steps.pop_front() else {
-                break;
-            };
-            self.feed(Input::Step(StepResult {
-                name,
-                output: Err("it does not exist".into()),
-            }))?;
-        }
-        if !self.steps.is_empty() {
-            return Err("it keeps asking for steps".into());
-        }
-        let verdict = self.guest.finish().map_err(|fault| fault.0)?;
-        if verdict.forget_session {
-            self.trace.session_id.clear();
-        }
-        Ok(Trace {
-            verdict: Some(verdict),
-            ..self.trace
-        })
-    }
-
-    fn feed(&mut self, input: Input) -> Result<(), String> {
-        let actions = self.guest.feed(input).map_err(|fault| fault.0)?;
-        self.apply(actions)
-    }
-
-    fn apply(&mut self, actions: Vec<Action>) -> Result<(), String> {
-        for action in actions {
-            match action {
-                Action::Message(message) => self.message(message),
-                Action::Write(payload) => self.trace.sent += &payload.text,
-                Action::CloseStdin => self.stdin_closed = true,
-                Action::SetTimer(name, _) => drop(self.timers.insert(name)),
-                Action::ClearTimer(name) => drop(self.timers.remove(&name)),
-                Action::SessionId(id) if is_session_id(&id) => self.trace.session_id = id,
-                Action::Remember(key, value) => drop(self.trace.memo.insert(key, value)),
-                Action::Usage(usage) => self.trace.usage = usage,
-                Action::Warning(warning) => self.trace.warnings.push(warning),
-                Action::SupplementReady(ready) => self.ready = ready,
-                Action::SupplementDone(_, result) => self.delivered += u32::from(result.is_ok()),
-                Action::Step(step) => {
-                    let rules = Rules {
-                        agent: self.adapter.about(),
-                        request: self.request,
-                        secrets: &Secrets::default(),
-                    };
-                    self.steps.push_back(rules.step(step)?.name);
-                }
-                Action::Settle(_) => self.settled = true,
-                Action::Unsettle => self.settled = false,
-                Action::SessionId(_) | Action::Progress(_) | Action::Handshake(_) => {}
-            }
+    fn expect_sent(&mut self, expected: &Value) -> Result<(), String> {
+        let mut unseen = self.trace.sent[self.seen..].split_inclusive('\n');
+        let line = unseen.next().ok_or("nothing more was sent")?;
+        self.seen += line.len();
+        if !expect::holds(line, expected) {
+            let line = text::clip(line.trim_end(), 2000);
+            return Err(format!("expected {expected}, but it sent {line}"));
         }
         Ok(())
     }
 
-    fn message(&mut self, mut message: Message) {
-        match &mut message {
-            Message::ToolUse { tool, call_id, .. } => {
-                drop(self.tools.insert(call_id.clone(), tool.clone()))
-            }
-            Message::ToolResult { tool, call_id, .. } if tool.is_empty() => {
-                *tool = self.tools.remove(call_id).unwrap_or_default()
-            }
-            _ => {}
+    fn fire_timer(&mut self, name: &str) -> Result<(), String> {
+        if !self.attempt.fire_timer(name, self.now) {
+            return Err(format!("the timer `{name}` is not set"));
         }
-        super::fold(&mut self.trace.messages, message);
+        self.note_effects()
+    }
+
+    /// Moves the clock on, and lets each timer and limit on the way take effect at its time.
+    fn wait(&mut self, duration: Duration) -> Result<(), String> {
+        let end = self.now + duration;
+        for _ in 0..MOST_WAKES {
+            match self.attempt.next_wake() {
+                Some(wake) if wake <= end => self.now = self.now.max(wake),
+                _ => {
+                    self.now = end;
+                    return Ok(());
+                }
+            }
+            self.attempt.tick(self.now);
+            self.note_effects()?;
+        }
+        Err(format!("more than {MOST_WAKES} timers fire in that time"))
+    }
+
+    fn say(&mut self, text: &str) -> Result<(), String> {
+        if !self.is(State::Ready) {
+            return Err("the session is not ready for a supplement".into());
+        }
+        self.supplements_said += 1;
+        self.feed(Input::Supplement {
+            id: self.supplements_said,
+            text: text.into(),
+        })
+    }
+
+    fn answer_step(&mut self, answer: &StepAnswer) -> Result<(), String> {
+        let name = &answer.name;
+        let Some(index) = self.unanswered_steps.iter().position(|asked| asked == name) else {
+            return Err(format!("the step `{name}` was not asked for"));
+        };
+        self.unanswered_steps.remove(index);
+        self.feed(Input::Step(answer.result()))
+    }
+
+    fn print(&mut self, output: &str, input: fn(String) -> Input) -> Result<(), String> {
+        let lines: Vec<&str> = output.split_inclusive('\n').collect();
+        for batch in lines.chunks(self.batch) {
+            self.feed(input(batch.concat()))?;
+        }
+        Ok(())
+    }
+
+    fn exit(&mut self, exit: Exit, stopped: bool) -> Result<(), String> {
+        if !self.attempt.phase().tree_is_gone() {
+            self.attempt.close(exit, stopped, self.now);
+        }
+        self.note_effects()
+    }
+
+    /// Steps that the case does not answer fail, as if their file were missing.
+    fn finish(mut self) -> Result<Trace, String> {
+        self.turn(&Turn::Exit(0))?;
+        while let Some(name) = self.unanswered_steps.pop_front() {
+            let output = Err("it does not exist".into());
+            self.feed(Input::Step(StepResult { name, output }))?;
+        }
+
+        let conclusion = self.attempt.finish(self.now);
+        if let Some(fault) = conclusion.fault {
+            return Err(fault.to_string());
+        }
+        let mut trace = self.trace;
+        if let Some(verdict) = &conclusion.verdict
+            && verdict.forget_session
+        {
+            trace.session_id.clear();
+        }
+        trace.usage = conclusion.usage;
+        trace.verdict = conclusion.verdict;
+        Ok(trace)
+    }
+
+    fn feed(&mut self, input: Input) -> Result<(), String> {
+        self.attempt.feed(input, self.now);
+        self.note_effects()
+    }
+
+    fn note_effects(&mut self) -> Result<(), String> {
+        for effect in self.attempt.take_effects() {
+            match effect {
+                Effect::Message(message) => super::fold(&mut self.trace.messages, message),
+                Effect::Warning(warning) => self.trace.warnings.push(warning),
+                Effect::SessionId(id) if is_session_id(&id) => self.trace.session_id = id,
+                Effect::Remember { key, value } => {
+                    self.trace.memo.insert(key, value);
+                }
+                Effect::Write(payload) => self.trace.sent += &payload.text,
+                Effect::CloseStdin => self.stdin_closed = true,
+                Effect::SupplementDone { result: Ok(()), .. } => self.supplements_delivered += 1,
+                Effect::Step(step) => self.unanswered_steps.push_back(step.name),
+                Effect::StopTree => self.stopped = true,
+                Effect::SessionId(_) | Effect::SupplementDone { .. } | Effect::StopSteps => {}
+            }
+        }
+        match self.attempt.fault_so_far() {
+            Some(fault) => Err(fault.to_string()),
+            None => Ok(()),
+        }
+    }
+}
+
+fn read_recording(path: &Path) -> Result<String, String> {
+    match files::read(path, SIZE_LIMIT) {
+        Ok(Some(bytes)) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
+        Ok(None) => Err(format!("the recording {} does not exist", path.display())),
+        Err(problem) => Err(problem.to_string()),
     }
 }

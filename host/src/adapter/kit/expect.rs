@@ -13,44 +13,40 @@ use crate::model::message::Usage;
 
 /// Every difference, in words.
 pub fn compare(adapter: &Adapter, case: &Case, played: &Played) -> Vec<String> {
-    let mut found = Differences(Vec::new());
-    match (played, &case.expect.refused) {
-        (Err(refusal), None) => found.0.push(format!("it refused: {}", refusal.reason)),
-        (Err(refusal), expected) => {
-            found.part(
-                "refused",
-                expected,
-                Some(&format!(
-                    "{} {}",
-                    refusal.reason,
-                    refusal.hint.as_deref().unwrap_or_default()
-                )),
-            );
+    let expect = &case.expect;
+    let mut differences = Differences(Vec::new());
+    match played {
+        Err(refusal) if expect.refused.is_none() => {
+            return vec![format!("it refused: {}", refusal.reason)];
         }
-        (Ok(_), Some(_)) => found.0.push("it did not refuse".into()),
-        (Ok(trace), None) => {
-            let own = || {
-                adapter
-                    .about()
-                    .binary
-                    .iter()
-                    .chain(&trace.launch.args)
-                    .cloned()
-                    .collect()
-            };
-            found.equal(
-                "argv",
-                &case.expect.argv,
-                &case.given.command.clone().unwrap_or_else(own),
-            );
-            found.launch(&case.expect, trace);
-            found.session(&case.expect, trace);
-            case.expect.outcome.iter().for_each(|outcome| {
-                found.outcome(outcome, trace, case.given.params.model.as_deref())
-            });
+        Err(refusal) => {
+            let hint = refusal.hint.as_deref().unwrap_or_default();
+            let words = format!("{} {hint}", refusal.reason);
+            differences.contains("refused", &expect.refused, Some(&words));
+        }
+        Ok(_) if expect.refused.is_some() => return vec!["it did not refuse".into()],
+        Ok(trace) => {
+            differences.equal("argv", &expect.argv, &argv(adapter, case, trace));
+            differences.variables(expect, trace);
+            differences.files(expect, trace);
+            differences.launch(expect, trace);
+            differences.warnings(expect, trace);
+            differences.messages(expect, trace);
+            if let Some(outcome) = &expect.outcome {
+                differences.outcome(outcome, trace);
+                differences.usage(outcome, trace, case.given.params.model.as_deref());
+            }
         }
     }
-    found.0
+    differences.0
+}
+
+fn argv(adapter: &Adapter, case: &Case, trace: &Trace) -> Vec<String> {
+    if let Some(command) = &case.given.command {
+        return command.clone();
+    }
+    let binary = &adapter.about().binary;
+    binary.iter().chain(&trace.launch.args).cloned().collect()
 }
 
 /// Whether text has a string in it, or is JSON with a value in it.
@@ -81,60 +77,55 @@ fn subset(expected: &Value, actual: &Value) -> bool {
 struct Differences(Vec<String>);
 
 impl Differences {
-    fn launch(&mut self, expect: &Expect, trace: &Trace) {
-        let launch = &trace.launch;
+    fn variables(&mut self, expect: &Expect, trace: &Trace) {
         for (name, expected) in &expect.env {
-            let change = launch
+            let variable = trace
+                .launch
                 .env
                 .iter()
-                .rfind(|variable| variable.name == *name)
-                .map(|variable| &variable.change);
-            let met = match (change, expected) {
-                (Some(Change::Unset), Value::Null) => true,
-                (Some(Change::Set(value) | Change::MergeJson(value)), Value::String(whole)) => {
-                    value.text == *whole
-                }
-                (Some(Change::Set(value) | Change::MergeJson(value)), expected) => {
-                    holds(&value.text, expected)
-                }
-                _ => false,
+                .rfind(|variable| variable.name == *name);
+            let change = variable.map(|variable| &variable.change);
+            let is_met = match change {
+                None => false,
+                Some(Change::Unset) => expected.is_null(),
+                Some(Change::Set(value) | Change::MergeJson(value)) => match expected {
+                    Value::String(whole) => value.text == *whole,
+                    _ => holds(&value.text, expected),
+                },
             };
-            self.unless(met, &format!("env {name}"), expected, &change);
+            if !is_met {
+                self.add(&format!("env {name}"), expected, &change);
+            }
         }
+    }
+
+    fn files(&mut self, expect: &Expect, trace: &Trace) {
         for (path, expected) in &expect.files {
-            let content = launch
+            let file = trace
+                .launch
                 .files
                 .iter()
-                .find(|(file, _)| file.display() == *path)
-                .map(|(_, content)| &content.text);
-            self.unless(
-                content.is_some_and(|content| holds(content, expected)),
-                &format!("file {path}"),
-                expected,
-                &content,
-            );
+                .find(|file| file.path.display() == *path);
+            let content = file.map(|file| &file.content.text);
+            if !content.is_some_and(|content| holds(content, expected)) {
+                self.add(&format!("file {path}"), expected, &content);
+            }
         }
-        let stdin = if let Stdin::Text(payload) = &launch.stdin {
-            payload.text.clone()
-        } else {
-            trace.sent.clone()
+    }
+
+    fn launch(&mut self, expect: &Expect, trace: &Trace) {
+        let launch = &trace.launch;
+        let stdin = match &launch.stdin {
+            Stdin::Text(payload) => &payload.text,
+            Stdin::Empty | Stdin::Open => &trace.sent,
         };
-        self.equal("stdin", &expect.stdin, &stdin);
-        self.equal(
-            "credential",
-            &expect.credential,
-            &launch.credential.clone().unwrap_or_default(),
-        );
-        self.equal(
-            "steps",
-            &expect.steps,
-            &launch
-                .before
-                .iter()
-                .chain(&launch.beside)
-                .map(|step| step.name.clone())
-                .collect(),
-        );
+        let credential = launch.credential.clone().unwrap_or_default();
+        let steps = launch.before.iter().chain(&launch.beside);
+        let step_names = steps.map(|step| step.name.clone()).collect();
+
+        self.equal("stdin", &expect.stdin, stdin);
+        self.equal("credential", &expect.credential, &credential);
+        self.equal("steps", &expect.steps, &step_names);
         self.equal("structured", &expect.structured, &launch.structured);
         self.equal(
             "can_emit_events",
@@ -143,78 +134,82 @@ impl Differences {
         );
     }
 
-    fn session(&mut self, expect: &Expect, trace: &Trace) {
-        if let Some(parts) = &expect.warnings {
-            let all_found = parts
-                .iter()
-                .all(|part| trace.warnings.iter().any(|warning| warning.contains(part)));
-            self.unless(
-                all_found && parts.is_empty() == trace.warnings.is_empty(),
-                "warnings",
-                &text::json(parts),
-                &trace.warnings,
-            );
+    /// An empty list expects none.
+    fn warnings(&mut self, expect: &Expect, trace: &Trace) {
+        let Some(parts) = &expect.warnings else {
+            return;
+        };
+        let is_given = |part: &String| trace.warnings.iter().any(|warning| warning.contains(part));
+        let has_unwanted = parts.is_empty() && !trace.warnings.is_empty();
+        if has_unwanted || !parts.iter().all(is_given) {
+            self.add("warnings", &text::json(parts), &trace.warnings);
         }
+    }
+
+    /// Only the first that differs is reported.
+    fn messages(&mut self, expect: &Expect, trace: &Trace) {
         let Some(expected) = &expect.messages else {
             return;
         };
-        let actual: Vec<String> = trace.messages.iter().map(text::json).collect();
-        let differs = |&index: &usize| {
-            expected
-                .get(index)
-                .zip(actual.get(index))
-                .is_none_or(|(expected, actual)| !holds(actual, expected))
-        };
-        if let Some(index) = (0..expected.len().max(actual.len())).find(differs) {
-            let wanted = expected
-                .get(index)
-                .map_or("no more".into(), Value::to_string);
-            let got = text::clip(actual.get(index).map_or("no more", String::as_str), 2000);
-            self.0.push(format!(
-                "message {}:\n  expected {wanted}\n  got      {got}",
-                index + 1
+        for index in 0..expected.len().max(trace.messages.len()) {
+            let wanted = expected.get(index);
+            let got = trace.messages.get(index).map(text::json);
+            if let (Some(wanted), Some(got)) = (wanted, &got)
+                && holds(got, wanted)
+            {
+                continue;
+            }
+            let wanted = wanted.map_or("no more".into(), Value::to_string);
+            let got = text::clip(got.as_deref().unwrap_or("no more"), 2000);
+            let number = index + 1;
+            return self.0.push(format!(
+                "message {number}:\n  expected {wanted}\n  got      {got}"
             ));
         }
     }
 
-    fn outcome(&mut self, expect: &ExpectedOutcome, trace: &Trace, model: Option<&str>) {
+    fn outcome(&mut self, expect: &ExpectedOutcome, trace: &Trace) {
         let Some(verdict) = &trace.verdict else {
             return;
         };
-        if let Some(status) = expect.status {
-            self.unless(
-                status == verdict.ending,
+        if let Some(status) = expect.status
+            && status != verdict.ending
+        {
+            self.add(
                 "status",
                 &text::name_of(&status),
                 &(verdict.ending, &verdict.error),
             );
         }
         self.equal("text", &expect.text, &verdict.text);
-        self.part("error", &expect.error, verdict.error.as_ref());
-        self.part("hint", &expect.hint, verdict.hint.as_ref());
+        self.contains("error", &expect.error, verdict.error.as_ref());
+        self.contains("hint", &expect.hint, verdict.hint.as_ref());
         self.equal("session_id", &expect.session_id, &trace.session_id);
         self.equal("resume", &expect.resume, &verdict.resume);
         self.equal("relaunch", &expect.relaunch, &verdict.relaunch);
         for (key, value) in &expect.memo {
-            self.equal(
-                &format!("memo {key}"),
-                &Some(Some(value)),
-                &trace.memo.get(key),
-            );
+            let remembered = trace.memo.get(key);
+            if remembered != Some(value) {
+                self.add(&format!("memo {key}"), &format!("{value:?}"), &remembered);
+            }
         }
+    }
+
+    fn usage(&mut self, expect: &ExpectedOutcome, trace: &Trace, asked_model: Option<&str>) {
         let Some(expected) = &expect.usage else {
             return;
         };
-        let actual = Usage::by_model(&trace.usage, model);
+        let actual = Usage::by_model(&trace.usage, asked_model);
+        let expected_models: Vec<&String> = expected.keys().collect();
         self.equal(
             "usage models",
-            &Some(Vec::from_iter(expected.keys())),
-            &Vec::from_iter(actual.keys()),
+            &Some(expected_models),
+            &actual.keys().collect(),
         );
-        for (counts, usage) in expected
-            .iter()
-            .filter_map(|(model, counts)| Some((counts, actual.get(model)?)))
-        {
+        for (model, counts) in expected {
+            let Some(usage) = actual.get(model) else {
+                continue;
+            };
             self.equal("usage input", &counts.input, &usage.input_tokens);
             self.equal("usage output", &counts.output, &usage.output_tokens);
             self.equal(
@@ -236,34 +231,25 @@ impl Differences {
     }
 
     fn equal<T: PartialEq + Debug>(&mut self, what: &str, expected: &Option<T>, actual: &T) {
-        expected.iter().for_each(|expected| {
-            self.unless(expected == actual, what, &format!("{expected:?}"), actual)
-        });
-    }
-
-    fn part(&mut self, what: &str, expected: &Option<String>, actual: Option<&String>) {
-        expected.iter().for_each(|part| {
-            self.unless(
-                actual.is_some_and(|actual| actual.contains(part)),
-                what,
-                &format!("text with {part:?}"),
-                &actual,
-            )
-        });
-    }
-
-    fn unless(
-        &mut self,
-        met: bool,
-        what: &str,
-        expected: &dyn std::fmt::Display,
-        actual: &dyn Debug,
-    ) {
-        if !met {
-            self.0.push(format!(
-                "{what}:\n  expected {expected}\n  got      {}",
-                text::clip(&format!("{actual:?}"), 2000)
-            ));
+        if let Some(expected) = expected
+            && expected != actual
+        {
+            self.add(what, &format!("{expected:?}"), actual);
         }
+    }
+
+    fn contains(&mut self, what: &str, expected: &Option<String>, actual: Option<&String>) {
+        let Some(part) = expected else { return };
+        if !actual.is_some_and(|actual| actual.contains(part)) {
+            self.add(what, &format!("text with {part:?}"), &actual);
+        }
+    }
+
+    fn add(&mut self, what: &str, expected: &dyn std::fmt::Display, actual: &dyn Debug) {
+        let actual = format!("{actual:?}");
+        let actual = text::clip(&actual, 2000);
+        self.0.push(format!(
+            "{what}:\n  expected {expected}\n  got      {actual}"
+        ));
     }
 }

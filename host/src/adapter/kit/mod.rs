@@ -13,7 +13,7 @@ use serde::Serialize;
 use self::case::Case;
 use super::contract::Ending;
 use super::{Adapter, Component, Source};
-use crate::base::problem::{Findings, Place, Problem, Result};
+use crate::base::problem::{Findings, Kind, Place, Problem, Result};
 use crate::model::message::Message;
 use crate::yaml::{self, Declared};
 
@@ -36,10 +36,9 @@ pub struct Check {
 
 impl Check {
     fn new(adapter: &Adapter, name: &str, failures: Vec<String>) -> Self {
-        let (adapter, name) = (adapter.id().into(), name.into());
         Self {
-            adapter,
-            name,
+            adapter: adapter.id().into(),
+            name: name.into(),
             passed: failures.is_empty(),
             place: None,
             failures,
@@ -51,24 +50,27 @@ impl Check {
 
 /// Reads the cases of each path: a YAML file, or a folder of them.
 pub fn load_cases(paths: &[PathBuf]) -> Result<Vec<Declared<Case>>> {
-    let (mut findings, mut cases) = (Findings::default(), Vec::new());
+    let mut findings = Findings::default();
+    let mut cases = Vec::new();
     for path in paths {
         if !path.exists() {
-            findings.errors.push(
-                Problem::new(format!("there are no cases at {}", path.display()))
-                    .hint("name a YAML file or a folder of them"),
+            let problem = Problem::of(
+                Kind::NotFound,
+                format!("there are no cases at {}", path.display()),
             );
+            findings.error(problem.hint("name a YAML file or a folder of them"));
         } else if path.is_dir() {
             for stem in yaml::stems(path) {
-                cases.extend(
-                    yaml::load_named::<Vec<_>>(path, &stem, &mut findings).unwrap_or_default(),
-                );
+                let file: Option<Vec<_>> = yaml::load_named(path, &stem, &mut findings);
+                cases.extend(file.unwrap_or_default());
             }
         } else {
-            cases.extend(yaml::load::<Vec<_>>(path, &mut findings).unwrap_or_default());
+            let file: Option<Vec<_>> = yaml::load(path, &mut findings);
+            cases.extend(file.unwrap_or_default());
         }
     }
-    findings.into_result().map(|_| cases)
+    findings.into_result()?;
+    Ok(cases)
 }
 
 /// Runs the suite on every id of a component, and then the cases.
@@ -77,50 +79,39 @@ pub fn run(
     source: &str,
     cases: &[Declared<Case>],
 ) -> Result<Vec<Check>> {
-    let adapter = |id: &str| {
-        Adapter::new(
-            component.clone(),
-            id,
-            Source {
-                source: source.into(),
-                pinned: false,
-            },
-        )
-    };
-    let id_of = |case: &Case| {
-        case.adapter
-            .clone()
-            .unwrap_or_else(|| component.agents[0].id.clone())
-    };
+    let adapter = |id: &str| Adapter::new(component.clone(), id, Source::unpinned(source));
+    let first_id = &component.agents[0].id;
+    let id_of = |case: &Declared<Case>| case.value.adapter.as_ref().unwrap_or(first_id).clone();
+
     let mut checks = Vec::new();
-    for agent in &component.agents {
-        let own: Vec<_> = cases
-            .iter()
-            .filter(|case| id_of(&case.value) == agent.id)
-            .collect();
-        checks.extend(conformance::run(&adapter(&agent.id)?, &own));
+    for id in component.ids() {
+        let own_cases: Vec<_> = cases.iter().filter(|case| id_of(case) == id).collect();
+        checks.extend(conformance::run(&adapter(id)?, &own_cases));
     }
     for case in cases {
-        let adapter = adapter(&id_of(&case.value)).map_err(|problem| problem.at(&case.at))?;
-        let played = drive::play(&adapter, &case.value, folder(case), usize::MAX);
-        let failures = played.as_ref().map_or_else(
-            |failure| vec![failure.clone()],
-            |played| expect::compare(&adapter, &case.value, played),
-        );
-        let trace = played.ok().and_then(Result::ok);
-        let has_output = case.value.recording.is_some() || case.value.exchange.is_some();
-        checks.push(Check {
-            place: Some(case.at.clone()),
-            ending: trace
-                .as_ref()
-                .and_then(|trace| trace.verdict.as_ref())
-                .map(|verdict| verdict.ending)
-                .filter(|_| has_output),
-            sent: trace.map(|trace| trace.sent_lines()).unwrap_or_default(),
-            ..Check::new(&adapter, &case.value.name, failures)
-        });
+        let adapter = adapter(&id_of(case)).map_err(|problem| problem.at(&case.at))?;
+        checks.push(check_case(&adapter, case));
     }
     Ok(checks)
+}
+
+fn check_case(adapter: &Adapter, declared: &Declared<Case>) -> Check {
+    let case = &declared.value;
+    let played = drive::play(adapter, case, folder(declared), usize::MAX);
+    let failures = match &played {
+        Ok(played) => expect::compare(adapter, case, played),
+        Err(failure) => vec![failure.clone()],
+    };
+
+    let mut check = Check::new(adapter, &case.name, failures);
+    check.place = Some(declared.at.clone());
+    if let Ok(Ok(trace)) = played {
+        check.sent = trace.sent.lines().map(String::from).collect();
+        if case.recording.is_some() || case.exchange.is_some() {
+            check.ending = trace.verdict.map(|verdict| verdict.ending);
+        }
+    }
+    check
 }
 
 /// Where a case's recordings are.

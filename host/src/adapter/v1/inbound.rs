@@ -11,33 +11,23 @@ use crate::adapter::descriptor::{Descriptor, OptionKind, OptionSpec};
 use crate::adapter::powers::Power;
 use crate::adapter::reserved::{Arity, Reserved};
 use crate::base::text::clip;
-use crate::model::message::{Message, Usage};
+use crate::model::message::{Message, ModelUsage, Usage};
 
 /// A watchdog's default may be this long, which is short enough to add to any instant.
 const LONGEST_LIMIT: Duration = Duration::from_secs(30 * 86_400);
 
 pub fn descriptor(agent: wit::Agent) -> Result<Descriptor, String> {
-    let option = |option: wit::OptionSpec| OptionSpec {
-        kind: known(&option.kind).unwrap_or(OptionKind::Text),
-        name: option.name,
-        about: option.about,
-        values: option.values,
-    };
-    let reserved = |flag: wit::ReservedFlag| Reserved {
-        name: flag.name,
-        arity: match flag.arity {
-            wit::Arity::None => Arity::None,
-            wit::Arity::Required => Arity::Required,
-            wit::Arity::Optional => Arity::Optional,
-        },
-    };
-    let mut powers = agent
-        .powers
-        .iter()
-        .map(|power| Power::new(&power.key, &power.value))
-        .collect::<Result<Vec<_>, _>>()?;
+    let mut powers = Vec::new();
+    for power in &agent.powers {
+        powers.push(Power::new(&power.key, &power.value)?);
+    }
     powers.sort();
     powers.dedup();
+    let tested_with = agent
+        .extra
+        .into_iter()
+        .find(|pair| pair.key == "tested-with");
+
     let descriptor = Descriptor {
         id: agent.id,
         aliases: agent.aliases,
@@ -46,11 +36,7 @@ pub fn descriptor(agent: wit::Agent) -> Result<Descriptor, String> {
         binary: agent.binary,
         min_version: agent.min_version.map(TryInto::try_into).transpose()?,
         tested_version: agent.tested_version.map(TryInto::try_into).transpose()?,
-        tested_with: agent
-            .extra
-            .into_iter()
-            .find(|pair| pair.key == "tested-with")
-            .map(|pair| pair.value),
+        tested_with: tested_with.map(|pair| pair.value),
         params: agent.params.iter().filter_map(|name| known(name)).collect(),
         options: agent.options.into_iter().map(option).collect(),
         features: agent
@@ -61,7 +47,50 @@ pub fn descriptor(agent: wit::Agent) -> Result<Descriptor, String> {
         reserved: agent.reserved.into_iter().map(reserved).collect(),
         powers,
     };
-    descriptor.validate().map(|()| descriptor)
+    descriptor.validate()?;
+    Ok(descriptor)
+}
+
+fn option(option: wit::OptionSpec) -> OptionSpec {
+    OptionSpec {
+        kind: known(&option.kind).unwrap_or(OptionKind::Text),
+        name: option.name,
+        about: option.about,
+        values: option.values,
+    }
+}
+
+fn reserved(flag: wit::ReservedFlag) -> Reserved {
+    let arity = match flag.arity {
+        wit::Arity::None => Arity::None,
+        wit::Arity::Required => Arity::Required,
+        wit::Arity::Optional => Arity::Optional,
+    };
+    Reserved {
+        name: flag.name,
+        arity,
+    }
+}
+
+fn file(file: wit::File) -> File {
+    File {
+        path: file.path.into(),
+        content: payload(file.content),
+    }
+}
+
+fn handshake(wait: wit::Deadline) -> Handshake {
+    Handshake {
+        request: wait.name,
+        limit: millis(wait.ms),
+    }
+}
+
+fn command(command: wit::CommandStep) -> Result<Command, String> {
+    Ok(Command {
+        args: command.args,
+        env: variables(command.env)?,
+    })
 }
 
 pub fn launch(launch: wit::Launch) -> Result<Launch, String> {
@@ -82,11 +111,7 @@ pub fn launch(launch: wit::Launch) -> Result<Launch, String> {
         args: launch.args,
         env: variables(launch.env)?,
         credential: launch.credential,
-        files: launch
-            .files
-            .into_iter()
-            .map(|file| (file.path.into(), payload(file.content)))
-            .collect(),
+        files: launch.files.into_iter().map(file).collect(),
         stdin: match launch.stdin {
             wit::Stdin::Empty => Stdin::Empty,
             wit::Stdin::Text(text) => Stdin::Text(payload(text)),
@@ -109,13 +134,14 @@ pub fn launch(launch: wit::Launch) -> Result<Launch, String> {
     })
 }
 
-pub fn actions(actions: Vec<wit::Action>) -> wasmtime::Result<Vec<Action>> {
-    let known = actions
-        .into_iter()
-        .filter_map(|wire| action(wire).transpose());
-    known
-        .collect::<Result<_, _>>()
-        .map_err(wasmtime::Error::msg)
+pub fn actions(wire_actions: Vec<wit::Action>) -> wasmtime::Result<Vec<Action>> {
+    let mut actions = Vec::with_capacity(wire_actions.len());
+    for wire in wire_actions {
+        if let Some(known) = action(wire).map_err(wasmtime::Error::msg)? {
+            actions.push(known);
+        }
+    }
+    Ok(actions)
 }
 
 fn action(action: wit::Action) -> Result<Option<Action>, String> {
@@ -130,12 +156,14 @@ fn action(action: wit::Action) -> Result<Option<Action>, String> {
         wit::Action::Usage(rows) => Action::Usage(rows.into_iter().map(usage).collect()),
         wit::Action::Warning(warning) => Action::Warning(warning),
         wit::Action::Progress(call) => Action::Progress(call),
-        wit::Action::Handshake(wait) => {
-            Action::Handshake(wait.map(|wait| (wait.name, millis(wait.ms))))
-        }
+        wit::Action::Handshake(wait) => Action::Handshake(wait.map(handshake)),
         wit::Action::SupplementReady(ready) => Action::SupplementReady(ready),
         wit::Action::SupplementDone(done) => {
-            Action::SupplementDone(done.id, done.error.map_or(Ok(()), Err))
+            let result = match done.error {
+                Some(reason) => Err(reason),
+                None => Ok(()),
+            };
+            Action::SupplementDone(done.id, result)
         }
         wit::Action::Step(wire) => Action::Step(step(wire)?),
         wit::Action::Settle(ms) => Action::Settle(millis(ms)),
@@ -202,7 +230,7 @@ fn message(message: wit::Message) -> Option<Message> {
     })
 }
 
-fn usage(row: wit::Usage) -> (String, Usage) {
+fn usage(row: wit::Usage) -> ModelUsage {
     let usage = Usage {
         input_tokens: row.input,
         output_tokens: row.output,
@@ -210,35 +238,26 @@ fn usage(row: wit::Usage) -> (String, Usage) {
         cache_write_tokens: row.cache_write,
         cost_usd_ticks: row.cost_usd_ticks,
     };
-    (row.model, usage)
+    ModelUsage {
+        model: row.model,
+        usage,
+    }
 }
 
 fn step(step: wit::Step) -> Result<Step, String> {
-    let command = |command: wit::CommandStep| {
-        variables(command.env).map(|env| Command {
-            args: command.args,
-            env,
-        })
-    };
     let task = match step.task {
         wit::Task::Run(run) => Task::Run(command(run)?),
         wit::Task::Serve(serve) => Task::Serve(command(serve)?),
-        wit::Task::Http(wit::HttpStep {
-            method,
-            path,
-            body,
-            user,
-            retry,
-        }) => Task::Http(Http {
-            method,
-            path,
-            body: body.map(payload),
-            user,
-            retry,
+        wit::Task::Http(http) => Task::Http(Http {
+            method: http.method,
+            path: http.path,
+            body: http.body.map(payload),
+            user: http.user,
+            retry: http.retry,
         }),
         wit::Task::ReadFile(path) => Task::ReadFile(PathBuf::from(path)),
         wit::Task::ListDir(path) => Task::ListDir(PathBuf::from(path)),
-        wit::Task::Extension(extension) => Task::Unknown(too_new(&extension)),
+        wit::Task::Extension(extension) => Task::Refused(too_new(&extension)),
     };
     Ok(Step {
         name: step.name,
@@ -248,19 +267,20 @@ fn step(step: wit::Step) -> Result<Step, String> {
 }
 
 fn variables(variables: Vec<wit::Variable>) -> Result<Vec<Variable>, String> {
-    let variable = |variable: wit::Variable| {
-        let change = match variable.change {
-            wit::Change::Set(value) => Change::Set(payload(value)),
-            wit::Change::MergeJson(value) => Change::MergeJson(payload(value)),
-            wit::Change::Unset => Change::Unset,
-            wit::Change::Extension(extension) => return Err(too_new(&extension)),
-        };
-        Ok(Variable {
-            name: variable.name,
-            change,
-        })
-    };
     variables.into_iter().map(variable).collect()
+}
+
+fn variable(variable: wit::Variable) -> Result<Variable, String> {
+    let change = match variable.change {
+        wit::Change::Set(value) => Change::Set(payload(value)),
+        wit::Change::MergeJson(value) => Change::MergeJson(payload(value)),
+        wit::Change::Unset => Change::Unset,
+        wit::Change::Extension(extension) => return Err(too_new(&extension)),
+    };
+    Ok(Variable {
+        name: variable.name,
+        change,
+    })
 }
 
 fn payload(payload: wit::Payload) -> Payload {
@@ -274,6 +294,7 @@ fn millis(ms: u32) -> Duration {
     Duration::from_millis(ms.into())
 }
 
+/// The variant with this name, unless it is from a later version.
 fn known<T: DeserializeOwned>(name: &str) -> Option<T> {
     T::deserialize(IntoDeserializer::<value::Error>::into_deserializer(name)).ok()
 }

@@ -60,19 +60,15 @@ impl Exports {
         store: &mut Store<State>,
         request: &Request,
     ) -> wasmtime::Result<Result<Launch, Refusal>> {
-        match self
-            .0
-            .paseka_adapter_guest()
-            .call_plan(store, &outbound::request(request))?
-        {
-            Ok(launch) => inbound::launch(launch)
-                .map(Ok)
-                .map_err(wasmtime::Error::msg),
-            Err(refusal) => Ok(Err(Refusal {
+        let request = outbound::request(request);
+        let answer = match self.0.paseka_adapter_guest().call_plan(store, &request)? {
+            Ok(launch) => Ok(inbound::launch(launch).map_err(wasmtime::Error::msg)?),
+            Err(refusal) => Err(Refusal {
                 reason: refusal.reason,
                 hint: refusal.hint,
-            })),
-        }
+            }),
+        };
+        Ok(answer)
     }
 
     pub fn start(
@@ -80,19 +76,15 @@ impl Exports {
         store: &mut Store<State>,
         request: &Request,
     ) -> wasmtime::Result<Vec<Action>> {
-        inbound::actions(
-            self.0
-                .paseka_adapter_guest()
-                .call_start(store, &outbound::request(request))?,
-        )
+        let request = outbound::request(request);
+        let actions = self.0.paseka_adapter_guest().call_start(store, &request)?;
+        inbound::actions(actions)
     }
 
     pub fn feed(&self, store: &mut Store<State>, input: Input) -> wasmtime::Result<Vec<Action>> {
-        inbound::actions(
-            self.0
-                .paseka_adapter_guest()
-                .call_feed(store, &outbound::input(input))?,
-        )
+        let input = outbound::input(input);
+        let actions = self.0.paseka_adapter_guest().call_feed(store, &input)?;
+        inbound::actions(actions)
     }
 
     pub fn finish(&self, store: &mut Store<State>) -> wasmtime::Result<Verdict> {

@@ -122,11 +122,18 @@ fn pairs(all: impl IntoIterator<Item = (String, String)>) -> Vec<wit::Pair> {
         .collect()
 }
 
+/// The pairs that have a value.
 fn present(all: impl IntoIterator<Item = (&'static str, Option<String>)>) -> Vec<wit::Pair> {
-    pairs(
-        all.into_iter()
-            .filter_map(|(key, value)| Some((key.to_owned(), value?))),
-    )
+    let mut pairs = Vec::new();
+    for (key, value) in all {
+        if let Some(value) = value {
+            pairs.push(wit::Pair {
+                key: key.into(),
+                value,
+            });
+        }
+    }
+    pairs
 }
 
 fn path(path: &Path) -> String {

@@ -1,21 +1,18 @@
 //! `paseka adapter`.
 
-mod build;
-mod from_run;
+mod author;
 mod list;
-mod new;
 mod pin;
 mod test;
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 
 use clap::Subcommand;
 
 use super::global::Global;
-use crate::Colony;
-use crate::adapter::Component;
+use crate::adapter::lock::Lock;
 use crate::base::problem::Result;
+use crate::plan::Colony;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -93,10 +90,12 @@ pub fn run(command: Command, global: &Global) -> Result<u8> {
         Command::Remove { id } => pin::remove(&id, global),
         Command::Sync => pin::sync(global),
         Command::Verify => pin::verify(global),
-        Command::New { name } => new::run(&name, global),
-        Command::Build { dir } => build::run(&global.start().join(dir.unwrap_or_default()), global),
+        Command::New { name } => author::new(&name, global),
+        Command::Build { dir } => {
+            author::build(&global.start().join(dir.unwrap_or_default()), global)
+        }
         Command::Test(args) => test::run(args, global),
-        Command::Publish { file, reference } => pin::publish(&file, &reference, global),
+        Command::Publish { file, reference } => author::publish(&file, &reference, global),
     }
 }
 
@@ -112,30 +111,6 @@ fn surroundings(global: &Global) -> Result<Colony> {
 /// A colony whose lock can be read. Its other files may well name an adapter that is not added yet.
 fn pinning(global: &Global) -> Result<Colony> {
     let colony = global.colony_as_it_is()?;
-    crate::adapter::lock::Lock::load(&colony.config.dir(), None).map(|_| colony)
-}
-
-/// The component of an id or in a file, and the id if one was named.
-fn component(
-    colony: &Colony,
-    name: &str,
-) -> Result<(Arc<Component>, Option<crate::adapter::Adapter>)> {
-    if name.contains(['/', '.']) {
-        return Ok((
-            colony
-                .catalog
-                .load_file(Path::new(name), &file_name(Path::new(name)))?
-                .0,
-            None,
-        ));
-    }
-    let adapter = colony.catalog.inspect(name)?;
-    Ok((adapter.component.clone(), Some(adapter)))
-}
-
-fn file_name(path: &Path) -> String {
-    path.file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned()
+    Lock::load(&colony.config.dir(), None)?;
+    Ok(colony)
 }

@@ -1,15 +1,18 @@
 //! `paseka adapter test`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::{build, from_run};
 use crate::adapter::kit::{self, Check};
-use crate::base::problem::{Problem, Result};
-use crate::cli::FAILED;
+use crate::base::problem::{Kind, Problem, Result};
 use crate::cli::global::Global;
-use crate::cli::output::{self, BAD, DIM, GOOD, PLAIN, paint};
+use crate::cli::output::{self, BAD, GOOD, PLAIN, paint};
+use crate::cli::{FAILED, exit_code_of, session};
+use crate::ops::adapters;
+use crate::ops::authoring::{self, from_run};
+
+const CASES_DIR: &str = "cases";
 
 #[derive(clap::Args)]
 #[command(
@@ -34,65 +37,47 @@ struct Report<'a> {
     checks: &'a [Check],
 }
 
-pub fn run(
-    Args {
-        name,
-        mut cases,
-        from_run,
-    }: Args,
-    global: &Global,
-) -> Result<u8> {
-    let (colony, mut run_adapter) = (super::surroundings(global)?, None);
-    let is_id = name.as_ref().is_some_and(|name| !name.contains(['/', '.']));
-    if let Some(id) = &from_run {
-        let (run, meta) =
-            crate::cli::session::find(id, global).map(|(_, run, meta)| (run, meta))?;
-        let path = from_run::write(
-            &run,
-            &meta,
-            cases.first().map_or("cases".as_ref(), PathBuf::as_path),
-        )?;
-        output::note(paint(
-            DIM,
-            format!(
-                "Wrote {}. It holds the run's prompt and output, so read it before you commit it.",
-                path.display()
-            ),
-        ));
-        (cases, run_adapter) = (vec![path], Some(from_run::adapter(&run, meta)));
-    } else if cases.is_empty() && !is_id {
-        cases.extend(
-            ["cases".into(), global.start().join("cases")]
-                .into_iter()
-                .find(|dir: &PathBuf| dir.is_dir()),
-        );
-    }
-    let name = match (
-        name,
-        global.start().join("Cargo.toml").exists() && global.start().join("sdk").is_dir(),
-        run_adapter,
-    ) {
-        (Some(name), ..) | (None, false, Some(name)) => name,
-        (None, false, None) => {
-            return Err(Problem::new("there is no adapter to test")
-                .hint(
-                    "name a .wasm file or an id, or run this in a crate from `paseka adapter new`",
-                )
-                .into());
-        }
-        (None, true, _) => match build::build(global.start(), global)? {
-            Some(path) => path.display().to_string(),
-            None => return Ok(FAILED),
-        },
-    };
-    let loaded = kit::load_cases(&cases)?;
-    if let Some(path) = cases.first().filter(|_| loaded.is_empty()) {
-        output::note(output::warning_line(&format!(
-            "{} has no cases",
+pub fn run(args: Args, global: &Global) -> Result<u8> {
+    let colony = super::surroundings(global)?;
+    let mut case_paths = args.cases;
+    let mut adapter_of_run = None;
+    if let Some(id) = &args.from_run {
+        let session = session::find(id, global)?;
+        let dir = case_paths
+            .first()
+            .map_or(Path::new(CASES_DIR), PathBuf::as_path);
+        let path = from_run::write(&session.run, &session.meta, dir)?;
+        output::aside(format!(
+            "Wrote {}. It holds the run's prompt and output, so read it before you commit it.",
             path.display()
-        )));
+        ));
+        case_paths = vec![path];
+        adapter_of_run = Some(from_run::adapter(&session.run, &session.meta));
     }
-    let checks = kit::run(&super::component(&colony, &name)?.0, &name, &loaded)?;
+    // The cases in this folder would not be those of an adapter that is named by its id.
+    if case_paths.is_empty() && args.name.as_deref().is_none_or(adapters::is_path) {
+        case_paths.extend(default_cases(global));
+    }
+
+    let name = if let Some(name) = args.name {
+        name
+    } else if authoring::is_crate(global.start()) {
+        let Some(built) = authoring::build(global.start(), &colony.environ)? else {
+            return Ok(FAILED);
+        };
+        built.display().to_string()
+    } else {
+        adapter_of_run.ok_or_else(nothing_to_test)?
+    };
+
+    let cases = kit::load_cases(&case_paths)?;
+    if cases.is_empty()
+        && let Some(path) = case_paths.first()
+    {
+        output::warn(format!("{} has no cases", path.display()));
+    }
+    let component = adapters::inspect(&colony.catalog, &name)?.component;
+    let checks = kit::run(&component, &name, &cases)?;
     let failed = checks.iter().filter(|check| !check.passed).count();
     let report = Report {
         passed: checks.len() - failed,
@@ -100,32 +85,37 @@ pub fn run(
         checks: &checks,
     };
     if global.json {
-        output::json(&report)
+        output::json(&report);
     } else {
-        show(&report)
+        show(&report);
     }
-    Ok(if failed == 0 { 0 } else { FAILED })
+    Ok(exit_code_of(failed == 0))
+}
+
+fn default_cases(global: &Global) -> Option<PathBuf> {
+    let candidates = [PathBuf::from(CASES_DIR), global.start().join(CASES_DIR)];
+    candidates.into_iter().find(|dir| dir.is_dir())
+}
+
+fn nothing_to_test() -> Problem {
+    Problem::of(Kind::Usage, "there is no adapter to test")
+        .hint("name a .wasm file or an id, or run this in a crate from `paseka adapter new`")
 }
 
 fn show(report: &Report<'_>) {
     for check in report.checks {
-        let verdict = if check.passed {
-            paint(GOOD, "ok  ")
-        } else {
-            paint(BAD, "FAIL")
-        };
-        output::line(format!(
-            "{verdict} {}",
-            paint(PLAIN, format!("{}: {}", check.adapter, check.name))
-        ));
-        let place = check
-            .place
-            .iter()
-            .filter(|_| !check.passed)
-            .map(|place| format!("at {place}"));
-        place
-            .chain(check.failures.iter().cloned())
-            .for_each(|detail| output::plain(format!("     {}", detail.replace('\n', "\n     "))));
+        let name = paint(PLAIN, format!("{}: {}", check.adapter, check.name));
+        if check.passed {
+            output::line(format!("{} {name}", paint(GOOD, "ok  ")));
+            continue;
+        }
+        output::line(format!("{} {name}", paint(BAD, "FAIL")));
+        if let Some(place) = &check.place {
+            output::plain(format!("     at {place}"));
+        }
+        for line in check.failures.iter().flat_map(|failure| failure.lines()) {
+            output::plain(format!("     {line}"));
+        }
     }
     output::plain(format!(
         "{} passed, {} failed",

@@ -17,10 +17,13 @@ use self::scan::PARENTHESES_LIMIT;
 use super::Config;
 use super::bee::Bee;
 use super::manifest::relative;
-use crate::base::problem::{Place, Problem};
+use crate::base::problem::{Kind, Place, Problem};
+use crate::base::text;
 use crate::yaml::Declared;
 
 const RENDER_LIMIT: Duration = Duration::from_secs(5);
+/// What a function such as `printf` may return. It has room for the largest task.
+const TEXT_LIMIT: usize = 64 << 20;
 /// The name of the template that is rendered, which no partial's stem can be.
 const MAIN: &str = "/main";
 
@@ -43,25 +46,21 @@ impl<'a> Prompts<'a> {
         name: &Declared<String>,
         variables: &Variables,
     ) -> Result<String, Problem> {
-        let fail = |message: String, hint: &str| Problem::new(message).at(&name.at).hint(hint);
-        let below = relative(&name.value).filter(|_| !name.value.contains(".."));
-        let path = self.dir.join(below.ok_or_else(|| {
-            fail(
-                format!("the template `{}` would leave prompts/", name.value),
-                "give a relative path with no `..`",
-            )
-        })?);
-        let missing = || {
-            fail(
-                format!("the template {} does not exist", path.display()),
-                "create it, or correct the name",
-            )
+        let below = match relative(&name.value) {
+            Some(below) if !name.value.contains("..") => below,
+            _ => {
+                let message = format!("the template `{}` would leave prompts/", name.value);
+                let hint = "give a relative path with no `..`";
+                return Err(Problem::new(message).at(&name.at).hint(hint));
+            }
         };
-        self.render(
-            &self.config.read_text(&path)?.ok_or_else(missing)?,
-            &path,
-            variables,
-        )
+        let path = self.dir.join(below);
+        let Some(text) = self.config.read_text(&path)? else {
+            let message = format!("the template {} does not exist", path.display());
+            let hint = "create it, or correct the name";
+            return Err(Problem::of(Kind::NotFound, message).at(&name.at).hint(hint));
+        };
+        self.render(&text, &path, variables)
     }
 
     /// `path` names the text in errors.
@@ -71,103 +70,106 @@ impl<'a> Prompts<'a> {
         path: &Path,
         variables: &Variables,
     ) -> Result<String, Problem> {
-        let (sources, fields) = (self.sources(text, path)?, variables.fields());
+        let sources = self.sources(text, path)?;
+        let fields = variables.fields();
         let names: BTreeSet<String> = fields.keys().cloned().collect();
-        let (context, started) = (Context::from(Value::Object(fields)), Instant::now());
-        match parse_together(&sources).map(|template| template.render(&context)) {
-            Some(Ok(rendered)) => Ok(rendered),
-            // Finding the line would take as long again.
-            Some(Err(error)) if started.elapsed() >= RENDER_LIMIT => {
-                Err(self.render_problem(&error, &names).at(&Place::file(path)))
+        let context = Context::from(Value::Object(fields));
+
+        let started = Instant::now();
+        if let Some(template) = parse_together(&sources) {
+            match template.render(&context) {
+                Ok(rendered) => return Ok(rendered),
+                // Finding the line would take as long again.
+                Err(error) if started.elapsed() >= RENDER_LIMIT => {
+                    return Err(self.render_problem(&error, &names).at(&Place::file(path)));
+                }
+                Err(_) => {}
             }
-            _ => parse_apart(&sources)?.render(&context).map_err(|error| {
-                let context = error.as_structured().map(|error| &error.context);
-                let source = sources
-                    .iter()
-                    .find(|source| context.is_some_and(|at| at.name == source.name));
-                self.render_problem(&error, &names)
-                    .at(&place(source.map_or(path, |source| &source.path), context))
-            }),
         }
+
+        let template = parse_apart(&sources)?;
+        template.render(&context).map_err(|error| {
+            let place = place_of_failure(&error, &sources, path);
+            self.render_problem(&error, &names).at(&place)
+        })
     }
 
     /// The text, then the partials that it may call.
     fn sources(&self, text: &str, path: &Path) -> Result<Vec<Source>, Problem> {
-        let mut queue = vec![Source {
+        let mut unscanned = vec![Source {
             name: MAIN.into(),
             path: path.into(),
             text: text.into(),
         }];
-        let (mut seen, mut sources) = (BTreeSet::new(), Vec::new());
-        while let Some(source) = queue.pop() {
-            for name in
-                scan::called_names(&source.text).filter(|name| seen.insert(name.to_string()))
-            {
-                let path = self.partial(name);
-                queue.extend(self.config.read_text(&path)?.map(|text| Source {
-                    name: name.into(),
-                    path,
-                    text,
-                }));
+        let mut seen = BTreeSet::new();
+        let mut sources = Vec::new();
+        while let Some(source) = unscanned.pop() {
+            for name in scan::called_names(&source.text) {
+                if seen.insert(name.to_owned()) {
+                    unscanned.extend(self.read_partial(name)?);
+                }
             }
             sources.push(source);
         }
         Ok(sources)
     }
 
+    fn read_partial(&self, name: &str) -> Result<Option<Source>, Problem> {
+        let path = self.partial(name);
+        let Some(text) = self.config.read_text(&path)? else {
+            return Ok(None);
+        };
+        Ok(Some(Source {
+            name: name.into(),
+            path,
+            text,
+        }))
+    }
+
     /// Parses every partial, used or not.
     pub fn check_partials(&self) -> Vec<Problem> {
-        let check = |name: String| {
-            let path = self.partial(&name);
-            let text = self.config.read_text(&path)?.unwrap_or_default();
-            add(&mut Template::default(), &Source { name, path, text })
-        };
-        self.partials()
-            .into_iter()
-            .filter_map(|name| check(name).err())
+        let names = self.partials();
+        names
+            .iter()
+            .filter_map(|name| self.check_partial(name).err())
             .collect()
     }
 
-    /// The bee's intents, and the one that `asked` stands for.
-    pub fn intent(&self, bee: &Bee, asked: &str) -> (Vec<String>, String) {
-        let normal = |intent: &str| intent.trim().to_lowercase();
-        let mut known: Vec<String> = bee
-            .intents
-            .iter()
-            .map(|intent| normal(intent))
-            .filter(|intent| !intent.is_empty())
-            .collect();
-        if known.is_empty() {
-            let prefix = format!("{}-intent-", bee.role());
-            known = self
-                .partials()
-                .iter()
-                .filter_map(|name| name.strip_prefix(&prefix))
-                .map(normal)
-                .collect();
-            known.sort();
+    fn check_partial(&self, name: &str) -> Result<(), Problem> {
+        match self.read_partial(name)? {
+            Some(source) => add(&mut Template::default(), &source),
+            None => Ok(()),
         }
-        let wanted = [
-            asked,
-            bee.default_intent.as_deref().unwrap_or_default(),
-            "general",
-        ]
-        .map(normal);
-        let intent = wanted
-            .into_iter()
-            .find(|intent| known.contains(intent))
-            .or_else(|| known.first().cloned());
-        (known, intent.unwrap_or_default())
+    }
+
+    /// The values that `--intent` may take for the bee.
+    pub fn intents(&self, bee: &Bee) -> Vec<String> {
+        let mut intents: Vec<String> = bee.intents.iter().map(|intent| normal(intent)).collect();
+        intents.retain(|intent| !intent.is_empty());
+        if !intents.is_empty() {
+            return intents;
+        }
+
+        let prefix = format!("{}-intent-", bee.role());
+        for partial in self.partials() {
+            if let Some(intent) = partial.strip_prefix(&prefix) {
+                intents.push(normal(intent));
+            }
+        }
+        intents.sort();
+        intents
     }
 
     fn partials(&self) -> Vec<String> {
-        let names = self.config.names(&self.dir.join("_partials"));
-        names
-            .iter()
-            .filter(|name| !name.starts_with('.'))
-            .filter_map(|name| name.strip_suffix(".md"))
-            .map(String::from)
-            .collect()
+        let mut stems = Vec::new();
+        for name in self.config.names(&self.dir.join("_partials")) {
+            if let Some(stem) = name.strip_suffix(".md")
+                && !name.starts_with('.')
+            {
+                stems.push(stem.to_owned());
+            }
+        }
+        stems
     }
 
     fn partial(&self, name: &str) -> PathBuf {
@@ -175,29 +177,57 @@ impl<'a> Prompts<'a> {
     }
 
     fn render_problem(&self, error: &ExecError, variables: &BTreeSet<String>) -> Problem {
-        let message = error
-            .as_structured()
-            .map_or_else(|| error.to_string(), |error| error.message.clone());
-        let between =
-            |before: &str, after: &str| Some(message.strip_prefix(before)?.split_once(after)?.0);
+        let message = match error.as_structured() {
+            Some(structured) => structured.message.clone(),
+            None => error.to_string(),
+        };
         // The engine's words for an unknown field print every variable, the task included.
-        match (
-            between("no field `", "`"),
-            between("template ", " not defined"),
-        ) {
-            (Some(field), _) => Problem::unknown("template variable", field, variables),
-            (_, Some(name)) => Problem::new(format!("the partial `{name}` does not exist"))
-                .hint(format!("create {}", self.partial(name).display())),
-            _ if message.contains("nesting depth") => {
-                Problem::new(format!("the template {message}"))
-                    .hint("look for a partial that includes itself")
-            }
-            _ => Problem::new(format!(
-                "cannot render the template: {}",
-                crate::base::text::clip(&message, 200)
-            ))
-            .hint(SYNTAX),
+        if let Some(field) = between(&message, "no field `", "`") {
+            return Problem::unknown("template variable", field, variables);
         }
+        if let Some(name) = between(&message, "template ", " not defined") {
+            return Problem::new(format!("the partial `{name}` does not exist"))
+                .hint(format!("create {}", self.partial(name).display()));
+        }
+        if message.contains("nesting depth") {
+            return Problem::new(format!("the template {message}"))
+                .hint("look for a partial that includes itself");
+        }
+        let message = text::clip(&message, 200);
+        Problem::new(format!("cannot render the template: {message}")).hint(SYNTAX)
+    }
+}
+
+/// The one of `intents` that `asked` stands for. It is empty if the bee has none.
+pub fn choose_intent(bee: &Bee, intents: &[String], asked: &str) -> String {
+    let default = bee.default_intent.as_deref().unwrap_or_default();
+    for wanted in [asked, default, "general"] {
+        let wanted = normal(wanted);
+        if intents.contains(&wanted) {
+            return wanted;
+        }
+    }
+    intents.first().cloned().unwrap_or_default()
+}
+
+fn normal(intent: &str) -> String {
+    intent.trim().to_lowercase()
+}
+
+/// What follows `start` at the beginning of a message, up to `end`.
+fn between<'a>(message: &'a str, start: &str, end: &str) -> Option<&'a str> {
+    let (inner, _) = message.strip_prefix(start)?.split_once(end)?;
+    Some(inner)
+}
+
+fn place_of_failure(error: &ExecError, sources: &[Source], main_path: &Path) -> Place {
+    let Some(structured) = error.as_structured() else {
+        return Place::file(main_path);
+    };
+    let context = &structured.context;
+    match sources.iter().find(|source| source.name == context.name) {
+        Some(source) => place(&source.path, context),
+        None => place(main_path, context),
     }
 }
 
@@ -213,75 +243,76 @@ struct Source {
 
 fn engine() -> Template {
     let mut template = Template::with_name(MAIN);
-    template.limits = Limits::default().with_deadline(RENDER_LIMIT);
+    template.limits = Limits::default()
+        .with_deadline(RENDER_LIMIT)
+        .with_function_output(TEXT_LIMIT);
     template
 }
 
 /// The engine starts a thread for each text that it parses, so this gives it one. Its errors name the wrong lines.
 fn parse_together(sources: &[Source]) -> Option<Template> {
-    let (mut template, mut all) = (engine(), String::new());
+    let needs_no_escape = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+    let mut all = String::new();
     for Source { name, text, .. } in sources {
-        let simple = || {
-            name.chars()
-                .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-        };
-        match name.as_str() {
-            _ if !scan::shape(text).self_contained => return None,
-            MAIN => all.push_str(text),
-            _ if simple() => all.extend(["{{define \"", name, "\"}}", text, "{{end}}"]),
-            _ => return None,
+        if !scan::shape(text).self_contained {
+            return None;
+        }
+        if name == MAIN {
+            all.push_str(text);
+        } else if name.chars().all(needs_no_escape) {
+            all.extend(["{{define \"", name, "\"}}", text, "{{end}}"]);
+        } else {
+            return None;
         }
     }
-    template.parse(all).ok().map(|()| template)
+    let mut template = engine();
+    template.parse(all).ok()?;
+    Some(template)
 }
 
 /// The main template is the first source. It is added last, so that its `define` wins over a partial.
 fn parse_apart(sources: &[Source]) -> Result<Template, Problem> {
     let mut template = engine();
-    sources
-        .iter()
-        .rev()
-        .try_for_each(|source| add(&mut template, source))
-        .map(|()| template)
+    for source in sources.iter().rev() {
+        add(&mut template, source)?;
+    }
+    Ok(template)
 }
 
-fn add(template: &mut Template, Source { name, path, text }: &Source) -> Result<(), Problem> {
-    if let Some(at) = scan::shape(text).too_deep {
-        let place = Place::new(path, text[..at].matches('\n').count() + 1, 1);
-        return Err(Problem::new(format!(
-            "an action has more than {PARENTHESES_LIMIT} levels of parentheses"
-        ))
-        .at(&place)
-        .hint("use variables"));
+fn add(template: &mut Template, source: &Source) -> Result<(), Problem> {
+    if let Some(offset) = scan::shape(&source.text).too_deep {
+        let place = Place::new(&source.path, text::line_of(&source.text, offset), 1);
+        let message = format!("an action has more than {PARENTHESES_LIMIT} levels of parentheses");
+        return Err(Problem::new(message).at(&place).hint("use variables"));
     }
     template
-        .add_template(name, text)
-        .map_err(|error| syntax_problem(&error, path))
+        .add_template(&source.name, &source.text)
+        .map_err(|error| syntax_problem(&error, &source.path))
 }
 
 fn syntax_problem(error: &TemplateError, path: &Path) -> Problem {
-    let (message, context) = match error {
+    let (message, place) = match error {
         TemplateError::ParseError(ParseError::WithContext(context, message)) => {
-            (message.clone(), Some(context))
+            (message.clone(), place(path, context))
         }
-        other => (other.to_string(), None),
+        other => (other.to_string(), Place::file(path)),
     };
-    let unclosed = "an `if`, `range`, `with` or `define` has no `{{end}}`";
-    let hint = if message.contains("unexpected EOF") {
-        unclosed
-    } else {
-        SYNTAX
+    let hint = match error {
+        TemplateError::ParseError(ParseError::MaxParseDepth(_)) => {
+            "move the inner blocks into a partial"
+        }
+        _ if message.contains("unexpected EOF") => {
+            "an `if`, `range`, `with` or `define` has no `{{end}}`"
+        }
+        _ => SYNTAX,
     };
     Problem::new(format!("invalid template: {message}"))
-        .at(&place(path, context))
+        .at(&place)
         .hint(hint)
 }
 
-fn place(path: &Path, context: Option<&ErrorContext>) -> Place {
-    context.map_or_else(
-        || Place::file(path),
-        |context| Place::new(path, context.line, context.col.max(1)),
-    )
+fn place(path: &Path, context: &ErrorContext) -> Place {
+    Place::new(path, context.line, context.col.max(1))
 }
 
 #[cfg(test)]

@@ -10,50 +10,78 @@ pub struct Shape {
     pub self_contained: bool,
 }
 
+/// What the scan is in the middle of.
+#[derive(Clone, Copy, PartialEq)]
+enum Within {
+    Prose,
+    Action,
+    Comment,
+    /// A string or a character, with the byte that closes it.
+    Quotes(u8),
+}
+
 pub fn shape(text: &str) -> Shape {
-    let (bytes, mut at, mut closer) = (text.as_bytes(), 0, Some("{{"));
-    let (mut parentheses, mut blocks) = (0_usize, Some(0_usize));
-    // `closer` ends the text, string or comment that is being skipped. Without one, this is an action.
-    while let Some(rest) = bytes.get(at..).filter(|rest| !rest.is_empty()) {
+    let bytes = text.as_bytes();
+    let mut within = Within::Prose;
+    let mut parentheses = 0_usize;
+    // `None` once the text has closed a block that it did not open, or has defined one.
+    let mut open_blocks = Some(0_usize);
+
+    let mut at = 0;
+    while at < bytes.len() {
+        let rest = &bytes[at..];
         at += 1;
-        match (closer, rest) {
-            (Some("{{"), [b'{', b'{', action @ ..]) => {
-                (closer, at) = (None, at + 1);
-                blocks = match keyword(action) {
-                    b"if" | b"range" | b"with" => blocks.map(|open| open + 1),
-                    b"end" => blocks.and_then(|open| open.checked_sub(1)),
-                    b"define" | b"block" => None,
-                    _ => blocks,
-                };
+        match (within, rest) {
+            (Within::Prose, [b'{', b'{', action @ ..]) => {
+                within = Within::Action;
+                open_blocks = open_blocks.and_then(|open| blocks_after(action, open));
+                at += 1;
             }
-            (Some("{{"), [_, prose @ ..]) => {
+            (Within::Prose, [_, prose @ ..]) => {
                 at += memchr::memchr(b'{', prose).unwrap_or(prose.len())
             }
-            (Some("\"" | "'"), [b'\\', ..]) => at += 1,
-            (Some(end), _) if rest.starts_with(end.as_bytes()) => {
-                (closer, at) = (None, at + end.len() - 1)
+            (Within::Comment, [b'*', b'/', ..]) => {
+                within = Within::Action;
+                at += 1;
             }
-            (None, [b'}', b'}', ..]) => (closer, parentheses) = (Some("{{"), 0),
-            (None, [b'/', b'*', ..]) => closer = Some("*/"),
-            (None, [b'"', ..]) => closer = Some("\""),
-            (None, [b'\'', ..]) => closer = Some("'"),
-            (None, [b'`', ..]) => closer = Some("`"),
-            (None, [b')', ..]) => parentheses = parentheses.saturating_sub(1),
-            (None, [b'(', ..]) if parentheses == PARENTHESES_LIMIT => {
+            (Within::Quotes(b'"' | b'\''), [b'\\', ..]) => at += 1,
+            (Within::Quotes(quote), [byte, ..]) if *byte == quote => within = Within::Action,
+            (Within::Action, [b'}', b'}', ..]) => {
+                within = Within::Prose;
+                parentheses = 0;
+            }
+            (Within::Action, [b'/', b'*', ..]) => within = Within::Comment,
+            (Within::Action, [quote @ (b'"' | b'\'' | b'`'), ..]) => {
+                within = Within::Quotes(*quote)
+            }
+            (Within::Action, [b')', ..]) => parentheses = parentheses.saturating_sub(1),
+            (Within::Action, [b'(', ..]) if parentheses == PARENTHESES_LIMIT => {
                 return Shape {
                     too_deep: Some(at),
                     self_contained: false,
                 };
             }
-            (None, [b'(', ..]) => parentheses += 1,
+            (Within::Action, [b'(', ..]) => parentheses += 1,
             _ => {}
         }
     }
+
+    let is_closed = within == Within::Prose && open_blocks == Some(0) && !text.ends_with('{');
     // The engine treats a blank `define` as none at all.
-    let closed = closer == Some("{{") && blocks == Some(0) && !text.ends_with('{');
+    let is_blank = text.trim().is_empty();
     Shape {
         too_deep: None,
-        self_contained: closed && !text.trim().is_empty(),
+        self_contained: is_closed && !is_blank,
+    }
+}
+
+/// How many blocks are open after an action, if the text can still be self-contained.
+fn blocks_after(action: &[u8], open: usize) -> Option<usize> {
+    match keyword(action) {
+        b"if" | b"range" | b"with" => Some(open + 1),
+        b"end" => open.checked_sub(1),
+        b"define" | b"block" => None,
+        _ => Some(open),
     }
 }
 
@@ -70,15 +98,18 @@ fn keyword(action: &[u8]) -> &[u8] {
 }
 
 /// The names after the word `template`. Finding too many is harmless, since only those files are parsed.
-pub fn called_names(text: &str) -> impl Iterator<Item = &str> {
-    let after_keyword = text
-        .match_indices("template")
-        .map(|(at, keyword)| &text[at + keyword.len()..]);
-    let names = after_keyword.filter_map(|rest| {
-        rest.trim_start()
-            .strip_prefix(['"', '`'])?
-            .split(['"', '`'])
-            .next()
-    });
-    names.filter(|name| crate::base::id::check_name("partial", name).is_ok())
+pub fn called_names(text: &str) -> Vec<&str> {
+    const QUOTES: [char; 2] = ['"', '`'];
+    let mut names = Vec::new();
+    for (at, keyword) in text.match_indices("template") {
+        let argument = text[at + keyword.len()..].trim_start();
+        let Some(quoted) = argument.strip_prefix(QUOTES) else {
+            continue;
+        };
+        let name = quoted.split(QUOTES).next().unwrap_or_default();
+        if crate::base::id::is_name(name) {
+            names.push(name);
+        }
+    }
+    names
 }

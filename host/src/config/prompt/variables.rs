@@ -47,39 +47,31 @@ impl Variables {
             ("TraceTitle", &self.trace_title),
             ("WorktreeBranch", &self.worktree_branch),
         ];
-        let (blank, empty) = (|| Value::String(String::new()), || Value::Array(Vec::new()));
-        let inventory = [
-            ("TraceID", blank()),
-            ("TraceTitle", blank()),
-            ("Tasks", empty()),
-        ];
+        let blank = || Value::String(String::new());
+        let empty = || Value::Array(Vec::new());
+        let inventory = HashMap::from([
+            ("TraceID".into(), blank()),
+            ("TraceTitle".into(), blank()),
+            ("Tasks".into(), empty()),
+        ]);
+        let insights = self.insights.iter().cloned().map(Value::String).collect();
         let others = [
-            (
-                "Insights",
-                Value::Array(self.insights.iter().cloned().map(Value::String).collect()),
-            ),
+            ("Insights", Value::Array(insights)),
             ("Interactive", Value::Bool(self.interactive)),
             ("IsLastWorkTask", Value::Bool(self.is_last_work_task)),
             // Only Paseka's end-of-trace review fills these, but shared templates mention them.
             ("SuppressPRBody", Value::Bool(false)),
             ("AnalysisOf", blank()),
             ("RetainedEvidence", empty()),
-            (
-                "TrailInventory",
-                Value::Object(
-                    inventory
-                        .into_iter()
-                        .map(|(name, value)| (name.into(), value))
-                        .collect(),
-                ),
-            ),
+            ("TrailInventory", Value::Object(inventory)),
         ];
-        let texts = texts
-            .into_iter()
-            .map(|(name, text)| (name, Value::String(text.clone())));
-        texts
-            .chain(others)
-            .map(|(name, value)| (name.into(), value))
-            .collect()
+        let mut fields = HashMap::new();
+        for (name, text) in texts {
+            fields.insert(name.into(), Value::String(text.clone()));
+        }
+        for (name, value) in others {
+            fields.insert(name.into(), value);
+        }
+        fields
     }
 }

@@ -1,28 +1,34 @@
 //! Checking a whole colony at once. It starts no process that the colony names, unless asked to probe.
 
+mod advice;
 mod probe;
+mod proposals;
 mod roster;
 
 use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
 pub use probe::{Probed, probe};
-pub use roster::{BeeRow, roster};
+pub use roster::{BeeRow, roster, users_of};
 
-use crate::base::problem::{Findings, Problem};
+use self::advice::advice;
+use self::proposals::Proposals;
+use crate::base::problem::{Findings, Place, Problem, Result};
 use crate::config::profile;
-use crate::model::event::{BARE_PROPOSAL, EventType, Proposal};
-use crate::plan::Form;
-use crate::{Colony, LaunchPlan, Request};
+use crate::plan::attribution::{Attribution, attribution};
+use crate::plan::view::PlanView;
+use crate::plan::{Colony, Plan, Request, Settings};
+use crate::yaml;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Report {
     /// There is no error.
     pub ok: bool,
-    pub root: std::path::PathBuf,
-    pub home: Option<std::path::PathBuf>,
+    pub root: PathBuf,
+    pub home: Option<PathBuf>,
     pub profile: Option<ChosenProfile>,
     pub committed_profiles: Vec<String>,
     pub machine_profiles: Vec<String>,
@@ -39,237 +45,130 @@ pub struct ChosenProfile {
     pub chosen_by: String,
 }
 
-/// `findings` is what opening the colony found.
-pub fn check(colony: &Colony, mut findings: Findings, with_probes: bool) -> Report {
+/// One bee's launch, with who set what.
+pub struct Explanation {
+    pub plan: Plan,
+    /// Its warnings include doctor's advice.
+    pub view: PlanView,
+    /// The view's `attribution`, in the order for people.
+    pub settings: Vec<(String, Attribution)>,
+    pub agent: Option<Probed>,
+    pub errors: Vec<Problem>,
+}
+
+pub fn explain(colony: &Colony, role: &str, with_probe: bool) -> Result<Explanation> {
+    let plan = colony.plan(Request::bee(role))?;
+    let mut findings = Findings::default();
+    findings.warnings.extend_from_slice(&plan.spec.warnings);
+    findings.warnings.extend(advice(colony, &plan));
+    let agent = if with_probe {
+        probe(&plan, &mut findings)
+    } else {
+        None
+    };
+    Ok(Explanation {
+        view: PlanView::new(&plan.spec, &plan.invocation, &findings.warnings),
+        settings: attribution(&plan.spec, &plan.invocation),
+        plan,
+        agent,
+        errors: findings.errors,
+    })
+}
+
+/// Checks the colony at or above `path`.
+pub fn check(path: &Path, settings: &Settings, with_probes: bool) -> Result<Report> {
+    let (colony, mut findings) = Colony::examine(path, settings)?;
+    colony.store.sweep();
     let config = &colony.config;
-    let of_profiles = config.profile_files().flat_map(|file| file.not_acted_on());
-    findings.warnings.extend(
-        config
-            .manifest
-            .not_acted_on()
-            .into_iter()
-            .chain(config.home.not_acted_on())
-            .chain(of_profiles),
-    );
-    findings.errors.extend(colony.prompts().check_partials());
-    findings.errors.extend(
-        colony
-            .catalog
-            .lock
-            .pins
-            .iter()
-            .filter_map(|pin| colony.catalog.load_pin(pin).err()),
-    );
+    let committed_profiles = profile::committed_names(config);
+    let machine_profiles = profile::machine_names(config);
 
-    let [committed_profiles, machine_profiles] = profile::available(config);
-    for name in committed_profiles
-        .iter()
-        .chain(&machine_profiles)
-        .filter(|name| *name != colony.profile_name())
-    {
-        let errors = findings
-            .take(colony.examine_profile(name))
-            .map(|found| found.errors);
-        findings.errors.extend(errors.into_iter().flatten());
-    }
-    check_machine_files(colony, &mut findings);
-
-    let (mut agents, mut probed) = (Vec::new(), HashSet::new());
-    let mut proposals = Proposals::default();
-    for role in colony.bees() {
-        let Some(plan) = colony.resolve(Request::bee(role), &mut findings) else {
-            continue;
-        };
-        findings.warnings.extend(advice(colony, &plan));
-        proposals.note(&plan);
-        if with_probes
-            && probed.insert((
-                plan.adapter.id().to_owned(),
-                plan.provider.binary.get().cloned(),
-                plan.prefix.clone(),
-                plan.form == Form::Params,
-            ))
+    check_shared_files(&colony, &mut findings);
+    for name in committed_profiles.iter().chain(&machine_profiles) {
+        if name != colony.profile_name()
+            && let Some(found) = findings.take(colony.examine_profile(name))
         {
-            agents.extend(probe(&plan).inspect(|agent| agent.judge(&plan, &mut findings)));
+            findings.errors.extend(found.errors);
         }
     }
-    findings.warnings.extend(proposals.unanswered());
-    for problems in [&mut findings.errors, &mut findings.warnings] {
-        let mut seen = HashSet::new();
-        problems.retain(|problem| seen.insert(problem.clone()));
-    }
-    Report {
+    check_machine_files(&colony, &mut findings);
+    let agents = check_bees(&colony, with_probes, &mut findings);
+    remove_repeats(&mut findings.errors);
+    remove_repeats(&mut findings.warnings);
+
+    let profile = config.profile.as_ref().map(|profile| ChosenProfile {
+        name: profile.name.clone(),
+        chosen_by: profile.chosen_by.clone(),
+    });
+    Ok(Report {
         ok: findings.errors.is_empty(),
         root: config.root.clone(),
         home: config.home.dir.clone().filter(|dir| dir.is_dir()),
-        profile: config.profile.as_ref().map(|profile| ChosenProfile {
-            name: profile.name.clone(),
-            chosen_by: profile.chosen_by.clone(),
-        }),
+        profile,
         committed_profiles,
         machine_profiles,
-        bees: roster(colony),
+        bees: roster(&colony),
         agents,
         findings,
+    })
+}
+
+fn check_shared_files(colony: &Colony, findings: &mut Findings) {
+    let config = &colony.config;
+    findings.warnings.extend(config.manifest.not_acted_on());
+    findings.warnings.extend(config.home.not_acted_on());
+    for file in config.profile_files() {
+        findings.warnings.extend(file.not_acted_on());
+    }
+    findings.errors.extend(colony.prompts().check_partials());
+    for pin in &colony.catalog.lock.pins {
+        findings.take(colony.catalog.load_pin(pin));
     }
 }
 
 /// Reads the adapter files that no bee uses too, and warns of those that name no adapter.
 fn check_machine_files(colony: &Colony, findings: &mut Findings) {
     let config = &colony.config;
-    let of_profile = config
-        .profile
-        .iter()
-        .filter_map(|profile| profile.machine_dir.as_ref());
-    for dir in config
-        .home
-        .dir
-        .iter()
-        .chain(of_profile)
-        .map(|dir| dir.join("adapters"))
-    {
-        for stem in crate::yaml::stems(&dir) {
+    for home in [config.home.dir.as_deref(), config.machine_profile_dir()] {
+        let Some(home) = home else { continue };
+        let dir = home.join("adapters");
+        for stem in yaml::stems(&dir) {
             config.adapter_files(&[&stem], findings);
-            let unknown =
-                colony.catalog.require(&stem).err().map(|problem| {
-                    problem.at(&crate::Place::file(dir.join(format!("{stem}.yaml"))))
-                });
-            findings.warnings.extend(unknown);
+            if let Err(problem) = colony.catalog.require(&stem) {
+                let file = dir.join(format!("{stem}.yaml"));
+                findings.warn(problem.at(&Place::file(file)));
+            }
         }
     }
 }
 
-/// What a launch would warn of, and what only doctor mentions because it may well be meant.
-/// The resolver's own warnings are not repeated.
-pub fn advice(colony: &Colony, plan: &LaunchPlan) -> Vec<Problem> {
-    let (bee, about) = (&plan.bee, plan.adapter.about());
-    let file = crate::Place::file(&bee.path);
-    let placed = |problem: Problem| problem.or_at(Some(&file));
-    let own = plan
-        .standing_warnings()
-        .into_iter()
-        .filter(|warning| !plan.warnings.contains(warning))
-        .map(placed);
-    let mut advice: Vec<Problem> = own
-        .chain(plan.assumptions.iter().cloned())
-        .chain(bee.not_acted_on())
-        .collect();
+/// Gives the agents that were probed.
+fn check_bees(colony: &Colony, with_probes: bool, findings: &mut Findings) -> Vec<Probed> {
+    let mut agents = Vec::new();
+    let mut probed_launches = HashSet::new();
+    let mut proposals = Proposals::default();
+    for role in colony.bees() {
+        let Some(plan) = colony.resolve(Request::bee(role), findings) else {
+            continue;
+        };
+        findings.warnings.extend(advice(colony, &plan));
+        proposals.note(&plan.spec.bee);
 
-    if plan.form == Form::Params
-        && about.maps(crate::adapter::Param::Yolo)
-        && plan.merged.yolo.declared().is_none()
-        && !plan.merged.plan.is_on()
-    {
-        let message =
-            "no layer declares `yolo`, so it is off: what the agent asks permission for is refused";
-        advice.push(
-            Problem::new(message)
-                .at(&file)
-                .hint("write `yolo: false` if that is meant, or `yolo: true`"),
+        let agent = &plan.spec.agent;
+        let launch = (
+            agent.adapter.id().to_owned(),
+            agent.form,
+            agent.with_executable(&[]),
         );
-    }
-    let key = plan
-        .launch
-        .credential
-        .as_ref()
-        .filter(|_| plan.provider.api_key_env.get().is_none());
-    if let Some(name) = key.filter(|name| {
-        plan.environ
-            .get(name)
-            .or(plan.base_env.get(name).as_deref())
-            .is_none()
-    }) {
-        let hint = "export it or set `api_key_env`, unless the agent has a login of its own";
-        advice.push(
-            Problem::new(format!(
-                "the credential {name} of `{}` is not set",
-                about.id
-            ))
-            .hint(hint),
-        );
-    }
-    if let Some(required) = bee
-        .completion_contract
-        .required
-        .first()
-        .filter(|_| !plan.launch.can_emit_events)
-    {
-        let message = format!(
-            "the completion contract is out of reach: with these params `{}` may not run `paseka event emit`",
-            about.id
-        );
-        advice.push(
-            Problem::new(message)
-                .at(&required.at)
-                .hint("set `yolo: true` and no `plan`, or choose another adapter"),
-        );
-    }
-    let general = colony
-        .config
-        .profile_files()
-        .filter_map(|file| file.adapter.as_ref())
-        .last();
-    if let Some(general) =
-        general.filter(|general| bee.command.is_some() && general.value != about.id)
-    {
-        advice.push(
-            Problem::new(format!(
-                "the profile's `adapter` passes over `{}`, which has its own `command`",
-                bee.name
-            ))
-            .at(&general.at),
-        );
-    }
-
-    for pattern in bee
-        .publishes
-        .iter()
-        .cloned()
-        .chain(bee.subscribed())
-        .filter(|pattern| pattern.value.kind.as_deref() == Some(BARE_PROPOSAL))
-    {
-        advice.push(
-            Problem::new(format!("`{BARE_PROPOSAL}` is deprecated"))
-                .at(&pattern.at)
-                .hint(format!("use `{}`", Proposal::Isolated.kind())),
-        );
-    }
-    advice
-}
-
-/// Which proposals are made, and which are reviewed.
-#[derive(Default)]
-struct Proposals {
-    made: Vec<(Proposal, crate::Place)>,
-    reviewed: [bool; 2],
-    any_subscriber: bool,
-}
-
-impl Proposals {
-    fn note(&mut self, plan: &LaunchPlan) {
-        let bee = &plan.bee;
-        self.made.extend(
-            bee.publishes
-                .iter()
-                .filter_map(|pattern| Some((pattern.value.proposal()?, pattern.at.clone()))),
-        );
-        self.any_subscriber |= !bee.subscribes.is_empty();
-        for proposal in [Proposal::Isolated, Proposal::Root] {
-            self.reviewed[proposal as usize] |=
-                bee.subscribes(EventType::Mutation, proposal.kind());
+        if with_probes && probed_launches.insert(launch) {
+            agents.extend(probe(&plan, findings));
         }
     }
+    findings.warnings.extend(proposals.unanswered());
+    agents
+}
 
-    /// A colony with no subscriptions is run by hand, and needs no reviewer.
-    fn unanswered(&self) -> impl Iterator<Item = Problem> {
-        let unanswered = self
-            .made
-            .iter()
-            .filter(|(proposal, _)| self.any_subscriber && !self.reviewed[*proposal as usize]);
-        unanswered.map(|(proposal, at)| {
-            Problem::new(format!("no bee subscribes to `{}`", proposal.kind()))
-                .at(at)
-                .hint("add a guard bee, or review its changes yourself")
-        })
-    }
+fn remove_repeats(problems: &mut Vec<Problem>) {
+    let mut seen = HashSet::new();
+    problems.retain(|problem| seen.insert(problem.clone()));
 }

@@ -4,12 +4,10 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::LaunchPlan;
 use crate::adapter::Version;
-use crate::adapter::probe::Probe;
-use crate::base::problem::{Findings, Problem};
-use crate::plan::Form;
-use crate::plan::{check_version, executable};
+use crate::base::bounds::Bounds;
+use crate::base::problem::Findings;
+use crate::plan::{Form, Plan};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -24,36 +22,27 @@ pub struct Probed {
 }
 
 /// `None` if there is no agent to ask: the bee has its own command, or the executable is missing.
-pub fn probe(plan: &LaunchPlan) -> Option<Probed> {
-    let executable = executable(plan, &plan.base_env)
-        .ok()
-        .filter(|_| plan.form == Form::Params)?;
-    let answer = Probe {
-        executable: &executable,
-        prefix: &plan.prefix,
-        environ: &plan.environ,
+///
+/// Too old is an error. Unreadable is only a warning, unless the colony sets a range.
+pub fn probe(plan: &Plan, findings: &mut Findings) -> Option<Probed> {
+    let spec = &plan.spec;
+    if spec.agent.form != Form::Params {
+        return None;
     }
-    .ask(&plan.runner, &plan.credentials, &plan.secrets);
-    let about = plan.adapter.about();
-    let (min_version, tested_version) = (about.min_version, about.tested_version);
+    let executable = plan.invocation.executable.clone().ok()?;
+    let answer = spec.ask_version(&executable, &spec.runner, &Bounds::default());
+    match spec.check_version(&executable, &answer) {
+        Ok(warning) => findings.warnings.extend(warning),
+        Err(problem) => findings.error(problem),
+    }
+
+    let about = spec.agent.adapter.about();
     Some(Probed {
         adapter: about.id.clone(),
         executable,
         version: answer.clone().ok(),
-        min_version,
-        tested_version,
+        min_version: about.min_version,
+        tested_version: about.tested_version,
         error: answer.err(),
     })
-}
-
-impl Probed {
-    /// Too old is an error. Unreadable is only a warning, unless the colony sets a range.
-    pub fn judge(&self, plan: &LaunchPlan, findings: &mut Findings) {
-        let answer = self
-            .version
-            .ok_or_else(|| self.error.clone().unwrap_or_default());
-        let warning: Option<Option<Problem>> =
-            findings.take(check_version(plan, &self.executable, &answer));
-        findings.warnings.extend(warning.flatten());
-    }
 }

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use crate::Colony;
 use crate::adapter::builtin;
 use crate::base::problem::{Findings, Problem};
+use crate::plan::Colony;
 use crate::plan::merge::layers::{self, Merged};
 use crate::store::documents::Overrides;
 
@@ -39,18 +39,15 @@ fn row(colony: &Colony, role: String) -> BeeRow {
             ..BeeRow::default()
         };
     };
-    let mut merged = Merged::new(&layers::stack(&colony.config, &bee), &Overrides::default());
+    let stack = layers::stack(&colony.config, &bee);
+    let mut merged = Merged::new(&stack, &Overrides::default());
     if bee.command.is_some() {
         merged = merged.for_command(&mut findings);
     }
     let chosen = layers::adapter(&colony.config, &bee, builtin::default_id());
     let named = chosen.get().map_or("", |name| name.trim());
-    let known = findings.take(
-        colony
-            .catalog
-            .require(named)
-            .map_err(|problem| problem.at_some(chosen.place())),
-    );
+    let known = colony.catalog.require(named);
+    let known = findings.take(known.map_err(|problem| problem.at_some(chosen.place())));
     BeeRow {
         role,
         adapter: Some(known.unwrap_or(named).into()),
@@ -61,4 +58,11 @@ fn row(colony: &Colony, role: String) -> BeeRow {
         sector: bee.sector.map(|sector| sector.value),
         errors: findings.errors,
     }
+}
+
+/// The roles of the bees that run on an adapter.
+pub fn users_of(colony: &Colony, adapter_id: &str) -> Vec<String> {
+    let mut bees = roster(colony);
+    bees.retain(|bee| bee.adapter.as_deref() == Some(adapter_id));
+    bees.into_iter().map(|bee| bee.role).collect()
 }

@@ -7,9 +7,10 @@ use serde::Serialize;
 use crate::adapter::Adapter;
 use crate::adapter::lock::Pin;
 use crate::adapter::powers::Power;
+use crate::base::problem::Result;
 use crate::base::text;
-use crate::ops::doctor::roster;
-use crate::{Colony, Request};
+use crate::ops::doctor::users_of;
+use crate::plan::{Colony, Invocation, Request, Situation};
 
 /// It displays as Markdown, for a pull request.
 #[derive(Serialize)]
@@ -34,26 +35,17 @@ impl Change {
     pub fn new(colony: &Colony, from: Pin, to: Pin, adapter: Adapter) -> Self {
         let mut updated = colony.clone();
         updated.catalog.hold(adapter);
-        let users = roster(colony)
-            .into_iter()
-            .filter(|bee| bee.adapter.as_ref() == Some(&to.id));
-        let bees = users
-            .map(|bee| BeeChange {
-                before: launch(colony, &bee.role),
-                after: launch(&updated, &bee.role),
-                role: bee.role,
-            })
-            .collect();
-        let only_in = |ours: &Pin, theirs: &Pin| {
-            ours.powers
-                .iter()
-                .filter(|power| !theirs.powers.contains(power))
-                .cloned()
-                .collect()
-        };
+        let mut bees = Vec::new();
+        for role in users_of(colony, &to.id) {
+            bees.push(BeeChange {
+                before: launch_or_refusal(colony, &role),
+                after: launch_or_refusal(&updated, &role),
+                role,
+            });
+        }
         Self {
-            powers_added: only_in(&to, &from),
-            powers_removed: only_in(&from, &to),
+            powers_added: only_in(&to.powers, &from.powers),
+            powers_removed: only_in(&from.powers, &to.powers),
             from,
             to,
             bees,
@@ -66,51 +58,54 @@ impl Change {
     }
 }
 
+fn only_in<T: Clone + PartialEq>(these: &[T], others: &[T]) -> Vec<T> {
+    let mut rest = these.to_vec();
+    rest.retain(|item| !others.contains(item));
+    rest
+}
+
+fn launch_or_refusal(colony: &Colony, role: &str) -> Vec<String> {
+    launch(colony, role).unwrap_or_else(|error| {
+        let root = colony.root().display().to_string();
+        let why = error.to_string().replace(&root, "$ROOT");
+        vec![format!("refused: {}", text::one_line(&why, 400))]
+    })
+}
+
 /// A bee's launch with all that differs from run to run made the same.
-fn launch(colony: &Colony, role: &str) -> Vec<String> {
-    let steady = colony.plan(Request::bee(role)).and_then(|mut plan| {
-        (plan.request.seed, plan.request.now_ms) = ("0".repeat(32), 0);
-        plan.request
-            .loopback
-            .iter_mut()
-            .for_each(|loopback| loopback.port = 0);
-        plan.launch = plan.adapter.plan(&plan.request, &plan.secrets)?;
-        Ok(plan)
-    });
-    let root = colony.root().display().to_string();
-    let plan = match steady {
-        Ok(plan) => plan,
-        Err(error) => {
-            return vec![format!(
-                "refused: {}",
-                text::one_line(&error.to_string().replace(&root, "$ROOT"), 400)
-            )];
-        }
+fn launch(colony: &Colony, role: &str) -> Result<Vec<String>> {
+    let plan = colony.plan(Request::bee(role))?;
+    let spec = &plan.spec;
+    let situation = Situation {
+        repeatable: true,
+        ..plan.invocation.situation
     };
-    let private = plan.site.private.display().to_string();
-    let plain = |text: &str| {
-        text.replace(&private, "$PRIVATE")
-            .replace(&root, "$ROOT")
-            .replace(&plan.record.trace_id, "$TRACE")
-            .replace(plan.agent_id(), "$RUN")
+    let invocation = Invocation::new(spec, situation)?;
+    let steady = |text: &str| {
+        spec.secrets
+            .hide(text)
+            .replace(&spec.site.private.display().to_string(), "$PRIVATE")
+            .replace(&colony.root().display().to_string(), "$ROOT")
+            .replace(&spec.site.trace_id, "$TRACE")
+            .replace(&spec.site.agent_id, "$RUN")
     };
-    let argv: Vec<String> = plan
-        .argv()
-        .iter()
-        .map(|word| text::clip(&plain(word), 200).into_owned())
-        .collect();
-    let own = plan.view().env.into_iter().filter(|(name, _)| {
-        plan.launch
+
+    let mut argv = Vec::new();
+    for word in &invocation.argv {
+        argv.push(text::clip(&steady(word), 200).into_owned());
+    }
+    let mut lines = vec![text::shell_line(&argv)];
+    for (name, value) in &invocation.environment.changes {
+        let is_the_adapters = invocation
+            .launch
             .env
             .iter()
-            .any(|variable| variable.name == *name)
-    });
-    let variables = own.filter_map(|(name, value)| Some(format!("env {name}={}", plain(&value?))));
-    [text::shell_line(&argv)]
-        .into_iter()
-        .chain(variables)
-        .map(|line| line.replace('\n', "\\n"))
-        .collect()
+            .any(|variable| variable.name == *name);
+        if is_the_adapters && let Some(value) = value {
+            lines.push(format!("env {name}={}", steady(value)));
+        }
+    }
+    Ok(lines.iter().map(|line| line.replace('\n', "\\n")).collect())
 }
 
 impl Display for Change {
@@ -118,33 +113,16 @@ impl Display for Change {
         let Self { from, to, .. } = self;
         writeln!(
             f,
-            "### Adapter `{}`: {} → {}\n\n| | before | after |\n|---|---|---|",
+            "### Adapter `{}`: {} → {}\n",
             to.id, from.version, to.version
         )?;
-        let cells = |pin: &Pin| {
-            [
-                &pin.version,
-                &pin.sha256,
-                &pin.source,
-                pin.binary.as_deref().unwrap_or("none"),
-            ]
-            .map(|cell| cell.replace(['`', '|', '\n'], "?"))
-        };
-        for ((name, before), after) in ["version", "sha256", "source", "binary"]
-            .iter()
-            .zip(cells(from))
-            .zip(cells(to))
-        {
-            writeln!(
-                f,
-                "| {name} | `{before}` | {} |",
-                if before == after {
-                    "the same".into()
-                } else {
-                    format!("`{after}`")
-                }
-            )?;
-        }
+        writeln!(f, "| | before | after |\n|---|---|---|")?;
+        let binary = |pin: &Pin| pin.binary.clone().unwrap_or("none".into());
+        table_row(f, "version", &from.version, &to.version)?;
+        table_row(f, "sha256", &from.sha256, &to.sha256)?;
+        table_row(f, "source", &from.source, &to.source)?;
+        table_row(f, "binary", &binary(from), &binary(to))?;
+
         if self.powers_added.is_empty() && self.powers_removed.is_empty() {
             writeln!(f, "\nIts powers are the same.")?;
         } else {
@@ -169,19 +147,27 @@ impl Display for Change {
 }
 
 /// Every line starts with a sign, so none can close the block.
-fn diff<T: Display + PartialEq>(
+fn diff<T: Clone + Display + PartialEq>(
     f: &mut fmt::Formatter<'_>,
     before: &[T],
     after: &[T],
 ) -> fmt::Result {
     writeln!(f, "```diff")?;
-    before
-        .iter()
-        .filter(|line| !after.contains(line))
-        .try_for_each(|line| writeln!(f, "- {line}"))?;
-    after
-        .iter()
-        .filter(|line| !before.contains(line))
-        .try_for_each(|line| writeln!(f, "+ {line}"))?;
+    for line in only_in(before, after) {
+        writeln!(f, "- {line}")?;
+    }
+    for line in only_in(after, before) {
+        writeln!(f, "+ {line}")?;
+    }
     writeln!(f, "```")
+}
+
+fn table_row(f: &mut fmt::Formatter<'_>, name: &str, before: &str, after: &str) -> fmt::Result {
+    let cell = |text: &str| format!("`{}`", text.replace(['`', '|', '\n'], "?"));
+    let after = if before == after {
+        "the same".into()
+    } else {
+        cell(after)
+    };
+    writeln!(f, "| {name} | {} | {after} |", cell(before))
 }

@@ -1,160 +1,109 @@
 //! Pinning adapters: fetching them, and saying what an update would change. A run never comes here.
 
+mod candidate;
 mod change;
 mod download;
-pub mod oci;
+mod oci;
 mod source;
+mod update;
+mod verify;
 
-use std::sync::Arc;
+use std::path::Path;
 
 pub use change::Change;
-pub use source::Source;
+pub use update::Update;
+pub use verify::{Checked, sync, verify};
 
-use crate::Colony;
+use self::candidate::Candidate;
+use self::source::Source;
+use super::adapters::file_name;
+use super::doctor::users_of;
+use crate::adapter::Adapter;
 use crate::adapter::lock::Pin;
-use crate::adapter::{self, Adapter, Component, builtin, sha256};
+use crate::base::block_on;
 use crate::base::problem::{Problem, Result};
-use crate::yaml::Declared;
+use crate::plan::Colony;
 
-/// Is told how many bytes have come, and how many there are if that is known.
-pub type Progress<'a> = &'a dyn Fn(u64, Option<u64>);
+/// Is told what is being fetched, how many bytes have come, and how many there are if that is known.
+pub type Progress<'a> = &'a dyn Fn(&str, u64, Option<u64>);
 
-/// A component that has been fetched and loaded, but not pinned.
-pub struct Candidate {
-    pub source: Source,
-    pub component: Arc<Component>,
-    pub bytes: Vec<u8>,
-    vendor: bool,
+pub struct Addition<'a> {
+    /// As the user typed it.
+    pub source: &'a str,
+    /// With none, all of the component's ids are pinned.
+    pub ids: &'a [String],
+    pub vendor: bool,
+    pub replace_builtin: bool,
 }
 
-impl Candidate {
-    /// `name` is the id to take from a built-in source, and names any other in errors.
-    pub fn fetch(
-        colony: &Colony,
-        source: Source,
-        name: &str,
-        vendor: bool,
-        progress: Progress<'_>,
-    ) -> Result<Self, Problem> {
-        let bytes = source.fetch(colony, name, None, progress)?;
-        let component = colony
-            .catalog
-            .loader
-            .load(&bytes, name)
-            .map_err(|fault| fault.of(name))?;
-        // Only a remote source can be fetched again on another machine.
-        Ok(Self {
-            vendor: vendor || !source.is_remote(),
-            source,
-            component,
-            bytes,
-        })
-    }
-
-    pub fn adapter(&self, colony: &Colony, id: &str) -> Result<Adapter, Problem> {
-        Adapter::new(
-            self.component.clone(),
-            id,
-            adapter::Source {
-                source: self.source.spelling(colony.root()),
-                pinned: true,
-            },
-        )
-    }
-
-    pub fn pin(&self, adapter: &Adapter) -> Pin {
-        Pin::new(
-            adapter.about(),
-            &adapter.source.source,
-            &self.component.sha256,
-            self.vendor,
-        )
-    }
-
-    /// Pins some of the component's ids, or with none named all. Nothing is pinned unless all can be.
-    pub fn add(
-        &self,
-        colony: &mut Colony,
-        ids: &[String],
-        replace_builtin: bool,
-    ) -> Result<Vec<Adapter>> {
-        let all: Vec<String> = self
-            .component
-            .agents
-            .iter()
-            .map(|agent| agent.id.clone())
-            .collect();
-        let adapters = if ids.is_empty() { &all } else { ids }
-            .iter()
-            .map(|id| self.adapter(colony, id))
-            .collect::<Result<Vec<_>, _>>()?;
-        let unless_other =
-            |pin: &Pin, present: Option<&Pin>| match present.filter(|present| *present != pin) {
-                Some(present) => Err(Problem::new(format!(
-                    "`{}` is already pinned, to version {} from {}",
-                    pin.id, present.version, present.source
-                ))
-                .hint(format!(
-                    "use `paseka adapter update {} --to SOURCE`",
-                    pin.id
-                ))
-                .into()),
-                None => Ok(()),
-            };
-        for adapter in &adapters {
-            if builtin::find(adapter.id()).is_some()
-                && self.source != Source::Builtin
-                && !replace_builtin
-            {
-                let message = format!("`{}` is the id of a built-in adapter", adapter.id());
-                return Err(Problem::new(message)
-                    .hint("pass `--replace-builtin` if this colony is to run yours under that id")
-                    .into());
-            }
-            unless_other(
-                &self.pin(adapter),
-                colony
-                    .catalog
-                    .lock
-                    .get(adapter.id())
-                    .map(|present| &present.value),
-            )?;
-        }
-        for pin in adapters.iter().map(|adapter| self.pin(adapter)) {
-            colony
-                .catalog
-                .lock
-                .set(&pin.id, Some((&pin, &self.bytes)), |present| {
-                    unless_other(&pin, present)
-                })?;
-        }
-        Ok(adapters)
-    }
-}
-
-/// Makes sure that a pin's bytes are present, and says whether they had to be fetched.
-pub fn sync(
-    colony: &Colony,
-    declared: &Declared<Pin>,
+pub fn add(
+    colony: &mut Colony,
+    addition: &Addition<'_>,
     progress: Progress<'_>,
-) -> Result<bool, Problem> {
-    let (pin, lock) = (&declared.value, &colony.catalog.lock);
-    if lock.bytes(declared).is_ok() {
-        return Ok(false);
+) -> Result<Vec<Adapter>> {
+    let source = Source::parse(addition.source, &colony.environ.cwd)?;
+    let name = file_name(Path::new(addition.source));
+    let candidate = Candidate::fetch(colony, source, &name, addition.vendor, progress)?;
+    candidate.add(colony, addition.ids, addition.replace_builtin)
+}
+
+/// Pins built-ins as they are in this binary.
+pub fn freeze(colony: &mut Colony, names: &[String]) -> Result<Vec<Adapter>> {
+    let mut added = Vec::new();
+    for name in names {
+        let id = colony.catalog.require(name)?.to_owned();
+        let candidate = Candidate::fetch(colony, Source::Builtin, &id, true, &|_, _, _| ())?;
+        added.extend(candidate.add(colony, &[id], false)?);
     }
-    let fetched = Source::parse(&pin.source, colony.root())
-        .and_then(|source| source.fetch(colony, &pin.id, Some(&pin.sha256), progress));
-    let bytes = fetched.map_err(|problem| problem.at(&declared.at))?;
-    let digest = sha256(&bytes);
-    if digest != pin.sha256 {
-        let message = format!(
-            "{} now has sha256 {digest}, and `{}` is pinned to {}",
-            pin.source, pin.id, pin.sha256
-        );
-        return Err(Problem::new(message).at(&declared.at).hint(format!(
-            "restore the pinned file, or review the new one with `paseka adapter update {} --dry-run`",
-            pin.id
-        )));
+    Ok(added)
+}
+
+pub struct Removed {
+    pub pin: Pin,
+    /// The bees that ran on it.
+    pub users: Vec<String>,
+    /// A built-in serves the id now.
+    pub has_replacement: bool,
+}
+
+pub fn remove(colony: &mut Colony, name: &str) -> Result<Removed> {
+    let pin = pinned(colony, name)?;
+    let users = users_of(colony, &pin.id);
+    colony.catalog.lock.set(&pin.id, None, |_| Ok(()))?;
+    let has_replacement = !users.is_empty() && colony.catalog.load(&pin.id).is_ok();
+    Ok(Removed {
+        pin,
+        users,
+        has_replacement,
+    })
+}
+
+#[derive(serde::Serialize)]
+pub struct Published {
+    /// As `adapter add` takes it.
+    pub source: String,
+    pub sha256: String,
+}
+
+/// Pushes a component to an OCI registry.
+pub fn publish(folder: &Colony, file: &Path, reference: &str) -> Result<Published, Problem> {
+    let reference = oci::reference(reference)?;
+    let (component, bytes) = folder.catalog.load_file(file, &file_name(file))?;
+    block_on(oci::push(&reference, &component, bytes, &folder.environ))??;
+    Ok(Published {
+        source: Source::Oci(reference).spelling(folder.root()),
+        sha256: component.sha256.clone(),
+    })
+}
+
+fn pinned(colony: &Colony, name: &str) -> Result<Pin, Problem> {
+    let lock = &colony.catalog.lock;
+    let id = colony.catalog.canonical(name).unwrap_or(name);
+    match lock.get(id) {
+        Some(pin) => Ok(pin.value.clone()),
+        None => {
+            let known = lock.pins.iter().map(|pin| &pin.value.id);
+            Err(Problem::not_found("pinned adapter", name, known))
+        }
     }
-    lock.store(pin, &bytes).map(|()| true)
 }

@@ -8,10 +8,12 @@ use serde_json::Value;
 use super::expand;
 use super::layers::Merged;
 use super::origin::Field;
-use crate::adapter::contract::{Change, Variable};
-use crate::adapter::powers::covers;
-use crate::base::environ::{DEFAULT_PATH, Environ, Variables, is_essential, is_variable_name};
-use crate::base::problem::{Findings, Problem};
+use crate::adapter::check::WORD_LIMIT;
+use crate::adapter::contract::{Change, Payload, Variable};
+use crate::adapter::powers::{check_variable, covers};
+use crate::base::environ::{Environ, Variables, is_essential, is_variable_name, search_path};
+use crate::base::problem::{Findings, Kind, Problem};
+use crate::base::text;
 use crate::config::params::EnvMode;
 use crate::secret::Secrets;
 
@@ -45,32 +47,13 @@ impl Environment {
                 .variables
                 .retain(|name, _| name.to_str().is_some_and(is_essential));
         }
+
         for (name, field) in &merged.env {
-            let (text, at) = (field.get().map_or("", String::as_str), field.place());
-            if name.is_empty() || name.contains(['=', '\0']) || text.contains('\0') {
-                findings.errors.push(
-                    Problem::new(format!("`{name}` cannot be set as a variable"))
-                        .at_some(at)
-                        .hint("remove any `=` from the name, and any NUL"),
-                );
+            let value = expand_declared(name, field, environ, secrets, findings);
+            if let Err(problem) = check_settable(name, &value) {
+                findings.error(problem.at_some(field.place()));
                 continue;
             }
-            let value = expand::value(text, |source| {
-                let found = environ
-                    .variables
-                    .get(OsStr::new(source))
-                    .map(|value| value.to_string_lossy().into_owned());
-                match &found {
-                    Some(value) if !is_public(source) => drop(secrets.add(source, value)),
-                    Some(_) => {}
-                    None => findings.warnings.push(
-                        Problem::new(format!("`{name}` refers to ${source}, which is not set"))
-                            .at_some(at)
-                            .hint("export it, or write `$$` for a dollar"),
-                    ),
-                }
-                Some(found.unwrap_or_default())
-            });
             environment.set_hidden(name, &value);
             environment.declared.insert(name.clone());
         }
@@ -96,11 +79,7 @@ impl Environment {
 
     pub fn prepend_path(&mut self, dir: &str) {
         let mut path = OsString::from(format!("{dir}:"));
-        path.push(
-            self.variables
-                .get(OsStr::new("PATH"))
-                .map_or(OsStr::new(DEFAULT_PATH), OsString::as_os_str),
-        );
+        path.push(search_path(&self.variables));
         self.variables.insert("PATH".into(), path);
         let rest = if self.declared.contains("PATH") {
             HIDDEN
@@ -119,7 +98,7 @@ impl Environment {
     }
 
     /// Hands on the key: under the name in `api_key_env`, and under the vendor's. Says whether there is one.
-    pub fn credential(
+    pub fn pass_credential(
         &mut self,
         environ: &Environ,
         api_key_env: &Field<String>,
@@ -128,16 +107,18 @@ impl Environment {
         let Some(source) = api_key_env.get().map(String::as_str).or(vendor) else {
             return false;
         };
-        let declared = self.get(source).filter(|_| self.declared.contains(source));
-        let Some(key) = declared
-            .or_else(|| environ.get(source).map(String::from))
-            .filter(|key| !key.is_empty())
-        else {
+        let key = if self.declared.contains(source) {
+            self.get(source)
+        } else {
+            environ.get(source).map(String::from)
+        };
+        let Some(key) = key.and_then(text::non_empty) else {
             return false;
         };
-        std::iter::once(source)
-            .chain(vendor)
-            .for_each(|name| self.set_hidden(name, &key));
+        self.set_hidden(source, &key);
+        if let Some(vendor) = vendor {
+            self.set_hidden(vendor, &key);
+        }
         true
     }
 
@@ -152,72 +133,127 @@ impl Environment {
             match change {
                 Change::Set(value) => {
                     if self.declared.contains(name) {
-                        warnings.push(Problem::new(format!(
+                        let message = format!(
                             "the adapter sets {name} itself, in place of the value in `env`"
-                        )));
+                        );
+                        warnings.push(Problem::new(message));
                     }
                     self.set(name, &secrets.expand(&value.text, value.json));
                     self.changes.insert(name.clone(), Some(value.text.clone()));
                 }
-                Change::MergeJson(value) => {
-                    let not_json = |whose: &str| {
-                        Problem::new(format!(
-                            "{whose} {name} is not a JSON object, so the two cannot be merged"
-                        ))
-                        .hint(format!("correct or unset {name}"))
-                    };
-                    let object =
-                        |text: &str| serde_json::from_str(text).ok().filter(Value::is_object);
-                    let inherited = self.get(name).filter(|text| !text.trim().is_empty());
-                    let mut merged = object(inherited.as_deref().unwrap_or("{}"))
-                        .ok_or_else(|| not_json("the inherited"))?;
-                    merge(
-                        &mut merged,
-                        object(&secrets.expand(&value.text, true))
-                            .ok_or_else(|| not_json("the adapter's"))?,
-                    );
-                    self.set(name, &merged.to_string());
-                    // The inherited part may hold keys that the launcher does not know to be secret.
-                    self.changes.insert(
-                        name.clone(),
-                        Some(if inherited.is_some() {
-                            format!("{HIDDEN} + {}", value.text)
-                        } else {
-                            value.text.clone()
-                        }),
-                    );
-                }
-                Change::Unset => {
-                    let present = self.variables.keys().filter_map(|present| present.to_str());
-                    let covered: Vec<String> = present
-                        .filter(|present| {
-                            covers(name, present) && !self.declared.contains(*present)
-                        })
-                        .map(String::from)
-                        .collect();
-                    covered
-                        .iter()
-                        .filter(|present| crate::adapter::powers::check_variable(present).is_ok())
-                        .for_each(|present| self.unset(present));
-                }
+                Change::MergeJson(value) => self.merge_json(name, value, secrets)?,
+                Change::Unset => self.unset_matching(name),
+            }
+            // A secret, or an inherited part, can make the value longer than the adapter knew.
+            if let Some(value) = self.get(name) {
+                check_settable(name, &value)?;
             }
         }
         Ok(warnings)
+    }
+
+    fn merge_json(
+        &mut self,
+        name: &str,
+        addition: &Payload,
+        secrets: &Secrets,
+    ) -> Result<(), Problem> {
+        let inherited = self.get(name).filter(|text| !text.trim().is_empty());
+        let mut merged = parse_object(name, "the inherited", inherited.as_deref().unwrap_or("{}"))?;
+        let added = parse_object(name, "the adapter's", &secrets.expand(&addition.text, true))?;
+        merge(&mut merged, added);
+        self.set(name, &merged.to_string());
+
+        // The inherited part may hold keys that the launcher does not know to be secret.
+        let shown = match inherited {
+            Some(_) => format!("{HIDDEN} + {}", addition.text),
+            None => addition.text.clone(),
+        };
+        self.changes.insert(name.into(), Some(shown));
+        Ok(())
+    }
+
+    fn unset_matching(&mut self, pattern: &str) {
+        let present = self.variables.keys().filter_map(|name| name.to_str());
+        let matching: Vec<String> = present
+            .filter(|name| covers(pattern, name))
+            .map(String::from)
+            .collect();
+        for name in matching {
+            if !self.declared.contains(&name) && check_variable(&name).is_ok() {
+                self.unset(&name);
+            }
+        }
     }
 }
 
 /// Paths and locale settings. Masking `$HOME` would mangle every path in the agent's output.
 pub fn is_public(name: &str) -> bool {
-    is_variable_name(name)
-        && ((is_essential(name) && !name.starts_with("PASEKA_")) || name.starts_with("XDG_"))
+    if !is_variable_name(name) || name.starts_with("PASEKA_") {
+        return false;
+    }
+    is_essential(name) || name.starts_with("XDG_")
+}
+
+/// A value of `params.env`, with its references filled in. What they bring in becomes a secret.
+fn expand_declared(
+    name: &str,
+    field: &Field<String>,
+    environ: &Environ,
+    secrets: &mut Secrets,
+    findings: &mut Findings,
+) -> String {
+    let declared = field.get().map_or("", String::as_str);
+    expand::value(declared, |source| {
+        let Some(value) = environ.variables.get(OsStr::new(source)) else {
+            let message = format!("`{name}` refers to ${source}, which is not set");
+            let problem = Problem::new(message).at_some(field.place());
+            findings.warn(problem.hint("export it, or write `$$` for a dollar"));
+            return Some(String::new());
+        };
+        let value = value.to_string_lossy().into_owned();
+        if !is_public(source) {
+            secrets.add(source, &value);
+        }
+        Some(value)
+    })
+}
+
+/// Refuses a variable that the system would.
+fn check_settable(name: &str, value: &str) -> Result<(), Problem> {
+    if name.is_empty() || name.contains(['=', '\0']) || value.contains('\0') {
+        return Err(
+            Problem::new(format!("`{name}` cannot be set as a variable"))
+                .hint("remove any `=` from the name, and any NUL"),
+        );
+    }
+    let size = name.len() + "=".len() + value.len();
+    if size > WORD_LIMIT {
+        let message = format!(
+            "the variable `{name}` has {size} bytes, and the system allows less than 128 KiB"
+        );
+        let hint = "put the value in a file, and give the agent that file's path";
+        return Err(Problem::of(Kind::TooLarge, message).hint(hint));
+    }
+    Ok(())
+}
+
+fn parse_object(name: &str, whose: &str, json: &str) -> Result<Value, Problem> {
+    if let Ok(object @ Value::Object(_)) = serde_json::from_str(json) {
+        return Ok(object);
+    }
+    let message = format!("{whose} {name} is not a JSON object, so the two cannot be merged");
+    Err(Problem::new(message).hint(format!("correct or unset {name}")))
 }
 
 /// Objects merge by key and lists are appended to. Anything else is replaced.
 fn merge(base: &mut Value, over: Value) {
     match (base, over) {
-        (Value::Object(base), Value::Object(over)) => over
-            .into_iter()
-            .for_each(|(key, value)| merge(base.entry(key).or_insert(Value::Null), value)),
+        (Value::Object(base), Value::Object(over)) => {
+            for (key, value) in over {
+                merge(base.entry(key).or_insert(Value::Null), value);
+            }
+        }
         (Value::Array(base), Value::Array(over)) => base.extend(over),
         (base, over) => *base = over,
     }

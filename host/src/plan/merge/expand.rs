@@ -1,5 +1,8 @@
 //! `$NAME` and `${NAME}`, in one pass: inserted text is never scanned again.
 
+use crate::base::environ::is_variable_name;
+use crate::base::text::split_while;
+
 /// For a word of `command` or `post_exec`. An unknown name stays as written, and there is no escape.
 pub fn word(text: &str, lookup: impl FnMut(&str) -> Option<String>) -> String {
     expand(text, false, lookup)
@@ -11,35 +14,37 @@ pub fn value(text: &str, lookup: impl FnMut(&str) -> Option<String>) -> String {
 }
 
 fn expand(text: &str, escapes: bool, mut lookup: impl FnMut(&str) -> Option<String>) -> String {
-    let (mut expanded, mut rest) = (String::with_capacity(text.len()), text);
-    while let Some((before, after)) = rest.split_once('$') {
+    let mut expanded = String::with_capacity(text.len());
+    let mut rest = text;
+    while let Some((before, after_dollar)) = rest.split_once('$') {
         expanded.push_str(before);
-        let replaced = match after.strip_prefix('$').filter(|_| escapes) {
-            Some(after) => Some(("$".into(), after)),
-            None => reference(after).and_then(|(name, after)| Some((lookup(name)?, after))),
-        };
-        let (replacement, after) = replaced.unwrap_or(("$".into(), after));
-        expanded.push_str(&replacement);
-        rest = after;
+        if escapes && let Some(after_escape) = after_dollar.strip_prefix('$') {
+            expanded.push('$');
+            rest = after_escape;
+        } else if let Some((name, after_name)) = reference(after_dollar)
+            && let Some(value) = lookup(name)
+        {
+            expanded.push_str(&value);
+            rest = after_name;
+        } else {
+            expanded.push('$');
+            rest = after_dollar;
+        }
     }
     expanded + rest
 }
 
 /// The name after a dollar, and what follows it.
 fn reference(text: &str) -> Option<(&str, &str)> {
-    let (braced, text) = text
-        .strip_prefix('{')
-        .map_or((false, text), |inner| (true, inner));
-    let (name, after) = text.split_at(
-        text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-            .unwrap_or(text.len()),
-    );
-    let after = if braced {
-        after.strip_prefix('}')?
-    } else {
-        after
+    let is_name_char = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let (name, after) = match text.strip_prefix('{') {
+        Some(braced) => {
+            let (name, after) = split_while(braced, is_name_char);
+            (name, after.strip_prefix('}')?)
+        }
+        None => split_while(text, is_name_char),
     };
-    crate::base::environ::is_variable_name(name).then_some((name, after))
+    is_variable_name(name).then_some((name, after))
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::origin::{Field, Layer, Origin, Sourced};
 use crate::base::problem::{Findings, Problem};
+use crate::base::text;
 use crate::config::Config;
 use crate::config::bee::Bee;
 use crate::config::params::{EnvMode, Params};
@@ -42,14 +43,19 @@ pub struct AliasStep {
     pub target: Sourced<String>,
 }
 
-fn profiles(config: &Config) -> impl Iterator<Item = (Layer, &ProfileFile)> {
-    let sides = config.profile.iter().flat_map(|profile| {
-        [
-            (Layer::Profile, &profile.committed),
-            (Layer::MachineProfile, &profile.machine),
-        ]
-    });
-    sides.filter_map(|(layer, file)| Some((layer, file.as_ref()?)))
+/// The chosen profile's files, lowest first.
+fn profiles(config: &Config) -> Vec<(Layer, &ProfileFile)> {
+    let mut files = Vec::new();
+    let Some(profile) = &config.profile else {
+        return files;
+    };
+    if let Some(committed) = &profile.committed {
+        files.push((Layer::Profile, committed));
+    }
+    if let Some(machine) = &profile.machine {
+        files.push((Layer::MachineProfile, machine));
+    }
+    files
 }
 
 /// Which adapter runs the bee. A profile's general `adapter` passes over a bee with a `command`.
@@ -57,14 +63,12 @@ pub fn adapter(config: &Config, bee: &Bee, default: &str) -> Field<String> {
     let mut adapter = Field::defaulting(Some(default.into()));
     adapter.declare(Layer::Bee, bee.adapter.as_ref());
     for (layer, file) in profiles(config) {
-        adapter.declare(
-            layer,
-            file.adapter.as_ref().filter(|_| bee.command.is_none()),
-        );
-        adapter.declare(
-            layer,
-            file.for_bee(bee).and_then(|own| own.adapter.as_ref()),
-        );
+        if bee.command.is_none() {
+            adapter.declare(layer, file.adapter.as_ref());
+        }
+        if let Some(own) = file.for_bee(bee) {
+            adapter.declare(layer, own.adapter.as_ref());
+        }
     }
     adapter
 }
@@ -77,45 +81,50 @@ pub fn stack<'a>(config: &'a Config, bee: &'a Bee) -> Vec<(Layer, &'a Params)> {
     ];
     for (layer, file) in profiles(config) {
         stack.push((layer, &file.params));
-        stack.extend(file.for_bee(bee).map(|own| (layer, &own.params)));
+        if let Some(own) = file.for_bee(bee) {
+            stack.push((layer, &own.params));
+        }
     }
     stack
 }
 
 impl Merged {
     pub fn new(stack: &[(Layer, &Params)], overrides: &Overrides) -> Self {
-        let off = || Field::defaulting(Some(false));
-        let mut merged = Self {
-            yolo: off(),
-            plan: off(),
-            env_mode: Field::defaulting(Some(EnvMode::Inherit)),
-            ..Self::default()
-        };
-        stack
-            .iter()
-            .for_each(|(layer, params)| merged.add(*layer, params));
-        let flag = |name| Origin::via(Layer::Cli, name);
-        overrides
-            .model
-            .iter()
-            .for_each(|model| merged.model.push(model.trim().into(), flag("--model")));
-        overrides
-            .yolo
-            .into_iter()
-            .for_each(|yolo| merged.yolo.push(yolo, flag("--yolo")));
-        overrides
-            .plan
-            .into_iter()
-            .for_each(|plan| merged.plan.push(plan, flag("--plan")));
-        overrides.timeout_ms.into_iter().for_each(|ms| {
-            merged
-                .timeout
-                .push(Duration::from_millis(ms), flag("--timeout"))
-        });
+        let mut merged = Self::defaults();
+        for (layer, params) in stack {
+            merged.add_layer(*layer, params);
+        }
+        merged.add_flags(overrides);
         merged
     }
 
-    fn add(&mut self, layer: Layer, params: &Params) {
+    fn defaults() -> Self {
+        Self {
+            yolo: Field::defaulting(Some(false)),
+            plan: Field::defaulting(Some(false)),
+            env_mode: Field::defaulting(Some(EnvMode::Inherit)),
+            ..Self::default()
+        }
+    }
+
+    fn add_flags(&mut self, overrides: &Overrides) {
+        let flag = |name| Origin::via(Layer::Cli, name);
+        if let Some(model) = &overrides.model {
+            self.model.push(model.trim().into(), flag("--model"));
+        }
+        if let Some(yolo) = overrides.yolo {
+            self.yolo.push(yolo, flag("--yolo"));
+        }
+        if let Some(plan) = overrides.plan {
+            self.plan.push(plan, flag("--plan"));
+        }
+        if let Some(millis) = overrides.timeout_ms {
+            self.timeout
+                .push(Duration::from_millis(millis), flag("--timeout"));
+        }
+    }
+
+    fn add_layer(&mut self, layer: Layer, params: &Params) {
         self.model.declare(layer, params.model.as_ref());
         self.provider.declare(layer, params.provider.as_ref());
         self.yolo.declare(layer, params.yolo.as_ref());
@@ -123,72 +132,50 @@ impl Merged {
         self.reasoning.declare(layer, params.reasoning.as_ref());
         self.binary.declare(layer, params.binary.as_ref());
         self.env_mode.declare(layer, params.env_mode.as_ref());
-        self.timeout.declare(
-            layer,
-            params
-                .timeout
-                .as_ref()
-                .map(|timeout| timeout.with(timeout.value.0))
-                .as_ref(),
-        );
-        for (merged, declared) in [
-            (&mut self.env, &params.env),
-            (&mut self.options, &params.options),
-        ] {
-            declared.iter().for_each(|(name, value)| {
-                merged
-                    .entry(name.clone())
-                    .or_default()
-                    .declare(layer, Some(value))
-            });
+        if let Some(timeout) = &params.timeout {
+            self.timeout
+                .push(timeout.value.0, Origin::file(layer, &timeout.at));
+        }
+        for (name, value) in &params.env {
+            let field = self.env.entry(name.clone()).or_default();
+            field.declare(layer, Some(value));
+        }
+        for (name, value) in &params.options {
+            let field = self.options.entry(name.clone()).or_default();
+            field.declare(layer, Some(value));
         }
     }
 
     /// What reaches a bee that has its own `command`: only the environment and the time limit.
     pub fn for_command(self, findings: &mut Findings) -> Self {
         let hint = "put the agent's own flag in the command";
-        let flags = [
-            self.model.winner().map(|model| &model.origin),
-            self.plan
-                .winner()
-                .filter(|plan| plan.value)
-                .map(|plan| &plan.origin),
-        ];
-        for flag in flags
-            .into_iter()
-            .flatten()
-            .filter(|origin| origin.layer == Layer::Cli)
-        {
-            findings.errors.push(
-                Problem::new(format!(
-                    "{flag} cannot be combined with a bee's own `command`"
-                ))
-                .hint(hint),
-            );
+        let clash = |flag: &str| {
+            Problem::new(format!(
+                "{flag} cannot be combined with a bee's own `command`"
+            ))
+            .hint(hint)
+        };
+        if self.model.is_from_a_flag() {
+            findings.error(clash("--model"));
         }
-        if self
-            .yolo
-            .winner()
-            .is_some_and(|yolo| yolo.origin.layer == Layer::Cli)
-        {
-            findings
-                .warnings
-                .push(Problem::new("--yolo does nothing beside `command`").hint(hint));
+        if self.plan.is_on() && self.plan.is_from_a_flag() {
+            findings.error(clash("--plan"));
         }
-        if let Some(at) = self.plan.place().filter(|_| self.plan.is_on()) {
-            findings.warnings.push(
-                Problem::new(
-                    "`plan` does not reach a bee with its own `command`, which can still write",
-                )
-                .at(at)
-                .hint(hint),
-            );
+        if self.yolo.is_from_a_flag() {
+            findings.warn(Problem::new("--yolo does nothing beside `command`").hint(hint));
+        }
+        if self.plan.is_on()
+            && let Some(at) = self.plan.place()
+        {
+            let message =
+                "`plan` does not reach a bee with its own `command`, which can still write";
+            findings.warn(Problem::new(message).at(at).hint(hint));
         }
         Self {
             env: self.env,
             env_mode: self.env_mode,
             timeout: self.timeout,
-            ..Self::new(&[], &Overrides::default())
+            ..Self::defaults()
         }
     }
 
@@ -199,73 +186,67 @@ impl Merged {
         findings: &mut Findings,
     ) -> Model {
         let name = self.model.winner().filter(|name| !name.value.is_empty());
-        let alias = name.and_then(|name| {
-            Some(AliasStep {
-                name: name.value.clone(),
-                target: aliases.get(&name.value)?.winner()?.clone(),
-            })
-        });
-        let mut id = alias
-            .as_ref()
-            .map(|alias| &alias.target)
-            .or(name)
-            .map(|id| id.value.clone());
-        if let Some(provider) = self.provider.winner() {
-            // The two are one pair, so a higher layer's model replaces both.
-            let paired = name.is_some_and(|name| name.origin.layer <= provider.origin.layer);
-            match id.as_mut().filter(|id| paired && !id.contains('/')) {
-                Some(id) => *id = format!("{}/{id}", provider.value),
-                None => findings.warnings.push(
-                    Problem::new(
-                        "`provider` has no effect: there is no bare model id beside or below it",
-                    )
-                    .at_some(provider.origin.at.as_ref())
-                    .hint("write `model: provider/id`"),
-                ),
+        let mut model = Model::default();
+        if let Some(name) = name {
+            model.id = Some(name.value.clone());
+            if let Some(target) = aliases.get(&name.value).and_then(Field::winner) {
+                model.id = Some(target.value.clone());
+                model.alias = Some(AliasStep {
+                    name: name.value.clone(),
+                    target: target.clone(),
+                });
             }
         }
-        Model { id, alias }
+
+        let Some(provider) = self.provider.winner() else {
+            return model;
+        };
+        // The two are one pair, so a higher layer's model replaces both.
+        let is_paired = name.is_some_and(|name| name.origin.layer <= provider.origin.layer);
+        match &mut model.id {
+            Some(id) if is_paired && !id.contains('/') => *id = format!("{}/{id}", provider.value),
+            _ => {
+                let message =
+                    "`provider` has no effect: there is no bare model id beside or below it";
+                let problem = Problem::new(message).at_some(self.provider.place());
+                findings.warn(problem.hint("write `model: provider/id`"));
+            }
+        }
+        model
     }
 }
 
 /// The alias table: colony, machine, profile, machine profile.
 pub fn aliases(config: &Config, findings: &mut Findings) -> BTreeMap<String, Field<String>> {
-    let base = [
+    let mut layers = vec![
         (Layer::Colony, &config.manifest.model_aliases),
         (Layer::Machine, &config.home.file.model_aliases),
     ];
+    for (layer, file) in profiles(config) {
+        layers.push((layer, &file.model_aliases));
+    }
+
     let mut table = BTreeMap::<String, Field<String>>::new();
-    for (layer, aliases) in base
-        .into_iter()
-        .chain(profiles(config).map(|(layer, file)| (layer, &file.model_aliases)))
-    {
+    for (layer, aliases) in layers {
         for (name, target) in aliases {
-            match target.non_blank() {
-                Some(target) => table
-                    .entry(name.trim().into())
-                    .or_default()
-                    .declare(layer, Some(&target)),
-                None => findings.errors.push(
-                    Problem::new(format!("the alias `{name}` is empty"))
-                        .at(&target.at)
-                        .hint("give it a model id"),
-                ),
-            }
+            let Some(model_id) = text::non_blank(&target.value) else {
+                let problem = Problem::new(format!("the alias `{name}` is empty")).at(&target.at);
+                findings.error(problem.hint("give it a model id"));
+                continue;
+            };
+            let field = table.entry(name.trim().into()).or_default();
+            field.push(model_id.into(), Origin::file(layer, &target.at));
         }
     }
-    for (name, target) in table
-        .iter()
-        .filter_map(|(name, field)| Some((name, field.winner()?)))
-        .filter(|(_, target)| table.contains_key(&target.value))
-    {
-        let problem = Problem::new(format!(
-            "the alias `{name}` points at the alias `{}`",
-            target.value
-        ))
-        .at_some(target.origin.at.as_ref());
-        findings
-            .errors
-            .push(problem.hint("aliases are resolved once; give it a model id"));
+
+    for (name, field) in &table {
+        if let Some(target) = field.get()
+            && table.contains_key(target)
+        {
+            let message = format!("the alias `{name}` points at the alias `{target}`");
+            let hint = "aliases are resolved once; give it a model id";
+            findings.error(Problem::new(message).at_some(field.place()).hint(hint));
+        }
     }
     table
 }

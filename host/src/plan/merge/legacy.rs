@@ -25,8 +25,10 @@ pub struct Flags {
 impl Flags {
     /// What these say about one setting of an adapter, lowest first.
     pub fn values(&self, id: &str, setting: Setting, environ: &Environ) -> Vec<Sourced<String>> {
-        let all = match setting {
-            _ if id != ID => Vec::new(),
+        if id != ID {
+            return Vec::new();
+        }
+        let spellings = match setting {
             Setting::Binary => vec![(self.claude.as_deref(), Layer::Cli, "--claude")],
             Setting::Config => vec![
                 (
@@ -37,26 +39,27 @@ impl Flags {
                 (self.claude_config.as_deref(), Layer::Cli, "--claude-config"),
             ],
         };
-        all.into_iter()
-            .filter_map(|(value, layer, name)| {
-                Some(Sourced {
-                    value: value?.into(),
+        let mut values = Vec::new();
+        for (value, layer, name) in spellings {
+            if let Some(value) = value {
+                values.push(Sourced {
+                    value: value.into(),
                     origin: Origin::via(layer, name),
-                })
-            })
-            .collect()
+                });
+            }
+        }
+        values
     }
 
     pub fn deprecations(&self, environ: &Environ) -> Vec<Problem> {
-        let warnings = |setting: Setting| {
-            let warn = move |used: Sourced<String>| {
-                Problem::new(format!("{} is deprecated", used.origin))
-                    .hint(format!("use `{} {ID}=PATH`", setting.flag()))
-            };
-            self.values(ID, setting, environ).into_iter().map(warn)
-        };
-        warnings(Setting::Binary)
-            .chain(warnings(Setting::Config))
-            .collect()
+        let mut deprecations = Vec::new();
+        for setting in [Setting::Binary, Setting::Config] {
+            for used in self.values(ID, setting, environ) {
+                let hint = format!("use `{} {ID}=PATH`", setting.flag());
+                deprecations
+                    .push(Problem::new(format!("{} is deprecated", used.origin)).hint(hint));
+            }
+        }
+        deprecations
     }
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::base::problem::Place;
+use crate::config::command::Words;
 use crate::yaml::Declared;
 
 /// Who set a value. The layers of `params` are in order of precedence, lowest first.
@@ -40,9 +41,10 @@ impl Origin {
 
     /// A place with no file is the command line's.
     pub fn file(layer: Layer, at: &Place) -> Self {
+        let at = (at.line > 0).then(|| at.clone());
         Self {
             layer,
-            at: Some(at.clone()).filter(|at| at.line > 0),
+            at,
             via: None,
         }
     }
@@ -84,11 +86,12 @@ impl<T> Default for Field<T> {
 }
 
 impl<T> Field<T> {
-    pub fn defaulting(value: Option<T>) -> Self {
-        Self(Vec::from_iter(value.map(|value| Sourced {
-            value,
-            origin: Origin::DEFAULT,
-        })))
+    pub fn defaulting(default: Option<T>) -> Self {
+        let mut field = Self::default();
+        if let Some(value) = default {
+            field.push(value, Origin::DEFAULT);
+        }
+        field
     }
 
     pub fn push(&mut self, value: T, origin: Origin) {
@@ -100,8 +103,9 @@ impl<T> Field<T> {
     where
         T: Clone,
     {
-        key.into_iter()
-            .for_each(|key| self.push(key.value.clone(), Origin::file(layer, &key.at)));
+        if let Some(key) = key {
+            self.push(key.value.clone(), Origin::file(layer, &key.at));
+        }
     }
 
     pub fn winner(&self) -> Option<&Sourced<T>> {
@@ -118,6 +122,11 @@ impl<T> Field<T> {
             .filter(|winner| winner.origin.layer != Layer::Default)
     }
 
+    pub fn is_from_a_flag(&self) -> bool {
+        self.winner()
+            .is_some_and(|winner| winner.origin.layer == Layer::Cli)
+    }
+
     pub fn place(&self) -> Option<&Place> {
         self.winner()?.origin.at.as_ref()
     }
@@ -126,5 +135,19 @@ impl<T> Field<T> {
 impl Field<bool> {
     pub fn is_on(&self) -> bool {
         self.get() == Some(&true)
+    }
+}
+
+impl Field<Vec<String>> {
+    /// As [`Field::declare`], for a command line.
+    pub fn declare_words(&mut self, layer: Layer, key: &Option<Declared<Words>>) {
+        if let Some(key) = key {
+            self.push(key.value.0.clone(), Origin::file(layer, &key.at));
+        }
+    }
+
+    /// The winning words. There are none if no layer declares any.
+    pub fn words(&self) -> &[String] {
+        self.get().map_or(&[], Vec::as_slice)
     }
 }

@@ -7,8 +7,8 @@ use super::origin::{Field, Layer, Origin, Sourced};
 use crate::adapter::Descriptor;
 use crate::base::environ::Environ;
 use crate::base::problem::{Findings, Problem};
-use crate::config::machine::AdapterFile;
-use crate::yaml::Declared;
+use crate::config::machine::{AdapterFile, AdapterFiles};
+use crate::yaml::{Declared, non_blank};
 
 /// The two settings that every provider has.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,8 +41,16 @@ impl Setting {
 /// `--provider-bin` and `--provider-config`, in the order given, and their deprecated spellings.
 #[derive(Clone, Debug, Default)]
 pub struct Flags {
-    pub given: Vec<(Setting, String, String)>,
+    pub given: Vec<Flag>,
     pub legacy: legacy::Flags,
+}
+
+#[derive(Clone, Debug)]
+pub struct Flag {
+    pub setting: Setting,
+    /// An id or an alias.
+    pub adapter: String,
+    pub path: String,
 }
 
 /// The machine's side of one launch.
@@ -60,8 +68,7 @@ pub struct Sources<'a> {
     pub agent: &'a Descriptor,
     /// The id, then its aliases.
     pub names: &'a [&'a str],
-    /// The machine's file, then the machine profile's.
-    pub files: &'a [Option<AdapterFile>; 2],
+    pub files: &'a AdapterFiles,
     pub flags: &'a Flags,
     pub environ: &'a Environ,
     pub root: &'a Path,
@@ -74,85 +81,60 @@ impl Sources<'_> {
             binary: Field::defaulting(self.agent.binary.clone()),
             ..Provider::default()
         };
-        for (layer, file) in [Layer::Machine, Layer::MachineProfile]
-            .into_iter()
-            .zip(self.files)
-        {
+        let files = [
+            (Layer::Machine, &self.files.of_machine),
+            (Layer::MachineProfile, &self.files.of_profile),
+        ];
+        let mut binary_is_a_wrapper = false;
+        for (layer, file) in files {
             let Some(file) = file else { continue };
-            let text = |key: &Option<Declared<String>>| key.as_ref().and_then(Declared::non_blank);
-            let path = |key, setting| {
-                text(key).map(|key| {
-                    key.with(self.locate(
-                        setting,
-                        &key.value,
-                        key.at.file.parent().unwrap_or(self.root),
-                    ))
-                })
-            };
-            provider
-                .binary
-                .declare(layer, path(&file.binary, Setting::Binary).as_ref());
-            provider
-                .config
-                .declare(layer, path(&file.config, Setting::Config).as_ref());
-            provider
-                .api_key_env
-                .declare(layer, text(&file.api_key_env).as_ref());
-            for (field, words) in [
-                (&mut provider.prefix, &file.prefix),
-                (&mut provider.extra_args, &file.extra_args),
-            ] {
-                field.declare(
-                    layer,
-                    words
-                        .as_ref()
-                        .map(|words| words.with(words.value.0.clone()))
-                        .as_ref(),
-                );
-            }
+            self.add_file(&mut provider, layer, file);
+            binary_is_a_wrapper |= file.binary.is_some() && file.prefix.is_some();
         }
+
         provider.binary.0.extend(self.of_process(Setting::Binary));
         provider.config.0.extend(self.of_process(Setting::Config));
         for pinned in &committed.0 {
-            provider.binary.push(
-                self.locate(Setting::Binary, &pinned.value, self.root),
-                pinned.origin.clone(),
-            );
+            let path = self.locate(Setting::Binary, &pinned.value, self.root);
+            provider.binary.push(path, pinned.origin.clone());
         }
+
         // A wrapper's fixed arguments would mean nothing to the executable that a bee pins.
-        let wraps = self
-            .files
-            .iter()
-            .flatten()
-            .any(|file| file.binary.is_some() && file.prefix.is_some());
-        if let Some(at) = provider
-            .prefix
-            .place()
-            .filter(|_| wraps && committed.winner().is_some())
+        if binary_is_a_wrapper
+            && committed.winner().is_some()
+            && let Some(at) = provider.prefix.place()
         {
-            findings.warnings.push(
-                Problem::new(
-                    "`prefix` is left out, since `params.binary` replaces the `binary` beside it",
-                )
-                .at(at),
-            );
+            let message =
+                "`prefix` is left out, since `params.binary` replaces the `binary` beside it";
+            findings.warn(Problem::new(message).at(at));
             provider.prefix = Field::default();
         }
-        for field in [&provider.binary, &provider.config] {
-            let Some((winner, losers)) = field.0.split_last() else {
-                continue;
-            };
-            for loser in losers
-                .iter()
-                .filter(|loser| loser.origin.layer == Layer::Cli && loser.value != winner.value)
-            {
-                findings.warnings.push(Problem::new(format!(
-                    "{} {} has no effect: {} wins, with {}",
-                    loser.origin, loser.value, winner.origin, winner.value
-                )));
-            }
-        }
+        warn_of_losing_flags(&provider.binary, findings);
+        warn_of_losing_flags(&provider.config, findings);
         provider
+    }
+
+    fn add_file(&self, provider: &mut Provider, layer: Layer, file: &AdapterFile) {
+        let binary = self.path_in_file(Setting::Binary, &file.binary);
+        let config = self.path_in_file(Setting::Config, &file.config);
+        provider.binary.declare(layer, binary.as_ref());
+        provider.config.declare(layer, config.as_ref());
+        provider
+            .api_key_env
+            .declare(layer, non_blank(&file.api_key_env).as_ref());
+        provider.prefix.declare_words(layer, &file.prefix);
+        provider.extra_args.declare_words(layer, &file.extra_args);
+    }
+
+    /// A relative path starts at the folder of the file that has it.
+    fn path_in_file(
+        &self,
+        setting: Setting,
+        key: &Option<Declared<String>>,
+    ) -> Option<Declared<String>> {
+        let key = non_blank(key)?;
+        let base = key.at.file.parent().unwrap_or(self.root);
+        Some(key.with(self.locate(setting, &key.value, base)))
     }
 
     /// Flags and variables, lowest first.
@@ -161,32 +143,29 @@ impl Sources<'_> {
             .flags
             .legacy
             .values(&self.agent.id, setting, self.environ);
-        for variable in ["LAB", "PASEKA"].iter().flat_map(|family| {
-            self.names
-                .iter()
-                .rev()
-                .map(|name| setting.variable(family, name))
-        }) {
-            all.extend(self.environ.get(&variable).map(|value| Sourced {
-                value: value.into(),
-                origin: Origin::via(Layer::Environment, &variable),
-            }));
+        for family in ["LAB", "PASEKA"] {
+            for name in self.names.iter().rev() {
+                let variable = setting.variable(family, name);
+                if let Some(value) = self.environ.get(&variable) {
+                    all.push(Sourced {
+                        value: value.into(),
+                        origin: Origin::via(Layer::Environment, variable),
+                    });
+                }
+            }
         }
-        let given = self
-            .flags
-            .given
-            .iter()
-            .filter(|(kind, name, _)| *kind == setting && self.names.contains(&name.as_str()));
-        all.extend(given.map(|(_, _, value)| Sourced {
-            value: value.clone(),
-            origin: Origin::via(Layer::Cli, setting.flag()),
-        }));
-        all.into_iter()
-            .map(|found| Sourced {
-                value: self.locate(setting, found.value.trim(), &self.environ.cwd),
-                ..found
-            })
-            .collect()
+        for flag in &self.flags.given {
+            if flag.setting == setting && self.names.contains(&flag.adapter.as_str()) {
+                all.push(Sourced {
+                    value: flag.path.clone(),
+                    origin: Origin::via(Layer::Cli, setting.flag()),
+                });
+            }
+        }
+        for found in &mut all {
+            found.value = self.locate(setting, found.value.trim(), &self.environ.cwd);
+        }
+        all
     }
 
     /// A path made absolute. An executable's bare name stays, to be found on `PATH`.
@@ -198,6 +177,20 @@ impl Sources<'_> {
                 .expand(value, base)
                 .to_string_lossy()
                 .into_owned()
+        }
+    }
+}
+
+fn warn_of_losing_flags(field: &Field<String>, findings: &mut Findings) {
+    let Some((winner, losers)) = field.0.split_last() else {
+        return;
+    };
+    for loser in losers {
+        if loser.origin.layer == Layer::Cli && loser.value != winner.value {
+            findings.warn(Problem::new(format!(
+                "{} {} has no effect: {} wins, with {}",
+                loser.origin, loser.value, winner.origin, winner.value
+            )));
         }
     }
 }

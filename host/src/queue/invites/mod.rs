@@ -7,12 +7,12 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::base::problem::Problem;
+use crate::base::problem::{Kind, Problem};
 use crate::base::{id, text};
 use crate::model::event::{Event, EventType, Pattern, Payload};
+use crate::plan::{Colony, Request};
 use crate::store::documents::State;
 use crate::store::trace::Trace;
-use crate::{Colony, Request};
 
 const KIND: &str = "session.invite";
 /// The sender of the events that change an invite.
@@ -28,6 +28,13 @@ pub enum Status {
     Completed,
     /// Its chat failed, or its closing event names a file that is missing.
     Incomplete,
+}
+
+impl Status {
+    /// Whether the invite can be answered: it is pending, or its chat did not finish the work.
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Pending | Self::Incomplete)
+    }
 }
 
 /// The payload of a `session.invite`.
@@ -79,12 +86,10 @@ pub struct Listed {
 
 fn of_trace(colony: &Colony, trace: &Trace) -> Vec<Listed> {
     let mut invites = Vec::<Listed>::new();
-    for (event, invite) in trace
-        .events
-        .iter()
-        .filter(|event| event.payload.kind == KIND)
-        .filter_map(|event| Some((event, event.payload.read::<Invite>().ok()?)))
-    {
+    for event in trace.of_kind(KIND) {
+        let Ok(invite) = event.payload.read::<Invite>() else {
+            continue;
+        };
         match invites
             .iter_mut()
             .find(|known| known.invite.invite_id == invite.invite_id)
@@ -97,19 +102,9 @@ fn of_trace(colony: &Colony, trace: &Trace) -> Vec<Listed> {
             }),
         }
     }
-    for Listed {
-        invite, trace_id, ..
-    } in invites
-        .iter_mut()
-        .filter(|listed| listed.invite.status == Status::Accepted)
-    {
-        let chat = invite
-            .session_id
-            .as_ref()
-            .filter(|id| id::check_name("id", id).is_ok())
-            .and_then(|id| colony.store.run(trace_id, id).status());
-        if chat.is_some_and(|chat| matches!(chat.state, State::Failed | State::Cancelled)) {
-            invite.status = Status::Incomplete;
+    for listed in &mut invites {
+        if listed.invite.status == Status::Accepted && listed.has_failed_chat(colony) {
+            listed.invite.status = Status::Incomplete;
         }
     }
     invites
@@ -117,30 +112,27 @@ fn of_trace(colony: &Colony, trace: &Trace) -> Vec<Listed> {
 
 /// Every invite of the colony, newest first.
 pub fn all(colony: &Colony) -> Vec<Listed> {
-    let mut invites: Vec<Listed> = colony
-        .store
-        .traces()
-        .iter()
-        .flat_map(|trace_id| of_trace(colony, &colony.store.trace(trace_id)))
-        .collect();
+    let mut invites = Vec::new();
+    for trace_id in colony.store.traces() {
+        invites.extend(of_trace(colony, &colony.store.trace(&trace_id)));
+    }
     invites.sort_by_key(|listed| std::cmp::Reverse(listed.created_at));
     invites
 }
 
-/// An invite that can be answered: a pending one, or one whose chat did not finish the work.
+/// The invite with this id, if it can be answered.
 pub fn open(colony: &Colony, invite_id: &str) -> Result<Listed, Problem> {
-    let unknown = || {
-        Problem::new(format!("there is no invite `{invite_id}`"))
-            .hint("`paseka invite list` shows them")
-    };
+    let mut invites = all(colony);
+    invites.retain(|listed| listed.invite.invite_id == invite_id);
     // Two traces may use one id.
-    let mut answers: Vec<_> = all(colony)
-        .into_iter()
-        .filter(|listed| listed.invite.invite_id == invite_id)
-        .map(Listed::if_open)
-        .collect();
-    answers.sort_by_key(Result::is_err);
-    answers.into_iter().next().ok_or_else(unknown)?
+    let open = invites.iter().find(|listed| listed.invite.status.is_open());
+    match open.or(invites.first()) {
+        Some(listed) => listed.clone().if_open(),
+        None => Err(
+            Problem::of(Kind::NotFound, format!("there is no invite `{invite_id}`"))
+                .hint("`paseka invite list` shows them"),
+        ),
+    }
 }
 
 impl Listed {
@@ -153,18 +145,16 @@ impl Listed {
             artifact_ref,
             ..
         } = &self.invite;
-        let body = if task.contains(artifact_ref) {
-            task.clone()
-        } else {
-            format!("{task}\n\nSee {artifact_ref}.")
-        };
-        Request {
-            chat: true,
-            ..Request::bee(bee)
+        let mut body = task.clone();
+        if !task.contains(artifact_ref) {
+            body += &format!("\n\nSee {artifact_ref}.");
         }
-        .trace(&self.trace_id)
-        .intent(intent)
-        .body(body)
+        let mut request = Request::bee(bee)
+            .trace(&self.trace_id)
+            .intent(intent)
+            .body(body);
+        request.chat = true;
+        request
     }
 
     /// Records an answer, unless someone else was first.
@@ -175,36 +165,40 @@ impl Listed {
         session_id: Option<&str>,
     ) -> Result<(), Problem> {
         let _turn = colony.store.take_turn(&self.trace_id, SENDER)?;
-        let current = of_trace(colony, &colony.store.trace(&self.trace_id))
-            .into_iter()
+        let invites = of_trace(colony, &colony.store.trace(&self.trace_id));
+        let current = invites
+            .iter()
             .find(|current| current.invite.invite_id == self.invite.invite_id);
-        let current = current.unwrap_or_else(|| self.clone()).if_open()?;
-        record(
-            colony,
-            &self.trace_id,
-            &Invite {
-                status,
-                session_id: session_id.map(String::from),
-                ..current.invite
-            },
-        )
+        let mut invite = current.unwrap_or(self).clone().if_open()?.invite;
+        invite.status = status;
+        invite.session_id = session_id.map(String::from);
+        record(colony, &self.trace_id, &invite)
+    }
+
+    fn has_failed_chat(&self, colony: &Colony) -> bool {
+        let Some(session_id) = &self.invite.session_id else {
+            return false;
+        };
+        if !id::is_name(session_id) {
+            return false;
+        }
+        let chat = colony.store.run(&self.trace_id, session_id).status();
+        chat.is_some_and(|chat| matches!(chat.state, State::Failed | State::Cancelled))
     }
 
     fn if_open(self) -> Result<Self, Problem> {
-        if matches!(self.invite.status, Status::Pending | Status::Incomplete) {
+        let invite = &self.invite;
+        if invite.status.is_open() {
             return Ok(self);
         }
-        let hint = self
-            .invite
-            .session_id
-            .as_ref()
-            .map_or("`paseka invite list` shows the open ones".into(), |id| {
-                format!("its chat is the session {id}")
-            });
+        let hint = match &invite.session_id {
+            Some(id) => format!("its chat is the session {id}"),
+            None => "`paseka invite list` shows the open ones".into(),
+        };
+        let status = text::name_of(&invite.status);
         Err(Problem::new(format!(
-            "the invite {} is already {}",
-            self.invite.invite_id,
-            text::name_of(&self.invite.status)
+            "the invite {} is already {status}",
+            invite.invite_id
         ))
         .hint(hint))
     }

@@ -1,15 +1,16 @@
-//! The colony's event bus: a JetStream stream on a NATS server. Nothing in the core imports this.
+//! The colony's event bus: a JetStream stream on a NATS server.
 
 use std::time::Duration;
 
 use async_nats::jetstream::{self, stream};
 use async_nats::{ConnectOptions, HeaderMap, ServerAddr, header};
 
-use crate::Colony;
-use crate::base::problem::Problem;
-use crate::base::{files, text};
+use crate::base::problem::{Kind, Problem};
+use crate::base::{block_on, files, text, tls};
 use crate::model::event::Event;
-use crate::store::events::Outbox;
+use crate::plan::Colony;
+use crate::store::outbox::Outbox;
+use crate::yaml;
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(2);
 const REQUEST_LIMIT: Duration = Duration::from_secs(5);
@@ -27,25 +28,18 @@ pub struct Names {
 
 impl Names {
     pub fn of(colony: &Colony) -> Result<Self, Problem> {
-        let slug = colony
-            .slug()
-            .replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
-        let Some(prefix) = colony
-            .config
-            .manifest
-            .nats
-            .subject_prefix
-            .as_ref()
-            .and_then(|prefix| prefix.non_blank())
-        else {
+        let is_forbidden = |c: char| !c.is_ascii_alphanumeric() && c != '-';
+        let slug = colony.slug().replace(is_forbidden, "_");
+        let Some(prefix) = yaml::non_blank(&colony.config.manifest.nats.subject_prefix) else {
             return Ok(Self {
                 prefix: format!("paseka.{slug}"),
                 slug,
             });
         };
-        if prefix.value.split('.').any(|token| {
-            token.is_empty() || token.contains(|c: char| c.is_whitespace() || "*>".contains(c))
-        }) {
+
+        let is_special = |c: char| c.is_whitespace() || c == '*' || c == '>';
+        let is_word = |word: &str| !word.is_empty() && !word.contains(is_special);
+        if !prefix.value.split('.').all(is_word) {
             return Err(Problem::new("`subject_prefix` is not a NATS subject")
                 .at(&prefix.at)
                 .hint("write words joined by dots, with no space, `*` or `>`"));
@@ -86,56 +80,29 @@ pub struct Bus {
 
 impl Bus {
     pub async fn connect(colony: &Colony, address: &str) -> Result<Self, Problem> {
-        crate::base::tls::install();
-        let (names, shown) = (Names::of(colony)?, without_login(address));
-        let unreachable = |error: &dyn std::fmt::Display| {
-            Problem::new(format!("cannot use the bus at {shown}: {error}"))
+        let names = Names::of(colony)?;
+        let unreachable = |why: String| {
+            let message = format!("cannot use the bus at {}: {why}", without_login(address));
+            Problem::of(Kind::Unreachable, message)
                 .hint("check the address and its login, and that `nats-server -js` runs there")
         };
-        let servers: Vec<ServerAddr> = address
-            .split(',')
-            .map(|server| server.trim().parse())
-            .collect::<Result<_, _>>()
-            .map_err(|_| unreachable(&"it is not a NATS URL"))?;
-        let decoded = |part: &str| {
-            percent_encoding::percent_decode_str(part)
-                .decode_utf8_lossy()
-                .into_owned()
-        };
-        let options = match servers
-            .first()
-            .map(|server| (server.username(), server.password()))
-        {
-            Some((Some(user), Some(password))) => {
-                ConnectOptions::with_user_and_password(decoded(user), decoded(password))
-            }
-            Some((Some(token), None)) => ConnectOptions::with_token(decoded(token)),
-            _ => ConnectOptions::new(),
-        };
-        let connecting = options
-            .name("paseka")
-            .connection_timeout(CONNECT_LIMIT)
-            .connect(servers);
-        let client = tokio::time::timeout(REQUEST_LIMIT, connecting)
-            .await
-            .map_err(|_| unreachable(&"it does not answer"))?;
-        let mut context = jetstream::new(client.map_err(|error| unreachable(&error))?);
+        let client = open_client(address).await.map_err(unreachable)?;
+        let mut context = jetstream::new(client);
         context.set_timeout(REQUEST_LIMIT);
+
         let bus = Self {
             context,
             names,
             outbox: colony.store.outbox(),
         };
-        bus.stream().await.map_err(|error| unreachable(&error))?;
+        bus.stream().await.map_err(unreachable)?;
         Ok(bus)
     }
 
     /// The colony's stream. It is made if it is missing, and takes on a prefix that has changed.
     pub async fn stream(&self) -> Result<stream::Stream, String> {
-        let (name, subject) = (
-            self.names.of_store("EVENTS"),
-            format!("{}.events.>", self.names.prefix),
-        );
+        let name = self.names.of_store("EVENTS");
+        let subject = format!("{}.events.>", self.names.prefix);
         let config = stream::Config {
             name,
             subjects: vec![subject.clone()],
@@ -164,52 +131,94 @@ impl Bus {
             return Ok(());
         }
         let outbox = self.outbox.clone();
-        let _turn = tokio::task::spawn_blocking(move || outbox.turn())
-            .await
-            .map_err(|error| Problem::new(error.to_string()))??;
+        let turn = tokio::task::spawn_blocking(move || outbox.turn()).await;
+        let _turn = turn.map_err(|error| Problem::new(error.to_string()))??;
+
         for path in self.outbox.waiting() {
             let line = files::read(&path, u64::MAX)?.unwrap_or_default();
-            if let Ok(event) = serde_json::from_slice::<Event>(&line) {
-                let mut headers = HeaderMap::new();
-                headers.insert(header::NATS_MESSAGE_ID, event.id.as_str());
-                let stored = async {
-                    self.context
-                        .publish_with_headers(self.names.subject(&event), headers, line.into())
-                        .await?
-                        .await
-                };
-                stored.await.map_err(|error| {
-                    Problem::new(format!("the bus did not take an event: {error}"))
-                })?;
+            if let Ok(event) = serde_json::from_slice::<Event>(&line)
+                && let Err(error) = self.publish(&event, line).await
+            {
+                let message = format!("the bus did not take an event: {error}");
+                return Err(Problem::of(Kind::Unreachable, message));
             }
             let _ = std::fs::remove_file(path);
         }
         Ok(())
     }
+
+    async fn publish(&self, event: &Event, line: Vec<u8>) -> Result<(), async_nats::Error> {
+        let mut headers = HeaderMap::new();
+        headers.insert(header::NATS_MESSAGE_ID, event.id.as_str());
+        let subject = self.names.subject(event);
+        let stored = self
+            .context
+            .publish_with_headers(subject, headers, line.into())
+            .await?;
+        stored.await?;
+        Ok(())
+    }
+}
+
+/// `address` has one server or more, with commas between them. The first one's login is used.
+async fn open_client(address: &str) -> Result<async_nats::Client, String> {
+    tls::install();
+    let mut servers = Vec::<ServerAddr>::new();
+    for server in address.split(',') {
+        servers.push(server.trim().parse().map_err(|_| "it is not a NATS URL")?);
+    }
+    let options = servers.first().map(login).unwrap_or_default();
+    let connecting = options
+        .name("paseka")
+        .connection_timeout(CONNECT_LIMIT)
+        .connect(servers);
+    match tokio::time::timeout(REQUEST_LIMIT, connecting).await {
+        Ok(connected) => connected.map_err(|error| error.to_string()),
+        Err(_) => Err("it does not answer".into()),
+    }
+}
+
+fn login(server: &ServerAddr) -> ConnectOptions {
+    let decoded = |part: &str| {
+        percent_encoding::percent_decode_str(part)
+            .decode_utf8_lossy()
+            .into_owned()
+    };
+    match (server.username(), server.password()) {
+        (Some(user), Some(password)) => {
+            ConnectOptions::with_user_and_password(decoded(user), decoded(password))
+        }
+        (Some(token), None) => ConnectOptions::with_token(decoded(token)),
+        (None, _) => ConnectOptions::new(),
+    }
 }
 
 /// Publishes the colony's waiting events now, if there are any.
 pub fn forward(colony: &Colony) -> Result<(), Problem> {
-    let Some(address) = colony
-        .bus_address()
-        .filter(|_| !colony.store.outbox().waiting().is_empty())
-    else {
+    let Some(address) = colony.bus_address() else {
         return Ok(());
     };
-    let sent = crate::base::block_on(async { Bus::connect(colony, &address).await?.drain().await });
-    sent.and_then(|sent| sent).map_err(|problem| problem.hint("nothing is lost: the events are recorded, and go out with the next command or reactor that reaches the bus"))
+    if colony.store.outbox().waiting().is_empty() {
+        return Ok(());
+    }
+    let sent = block_on(async { Bus::connect(colony, &address).await?.drain().await });
+    let hint = "nothing is lost: the events are recorded, and go out with the next command or \
+        reactor that reaches the bus";
+    sent.flatten().map_err(|problem| problem.hint(hint))
 }
 
 /// An address as it may be shown.
 pub fn without_login(address: &str) -> String {
-    let host = |server: &str| match server.rsplit_once('@') {
-        Some((login, host)) => format!(
-            "{}{host}",
-            login
-                .split_once("://")
-                .map_or(String::new(), |(scheme, _)| format!("{scheme}://"))
-        ),
-        None => server.into(),
+    let servers: Vec<String> = address.split(',').map(server_without_login).collect();
+    servers.join(",")
+}
+
+fn server_without_login(server: &str) -> String {
+    let Some((before_host, host)) = server.rsplit_once('@') else {
+        return server.into();
     };
-    address.split(',').map(host).collect::<Vec<_>>().join(",")
+    match before_host.split_once("://") {
+        Some((scheme, _)) => format!("{scheme}://{host}"),
+        None => host.into(),
+    }
 }

@@ -1,11 +1,9 @@
-//! The reactor: it takes a colony's events from JetStream and runs the bees that they call for.
-//!
-//! JetStream keeps the events, shares them out and redelivers those of a reactor that died. A lock in
-//! the shared checkout keeps a trace's runs apart, because it is released exactly when its holder dies.
+//! Taking a colony's events from JetStream, and handing each to dispatch.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use async_nats::Subscriber;
 use async_nats::jetstream::consumer::{AckPolicy, PullConsumer, pull};
 use async_nats::jetstream::context::ConsumerInfoErrorKind;
 use async_nats::jetstream::{AckKind, Message};
@@ -13,14 +11,19 @@ use futures_util::StreamExt;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio::task::JoinSet;
 
+use super::bus::{Bus, without_login};
 use super::ledger::Ledger;
-use crate::Colony;
-use crate::base::problem::Problem;
-use crate::queue::nats::bus::{Bus, without_login};
+use crate::base::problem::{Kind, Problem};
+use crate::model::event::KILL;
+use crate::plan::Colony;
+use crate::queue::account::Account;
+use crate::queue::arrival::{self, Position};
+use crate::queue::dispatch::Dispatcher;
+use crate::queue::{Backend, REACTOR};
 
-/// The durable consumer that all of a colony's reactors share, and the sender of their own events.
-pub const NAME: &str = "reactor";
-pub const PAUSE: Duration = Duration::from_secs(1);
+const PAUSE: Duration = Duration::from_secs(1);
+/// Before an event that was put back comes again.
+const REDELIVERY_PAUSE: Duration = Duration::from_secs(10);
 /// Events that wait for their trace hold no slot, so their number has a bound of its own.
 const MOST_WAITING: usize = 256;
 
@@ -30,13 +33,28 @@ pub struct Options {
     pub ack_wait: Duration,
 }
 
-pub struct Reactor {
-    pub colony: Colony,
-    pub bus: Bus,
-    pub ledger: Ledger,
-    pub slots: Arc<Semaphore>,
-    /// Turns true when this reactor is told to end.
-    pub ending: watch::Receiver<bool>,
+struct JetStream {
+    bus: Bus,
+    ledger: Ledger,
+}
+
+impl Backend for JetStream {
+    async fn read_account(&self, trace_id: &str) -> Result<Account, String> {
+        self.ledger.read(trace_id).await
+    }
+
+    async fn write_account(&self, trace_id: &str, account: &Account) -> Result<(), String> {
+        self.ledger.write(trace_id, account).await
+    }
+
+    async fn drain_outbox(&self) -> Result<(), Problem> {
+        self.bus.drain().await
+    }
+}
+
+#[derive(Clone)]
+struct Reactor {
+    dispatcher: Arc<Dispatcher<JetStream>>,
     ack_wait: Duration,
 }
 
@@ -48,119 +66,89 @@ pub async fn run(
     ending: watch::Receiver<bool>,
 ) -> Result<(), Problem> {
     let bus = Bus::connect(&colony, address).await?;
-    let unusable = |error: &dyn std::fmt::Display| {
-        Problem::new(format!(
-            "cannot use JetStream at {}: {error}",
-            without_login(address)
-        ))
+    let address = without_login(address);
+    let unusable = |error: String| {
+        Problem::of(
+            Kind::Unreachable,
+            format!("cannot use JetStream at {address}: {error}"),
+        )
     };
-    let (consumer, ledger) = provision(&bus, options.ack_wait)
-        .await
-        .map_err(|error| unusable(&error))?;
-    // The consumer gives each event to one reactor, and only when that has a free slot. A kill cannot wait for either.
-    let mut kills = bus
-        .context
-        .client()
-        .subscribe(bus.names.of_kind(crate::model::event::KILL))
-        .await
-        .map_err(|error| unusable(&error))?;
-    let slots = Arc::new(Semaphore::new(options.concurrency));
-    let reactor = Arc::new(Reactor {
+    let (consumer, ledger) = provision(&bus, options.ack_wait).await.map_err(unusable)?;
+    // The consumer gives each event to one reactor, and only when that has a free slot. A kill
+    // cannot wait for either.
+    let client = bus.context.client();
+    let kills = client.subscribe(bus.names.of_kind(KILL)).await;
+    let kills = kills.map_err(|error| unusable(error.to_string()))?;
+
+    let dispatcher = Dispatcher {
         colony,
-        bus,
-        ledger,
-        slots,
+        backend: JetStream { bus, ledger },
+        slots: Arc::new(Semaphore::new(options.concurrency)),
         ending,
+    };
+    let reactor = Reactor {
+        dispatcher: Arc::new(dispatcher),
         ack_wait: options.ack_wait,
-    });
+    };
     tracing::info!(
-        "the reactor is listening at {}, with {} slots",
-        without_login(address),
+        "the reactor is listening at {address}, with {} slots",
         options.concurrency
     );
 
     let mut handlers = JoinSet::new();
-    let listen_for_kills = async {
-        while let Some(message) = kills.next().await {
-            let _ = reactor.receive(&message.payload, None).await;
-        }
-        std::future::pending().await
-    };
     tokio::select! {
         () = reactor.pull(&consumer, &mut handlers) => {}
-        () = listen_for_kills => {}
+        () = reactor.listen_for_kills(kills) => {}
         () = reactor.forward() => {}
         () = reactor.maintain(&consumer) => {}
-        () = reactor.ended() => {}
+        () = reactor.dispatcher.ended() => {}
     }
     handlers.join_all().await;
-    let _ = tokio::time::timeout(PAUSE, reactor.bus.context.client().flush()).await;
+    let _ = tokio::time::timeout(PAUSE, client.flush()).await;
     Ok(())
 }
 
-/// Makes the consumer and the ledger, unless they are there.
+/// Makes the durable consumer that a colony's reactors share, and the ledger, unless they are there.
 async fn provision(bus: &Bus, ack_wait: Duration) -> Result<(PullConsumer, Ledger), String> {
     let config = pull::Config {
-        durable_name: Some(NAME.into()),
+        durable_name: Some(REACTOR.into()),
         ack_policy: AckPolicy::Explicit,
         ack_wait,
         ..pull::Config::default()
     };
-    let (stream, ledger) = (bus.stream().await?, Ledger::open(bus).await?);
-    Ok((
-        stream
-            .create_consumer(config)
-            .await
-            .map_err(|error| error.to_string())?,
-        ledger,
-    ))
+    let stream = bus.stream().await?;
+    let ledger = Ledger::open(bus).await?;
+    let consumer = stream.create_consumer(config).await;
+    Ok((consumer.map_err(|error| error.to_string())?, ledger))
+}
+
+/// Waits a moment for one message.
+async fn fetch(consumer: &PullConsumer) -> Result<Option<Message>, async_nats::Error> {
+    let request = consumer.batch().max_messages(1).expires(PAUSE);
+    let mut messages = request.messages().await?;
+    messages.next().await.transpose()
 }
 
 impl Reactor {
-    /// A server that comes back without its store would otherwise leave this reactor deaf.
-    async fn maintain(&self, consumer: &PullConsumer) {
-        loop {
-            tokio::time::sleep(3 * PAUSE).await;
-            let lost = consumer.get_info().await.is_err_and(|error| {
-                matches!(
-                    error.kind(),
-                    ConsumerInfoErrorKind::NotFound | ConsumerInfoErrorKind::StreamNotFound
-                )
-            });
-            if lost && provision(&self.bus, self.ack_wait).await.is_ok() {
-                tracing::warn!(
-                    "the server had lost the reactor's consumer, and perhaps events; it is made again"
-                );
-            }
-        }
+    fn bus(&self) -> &Bus {
+        &self.dispatcher.backend.bus
     }
 
     /// Takes one event at a time, and only with a free slot, so that an idle reactor gets the next.
-    async fn pull(self: &Arc<Self>, consumer: &PullConsumer, handlers: &mut JoinSet<()>) {
-        while let Ok(slot) = self.slots.clone().acquire_owned().await {
+    async fn pull(&self, consumer: &PullConsumer, handlers: &mut JoinSet<()>) {
+        while let Ok(slot) = self.dispatcher.slots.clone().acquire_owned().await {
             while handlers.try_join_next().is_some() {}
             if handlers.len() >= MOST_WAITING {
                 drop(slot);
                 handlers.join_next().await;
                 continue;
             }
-            let next = async {
-                consumer
-                    .batch()
-                    .max_messages(1)
-                    .expires(PAUSE)
-                    .messages()
-                    .await
-                    .ok()?
-                    .next()
-                    .await
-                    .transpose()
-                    .ok()
-            };
-            match tokio::time::timeout(5 * PAUSE, next).await {
-                Ok(Some(Some(message))) => drop(handlers.spawn(self.clone().hold(message, slot))),
-                Ok(Some(None)) => {}
-                _ => {
+            match tokio::time::timeout(5 * PAUSE, fetch(consumer)).await {
+                Ok(Ok(Some(message))) => {
+                    handlers.spawn(self.clone().hold(message, slot));
+                }
+                Ok(Ok(None)) => {}
+                Ok(Err(_)) | Err(_) => {
                     tracing::debug!("the bus gave no answer");
                     tokio::time::sleep(PAUSE).await;
                 }
@@ -169,56 +157,81 @@ impl Reactor {
     }
 
     /// Keeps a message alive for as long as its handling takes, and then settles it.
-    async fn hold(self: Arc<Self>, message: Message, slot: OwnedSemaphorePermit) {
+    async fn hold(self, message: Message, slot: OwnedSemaphorePermit) {
         let keep_alive = async {
             loop {
                 tokio::time::sleep(self.ack_wait / 3).await;
                 let _ = message.ack_with(AckKind::Progress).await;
             }
         };
-        let sequence = message
-            .info()
-            .ok()
-            .map(|info| (info.stream_sequence, info.published.unix_timestamp_nanos()));
         let handled = tokio::select! {
-            handled = self.handle(&message.payload, sequence, slot) => handled,
+            handled = self.handle(&message, slot) => handled,
             never = keep_alive => never,
         };
-        let _ = match handled {
-            Ok(()) => message.ack().await,
-            Err(_) if *self.ending.borrow() => message.ack_with(AckKind::Nak(None)).await,
+        let answer = match handled {
+            Ok(()) => AckKind::Ack,
+            Err(_) if self.dispatcher.is_ending() => AckKind::Nak(None),
             Err(problem) => {
                 tracing::warn!("an event is put back, to be tried again: {problem}");
-                message.ack_with(AckKind::Nak(Some(10 * PAUSE))).await
+                AckKind::Nak(Some(REDELIVERY_PAUSE))
             }
         };
+        let _ = message.ack_with(answer).await;
+    }
+
+    async fn handle(&self, message: &Message, slot: OwnedSemaphorePermit) -> Result<(), Problem> {
+        let position = message.info().ok().map(|info| Position {
+            sequence: info.stream_sequence,
+            stored_at: info.published.unix_timestamp_nanos(),
+        });
+        match arrival::event_of(&message.payload, position) {
+            Some(event) => self.dispatcher.handle(event, slot).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn listen_for_kills(&self, mut kills: Subscriber) {
+        while let Some(message) = kills.next().await {
+            if let Some(event) = arrival::event_of(&message.payload, None) {
+                let _ = self.dispatcher.receive(event).await;
+            }
+        }
+        // The reactor goes on, since kills also come through its consumer.
+        std::future::pending().await
     }
 
     /// Sends on what was recorded while the bus could not be reached, or by an embedding program.
     async fn forward(&self) {
-        let mut failing = false;
+        let mut was_failing = false;
         loop {
-            let sent = self.bus.drain().await;
-            if let Some(problem) = sent.as_ref().err().filter(|_| !failing) {
+            let sent = self.bus().drain().await;
+            if let Err(problem) = &sent
+                && !was_failing
+            {
                 tracing::warn!("{problem}; events wait on disk until it does");
             }
-            failing = sent.is_err();
+            was_failing = sent.is_err();
             tokio::time::sleep(PAUSE).await;
         }
     }
 
-    pub async fn ended(&self) {
-        let _ = self.ending.clone().wait_for(|ending| *ending).await;
-    }
-
-    /// Does work that blocks on a thread of its own.
-    pub async fn blocking<T: Send + 'static>(
-        self: &Arc<Self>,
-        work: impl FnOnce(&Colony) -> Result<T, Problem> + Send + 'static,
-    ) -> Result<T, Problem> {
-        let reactor = self.clone();
-        tokio::task::spawn_blocking(move || work(&reactor.colony))
-            .await
-            .map_err(|error| Problem::new(error.to_string()))?
+    /// A server that comes back without its store would otherwise leave this reactor deaf.
+    async fn maintain(&self, consumer: &PullConsumer) {
+        loop {
+            tokio::time::sleep(3 * PAUSE).await;
+            let Err(error) = consumer.get_info().await else {
+                continue;
+            };
+            let is_lost = matches!(
+                error.kind(),
+                ConsumerInfoErrorKind::NotFound | ConsumerInfoErrorKind::StreamNotFound
+            );
+            if is_lost && provision(self.bus(), self.ack_wait).await.is_ok() {
+                tracing::warn!(
+                    "the server had lost the reactor's consumer, and perhaps events; it is made \
+                    again"
+                );
+            }
+        }
     }
 }

@@ -1,32 +1,11 @@
-//! What the reactors of a colony must agree on, in a JetStream bucket with one entry a trace.
-
-use std::collections::{BTreeMap, BTreeSet};
+//! The traces' accounts, in a JetStream bucket with one entry for each.
 
 use async_nats::jetstream::{kv, stream};
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
-use crate::adapter::sha256;
+use super::bus::Bus;
+use crate::base::id::sha256;
 use crate::base::text;
-use crate::queue::nats::bus::Bus;
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Account {
-    /// The dispatches that have been paid for, as `event id/bee`, with how often each was started.
-    pub started: BTreeMap<String, u64>,
-    /// Those that ran to their end, so that an event that comes again does not run again.
-    pub done: BTreeSet<String>,
-    /// When each task's last run ended.
-    pub tasks: BTreeMap<String, Timestamp>,
-}
-
-impl Account {
-    /// A dispatch that starts again after its reactor died is paid for once.
-    pub fn spent(&self) -> u64 {
-        self.started.len() as u64
-    }
-}
+use crate::queue::account::Account;
 
 pub struct Ledger(kv::Store);
 
@@ -54,23 +33,17 @@ impl Ledger {
     }
 
     pub async fn read(&self, trace_id: &str) -> Result<Account, String> {
-        let entry = self
-            .0
-            .get(key(trace_id))
-            .await
-            .map_err(|error| error.to_string())?;
-        entry.map_or(Ok(Account::default()), |entry| {
-            serde_json::from_slice(&entry).map_err(|error| error.to_string())
-        })
+        match self.0.get(key(trace_id)).await {
+            Ok(Some(json)) => serde_json::from_slice(&json).map_err(|error| error.to_string()),
+            Ok(None) => Ok(Account::default()),
+            Err(error) => Err(error.to_string()),
+        }
     }
 
-    /// Only the holder of the trace's lock writes, so writing the same account again is harmless.
     pub async fn write(&self, trace_id: &str, account: &Account) -> Result<(), String> {
-        self.0
-            .put(key(trace_id), text::json(account).into())
-            .await
-            .map(drop)
-            .map_err(|error| error.to_string())
+        let written = self.0.put(key(trace_id), text::json(account).into()).await;
+        written.map_err(|error| error.to_string())?;
+        Ok(())
     }
 }
 

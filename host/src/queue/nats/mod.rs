@@ -1,5 +1,8 @@
-//! The queue on a NATS server.
+//! The queue on a NATS server with JetStream.
 
-pub mod bus;
-pub mod consumer;
-pub mod ledger;
+mod bus;
+mod consumer;
+mod ledger;
+
+pub use bus::{Names, forward};
+pub use consumer::{Options, run};

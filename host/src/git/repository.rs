@@ -1,0 +1,61 @@
+//! Where a checkout's git folders are. Finding that out runs no git.
+
+use std::path::{Path, PathBuf};
+
+use crate::base::files;
+
+/// Git's files that name a folder or a ref have one short line.
+const LINE_LIMIT: u64 = 16 << 10;
+
+/// A checkout: the main one of a repository, or a worktree.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Repository {
+    pub top: PathBuf,
+    /// Has this checkout's index and `HEAD`.
+    pub(super) git_dir: PathBuf,
+    /// Has what all checkouts share: objects, refs, settings and hooks.
+    pub(super) common_dir: PathBuf,
+}
+
+impl Repository {
+    /// The checkout that holds `dir`.
+    pub fn containing(dir: &Path) -> Option<Self> {
+        dir.ancestors().find_map(Self::at)
+    }
+
+    /// The checkout whose top folder this is.
+    pub fn at(top: &Path) -> Option<Self> {
+        let dot_git = top.join(".git");
+        let git_dir = if dot_git.is_dir() {
+            dot_git
+        } else {
+            let line = read_line(&dot_git)?;
+            top.join(line.strip_prefix("gitdir: ")?)
+        };
+        let common_dir = match read_line(&git_dir.join("commondir")) {
+            Some(relative) => git_dir.join(relative).canonicalize().ok()?,
+            None => git_dir.clone(),
+        };
+        Some(Self {
+            top: top.into(),
+            git_dir,
+            common_dir,
+        })
+    }
+
+    /// The branch that `HEAD` names, if it names one.
+    pub fn branch(&self) -> Option<String> {
+        let head = read_line(&self.git_dir.join("HEAD"))?;
+        match head.strip_prefix("ref: refs/heads/")? {
+            // A repository that keeps its refs in a reftable has only this placeholder in the file.
+            ".invalid" => None,
+            branch => Some(branch.into()),
+        }
+    }
+}
+
+fn read_line(path: &Path) -> Option<String> {
+    let bytes = files::read(path, LINE_LIMIT).ok()??;
+    let text = String::from_utf8(bytes).ok()?;
+    Some(text.trim_end_matches(['\r', '\n']).into())
+}

@@ -1,0 +1,99 @@
+//! What a bee's launch would warn of, and what only doctor mentions because it may well be meant.
+
+use crate::adapter::Param;
+use crate::base::problem::{Place, Problem};
+use crate::config::bee::Bee;
+use crate::model::event::{BARE_PROPOSAL, Proposal};
+use crate::plan::{Colony, Form, Plan, Spec};
+
+/// The spec's own warnings are not repeated.
+pub fn advice(colony: &Colony, plan: &Plan) -> Vec<Problem> {
+    let spec = &plan.spec;
+    let bee_file = Place::file(&spec.bee.path);
+    let mut advice = Vec::new();
+    for warning in plan.invocation.all_warnings() {
+        advice.push(warning.or_at(Some(&bee_file)));
+    }
+    advice.extend(plan.assumptions());
+    advice.extend(spec.bee.not_acted_on());
+    advice.extend(undeclared_yolo(spec, &bee_file));
+    advice.extend(missing_credential(plan));
+    advice.extend(unreachable_contract(plan));
+    advice.extend(passed_over_by_profile(colony, spec));
+    advice.extend(deprecated_kinds(&spec.bee));
+    advice
+}
+
+fn undeclared_yolo(spec: &Spec, bee_file: &Place) -> Option<Problem> {
+    let agent = &spec.agent;
+    let would_matter = agent.form == Form::Params
+        && agent.adapter.about().maps(Param::Yolo)
+        && !agent.params.plan.is_on();
+    if !would_matter || agent.params.yolo.declared().is_some() {
+        return None;
+    }
+    let message = "no layer declares `yolo`, so it is off: what the agent asks permission for is \
+        refused";
+    Some(
+        Problem::new(message)
+            .at(bee_file)
+            .hint("write `yolo: false` if that is meant, or `yolo: true`"),
+    )
+}
+
+fn missing_credential(plan: &Plan) -> Option<Problem> {
+    let agent = &plan.spec.agent;
+    let name = plan.invocation.launch.credential.as_ref()?;
+    let is_set = plan.spec.environ.get(name).is_some() || agent.base_env.get(name).is_some();
+    // The invocation warns of an `api_key_env` that is not set.
+    if is_set || agent.provider.api_key_env.get().is_some() {
+        return None;
+    }
+    let message = format!(
+        "the credential {name} of `{}` is not set",
+        agent.adapter.id()
+    );
+    let hint = "export it or set `api_key_env`, unless the agent has a login of its own";
+    Some(Problem::new(message).hint(hint))
+}
+
+fn unreachable_contract(plan: &Plan) -> Option<Problem> {
+    let required = plan.spec.bee.completion_contract.required.first()?;
+    if plan.invocation.launch.can_emit_events {
+        return None;
+    }
+    let message = format!(
+        "the completion contract is out of reach: with these params `{}` may not run `paseka \
+        event emit`",
+        plan.spec.agent.adapter.id()
+    );
+    Some(
+        Problem::new(message)
+            .at(&required.at)
+            .hint("set `yolo: true` and no `plan`, or choose another adapter"),
+    )
+}
+
+fn passed_over_by_profile(colony: &Colony, spec: &Spec) -> Option<Problem> {
+    let files = colony.config.profile_files();
+    let general = files.filter_map(|file| file.adapter.as_ref()).last()?;
+    if spec.bee.command.is_none() || general.value == spec.agent.adapter.id() {
+        return None;
+    }
+    let message = format!(
+        "the profile's `adapter` passes over `{}`, which has its own `command`",
+        spec.bee.name
+    );
+    Some(Problem::new(message).at(&general.at))
+}
+
+fn deprecated_kinds(bee: &Bee) -> Vec<Problem> {
+    let mut warnings = Vec::new();
+    for pattern in bee.publishes.iter().cloned().chain(bee.subscribed()) {
+        if pattern.value.kind.as_deref() == Some(BARE_PROPOSAL) {
+            let problem = Problem::new(format!("`{BARE_PROPOSAL}` is deprecated")).at(&pattern.at);
+            warnings.push(problem.hint(format!("use `{}`", Proposal::Isolated.kind())));
+        }
+    }
+    warnings
+}

@@ -1,0 +1,182 @@
+//! Sending an event, from a run or from anyone else.
+
+use std::path::PathBuf;
+
+use crate::base::environ::Environ;
+use crate::base::problem::{Kind, Problem};
+use crate::base::{id, text};
+use crate::model::event::{Event, EventType, is_control};
+use crate::model::event_input::{self, Invalid, OwnRun};
+use crate::plan::Colony;
+use crate::queue::nats;
+use crate::run::control::{self, Call};
+use crate::store::events::Unmasked;
+use crate::store::live::Entry;
+use crate::store::{AGENT_ID_VARIABLE, RunDir};
+
+/// How an event is to be sent.
+#[derive(Clone, Copy)]
+pub struct Delivery {
+    /// Hold it until its run completes.
+    pub defer: bool,
+    /// Only record it.
+    pub no_bus: bool,
+}
+
+/// What became of an event.
+#[derive(Default)]
+pub struct Sent {
+    /// The log that has it, or soon will. A deferred event has none yet.
+    pub log_path: Option<PathBuf>,
+    /// Its subject, if the bus has it.
+    pub subject: Option<String>,
+    pub warnings: Vec<Problem>,
+}
+
+pub struct Flushed {
+    pub count: usize,
+    pub warning: Option<Problem>,
+}
+
+/// The run that this process belongs to, if any.
+fn own_run(environ: &Environ) -> Option<OwnRun<'_>> {
+    Some(OwnRun {
+        trace_id: environ.get("PASEKA_TRACE_ID")?,
+        agent_id: environ.get(AGENT_ID_VARIABLE)?,
+    })
+}
+
+/// Reads an event, and fills in what the run that sends it stands for. `agent` is the sender of one
+/// that names none.
+pub fn read(json: &str, agent: Option<&str>, environ: &Environ) -> Result<Event, Invalid> {
+    let own = own_run(environ);
+    let mut event = event_input::parse(json, agent, own)?;
+
+    // A verdict or a proposal is about the task of the run that sends it, unless it says otherwise.
+    let sender = OwnRun {
+        trace_id: &event.trace_id,
+        agent_id: &event.agent_id,
+    };
+    let is_about_a_task = matches!(event.r#type, EventType::Verification | EventType::Mutation);
+    if is_about_a_task
+        && own == Some(sender)
+        && event.payload.text("taskId").is_none()
+        && let Some(task_id) = environ.get("PASEKA_TASK_ID")
+    {
+        event.payload.fields.insert("taskId".into(), task_id.into());
+    }
+    Ok(event)
+}
+
+/// Only a run can defer an event, and none that steers the runtime.
+pub fn check_deferrable(colony: &Colony, event: &Event) -> Result<(), Invalid> {
+    let kind = &event.payload.kind;
+    if is_control(kind) {
+        return Err(Invalid::schema(
+            "payload.kind",
+            format!("`{kind}` cannot be deferred"),
+        ));
+    }
+    let run = colony.store.run(&event.trace_id, &event.agent_id);
+    // A sender that is no run has a folder too, with only its events.
+    let has_only_events = run.meta().is_none() && run.has(RunDir::EVENTS);
+    if !run.path.is_dir() || has_only_events {
+        let message = format!(
+            "`--defer` needs a run, and there is no {}",
+            run.path.display()
+        );
+        return Err(Invalid::schema("agentId", message));
+    }
+    Ok(())
+}
+
+/// Records an event, and publishes it if there is a bus. Call [`obey`] once that has been reported.
+pub fn emit(colony: &Colony, mut event: Event, delivery: Delivery) -> Result<Sent, Problem> {
+    let store = &colony.store;
+    let on_bus = !delivery.no_bus && colony.bus_address().is_some();
+    let mut sent = Sent::default();
+    sent.warnings
+        .extend(foreign_sender(&colony.environ, &event));
+    if !delivery.defer {
+        let run = store.run(&event.trace_id, &event.agent_id);
+        sent.log_path = Some(run.file(RunDir::EVENTS));
+    }
+
+    // Only a run's launcher knows its secrets, so it must see the event before anyone else does.
+    if let Some(launcher) = launcher_of(colony, &event) {
+        let Ok(reply) = control::call(&launcher, &Call::Hide(text::json(&event.payload))) else {
+            let launchers_log = store.log(&launcher.trace_id, &launcher.agent_id, false)?;
+            launchers_log.leave_unmasked(&Unmasked {
+                event,
+                defer: delivery.defer,
+                on_bus,
+            })?;
+            return Ok(sent);
+        };
+        event.payload = serde_json::from_str(&reply.text)
+            .map_err(|_| Problem::new("the event holds a secret"))?;
+    }
+
+    let log = store.log(&event.trace_id, &event.agent_id, on_bus)?;
+    if delivery.defer {
+        log.defer(event)?;
+        return Ok(sent);
+    }
+    log.publish(event.clone())?;
+    if on_bus {
+        match nats::forward(colony).and_then(|()| nats::Names::of(colony)) {
+            Ok(names) => sent.subject = Some(names.subject(&event)),
+            Err(problem) => sent.warnings.push(problem),
+        }
+    }
+    Ok(sent)
+}
+
+/// Does what an event asks of the runtime. A kill may end the very process that calls this.
+pub fn obey(colony: &Colony, event: &Event) {
+    control::obey_kill(&colony.store, event);
+}
+
+/// Publishes the events that a run had deferred, or drops them.
+pub fn flush(
+    colony: &Colony,
+    trace_id: &str,
+    agent_id: &str,
+    discard: bool,
+) -> Result<Flushed, Problem> {
+    id::check_name("trace id", trace_id)?;
+    id::check_name("agent id", agent_id)?;
+    let run = colony.store.run(trace_id, agent_id);
+    if !run.path.is_dir() {
+        let message = format!("there is no run {}", run.path.display());
+        return Err(
+            Problem::of(Kind::NotFound, message).hint("`paseka session list` shows ids and traces")
+        );
+    }
+    let log = colony.store.log_of(&run, colony.bus_address().is_some())?;
+    let count = log.flush(discard)?;
+    Ok(Flushed {
+        count,
+        warning: nats::forward(colony).err(),
+    })
+}
+
+/// The live run that this process belongs to, or else the one that the event names.
+fn launcher_of(colony: &Colony, event: &Event) -> Option<Entry> {
+    let own_id = colony.environ.get(AGENT_ID_VARIABLE);
+    let own = own_id.and_then(|id| colony.store.live(id));
+    own.or_else(|| colony.store.live(&event.agent_id))
+}
+
+/// A warning for a run that sends into its own trace under another name.
+fn foreign_sender(environ: &Environ, event: &Event) -> Option<Problem> {
+    let own = own_run(environ)?;
+    if own.trace_id != event.trace_id || own.agent_id == event.agent_id {
+        return None;
+    }
+    let message = format!(
+        "`agentId` is not this run's, {}, so the event does not count for its contract",
+        own.agent_id
+    );
+    Some(Problem::new(message).hint("leave `agentId` out"))
+}

@@ -1,0 +1,120 @@
+//! Making a small colony that runs at once.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::schema::FileKind;
+use crate::adapter::{Descriptor, Feature, Param, builtin};
+use crate::base::files;
+use crate::base::problem::{Kind, Problem};
+use crate::config::{DIR, root};
+use crate::plan::Colony;
+
+macro_rules! template {
+    ($path:literal) => {
+        (
+            $path,
+            include_str!(concat!("../../templates/colony/", $path)),
+        )
+    };
+}
+
+const TEMPLATES: [(&str, &str); 7] = [
+    template!("colony.yaml"),
+    template!("bees/hello.yaml"),
+    template!("bees/builder.yaml"),
+    template!("bees/scout.yaml"),
+    template!("prompts/builder.md"),
+    template!("prompts/scout.md"),
+    template!("prompts/_partials/context.md"),
+];
+const IGNORED: &str = "runs/\nworktrees/\ncache/\n*.local.yaml\n*.local.yml\n";
+
+#[derive(Serialize)]
+pub struct Made {
+    pub root: PathBuf,
+    pub adapter: String,
+    pub created: Vec<PathBuf>,
+    /// Files that were there already, and are as they were.
+    pub kept: Vec<PathBuf>,
+    /// The colony that the folder was part of until now.
+    #[serde(skip)]
+    pub outer_colony: Option<PathBuf>,
+}
+
+/// Without an adapter, it takes the first whose agent is installed. It never overwrites a file.
+pub fn init(folder: &Colony, adapter: Option<&str>) -> Result<Made, Problem> {
+    let name = match adapter {
+        Some(name) => name.to_owned(),
+        None => first_installed(folder),
+    };
+    let adapter = folder.catalog.inspect(&name)?;
+    let agent = adapter.about();
+    if agent.has(Feature::NeedsCommand) || agent.binary.is_none() {
+        let message = format!(
+            "the adapter `{}` has no agent of its own to start bees with",
+            agent.id
+        );
+        let hint = "run `paseka init` without it, and then set it in a bee; bees/hello.yaml shows \
+            a script";
+        return Err(Problem::of(Kind::Unsupported, message).hint(hint));
+    }
+
+    let nearest_colony = root::find(folder.root()).ok().flatten();
+    let mut made = Made {
+        root: folder.root().into(),
+        adapter: agent.id.clone(),
+        created: Vec::new(),
+        kept: Vec::new(),
+        outer_colony: nearest_colony.filter(|outer| outer != folder.root()),
+    };
+    for (name, content) in contents(folder, agent) {
+        let below_root = Path::new(DIR).join(name);
+        let path = folder.root().join(&below_root);
+        let has_other_spelling = name.ends_with(".yaml") && path.with_extension("yml").exists();
+        if !has_other_spelling && files::create_unless_present(&path, &content)? {
+            made.created.push(below_root);
+        } else {
+            made.kept.push(below_root);
+        }
+    }
+    Ok(made)
+}
+
+fn first_installed(folder: &Colony) -> String {
+    for (_, agent) in builtin::preferred().filter_map(builtin::describe) {
+        if let Some(binary) = &agent.binary
+            && folder.environ.which(binary, folder.root()).is_some()
+        {
+            return agent.id;
+        }
+    }
+    builtin::default_id().into()
+}
+
+/// Each file by its path below `.paseka`.
+fn contents(folder: &Colony, agent: &Descriptor) -> Vec<(&'static str, Vec<u8>)> {
+    let mut contents = Vec::new();
+    for (name, template) in TEMPLATES {
+        contents.push((name, fill(template, agent, folder.slug()).into_bytes()));
+    }
+    let schema = |kind: FileKind| files::pretty_json(&kind.schema()).unwrap_or_default();
+    contents.push((".gitignore", IGNORED.into()));
+    contents.push(("schemas/colony.json", schema(FileKind::Colony)));
+    contents.push(("schemas/bee.json", schema(FileKind::Bee)));
+    contents
+}
+
+fn fill(template: &str, agent: &Descriptor, slug: &str) -> String {
+    let mut text = String::new();
+    for line in template.split_inclusive('\n') {
+        // An adapter that cannot map a param would warn about it, or refuse.
+        let is_unmapped = (line.starts_with("  plan:") && !agent.maps(Param::Plan))
+            || (line.starts_with("  yolo:") && !agent.maps(Param::Yolo));
+        if !is_unmapped {
+            text.push_str(line);
+        }
+    }
+    text.replace("@ADAPTER@", &agent.id).replace("@SLUG@", slug)
+}

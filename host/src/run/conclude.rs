@@ -1,0 +1,181 @@
+//! The last stage: the attempts add up to one outcome, and what follows from it happens once.
+
+use super::config_watch::ConfigWatch;
+use super::prepare::Prepared;
+use super::recorder::Recorder;
+use super::verify::Verified;
+use super::{Run, post_exec, relay};
+use crate::adapter::contract::ResumeVerdict;
+use crate::base::problem::Problem;
+use crate::base::{duration, text};
+use crate::model::message::{ModelUsage, Usage};
+use crate::model::outcome::{Failure, Outcome, Status};
+use crate::plan::{Invocation, Spec};
+use crate::store::RunDir;
+use crate::store::documents::Speaker;
+
+/// Publishes the events, stores the result and runs `post_exec`. There is at least one attempt.
+pub(super) fn outcome(
+    run: &Run,
+    prepared: &Prepared,
+    invocation: &Invocation,
+    attempts: &[Verified],
+    mut recorder: Recorder,
+) -> Outcome {
+    let spec = &run.spec;
+    let has_post_exec = spec.bee.post_exec.is_some();
+    if !has_post_exec {
+        run.runner.dismiss();
+    }
+
+    let mut outcome = sum_up(spec, attempts);
+    outcome.branch = prepared.checkout.branch.clone();
+    if recorder.meta.provider_session_id != outcome.provider_session_id {
+        recorder.meta.provider_session_id = outcome.provider_session_id.clone();
+        recorder.save_meta();
+    }
+    if let Some(last) = attempts.last()
+        && let Err(problem) = publish(spec, last, &recorder.run_dir)
+        && outcome.status == Status::Completed
+    {
+        outcome.fail(problem.into());
+    }
+    recorder.warn_of_omissions();
+    outcome.config_changed = prepared
+        .config
+        .as_ref()
+        .map(ConfigWatch::changed)
+        .unwrap_or_default();
+    outcome.duration_ms = duration::millis(run.launched.elapsed());
+    store(spec, prepared, &mut recorder, &mut outcome);
+
+    if has_post_exec {
+        if let Err(reason) = post_exec::run(run, invocation, &outcome.summary) {
+            recorder.warn(&format!("post_exec failed: {reason}"));
+        }
+        for warning in relay::publish_waiting(spec, &run.shared) {
+            recorder.warn(&warning);
+        }
+        if recorder.warnings.all != outcome.warnings {
+            store(spec, prepared, &mut recorder, &mut outcome);
+        }
+    }
+    if spec.is_chat() {
+        let line = format!("session ended: {}", text::name_of(&outcome.status));
+        let _ = recorder.run_dir.transcribe(Speaker::System, &line);
+    }
+    outcome
+}
+
+/// The last attempt decides, and the usage is that of all.
+fn sum_up(spec: &Spec, attempts: &[Verified]) -> Outcome {
+    let mut outcome = Outcome {
+        agent_id: spec.site.agent_id.clone(),
+        trace_id: spec.site.trace_id.clone(),
+        run_dir: spec.site.run.path.clone(),
+        workspace: spec.site.workspace.clone(),
+        ..Outcome::default()
+    };
+    let (Some(first), Some(last)) = (attempts.first(), attempts.last()) else {
+        return outcome;
+    };
+
+    match failure_to_report(spec, first, last) {
+        Some(failure) => outcome.fail(failure),
+        None => outcome.status = Status::Completed,
+    }
+    outcome.summary = last.summary.clone();
+    outcome.patch = last.patch.clone();
+    outcome.exit_code = last.report.exit.code;
+    outcome.signal = last.report.exit.signal;
+    outcome.cleanup_confirmed = last.report.clean;
+    outcome.provider_session_id = last.report.session_id.clone();
+    add_usage(&mut outcome, spec, attempts);
+
+    if let Some(resumed) = &spec.resumed {
+        outcome.resume_rejected = resume_verdict(first) == ResumeVerdict::Rejected;
+        outcome.resume_rejected_transient = resume_verdict(first) == ResumeVerdict::Transient;
+        let is_the_old_session =
+            outcome.provider_session_id.as_ref() == Some(&resumed.session.session_id);
+        if outcome.resume_rejected && attempts.len() == 1 && is_the_old_session {
+            outcome.provider_session_id = None;
+        }
+    }
+    outcome
+}
+
+fn resume_verdict(attempt: &Verified) -> ResumeVerdict {
+    let verdict = attempt.report.verdict.as_ref();
+    verdict.map(|verdict| verdict.resume).unwrap_or_default()
+}
+
+/// A fresh session that got no further than the resumed one says nothing new, so the first words
+/// stand.
+fn failure_to_report(spec: &Spec, first: &Verified, last: &Verified) -> Option<Failure> {
+    let mut failure = last.failure.clone()?;
+    let has_no_session = !last.report.session_named && last.report.session_id.is_none();
+    if spec.resumed.is_some()
+        && has_no_session
+        && failure.status() == Status::Failed
+        && let Some(earlier) = &first.failure
+    {
+        failure.problem = earlier.problem.clone();
+    }
+    Some(failure)
+}
+
+fn add_usage(outcome: &mut Outcome, spec: &Spec, attempts: &[Verified]) {
+    let mut rows = Vec::new();
+    for row in attempts.iter().flat_map(|attempt| &attempt.report.usage) {
+        outcome.usage.add(&row.usage);
+        rows.push(ModelUsage {
+            model: spec.secrets.hide_and_clip(&row.model, 200),
+            usage: row.usage,
+        });
+    }
+    outcome.usage_by_model = Usage::by_model(&rows, spec.agent.model.id.as_deref());
+}
+
+/// Writes the summary. After a completed run come its deferred events, and then the launcher's.
+fn publish(spec: &Spec, last: &Verified, run_dir: &RunDir) -> Result<(), Problem> {
+    if !last.summary.is_empty() {
+        run_dir.write(RunDir::SUMMARY, last.summary.as_bytes())?;
+    }
+    if last.failure.is_some() || spec.site.colony_root.is_none() {
+        return Ok(());
+    }
+    let log = spec.site.store.log_of(run_dir, spec.on_bus)?;
+    log.flush(false)?;
+    for event in &last.events {
+        log.publish(event.clone())?;
+    }
+    Ok(())
+}
+
+/// Writes the result. On a full disk it is written again, short, into the space that was set aside.
+fn store(spec: &Spec, prepared: &Prepared, recorder: &mut Recorder, outcome: &mut Outcome) {
+    recorder.flush();
+    outcome.warnings = recorder.warnings.all.clone();
+    if let Some(error) = &mut outcome.error {
+        spec.secrets.hide_in(error);
+    }
+    let run_dir = &recorder.run_dir;
+    let Err(problem) = run_dir.write_outcome(&recorder.meta, outcome, recorder.stderr_tail())
+    else {
+        return;
+    };
+
+    prepared.live.release_reserve();
+    if outcome.status == Status::Completed {
+        outcome.fail(problem.into());
+    }
+    let short = Outcome {
+        summary: text::clip(&outcome.summary, 1024).into(),
+        warnings: Vec::new(),
+        config_changed: Vec::new(),
+        ..outcome.clone()
+    };
+    if let Err(problem) = run_dir.write_outcome(&recorder.meta, &short, "") {
+        outcome.warnings.push(problem.to_string());
+    }
+}

@@ -1,0 +1,224 @@
+//! The stage before any agent: locks, the worktree, and the baseline of the patch.
+
+use std::fs::File;
+use std::time::Duration;
+
+use super::Run;
+use super::config_watch::ConfigWatch;
+use super::control::Server;
+use super::files::{self, TemporaryDir};
+use super::patch::{self, Baseline};
+use super::worktree;
+use crate::adapter::Version;
+use crate::base::bounds::Bounds;
+use crate::base::files::names;
+use crate::base::id;
+use crate::base::problem::Problem;
+use crate::git::{Author, Repository, Reviewed, Trust};
+use crate::plan::{Invocation, Spec, provider_session_busy};
+use crate::store::live::{Entry, Live, SOCKET};
+
+/// A run that needs no git does not wait longer than this for a look at git's settings.
+const REVIEW_LIMIT: Duration = Duration::from_secs(5);
+
+/// [`Prepared::new`] makes it. All of a run's attempts share it, and dropping it releases the run.
+pub struct Prepared {
+    pub checkout: Checkout,
+    /// What the agent's executable said, where that had to be asked.
+    pub agent_version: Option<Version>,
+    pub config: Option<ConfigWatch>,
+    pub warnings: Vec<Problem>,
+    _server: Server,
+    _private_dir: TemporaryDir,
+    /// Keeps another resume from using the same session of the provider.
+    _provider_session: Option<File>,
+    /// It is last, so that the run is live until all else is cleared away.
+    pub live: Live,
+}
+
+/// What git has done for the run. All is `None` outside a repository.
+#[derive(Default)]
+pub struct Checkout {
+    /// The repository whose settings were reviewed, and must be again after the agent.
+    pub reviewed: Option<Repository>,
+    /// The branch that the worktree is on.
+    pub branch: Option<String>,
+    pub baseline: Option<Baseline>,
+}
+
+impl Prepared {
+    /// What can refuse a launch does so first, before anything is created.
+    ///
+    /// If the deadline or a cancel cuts this short, it still succeeds with what it has. The run is
+    /// then recorded with that reason, and starts no agent.
+    pub(super) fn new(run: &Run, planned: &Invocation) -> Result<Self, Problem> {
+        let spec = &run.spec;
+        let mut warnings = Vec::new();
+        run.runner.warm_up()?;
+        refuse_a_used_folder(spec)?;
+        patch::refuse_without_git(spec)?;
+        let repository = main_repository(spec);
+        let committed = worktree::refuse_an_uncommitted_workspace(run, repository.as_ref());
+        unless_interrupted(run, committed)?;
+        let provider_session = claim_provider_session(spec)?;
+        let version = agent_version(run, planned, &mut warnings);
+        let agent_version = unless_interrupted(run, version)?;
+
+        let private_dir = files::private_dir(spec)?;
+        let server = Server::start(run, &spec.site.private.join(SOCKET))?;
+        let live = register(run, repository.as_ref())?;
+
+        let checkout = check_out(run, repository, &mut warnings);
+        Ok(Self {
+            checkout: unless_interrupted(run, checkout)?,
+            agent_version,
+            config: spec.site.colony_root.as_deref().map(ConfigWatch::new),
+            warnings,
+            _server: server,
+            _private_dir: private_dir,
+            _provider_session: provider_session,
+            live,
+        })
+    }
+}
+
+/// Work that failed because the run is over is no reason to refuse the run.
+fn unless_interrupted<T: Default>(run: &Run, result: Result<T, Problem>) -> Result<T, Problem> {
+    match result {
+        Err(_) if run.bounds.interruption().is_some() => Ok(T::default()),
+        result => result,
+    }
+}
+
+fn refuse_a_used_folder(spec: &Spec) -> Result<(), Problem> {
+    let path = &spec.site.run.path;
+    if spec.site.has_own_folder() && !names(path).is_empty() {
+        let problem = Problem::new(format!("{} is not empty", path.display()));
+        return Err(problem.hint("give `--out` a new or empty folder"));
+    }
+    Ok(())
+}
+
+fn claim_provider_session(spec: &Spec) -> Result<Option<File>, Problem> {
+    let Some(resumed) = &spec.resumed else {
+        return Ok(None);
+    };
+    let name = format!(
+        "session-{}",
+        id::derived_from(resumed.session.session_id.as_bytes())
+    );
+    match spec.site.store.try_turn(&spec.site.trace_id, &name)? {
+        Some(claim) => Ok(Some(claim)),
+        None => Err(provider_session_busy(&resumed.agent_id, None)),
+    }
+}
+
+/// Finds the version out where the adapter or the colony needs it, and holds it to their limits.
+fn agent_version(
+    run: &Run,
+    planned: &Invocation,
+    warnings: &mut Vec<Problem>,
+) -> Result<Option<Version>, Problem> {
+    let spec = &run.spec;
+    let range = &spec.agent.allowed_versions;
+    if spec.agent.command.is_some() {
+        if let Some(range) = range {
+            let message = "the agent's version is not checked, since the bee has its own `command`";
+            warnings.push(Problem::new(message).at(&range.at));
+        }
+        return Ok(None);
+    }
+    if range.is_none() && !spec.needs_version() {
+        return Ok(None);
+    }
+
+    let executable = planned.executable.clone()?;
+    let known = planned.situation.agent_version;
+    let answer = match known {
+        Some(version) if range.is_none() => Ok(version),
+        // A range is checked afresh each time: a vendor can update what a launcher script runs.
+        _ => spec.ask_version(&executable, &run.runner, &run.bounds),
+    };
+    warnings.extend(spec.check_version(&executable, &answer)?);
+    Ok(answer.ok().or(known))
+}
+
+/// The repository that the colony, or else the workspace, is in.
+fn main_repository(spec: &Spec) -> Option<Repository> {
+    let site = &spec.site;
+    Repository::containing(site.colony_root.as_ref().unwrap_or(&site.workspace))
+}
+
+/// From here on `prune` leaves the trace alone, and a kill reaches the run.
+fn register(run: &Run, repository: Option<&Repository>) -> Result<Live, Problem> {
+    let site = &run.spec.site;
+    site.store.prepare()?;
+    site.store.sweep();
+    let _no_pruning = site.store.hold_off_pruning(&run.bounds)?;
+    let live = site.store.register(&Entry {
+        trace_id: site.trace_id.clone(),
+        agent_id: site.agent_id.clone(),
+        socket: site.private.join(SOCKET),
+        git_trust: repository.map(|repository| site.store.git_trust_file(repository)),
+    })?;
+    run.runner.hold(live.share()?);
+    Ok(live)
+}
+
+fn check_out(
+    run: &Run,
+    main: Option<Repository>,
+    warnings: &mut Vec<Problem>,
+) -> Result<Checkout, Problem> {
+    let spec = &run.spec;
+    if !spec.wants_patch() {
+        // Its agent can change git's settings all the same, and a later run would go by them.
+        let bounds = run.bounds.at_most(REVIEW_LIMIT);
+        let reviewed = main.filter(|main| review(run, main, &bounds, None).is_ok());
+        return Ok(Checkout {
+            reviewed,
+            ..Checkout::default()
+        });
+    }
+
+    let mut checkout = Checkout::default();
+    let Some(main) = main.or_else(|| Repository::containing(&spec.site.workspace)) else {
+        warnings.push(patch::none_because(patch::no_repository(spec)));
+        return Ok(checkout);
+    };
+    let reviewed = review(run, &main, &run.bounds, None);
+    if reviewed.is_ok() {
+        checkout.reviewed = Some(main.clone());
+    }
+    if let Some(tree) = &spec.site.worktree {
+        let git = reviewed.as_ref().map_err(Problem::clone)?.guard(&main)?;
+        checkout.branch = Some(worktree::ensure(run, tree, &git)?);
+    }
+
+    match reviewed.and_then(|reviewed| Baseline::take(run, &reviewed, warnings)) {
+        Ok(baseline) => checkout.baseline = Some(baseline),
+        Err(_) if run.bounds.interruption().is_some() => {}
+        Err(problem) if spec.demands_patch => return Err(problem),
+        Err(problem) => warnings.push(patch::none_because(problem)),
+    }
+    Ok(checkout)
+}
+
+/// Looks at a repository's git settings. Without an `author`, other live runs decide who that is.
+pub(super) fn review<'a>(
+    run: &'a Run,
+    repository: &'a Repository,
+    bounds: &'a Bounds,
+    author: Option<Author>,
+) -> Result<Reviewed<'a>, Problem> {
+    let site = &run.spec.site;
+    let path = site.store.git_trust_file(repository);
+    let trust = Trust {
+        environ: &run.spec.environ,
+        runner: &run.runner,
+        bounds,
+        repository,
+        path: path.clone(),
+    };
+    trust.review(|| author.unwrap_or_else(|| site.store.git_author(&path)))
+}

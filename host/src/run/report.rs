@@ -1,0 +1,77 @@
+//! How one attempt ended, before anything that it left has been looked at.
+
+use super::recorder::Recorder;
+use crate::adapter::contract::{Ending, Verdict};
+use crate::base::problem::Problem;
+use crate::model::message::ModelUsage;
+use crate::model::outcome::{Failure, Reason};
+use crate::plan::Spec;
+use crate::process::Exit;
+
+const ERROR_LIMIT: usize = 8 << 10;
+const HINT_LIMIT: usize = 1024;
+
+/// `attempt::run` makes it.
+#[derive(Debug, Default)]
+pub struct AttemptReport {
+    /// The adapter's word. There is none after its fault, or if nothing was started.
+    pub verdict: Option<Verdict>,
+    /// Why the launcher ended the agent. It stands above the verdict.
+    pub stop: Option<Failure>,
+    pub exit: Exit,
+    /// The tree is known to be gone.
+    pub clean: bool,
+    pub usage: Vec<ModelUsage>,
+    pub tool_used: bool,
+    /// The agent named a session, so it got as far as opening one.
+    pub session_named: bool,
+    /// The provider's session that a resume would continue.
+    pub session_id: Option<String>,
+}
+
+impl AttemptReport {
+    pub(super) fn not_started(failure: Failure, recorder: &Recorder) -> Self {
+        Self {
+            stop: Some(failure),
+            clean: true,
+            session_id: recorder.meta.provider_session_id.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// Why the attempt did not end well, with secrets masked.
+    pub fn failure(&self, spec: &Spec) -> Option<Failure> {
+        let mut failure = self
+            .stop
+            .clone()
+            .or_else(|| self.agents_failure(spec.is_chat()))?;
+        let problem = &mut failure.problem;
+        problem.message = spec.secrets.hide_and_clip(&problem.message, ERROR_LIMIT);
+        if let Some(hint) = &mut problem.hint {
+            *hint = spec.secrets.hide_and_clip(hint, HINT_LIMIT);
+        }
+        Some(failure)
+    }
+
+    fn agents_failure(&self, is_chat: bool) -> Option<Failure> {
+        // A person ends a chat, so only the exit code says whether that went well.
+        if is_chat {
+            let problem = Problem::new(format!("the agent ended with {}", self.exit));
+            return (self.exit.code != Some(0)).then(|| problem.into());
+        }
+
+        let mut problem = Problem::new("the agent gave no reason");
+        let Some(verdict) = &self.verdict else {
+            return Some(problem.into());
+        };
+        if let Some(error) = &verdict.error {
+            problem.message = error.clone();
+        }
+        problem.hint = verdict.hint.clone();
+        match verdict.ending {
+            Ending::Completed => None,
+            Ending::Failed => Some(problem.into()),
+            Ending::Aborted => Some(Failure::new(Reason::Aborted, problem)),
+        }
+    }
+}
