@@ -24,6 +24,37 @@ fn working_cursor(keys: &str) -> Colony {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn attaching_and_leaving_costs_the_launcher_no_descriptor() {
+    let colony = working_cursor("");
+    let started = colony.run("bee chat b --detach --json").ok().last();
+    let id = text(&started["agentId"]);
+    let visit = || {
+        let mut terminal = Terminal::open(&colony, "session attach", &[id]);
+        terminal.shows("ready").types("\x1d");
+        assert_eq!(terminal.exit_code(), 0);
+    };
+    visit();
+    let survivors = colony.survivors();
+    let launcher = survivors
+        .iter()
+        .find(|line| line.contains("bee chat"))
+        .unwrap();
+    let descriptors = format!("/proc/{}/fd", launcher.split(' ').next().unwrap());
+    let count = || std::fs::read_dir(&descriptors).unwrap().count();
+
+    let before = count();
+    for _ in 0..8 {
+        visit();
+    }
+    let settled = within(std::time::Duration::from_secs(60), || {
+        (count() <= before).then_some(())
+    });
+    colony.run(&format!("session stop {id}"));
+    assert!(settled.is_some());
+}
+
+#[test]
 fn keys_sizes_ctrl_c_and_the_exit_status_pass_through() {
     let colony = working_cursor("post_exec: touch after\nparams: {timeout: 1ms, yolo: true}");
     let mut terminal = Terminal::open(&colony, "bee chat b say {{.this}}", &[]);

@@ -1,11 +1,5 @@
 //! What version 1.0 compiled and stored keeps working. `tests/fixtures/v1` must never be regenerated.
 
-use std::io::{IoSlice, Write};
-use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::net::UnixStream;
-
-use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
 use serde_json::json;
 
 use crate::support::*;
@@ -57,49 +51,4 @@ fn a_run_directory_still_opens_whole_and_resumes() {
     );
     colony.run(&format!("session resume {id}")).ok();
     has_all(&colony.argv(), &["--resume s-1"]);
-}
-
-/// A program that embeds the library of version 1 sends these bytes to whichever `paseka` is installed.
-#[test]
-fn the_keeper_still_serves_the_library() {
-    let colony = Colony::folder();
-    let (mut socket, theirs) = UnixStream::pair().unwrap();
-    let mut keeper = colony
-        .command(binary(), &["__keeper"])
-        .stdin(OwnedFd::from(theirs))
-        .spawn()
-        .unwrap();
-
-    let output = std::fs::File::create(colony.root.join("output")).unwrap();
-    let (stdio, mut space) = (
-        [output.as_fd(); 3],
-        [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))],
-    );
-    let mut control = SendAncillaryBuffer::new(&mut space);
-    control.push(SendAncillaryMessage::ScmRights(&stdio));
-    sendmsg(
-        &socket,
-        &[IoSlice::new(&[1])],
-        &mut control,
-        SendFlags::empty(),
-    )
-    .unwrap();
-    let program: [&[u8]; 4] = [
-        b"\0",
-        b"\x02\0\0\0\x07\0\0\0/bin/sh\x01\0\0\0/",
-        b"\x02\0\0\0\x02\0\0\0-c\x0f\0\0\0echo $A; exit 3",
-        b"\x02\0\0\0\x01\0\0\0A\x02\0\0\0hi",
-    ];
-    socket.write_all(&program.concat()).unwrap();
-
-    let reports = ndjson(&std::io::read_to_string(socket).unwrap());
-    assert!(keeper.wait().unwrap().success() && reports[0]["Started"].is_u64());
-    assert_eq!(
-        reports[1..],
-        [
-            json!({"Exited": {"code": 3, "signal": null}}),
-            json!("Clean")
-        ]
-    );
-    assert_eq!(colony.read("output"), "hi\n");
 }

@@ -81,7 +81,7 @@ fn no_secret_shows_anywhere_however_the_agent_prints_it() {
     let code = r#"init; cat > $HOME/stdin
         escaped=$(printf %s "$ANTHROPIC_API_KEY" | sed 's/"/\\"/')
         say "key $escaped and $TOKEN"; say "split tok-0123"; say "456789 here"
-        printf %s 'plain tok-012'; sleep 0.2; echo 3456789; echo "$ANTHROPIC_API_KEY" >&2
+        printf %s 'plain tok-012'; be_read; echo 3456789; echo "$ANTHROPIC_API_KEY" >&2
         for file in "$@"; do case $file in *mcp*.json) cat "$file" > $HOME/mcp; cat "$file"; echo;; esac; done
         echo "$TOKEN" > "$PASEKA_RUN_DIR/own-log"; echo "$TOKEN" > leaked.txt
         echo "{\"traceId\":\"t\",\"type\":\"INSIGHT\",\"payload\":{\"kind\":\"context.note\",\"summary\":\"$TOKEN\"}}" | paseka event emit --stdin
@@ -157,14 +157,21 @@ fn post_exec_follows_any_outcome_with_the_plans_environment() {
         );
     let colony = colony.script(
         "s",
-        "echo words; sleep 600",
+        "echo words; touch said; sleep 600",
         "post_exec: after $RESULT $RUN_DIR",
     );
-    colony.run("bee run s --timeout 1s").exits(124);
+    let run = colony.spawn("bee run s", &[]);
+    colony.wait_for_file("said");
+    run.signal(rustix::process::Signal::INT);
+    run.wait().exits(130);
     assert_eq!(
         colony.read("after"),
         "words declared s\n  \"state\": \"cancelled\",\n"
     );
+
+    colony.write("after", "");
+    colony.run("bee run s --timeout 100ms").exits(124);
+    has_all(&colony.read("after"), &["declared s", "cancelled"]);
 }
 
 #[test]

@@ -19,6 +19,25 @@ fn kinds(colony: &Colony, outcome: &Value) -> Vec<String> {
 }
 
 #[test]
+fn a_prompt_gets_the_newest_insights() {
+    let colony = Colony::with_agent("", "");
+    let emit = |payload: Value| {
+        let event = json!({"traceId": "t", "type": "INSIGHT", "payload": payload});
+        colony
+            .pipe(event.to_string(), "event emit --stdin --agent a")
+            .ok();
+    };
+    for note in 1..=6 {
+        emit(json!({"kind": "context.note", "summary": note.to_string()}));
+    }
+    emit(json!({"kind": "human.feedback", "message": "last"}));
+    assert_eq!(
+        colony.plan("b --trace t --prompt {{.Insights}}")["prompt"],
+        "[Context (a): 3 Context (a): 4 Context (a): 5 Context (a): 6 Beekeeper feedback: last]"
+    );
+}
+
+#[test]
 fn a_reply_is_one_line_that_scripts_can_grep() {
     let colony = Colony::new();
     let event = r#"{"traceId":"t","type":"SIGNAL","payload":{"kind":"a.b"}}"#;

@@ -27,6 +27,16 @@ fn with_agent(code: &str) -> Colony {
     colony.manifest(&env)
 }
 
+/// A live run's private folder. It is in this process's runtime folder, not in the scratch one.
+fn private_dir(colony: &Colony, session: &paseka::Session) -> std::path::PathBuf {
+    let entry = colony.read(format!(".paseka/runs/.live/{}", session.agent_id()));
+    let mut values = serde_json::Deserializer::from_str(&entry).into_iter::<serde_json::Value>();
+    let entry = values.next().unwrap().unwrap();
+    let socket = std::path::Path::new(text(&entry["socket"]));
+    assert!(socket.exists());
+    socket.parent().unwrap().into()
+}
+
 #[test]
 fn a_session_gives_its_messages_to_any_reader_and_one_outcome() {
     let colony = with_agent("init; say hi; tool; result answer");
@@ -71,12 +81,16 @@ fn ending_one_session_leaves_the_others_untouched() {
                 .any(|message| matches!(message, Message::Text { .. }))
         );
     }
+    let private_dirs = [&cancelled, &dropped, &kept].map(|session| private_dir(&colony, session));
+    let present = || private_dirs.each_ref().map(|dir| dir.exists());
     cancelled.cancel();
     assert_eq!(cancelled.wait().reason, Some(Reason::Signal));
     drop(dropped);
     assert_eq!(kept.try_wait(), None);
+    assert_eq!(present(), [false, false, true]);
     colony.write("go", "");
     assert_eq!(kept.wait().status, Status::Completed);
+    assert_eq!(present(), [false; 3]);
     colony.assert_nothing_left();
 }
 
@@ -122,30 +136,76 @@ fn a_refusal_has_its_place() {
         error.problems()[0].place.as_ref().map(|place| place.line),
         Some(2)
     );
+    assert_eq!(error.problems()[0].code(), "invalid");
 }
 
 #[test]
-fn a_keeper_that_starts_late_still_hears_the_order_to_stop() {
-    let colony = with_agent("(setsid sleep 600 &); sleep 600").program(
-        "late",
-        &format!("/bin/sleep 1\nexec '{}' \"$@\"", binary().display()),
+fn a_cancel_ends_a_daemon_that_the_agent_has_made() {
+    let colony = with_agent("init; (setsid sh -c 'touch made; sleep 600' &); sleep 600");
+    let session = open(&colony)
+        .plan(Request::bee("b").body("task"))
+        .unwrap()
+        .start()
+        .unwrap();
+    colony.wait_for_file("made");
+    let private_dir = private_dir(&colony, &session);
+
+    session.cancel();
+    assert!(session.wait().cleanup_confirmed && !private_dir.exists());
+    colony.assert_nothing_left();
+}
+
+/// A keeper that is not offered version 2 of the wire acts as one of version 1 does.
+#[test]
+fn a_keeper_of_version_1_serves_a_run_with_many_programs() {
+    let old = format!(
+        "unset PASEKA_KEEPER_WIRE\nexec '{}' \"$@\"",
+        binary().display()
     );
-    let late = colony.outside("bin/late");
-    let agent = colony.outside("bin/claude");
+    let colony = Colony::new()
+        .script(
+            "s",
+            "echo new > file",
+            "worktree: true\npost_exec: touch after",
+        )
+        .program("old", &old)
+        .committed();
     let settings = Settings::new()
         .no_profile()
-        .paseka_binary(late)
-        .provider_bin("claude", agent);
-    let request = Request::bee("b")
-        .body("task")
-        .timeout(std::time::Duration::from_millis(200));
+        .paseka_binary(colony.outside("bin/old"));
     let opened = paseka::Colony::open_with(&colony.root, &settings).unwrap();
-    let outcome = opened.plan(request).unwrap().start().unwrap().wait();
+    let outcome = opened
+        .plan(Request::bee("s"))
+        .unwrap()
+        .start()
+        .unwrap()
+        .wait();
+
     assert_eq!(
-        (outcome.reason, outcome.cleanup_confirmed),
-        (Some(Reason::Timeout), true)
+        (outcome.status, outcome.cleanup_confirmed),
+        (Status::Completed, true)
     );
-    colony.assert_nothing_left();
+    has_all(&colony.read(outcome.patch.unwrap()), &["+new"]);
+    assert!(outcome.workspace.join("after").exists());
+}
+
+#[test]
+fn a_component_that_compiles_too_long_is_given_up_with_its_compiler() {
+    let colony = Colony::with_rogue("").program(
+        "endless",
+        &format!(
+            r#"case $1 in __compile) exec sleep 600;; *) exec '{}' "$@";; esac"#,
+            binary().display()
+        ),
+    );
+    colony.write("rogue.wasm", colony.uncached(wasm::rogue()));
+    let settings = Settings::new()
+        .no_profile()
+        .paseka_binary(colony.outside("bin/endless"))
+        .adapter_file("rogue", colony.root.join("rogue.wasm"));
+    let opened = paseka::Colony::open_with(&colony.root, &settings).unwrap();
+    let error = opened.plan(Request::bee("b").body("task")).unwrap_err();
+    has_all(&error.to_string(), &["`rogue`", "more than 10s to compile"]);
 }
 
 #[test]
@@ -157,24 +217,9 @@ fn an_adapter_loads_though_the_binary_compiles_for_another_engine() {
     let colony = Colony::new()
         .script("s", "echo fine", "")
         .program("other", &other);
-    // A custom section with the scratch folder's name in it makes a component that no cache has.
-    let name = colony
-        .home
-        .parent()
-        .unwrap()
-        .file_name()
-        .unwrap()
-        .as_encoded_bytes();
+
     let script = std::fs::read(repository().join("host/builtin/script.wasm")).unwrap();
-    colony.write(
-        "own.wasm",
-        [
-            &script,
-            &[0, name.len() as u8 + 1, name.len() as u8][..],
-            name,
-        ]
-        .concat(),
-    );
+    colony.write("own.wasm", colony.uncached(script));
     let settings = Settings::new()
         .no_profile()
         .paseka_binary(colony.outside("bin/other"))

@@ -108,13 +108,45 @@ fn a_declared_file_lasts_for_the_run_and_follows_no_link() {
 
 #[test]
 fn a_session_reads_only_what_it_declared() {
-    let colony =
-        Colony::with_rogue("echo \"read $PWD/notes/a\"; sleep 0.3; echo \"read $HOME/argv\"")
-            .file("notes/a", "allowed");
+    let code = r#"echo "read $PWD/notes/a"
+        await grep -q allowed "$PASEKA_RUN_DIR/messages.ndjson"
+        echo "read $HOME/argv""#;
+    let colony = Colony::with_rogue(code).file("notes/a", "allowed");
     let outcome = colony.run(&format!("{RUN} --json")).last();
     has_fields(
         &outcome,
         json!({"reason": "adapter_fault", "warnings": ["Ok(\"allowed\")"]}),
+    );
+}
+
+#[test]
+fn a_file_power_does_not_cover_git_or_ssh_below_it() {
+    check_plan("note-in-git", "outside the paths that it declared");
+    for path in [
+        "notes/lib/.git/config",
+        "notes/.ssh/id",
+        "notes/a/.PASEKA/x",
+    ] {
+        let colony =
+            Colony::with_rogue(&format!("echo \"read $PWD/{path}\"")).file(path, "private");
+        let done = colony.run(&format!("{RUN} --json")).exits(1);
+        assert_eq!(done.last()["reason"], "adapter_fault", "{path}");
+        assert!(!done.stdout.contains("private"));
+    }
+}
+
+/// A guess that is missing from the messages would be the start of a secret.
+#[test]
+fn a_guest_cannot_read_back_what_the_host_made_of_its_output() {
+    let code = r#"cd "$PASEKA_RUN_DIR"; echo guess; await grep -q guess messages.ndjson
+        echo "read $PWD/messages.ndjson"; await grep -q -e 'Err(' -e 'Ok(' messages.ndjson"#;
+    let outcome = Colony::with_rogue(code)
+        .run(&format!("{RUN} --json"))
+        .last();
+    let answer = text(&outcome["warnings"][0]);
+    assert!(
+        answer.starts_with("Err(") && !answer.contains("guess"),
+        "{answer}"
     );
 }
 
@@ -183,16 +215,31 @@ fn what_is_not_an_adapter_is_named() {
 }
 
 #[test]
-fn a_component_that_compiles_too_long_is_given_up() {
-    let colony = Colony::with_rogue("").env("PASEKA_COMPILE_TIMEOUT", "300ms");
-    let function = format!(
-        "(func (param i32) (result i32) (local.get 0) {})",
-        "(local.get 0) (i32.mul) (local.get 0) (i32.div_u)".repeat(60_000)
-    );
-    colony.write("rogue.wasm", with_module(&format!("(module {function})")));
+fn the_limit_on_compiling_can_be_set() {
+    // `library` has a compiler that never ends. This limit is over before any can start.
+    let colony = Colony::with_rogue("").env("PASEKA_COMPILE_TIMEOUT", "1ms");
+    colony.write("rogue.wasm", colony.uncached(rogue()));
     colony
         .run(RUN)
-        .refused(&["`rogue`", "more than 300ms to compile"]);
+        .refused(&["`rogue`", "more than 1ms to compile"]);
+}
+
+#[test]
+fn of_many_runs_that_start_at_once_one_compiles() {
+    let colony = Colony::with_rogue("");
+    colony.write("rogue.wasm", colony.uncached(rogue()));
+    let line = format!("{RUN} --log-level debug");
+    let runs: Vec<Running> = (0..16).map(|_| colony.spawn(&line, &[])).collect();
+    let mut compilers = 0;
+    for run in runs {
+        compilers += run
+            .wait()
+            .ok()
+            .stderr
+            .matches("compiling the adapter")
+            .count();
+    }
+    assert_eq!(compilers, 1);
 }
 
 #[test]

@@ -17,6 +17,55 @@ fn resume(colony: &Colony, outcome: &Value, flags: &str) -> Done {
 }
 
 #[test]
+fn each_flag_of_a_resume_holds_until_that_same_flag_is_given() {
+    let colony = Colony::with_agent("init; result", "");
+    let first = colony.outcome("b --plan");
+    let resume = |flag: &str| {
+        colony
+            .run(&format!(
+                "session resume {} {flag}",
+                text(&first["agentId"])
+            ))
+            .ok();
+        colony.argv()
+    };
+    let read_only = resume("");
+    assert!(!read_only.contains("acceptEdits"));
+    for flag in ["--yolo=false", "--yolo"] {
+        let argv = resume(flag);
+        assert!(
+            !argv.contains("acceptEdits") && !argv.contains("bypassPermissions"),
+            "{argv}"
+        );
+    }
+    has_all(&resume("--plan=false"), &["acceptEdits"]);
+}
+
+#[test]
+fn of_two_resumes_at_once_one_is_refused() {
+    // The first resume is held while it asks for the version, before it is live.
+    let code = r#"if [ "$1" = --version ]; then
+            cd $HOME; if [ -e hold ]; then rm hold; touch held; await test -e go; fi
+            echo 9.0.0; exit
+        fi
+        init; result"#;
+    let colony =
+        Colony::with_agent(code, "").manifest("adapters: {agent_versions: {claude: '>=1'}}");
+    let line = format!(
+        "session resume {} --json",
+        text(&colony.outcome("b")["agentId"])
+    );
+    colony.write("../home/hold", "");
+    let first = colony.spawn(&line, &[]);
+    colony.wait_for_file("../home/held");
+
+    let second = colony.run(&line);
+    colony.write("../home/go", "");
+    assert_eq!(second.exits(2).last()["code"], "provider_session_busy");
+    first.wait().ok();
+}
+
+#[test]
 fn sessions_are_listed_newest_first_with_filters() {
     let colony = Colony::new()
         .script("good", "", "")

@@ -10,7 +10,7 @@ const MEBIBYTES: &str = "xs() { head -c $(($1 * 1048576)) /dev/zero | tr '\\0' x
 #[test]
 fn odd_bytes_give_the_right_result() {
     let code = r#"init; echo noise; echo; echo '{"type":"from-the-future"}'; printf '\377\376 not utf-8\n'
-        printf '{"type":"assistant","message":{"content":[{"type":"text","text":"caf\303'; sleep 0.2; printf '\251 \377 \\ud83d"}]}}\r\n'
+        printf '{"type":"assistant","message":{"content":[{"type":"text","text":"caf\303'; be_read; printf '\251 \377 \\ud83d"}]}}\r\n'
         result done | tr -d '\n'"#;
     let colony = Colony::with_agent(code, "");
     let done = colony.run("bee run b -b task --json").ok();

@@ -205,6 +205,26 @@ fn a_long_run_keeps_its_event_and_a_trace_has_one_run_at_a_time() {
 
 #[test]
 #[ignore = "needs nats-server"]
+fn an_event_that_git_refused_for_now_runs_later_and_is_paid_for_once() {
+    let keys = format!("worktree: true\n{ON_PING}");
+    let colony = Colony::new()
+        .manifest("defaults: {energy_budget: 1}")
+        .script("s", "", &keys)
+        .committed();
+    let lock = colony.root.join(".git/refs/heads/paseka/t.lock");
+    colony.write(&lock, "");
+    let hive = Hive::new(colony);
+    let reactor = hive.reactor("");
+    hive.ping("t");
+    reactor.wait_for("is refused");
+
+    std::fs::remove_file(lock).unwrap();
+    hive.settle();
+    assert_eq!(hive.runs(), ["s completed"]);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
 fn an_event_runs_again_when_its_reactor_dies_or_is_ended() {
     for (signal, first) in [(Signal::KILL, "s failed"), (Signal::TERM, "s cancelled")] {
         let hive = Hive::new(

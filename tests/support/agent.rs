@@ -8,11 +8,15 @@ init() { printf '{"type":"system","subtype":"init","session_id":"%s"}\n' "${1:-s
 say() { printf '{"type":"assistant","message":{"content":[{"type":"text","text":"%s"}]}}\n' "$1"; }
 tool() { printf '{"type":"assistant","message":{"content":[{"type":"tool_use","id":"c1","name":"Bash","input":{"command":"make"}}]}}\n'; }
 result() { printf '{"type":"result","subtype":"success","is_error":false,"result":"%s","usage":{"input_tokens":7,"output_tokens":3}}\n' "${1:-done}"; }
+await() { until "$@" 2>/dev/null; do sleep 0.02; done; }
+be_read() { echo "read so far" >&2; await grep -q "read so far" "$PASEKA_RUN_DIR/stderr.log"; }
 printf '%s\n' "$@" > "$HOME/argv"
 "#;
 
 impl Colony {
     /// An agent on `PATH` that runs shell code, with the functions `init`, `say`, `tool` and `result`.
+    /// `await COMMAND` repeats a command until it succeeds, and `be_read` waits for the launcher
+    /// to take what has been printed, even half a line.
     pub fn stand_in(self, name: &str, code: &str) -> Self {
         self.program(name, &format!("{STREAM}{code}"))
     }

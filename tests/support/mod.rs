@@ -2,12 +2,14 @@
 
 pub mod agent;
 pub mod console;
+pub mod processes;
 pub mod terminal;
 pub mod wasm;
 
 use std::fs;
 use std::io::{Read, Seek, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -224,6 +226,30 @@ impl Colony {
         .wait()
     }
 
+    /// Runs shell code as a user whom permissions and `ulimit -u` bind, which is not so for root.
+    /// The colony then belongs to that user.
+    pub fn sh_unprivileged(&self, code: &str) -> Done {
+        let own_binary = self.outside("paseka");
+        let mut command = self.command("bash", &["-ec", code]);
+        command.env("PASEKA", &own_binary);
+        command.env("XDG_CACHE_HOME", self.home.join("cache"));
+
+        let is_root = rustix::process::geteuid().is_root();
+        // No other test may count against this user's processes.
+        let user = 100_000 + (self.home.metadata().unwrap().ino() % 1_000_000) as u32;
+        if is_root {
+            command.uid(user).gid(user);
+        }
+        if !own_binary.exists() {
+            if is_root {
+                self.sh(&format!("chown -R {user}:{user} ..")).ok();
+            }
+            self.sh(r#"ln "$PASEKA" ../paseka || cp "$PASEKA" ../paseka"#)
+                .ok();
+        }
+        Running::start(&mut command, b"").wait()
+    }
+
     /// Runs a bee with a task, and gives its outcome.
     pub fn outcome(&self, role_and_flags: &str) -> Value {
         self.run(&format!("bee run -b task --json {role_and_flags}"))
@@ -271,27 +297,6 @@ impl Colony {
 
     pub fn wait_for_file(&self, path: &str) {
         eventually(path, || self.has(path).then_some(()));
-    }
-
-    /// The processes that descend from this test's commands and are still alive.
-    pub fn survivors(&self) -> Vec<String> {
-        let mark = format!(
-            "PASEKA_TEST_MARK={}",
-            self.outside("").to_string_lossy().trim_end_matches('/')
-        );
-        let listing = Command::new("ps")
-            .args(if cfg!(target_os = "linux") {
-                ["axeww", "-o", "pid=,args="]
-            } else {
-                ["-axEww", "-o", "pid=,args="]
-            })
-            .output()
-            .unwrap();
-        String::from_utf8_lossy(&listing.stdout)
-            .lines()
-            .filter(|line| line.contains(&mark))
-            .map(|line| line.chars().take(120).collect())
-            .collect()
     }
 
     #[track_caller]

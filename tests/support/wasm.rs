@@ -51,6 +51,15 @@ pub fn with_module(text: &str) -> Vec<u8> {
 }
 
 impl Colony {
+    /// The component with a custom section that names the scratch folder, so that no cache has it.
+    pub fn uncached(&self, mut wasm: Vec<u8>) -> Vec<u8> {
+        let scratch = self.home.parent().unwrap();
+        let name = scratch.file_name().unwrap().as_encoded_bytes();
+        wasm.extend([0, name.len() as u8 + 1, name.len() as u8]);
+        wasm.extend(name);
+        wasm
+    }
+
     /// The bee `b` on the rogue adapter, which is in `rogue.wasm`, and an agent that runs shell code.
     pub fn with_rogue(code: &str) -> Self {
         let colony = Self::new()
