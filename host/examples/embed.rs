@@ -6,25 +6,26 @@ use std::time::Duration;
 use paseka::{Colony, Message, Request, Settings, Status};
 
 fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
-    let [colony, role, task] = <[String; 3]>::try_from(Vec::from_iter(std::env::args().skip(1)))
-        .map_err(|_| "usage: embed COLONY ROLE TASK")?;
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    let [path, role, task] = args.as_slice() else {
+        return Err("usage: embed COLONY ROLE TASK".into());
+    };
 
     // Every run needs the `paseka` binary as its keeper. The default is the one on PATH; this
     // example prefers the one that cargo has built beside it.
-    let built = std::env::current_exe()?
-        .ancestors()
-        .nth(2)
-        .map(|dir| dir.join("paseka"))
-        .filter(|binary| binary.is_file());
-    let settings = built
-        .into_iter()
-        .fold(Settings::new(), Settings::paseka_binary);
+    let mut settings = Settings::new();
+    if let Some(examples_dir) = std::env::current_exe()?.parent() {
+        let built = examples_dir.with_file_name("paseka");
+        if built.is_file() {
+            settings = settings.paseka_binary(built);
+        }
+    }
 
-    let plan = Colony::open_with(colony, &settings)?.plan(
-        Request::bee(role)
-            .body(task)
-            .timeout(Duration::from_secs(600)),
-    )?;
+    let colony = Colony::open_with(path, &settings)?;
+    let request = Request::bee(role)
+        .body(task)
+        .timeout(Duration::from_secs(600));
+    let plan = colony.plan(request)?;
     eprintln!("starting {:?} in {}", plan.argv(), plan.dir().display());
     let session = plan.start()?;
 

@@ -6,50 +6,55 @@ use std::error::Error;
 use paseka::{Colony, Message, Request, Session, Settings};
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let [binary, colony, role, count] =
-        <[String; 4]>::try_from(Vec::from_iter(std::env::args().skip(1)))
-            .map_err(|_| "usage: sessions PASEKA COLONY ROLE COUNT")?;
-    let (colony, count) = (
-        Colony::open_with(colony, &Settings::new().paseka_binary(binary))?,
-        count.parse::<u32>()?,
-    );
-    let start = || -> Result<Session, Box<dyn Error>> {
-        let session = colony.plan(Request::bee(&role).body("wait"))?.start()?;
-        session
-            .messages()
-            .find(|message| matches!(message, Message::Text { .. }))
-            .ok_or("the agent said nothing")?;
-        Ok(session)
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    let [binary, path, role, count] = args.as_slice() else {
+        return Err("usage: sessions PASEKA COLONY ROLE COUNT".into());
     };
-    let (_first, before) = (start()?, kibibytes()?);
-    let sessions = (0..count).map(|_| start()).collect::<Result<Vec<_>, _>>()?;
-    println!("{}", (kibibytes()? - before) / u64::from(count));
-    sessions.iter().for_each(Session::cancel);
+    let count: u64 = count.parse()?;
+    let colony = Colony::open_with(path, &Settings::new().paseka_binary(binary))?;
+
+    // The first session loads what all of them share.
+    let mut sessions = vec![start(&colony, role)?];
+    let before = kibibytes()?;
+    for _ in 0..count {
+        sessions.push(start(&colony, role)?);
+    }
+    println!("{}", (kibibytes()? - before) / count);
+
+    for session in &sessions {
+        session.cancel();
+    }
     Ok(())
+}
+
+/// Starts a session, and waits until its agent has said something.
+fn start(colony: &Colony, role: &str) -> Result<Session, Box<dyn Error>> {
+    let session = colony.plan(Request::bee(role).body("wait"))?.start()?;
+    let mut messages = session.messages();
+    if !messages.any(|message| matches!(message, Message::Text { .. })) {
+        return Err("the agent said nothing".into());
+    }
+    Ok(session)
 }
 
 /// The proportional set size of this process and of its children, which are the keepers.
 fn kibibytes() -> Result<u64, Box<dyn Error>> {
-    let field = |pid: &str, file: &str, name: &str| {
-        let text = std::fs::read_to_string(format!("/proc/{pid}/{file}")).ok()?;
-        text.lines()
-            .find_map(|line| line.strip_prefix(name))?
-            .split_whitespace()
-            .next()?
-            .parse::<u64>()
-            .ok()
-    };
-    let (own, pids) = (
-        std::process::id(),
-        std::fs::read_dir("/proc")?
-            .flatten()
-            .filter_map(|entry| entry.file_name().into_string().ok()),
-    );
-    let ours = pids.filter(|pid| {
-        *pid == own.to_string()
-            || (pid != "self" && field(pid, "status", "PPid:") == Some(own.into()))
-    });
-    Ok(ours
-        .filter_map(|pid| field(&pid, "smaps_rollup", "Pss:"))
-        .sum())
+    let own = u64::from(std::process::id());
+    let mut total = 0;
+    for entry in std::fs::read_dir("/proc")? {
+        let Ok(pid) = entry?.file_name().to_string_lossy().parse::<u64>() else {
+            continue;
+        };
+        if pid == own || number_in(pid, "status", "PPid:") == Some(own) {
+            total += number_in(pid, "smaps_rollup", "Pss:").unwrap_or(0);
+        }
+    }
+    Ok(total)
+}
+
+/// The number after a label, in one of a process's files.
+fn number_in(pid: u64, file: &str, label: &str) -> Option<u64> {
+    let text = std::fs::read_to_string(format!("/proc/{pid}/{file}")).ok()?;
+    let rest = text.lines().find_map(|line| line.strip_prefix(label))?;
+    rest.split_whitespace().next()?.parse().ok()
 }
