@@ -21,7 +21,7 @@ use crate::base::bounds::Bounds;
 use crate::base::environ::Environ;
 use crate::base::problem::{Kind, Problem};
 use crate::base::text;
-use crate::process::{Finished, Program, Runner, Streams};
+use crate::process::{Finished, Program, Role, Runner, Streams};
 
 /// For one call, where the caller has no deadline. Filters run inside git, and may hang.
 const CALL_LIMIT: Duration = Duration::from_secs(600);
@@ -76,6 +76,7 @@ impl Git {
             path,
             env: environ.variables.clone(),
             dir: dir.into(),
+            role: Role::Brief,
             ..Program::default()
         };
         let mut git = Self {

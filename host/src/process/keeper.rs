@@ -13,7 +13,7 @@ use rustix::process::{Pid, Signal, WaitOptions};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 
 use super::wire::{self, Exit, Order, Report};
-use super::{GRACE, KILL_LIMIT, Poll, Program, on_signals, tree};
+use super::{GRACE, KILL_LIMIT, Poll, Program, Role, on_signals, tree};
 use crate::base::text;
 
 /// The hidden subcommand.
@@ -110,7 +110,7 @@ impl<'a> Keeper<'a> {
 
         let mut tree = Tree {
             agent,
-            on_terminal: program.terminal,
+            on_terminal: program.role == Role::OnTerminal,
             stopping_since: None,
         };
         if already_stopped {
@@ -237,17 +237,26 @@ fn spawn(program: &Program, [stdin, stdout, stderr]: [OwnedFd; 3]) -> io::Result
     command.env_clear().envs(&program.env);
     command.stdin(stdin).stdout(stdout).stderr(stderr);
 
-    let terminal = program.terminal;
+    match program.role {
+        Role::Plain => give_own_session(&mut command, false),
+        Role::OnTerminal => give_own_session(&mut command, true),
+        Role::Brief => {
+            command.process_group(0);
+        }
+    }
+    Ok(Pid::from_child(&command.spawn()?))
+}
+
+fn give_own_session(command: &mut Command, with_terminal: bool) {
     let prepare = move || {
         rustix::process::setsid()?;
-        if terminal {
+        if with_terminal {
             rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?;
         }
         tree::die_with_parent()
     };
     // SAFETY: `prepare` only makes system calls, which is allowed between fork and exec.
     unsafe { command.pre_exec(prepare) };
-    Ok(Pid::from_child(&command.spawn()?))
 }
 
 fn send(mut socket: &UnixStream, report: &Report) -> io::Result<()> {

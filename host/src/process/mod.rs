@@ -47,10 +47,21 @@ pub struct Program {
     /// The whole environment.
     pub env: Variables,
     pub dir: PathBuf,
-    /// Its stdin is a terminal, which it is to control.
-    pub terminal: bool,
+    pub role: Role,
     /// What the keeper removes if the launcher dies.
     pub litter: Vec<PathBuf>,
+}
+
+/// How the keeper sets a program apart from itself.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Role {
+    /// It has a session of its own, and dies if its keeper is killed.
+    #[default]
+    Plain,
+    /// The same, and its stdin is a terminal, which it is to control.
+    OnTerminal,
+    /// It ends soon by itself, so a process group will do. That starts quicker.
+    Brief,
 }
 
 /// A set of descriptors to wait on.

@@ -19,7 +19,7 @@ use rustix::net::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::Program;
+use super::{Program, Role};
 use crate::base::environ::Variables;
 
 /// Has the newest version that the launcher speaks. A launcher of version 1 does not set it.
@@ -30,6 +30,11 @@ pub const NEWEST_VERSION: &str = "2";
 const START: u8 = 1;
 const HOLD: u8 = b'h';
 const STOP: u8 = b'x';
+
+// The byte for a program's role. A keeper of version 1 takes `BRIEF` for `PLAIN`.
+const PLAIN: u8 = 0;
+const ON_TERMINAL: u8 = 1;
+const BRIEF: u8 = 2;
 
 /// How a process ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -94,7 +99,12 @@ pub fn send_start(
         names_and_values.push(value.as_bytes());
     }
 
-    let mut frame = vec![u8::from(program.terminal)];
+    let role = match program.role {
+        Role::Plain => PLAIN,
+        Role::OnTerminal => ON_TERMINAL,
+        Role::Brief => BRIEF,
+    };
+    let mut frame = vec![role];
     put_list(&mut frame, &paths);
     put_list(&mut frame, &args);
     put_list(&mut frame, &names_and_values);
@@ -173,8 +183,13 @@ pub fn receive(socket: &UnixStream) -> io::Result<Option<Order>> {
 }
 
 fn read_program(from: &mut impl Read) -> io::Result<Program> {
-    let mut terminal = [0];
-    from.read_exact(&mut terminal)?;
+    let mut byte = [0];
+    from.read_exact(&mut byte)?;
+    let role = match byte[0] {
+        ON_TERMINAL => Role::OnTerminal,
+        BRIEF => Role::Brief,
+        _ => Role::Plain,
+    };
 
     let mut paths = read_list(from)?.into_iter().map(PathBuf::from);
     let path = paths.next().ok_or_else(mismatch)?;
@@ -194,7 +209,7 @@ fn read_program(from: &mut impl Read) -> io::Result<Program> {
         args: args.collect(),
         env,
         dir,
-        terminal: terminal == [1],
+        role,
         litter,
     })
 }

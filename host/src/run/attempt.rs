@@ -23,7 +23,7 @@ use crate::base::problem::Problem;
 use crate::base::text;
 use crate::model::message::Message;
 use crate::plan::Invocation;
-use crate::process::{self, Child, Event, Exit, Poll, Program};
+use crate::process::{self, Child, Event, Exit, Poll, Program, Role};
 
 /// Once the tree is gone a pipe holds at most 1 MiB. More than this comes from outside the tree.
 const DRAIN_READS: usize = 64;
@@ -90,7 +90,11 @@ fn program(run: &Run, invocation: &Invocation, files: &AdapterFiles) -> Result<P
         args: invocation.argv.iter().skip(1).cloned().collect(),
         env: invocation.environment.variables.clone(),
         dir: site.workspace.clone(),
-        terminal: run.terminal.is_some(),
+        role: if run.terminal.is_some() {
+            Role::OnTerminal
+        } else {
+            Role::Plain
+        },
         litter,
     })
 }
