@@ -37,7 +37,10 @@ impl Colony {
         let spec = threads::calling_library(|| self.spec(request, &mut own));
         findings.errors.extend(own.errors);
         findings.warnings.extend(own.warnings);
-        let spec = findings.take(spec)??;
+        let Some(Some(spec)) = findings.take(spec) else {
+            // Either there was no thread to work on, or the errors above left no spec.
+            return None;
+        };
         findings.take(Plan::new(spec))
     }
 

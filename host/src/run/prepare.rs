@@ -40,7 +40,7 @@ pub struct Prepared {
 #[derive(Default)]
 pub struct Checkout {
     /// The repository whose settings were reviewed, and must be again after the agent.
-    pub reviewed: Option<Repository>,
+    pub repository: Option<Repository>,
     /// The branch that the worktree is on.
     pub branch: Option<String>,
     pub baseline: Option<Baseline>,
@@ -174,9 +174,9 @@ fn check_out(
     if !spec.wants_patch() {
         // Its agent can change git's settings all the same, and a later run would go by them.
         let bounds = run.bounds.at_most(REVIEW_LIMIT);
-        let reviewed = main.filter(|main| review(run, main, &bounds, None).is_ok());
+        let repository = main.filter(|main| review(run, main, &bounds, None).is_ok());
         return Ok(Checkout {
-            reviewed,
+            repository,
             ..Checkout::default()
         });
     }
@@ -188,7 +188,7 @@ fn check_out(
     };
     let reviewed = review(run, &main, &run.bounds, None);
     if reviewed.is_ok() {
-        checkout.reviewed = Some(main.clone());
+        checkout.repository = Some(main.clone());
     }
     if let Some(tree) = &spec.site.worktree {
         let git = reviewed.as_ref().map_err(Problem::clone)?.guard(&main)?;

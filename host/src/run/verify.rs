@@ -87,7 +87,7 @@ fn finish_with_git(
     checkout: &Checkout,
     recorder: &mut Recorder,
 ) -> Result<Option<PathBuf>, Failure> {
-    let Some(repository) = &checkout.reviewed else {
+    let Some(repository) = &checkout.repository else {
         return Ok(None);
     };
     let bounds = git_bounds(run, checkout);
