@@ -35,6 +35,42 @@ fn with_trap(code: &str) -> Colony {
 }
 
 #[test]
+fn prune_keeps_work_that_git_status_does_not_show() {
+    let cases = [
+        (
+            "git update-index --assume-unchanged a; echo work >> a",
+            "assume-unchanged",
+        ),
+        (
+            "git update-index --skip-worktree a; echo work >> a",
+            "skip-worktree",
+        ),
+        ("echo work > module/file", "submodule"),
+        ("git worktree lock .", "locked"),
+    ];
+    for (code, reason) in cases {
+        let colony = Colony::new()
+            .script("s", code, "worktree: true")
+            .script("idle", "", "worktree: true")
+            .file("a", "start\n")
+            .committed();
+        let add_submodule =
+            "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),module";
+        colony
+            .sh(&format!("{add_submodule}; git commit -qm module"))
+            .ok();
+        colony.run("bee run s --trace t").ok();
+        colony.run("bee run idle --trace idle").ok();
+
+        for line in ["prune --dry-run --json", "prune --json"] {
+            let pruned = colony.run(line).ok().json();
+            assert_eq!(pruned["traces"].to_string(), r#"["idle"]"#, "{code}");
+            has_all(text(&pruned["kept"][0]["message"]), &[reason]);
+        }
+    }
+}
+
+#[test]
 fn neither_a_patch_nor_prune_nor_a_later_run_starts_what_an_agent_configured() {
     for misdeed in MISDEEDS {
         let colony = with_trap(misdeed);

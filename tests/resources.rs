@@ -3,6 +3,23 @@
 use crate::support::*;
 
 #[test]
+fn a_patch_leaves_its_own_record_out_whether_or_not_git_ignores_it() {
+    for ignored in ["", "out*\n"] {
+        let colony = Colony::folder()
+            .file(".gitignore", ignored)
+            .stand_in("claude", "init; echo work > new; result")
+            .committed();
+        let outcome = colony
+            .run("exec claude -b task --diff --out out[é] --json")
+            .ok()
+            .last();
+        let patch = colony.record(&outcome, "changes.patch");
+        assert_eq!(patch.matches("diff --git").count(), 1, "{patch}");
+        assert_eq!(outcome["warnings"].to_string(), "[]");
+    }
+}
+
+#[test]
 fn too_few_processes_is_a_refusal_or_a_failure_that_names_the_limit() {
     let colony = Colony::new().bee("s", "adapter: script\ncommand: [echo, hi]");
     colony.sh_unprivileged("$PASEKA bee run s").ok();

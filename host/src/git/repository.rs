@@ -43,6 +43,11 @@ impl Repository {
         })
     }
 
+    /// Whether it is a worktree that `git worktree lock` protects.
+    pub fn is_locked(&self) -> bool {
+        self.git_dir.join("locked").exists()
+    }
+
     /// The branch that `HEAD` names, if it names one.
     pub fn branch(&self) -> Option<String> {
         let head = read_line(&self.git_dir.join("HEAD"))?;

@@ -32,8 +32,8 @@ pub struct Scratch {
 
 pub struct Snapshot {
     scratch: Scratch,
-    /// A folder of the checkout that is left out, relative to its top.
-    excluded: Option<PathBuf>,
+    /// Folders of the checkout that git does not even list, relative to its top.
+    excluded: Vec<PathBuf>,
 }
 
 impl Snapshot {
@@ -41,7 +41,7 @@ impl Snapshot {
     pub fn take(
         guarded: &Guarded,
         scratch: Scratch,
-        excluded: Option<PathBuf>,
+        excluded: Vec<PathBuf>,
     ) -> Result<Self, Problem> {
         let snapshot = Self { scratch, excluded };
         let before = snapshot.index_before();
@@ -121,7 +121,8 @@ impl Snapshot {
         }
 
         let mut pathspecs = vec![OsString::from(".")];
-        for path in nested.iter().chain(&self.excluded) {
+        pathspecs.extend(self.excluded.iter().map(|folder| all_but(folder)));
+        for path in &nested {
             let mut pathspec = OsString::from(":(exclude,literal)");
             pathspec.push(path);
             pathspecs.push(pathspec);
@@ -177,14 +178,46 @@ pub struct Changes {
 }
 
 impl Guarded {
-    /// Whether the checkout tracks a submodule or another repository that has its own `.git`.
+    /// Whether the checkout tracks a submodule or another repository, and its folder is not empty.
     pub fn has_nested_repository(&self, scratch: &Path) -> Result<bool, Problem> {
         let nested = nested_repositories(&self.git, scratch)?;
         let top = &self.repository.top;
         Ok(nested
             .iter()
-            .any(|path| top.join(path).join(".git").exists()))
+            .any(|path| !files::names(&top.join(path)).is_empty()))
     }
+
+    /// Whether a file is there that git has been told not to look at, so that a change in it would
+    /// not show.
+    pub fn has_unwatched_file(&self, scratch: &Path) -> Result<bool, Problem> {
+        let listing = output_file(&self.git, &["ls-files", "-v", "-z"], scratch)?;
+        for entry in BufReader::new(listing).split(0) {
+            let entry = entry.doing("read", scratch)?;
+            let [tag, b' ', path @ ..] = entry.as_slice() else {
+                continue;
+            };
+            // A small letter means assume-unchanged, and `S` skip-worktree.
+            let is_unwatched = tag.is_ascii_lowercase() || *tag == b'S';
+            if is_unwatched && self.repository.top.join(OsStr::from_bytes(path)).exists() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+/// The pathspec that leaves a folder out. It is a pattern with each character escaped, since
+/// `git add` fails on the literal name of a folder that is ignored anyway.
+fn all_but(folder: &Path) -> OsString {
+    let mut pathspec = b":(exclude,glob)".to_vec();
+    for &byte in folder.as_os_str().as_bytes() {
+        if byte != b'/' {
+            pathspec.push(b'\\');
+        }
+        pathspec.push(byte);
+    }
+    pathspec.extend(b"/**");
+    OsString::from_vec(pathspec)
 }
 
 /// Spares most repositories a call of git. It errs only towards yes.

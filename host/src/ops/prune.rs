@@ -224,9 +224,17 @@ impl<'a, 'git> Trace<'a, 'git> {
     fn check_worktree(&self, tree: &Path) -> Result<(), Keep> {
         const DIRTY: &str = "its worktree has uncommitted changes";
         let checkout = Repository::at(tree).ok_or(DIRTY)?;
+        if checkout.is_locked() {
+            return Err("its worktree is locked; `git worktree unlock` frees it".into());
+        }
         let inside = self.git.guard(&checkout)?;
         if inside.has_uncommitted_changes()? {
             return Err(DIRTY.into());
+        }
+        if inside.has_unwatched_file(&self.colony.store.dir)? {
+            let reason = "its worktree has a file marked assume-unchanged or skip-worktree, which \
+                          may have changed";
+            return Err(reason.into());
         }
         if !self.git.main()?.has_merged(&inside.head()?)? {
             return Err("its worktree has unmerged commits".into());

@@ -60,19 +60,19 @@ impl Baseline {
         let git = reviewed.guard(&checkout)?;
         warnings.extend(git.warning.clone());
 
-        // Git ignores the store, but not a folder that `--out` names.
-        let mut own_record = None;
-        if site.has_own_folder()
-            && let Ok(below_top) = site.run.path.strip_prefix(&checkout.top)
-        {
-            own_record = Some(below_top.to_owned());
+        // Git would list every old trace in the store, and take in a folder that `--out` names.
+        let mut records = Vec::new();
+        for folder in [&site.store.dir, &site.run.path] {
+            if let Ok(below_top) = folder.strip_prefix(&checkout.top) {
+                records.push(below_top.to_owned());
+            }
         }
         let scratch_dir = TemporaryDir::create(site.store.scratch_dir(&site.agent_id))?;
         let scratch = Scratch {
             quick: site.private.clone(),
             roomy: scratch_dir.path.clone(),
         };
-        let snapshot = Snapshot::take(&git, scratch, own_record)?;
+        let snapshot = Snapshot::take(&git, scratch, records)?;
 
         let mut commit = String::new();
         if run.spec.proposal().is_some() {
