@@ -6,7 +6,7 @@ use crate::{Action, End, Message, Outcome, Output, Session};
 /// The most of a plain answer that is kept. All of it is still in the run's `stdout.log`.
 const ANSWER_LIMIT: usize = 1 << 20;
 const ANSWER_CUT_WARNING: &str =
-    "the output is over 1 MiB, so the summary has only its end; stdout.log has all of it";
+    "the output is over 1 MiB, so the summary has only its end; stdout.log has more";
 
 /// Reads an agent with no protocol: stdout is the answer, and the exit code decides.
 #[derive(Debug, Default)]

@@ -70,6 +70,17 @@
     warnings: ["did not finish: npm test"]
     outcome: {status: completed, text: Done.}
 
+- name: an agent that stays after its result is ended two seconds later
+  exchange:
+    - stdout: *init
+    - stdout: *done
+    - wait: 1900ms
+    - check: running
+    - wait: 100ms
+    - check: stopped
+    - signal: 15
+  expect: {outcome: {status: completed, text: Done.}}
+
 - name: a second turn that is cut short fails the run
   exchange:
     - stdout: *init

@@ -82,7 +82,7 @@ impl Recorder {
             let file = folder.create(name)?;
             Ok::<_, Problem>(CappedLog::new(name, file, limit_mib << 20, notice))
         };
-        let cut = format!("paseka cut this log here, at its limit of {limit_mib} MiB");
+        let cut = format!("paseka cut this log here, to stay within its limit of {limit_mib} MiB");
         let cut_line = format!("\n[{cut}]\n");
         let cut_message = text::json(&warning_message(cut)) + "\n";
         let stdout = log(RunDir::STDOUT, cut_line.clone())?;
