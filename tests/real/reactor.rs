@@ -225,6 +225,25 @@ fn an_event_that_git_refused_for_now_runs_later_and_is_paid_for_once() {
 
 #[test]
 #[ignore = "needs nats-server"]
+fn the_next_run_of_a_trace_waits_for_the_agent_of_a_killed_reactor() {
+    let code = r#"if [ -e first ]; then
+            if kill -0 $(cat first); then echo beside; else echo alone; fi >> later; exit
+        fi
+        trap '' TERM; echo $$ > first; echo >> started; while :; do sleep 1; done"#;
+    let hive = Hive::new(Colony::new().script("s", code, ON_PING));
+    let doomed = hive.reactor("--concurrency 1");
+    hive.ping("t");
+    hive.await_lines("started", 1);
+    let _other = hive.reactor("");
+    hive.ping("t");
+
+    doomed.signal(Signal::KILL);
+    hive.await_lines("later", 2);
+    assert_eq!(hive.lines("later"), ["alone"; 2]);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
 fn an_event_runs_again_when_its_reactor_dies_or_is_ended() {
     for (signal, first) in [(Signal::KILL, "s failed"), (Signal::TERM, "s cancelled")] {
         let hive = Hive::new(
