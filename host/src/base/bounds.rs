@@ -1,9 +1,12 @@
 //! The deadline and the cancel signal that pass through every stage of a run.
 
 use std::fs::{File, TryLockError};
+use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
+
+use super::problem::{Doing, Problem};
 
 /// How soon work that waits notices that its bounds have run out.
 pub const TICK: Duration = Duration::from_millis(50);
@@ -147,6 +150,13 @@ impl Bounds {
     /// Waits for an exclusive lock on the file, and says whether it came within the bounds.
     pub fn lock(&self, file: &File) -> std::io::Result<bool> {
         self.retry_lock(|| file.try_lock())
+    }
+
+    /// As [`Bounds::lock`], for a folder. The lock lasts until the result is dropped.
+    pub fn lock_dir(&self, dir: &Path) -> Result<Option<File>, Problem> {
+        let folder = File::open(dir).doing("lock", dir)?;
+        let is_held = self.lock(&folder).doing("lock", dir)?;
+        Ok(is_held.then_some(folder))
     }
 
     /// As [`Bounds::lock`], for a lock that others may share.

@@ -14,7 +14,7 @@ use super::{Git, Repository};
 use crate::base::bounds::Bounds;
 use crate::base::environ::Environ;
 use crate::base::files::{self, Stamp};
-use crate::base::problem::{Doing, Kind, Problem};
+use crate::base::problem::{Kind, Problem};
 use crate::process::Runner;
 
 /// Who may have changed the settings since they were last reviewed.
@@ -143,14 +143,8 @@ impl<'a> Trust<'a> {
     fn take_turn(&self) -> Result<File, Problem> {
         let dir = self.path.parent().unwrap_or(&self.path);
         files::private_dir(dir)?;
-        let turn = File::open(dir).doing("lock", dir)?;
-        if !self.bounds.lock(&turn).doing("lock", dir)? {
-            return Err(Problem::of(
-                Kind::Git,
-                "another run is still checking git's settings",
-            ));
-        }
-        Ok(turn)
+        let turn = self.bounds.lock_dir(dir)?;
+        turn.ok_or_else(|| Problem::of(Kind::Git, "another run is still checking git's settings"))
     }
 
     fn git(&self, checkout: &Repository) -> Result<Git, Problem> {

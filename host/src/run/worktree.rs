@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::Path;
 
 use super::Run;
-use crate::base::problem::{Doing, Kind, Problem};
+use crate::base::problem::{Kind, Problem};
 use crate::git::{Git, Guarded, Repository};
 use crate::plan::Worktree;
 use crate::store::ignored_dir;
@@ -93,12 +93,6 @@ fn create_or_join(run: &Run, tree: &Worktree, main: &Guarded) -> Result<String, 
 fn take_turn(run: &Run, tree: &Worktree) -> Result<File, Problem> {
     let all_worktrees = tree.path.parent().unwrap_or(&tree.path);
     ignored_dir(all_worktrees)?;
-    let turn = File::open(all_worktrees).doing("lock", all_worktrees)?;
-    if !run.bounds.lock(&turn).doing("lock", all_worktrees)? {
-        return Err(Problem::of(
-            Kind::Git,
-            "another run is still making a worktree",
-        ));
-    }
-    Ok(turn)
+    let turn = run.bounds.lock_dir(all_worktrees)?;
+    turn.ok_or_else(|| Problem::of(Kind::Git, "another run is still making a worktree"))
 }
