@@ -3,7 +3,10 @@
   expect:
     argv: [opencode, run, --format, json, --dir, /colony, --auto, --title, 0123456789abcdef,
            --model, anthropic/claude-sonnet-4-6, --variant, high]
-    env: {OPENCODE_CONFIG_CONTENT: {instructions: [/run/system.txt]}}
+    env:
+      OPENCODE_CONFIG_CONTENT: {instructions: [/run/system.txt]}
+      OPENCODE_PRINT_LOGS: "1"
+      OPENCODE_LOG_LEVEL: ERROR
     stdin: Write hello.txt
     credential: ANTHROPIC_API_KEY
     structured: true
@@ -22,6 +25,10 @@
 
 - name: a bare model is refused
   given: {params: {model: claude-sonnet-4-6}}
+  expect: {refused: names no provider}
+
+- name: a lone slash names no provider
+  given: {params: {model: /}}
   expect: {refused: names no provider}
 
 - name: a provider without a model leaves the default

@@ -85,6 +85,10 @@
   recording: {stdout: recordings/http-500.stdout.jsonl, exit: 1}
   expect: {outcome: {status: failed, error: mock failure 500, resume: not_rejected}}
 
+- name: the log of a retried request is no warning
+  recording: {stdout: recordings/success.stdout.jsonl, stderr: recordings/rate-limit.stderr.txt, exit: 0}
+  expect: {warnings: [], outcome: {status: completed}}
+
 - name: no key
   recording: {stdout: recordings/no-key.stdout.jsonl, exit: 1}
   expect: {outcome: {status: failed, error: API key is missing, hint: api_key_env}}

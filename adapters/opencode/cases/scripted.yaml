@@ -1,4 +1,4 @@
-# Scripted from documentation. No opencode 2, deveco or codearts was run.
+# Scripted. No real deveco or codearts was run.
 
 - name: reasoning is added to the output, and the last step settles the run
   exchange:

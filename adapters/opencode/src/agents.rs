@@ -2,7 +2,7 @@
 
 use paseka_adapter::{Agent, Feature, OptionKind, Param};
 
-use crate::{config, model, server};
+use crate::{config, error_log, model, server};
 
 const RESERVED_FLAGS: &str = "--format= --dir= -m= --model= --variant= --auto --yolo \
     --dangerously-skip-permissions -s= --session= -c --continue --fork --attach= --command= -i \
@@ -37,11 +37,15 @@ fn opencode_v1() -> Agent {
 }
 
 fn opencode_v2() -> Agent {
-    upstream_agent("opencodev2").min_version("2.0.0").option(
-        "version",
-        OptionKind::OneOf(&["auto", "2"]),
-        "Has no effect: this id is always version 2",
-    )
+    upstream_agent("opencodev2")
+        .prefer_binary("opencode2")
+        .min_version("2.0.0")
+        .tested_version("2.2.5")
+        .option(
+            "version",
+            OptionKind::OneOf(&["auto", "2"]),
+            "Has no effect: this id is always version 2",
+        )
 }
 
 fn deveco() -> Agent {
@@ -72,6 +76,7 @@ fn upstream_agent(id: &str) -> Agent {
     let mut agent = base_agent(id, "opencode")
         .params(&[Param::Reasoning])
         .features(&[Feature::Chat])
+        .acts_unasked("edits files and runs commands")
         .reserved("--title= --prompt= --port= --hostname= --mdns --standalone")
         .may_run_steps();
     for (_provider, variable) in model::KEY_VARIABLES {
@@ -88,6 +93,8 @@ fn with_version_1_support(agent: Agent) -> Agent {
         .features(&[Feature::ChatResume, Feature::Mcp, Feature::Config])
         .may_set(config::CONTENT_VARIABLE)
         .may_set(config::FILE_VARIABLE)
+        .may_set(error_log::PRINT_VARIABLE)
+        .may_set(error_log::LEVEL_VARIABLE)
         .may_set(server::USERNAME_VARIABLE)
         .may_set(server::PASSWORD_VARIABLE)
         .may_use_loopback()

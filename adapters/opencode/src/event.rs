@@ -18,6 +18,9 @@ pub struct Event {
 #[serde(default)]
 pub struct Part {
     pub text: Option<String>,
+    /// opencode wrote this text itself, as a prompt for the model.
+    #[serde(deserialize_with = "json::lenient")]
+    pub synthetic: bool,
     pub tool: Option<String>,
     #[serde(rename = "callID")]
     pub call_id: Option<String>,
@@ -40,9 +43,11 @@ pub struct ToolState {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(default)]
 pub struct Metadata {
+    #[serde(rename = "providerExecuted")]
     pub provider_executed: bool,
+    compaction_continue: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -63,6 +68,14 @@ struct CacheTokens {
 }
 
 impl Part {
+    /// Whether this is the prompt with which opencode has the model go on after a compaction.
+    pub fn is_compaction_prompt(&self) -> bool {
+        // Without the mark in the metadata, the prompt is known by its words.
+        let text = self.text.as_deref().unwrap_or_default();
+        let has_its_words = self.synthetic && text.contains("Continue if you have next steps");
+        self.metadata.compaction_continue || has_its_words
+    }
+
     /// What a step used. The stream names no model.
     pub fn usage(&self) -> Usage {
         let Tokens { input, cache, .. } = &self.tokens;
@@ -105,11 +118,23 @@ impl Tokens {
     }
 }
 
-#[derive(Deserialize)]
+/// What an `error` event says.
+pub struct Failure {
+    pub text: String,
+    /// The provider refused the request as too long. Version 1 then compacts and tries again.
+    pub is_context_overflow: bool,
+}
+
+/// Version 1 nests the message and the status in `data`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct Error {
     name: Option<String>,
     message: Option<String>,
-    data: Option<ErrorData>,
+    #[serde(deserialize_with = "json::lenient")]
+    status: Option<u32>,
+    #[serde(deserialize_with = "json::lenient")]
+    data: ErrorData,
 }
 
 #[derive(Default, Deserialize)]
@@ -119,18 +144,28 @@ struct ErrorData {
     status_code: Option<u32>,
 }
 
-/// The message of an `error` event. Version 1 nests it in `data`.
-pub fn error_text(raw: &Raw) -> String {
-    let Some(error) = json::from_raw::<Error>(raw) else {
-        return json::text(raw);
-    };
+impl Failure {
+    pub fn of(raw: Option<&Raw>) -> Self {
+        let error: Error = raw.and_then(|raw| json::from_raw(raw)).unwrap_or_default();
+        let is_context_overflow = error.name.as_deref() == Some("ContextOverflowError");
 
-    let data = error.data.unwrap_or_default();
-    let message = data.message.or(error.message).or(error.name);
-    let text = message.unwrap_or_else(|| json::text(raw));
-    match data.status_code {
-        Some(status) => format!("{text} (HTTP {status})"),
-        None => text,
+        let message = error.data.message.or(error.message).or(error.name);
+        let mut text = match (message, raw) {
+            (Some(message), _) => message,
+            (None, Some(raw)) => json::text(raw),
+            (None, None) => "unknown error".into(),
+        };
+        // Version 2 gives the status 200 for a stream that broke off.
+        match error.data.status_code.or(error.status) {
+            None | Some(200) => {}
+            Some(429) => text = format!("rate limit: {text} (HTTP 429)"),
+            Some(status) => text = format!("{text} (HTTP {status})"),
+        }
+
+        Self {
+            text,
+            is_context_overflow,
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use paseka_adapter::{Formats, Launch, Refusal, Request};
 
 use crate::vendor::Vendor;
-use crate::{chat, config, extra_args, model};
+use crate::{chat, config, error_log, extra_args, lost_session, model};
 
 pub const FORMATS: Formats = Formats::new(&["--format"], "json", "default");
 
@@ -31,7 +31,9 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
 
     model::warn_of_unusual_variant(request, &mut launch);
     let model = model::validate(request, &mut launch)?;
-    if !request.chat {
+    if let Some(args) = lost_session::confirmation_args(request) {
+        launch.args(args);
+    } else if !request.chat {
         plan_run(request, model, &mut launch);
     } else if vendor == Vendor::V2 {
         chat::plan_version_2(request, &mut launch);
@@ -59,6 +61,10 @@ fn plan_run(request: &Request, model: Option<&str>, launch: &mut Launch) {
     }
     launch.opt("--session", request.resume_id());
     extra_args::add(request, launch);
+    lost_session::plan_check(request, launch);
+    if vendor == Vendor::V1 && !request.raw {
+        error_log::enable(request, launch);
+    }
 
     match vendor {
         // Version 1 gets the system prompt through its configuration.

@@ -1,11 +1,14 @@
 //! OpenCode 1 and 2, and the forks deveco and codearts.
 
 mod agents;
+mod answer;
 mod chat;
 mod config;
+mod error_log;
 mod event;
 mod extra_args;
 mod launch;
+mod lost_session;
 mod model;
 mod server;
 mod session;
@@ -14,6 +17,7 @@ mod vendor;
 use paseka_adapter::{Adapter, Agent, Launch, Refusal, Request, Session};
 
 use crate::chat::ChatSession;
+use crate::lost_session::ConfirmationSession;
 use crate::session::RunSession;
 
 struct OpenCode;
@@ -30,6 +34,9 @@ impl Adapter for OpenCode {
     fn session(request: &Request) -> Box<dyn Session> {
         if request.chat {
             return Box::new(ChatSession::new(request));
+        }
+        if lost_session::confirmation_args(request).is_some() {
+            return Box::new(ConfirmationSession::default());
         }
         launch::FORMATS.session(request, RunSession::new(request), event::is_event)
     }

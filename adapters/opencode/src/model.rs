@@ -49,7 +49,9 @@ pub fn validate<'a>(request: &'a Request, launch: &mut Launch) -> Result<Option<
     };
     let vendor = Vendor::of(request);
 
-    if let Some((provider, "")) = model.split_once('/') {
+    if let Some((provider, "")) = model.split_once('/')
+        && !provider.is_empty()
+    {
         let name = vendor.name();
         launch.warn(format!(
             "the provider `{provider}` has no model, so {name} uses its default"

@@ -1,14 +1,15 @@
 //! Reading a run. The stream has no result event, so its last step decides.
 
-use paseka_adapter::json::{self, Raw};
-use paseka_adapter::{
-    End, Outcome, Output, Request, ResumeVerdict, Session, Step, Tally, Usage, strip_ansi,
-};
+mod outcome;
 
-use crate::event::{self, Event, Part};
-use crate::extra_args;
+use paseka_adapter::json;
+use paseka_adapter::{End, Outcome, Output, Request, Session, Step, Tally, Usage, strip_ansi};
+
+use crate::answer::{Answer, Reply};
+use crate::event::{self, Event, Failure, Part};
 use crate::launch::INTERRUPT_MS;
 use crate::vendor::Vendor;
+use crate::{error_log, extra_args};
 
 /// opencode answers a cut stream by asking again, with no pause and no limit.
 const MAX_CUT_STEPS: u32 = 4;
@@ -17,30 +18,10 @@ const MAX_CUT_STEPS: u32 = 4;
 const LINGER_MS: u32 = 10_000;
 
 /// How much of one step's text is kept. Any single line fits.
-const MAX_ANSWER_BYTES: usize = 32 << 20;
+const MAX_STEP_TEXT_BYTES: usize = 32 << 20;
 
-const KEY_HINT: &str =
-    "set the provider's key variable, name yours with `api_key_env`, or use `auth login`";
-const MODEL_HINT: &str = "this usually means an unknown model or a provider with no key: see the \
-    agent's `models` command, or add `--print-logs --log-level ERROR` to the extra arguments";
-
-const HINTS: &[(&str, &str)] = &[
-    ("API key", KEY_HINT),
-    ("(HTTP 401)", KEY_HINT),
-    ("Unexpected server error", MODEL_HINT),
-    (
-        "a refused permission",
-        "set `yolo: true`, or allow the tool in the agent's `permission` config",
-    ),
-    (
-        "Unrecognized flag",
-        "check `extra_args`; for opencode 2, set the option `version: 2`",
-    ),
-    (
-        "[boolean]",
-        "the agent rejected a flag: check `extra_args`, and that it is up to date",
-    ),
-];
+const SILENT_RETRY_NOTICE: &str = "opencode is retrying a failed request to the model, and does \
+    not say why; a rate limit looks like this";
 
 /// Where the latest step stands.
 #[derive(PartialEq)]
@@ -64,7 +45,8 @@ pub struct RunSession {
     session_id: String,
     state: StepState,
     /// The text of the latest step.
-    answer: String,
+    step_text: String,
+    answer: Answer,
     /// The latest step called a tool that the agent, and not the provider, executes.
     ran_tool: bool,
     /// The latest step asked for a permission and did not get it.
@@ -72,10 +54,16 @@ pub struct RunSession {
     /// How many steps in a row have ended in a cut stream.
     cut_steps: u32,
     usage: Tally,
-    error: Option<String>,
-    /// Version 2 went on after an error, and will exit 1 all the same.
+    /// The error that opencode has not got past.
+    error: Option<Failure>,
+    /// The latest step has had an error.
+    step_failed: bool,
+    /// What the log says of an error that the stream only calls unexpected.
+    server_failure: Option<String>,
+    /// opencode went on after an error, and will exit 1 all the same.
     recovered: bool,
     settled: bool,
+    cancelled: bool,
     /// The adapter has failed the run, and ignores the rest of the stream.
     given_up: bool,
 }
@@ -96,46 +84,74 @@ impl RunSession {
             server_url,
             session_id: String::new(),
             state: StepState::NotStarted,
-            answer: String::new(),
+            step_text: String::new(),
+            answer: Answer::default(),
             ran_tool: false,
             permission_refused: false,
             cut_steps: 0,
             usage: Tally::default(),
             error: None,
+            step_failed: false,
+            server_failure: None,
             recovered: false,
             settled: false,
+            cancelled: false,
             given_up: false,
         }
     }
 
     fn on_step_start(&mut self, out: &mut Output) {
-        if self.settled {
-            self.settled = false;
-            out.unsettle();
-        }
+        self.unsettle(out);
         if self.state == StepState::NotStarted {
             out.status("running");
         }
+
+        let repeats_open_step = self.state == StepState::Open;
+        if repeats_open_step && !self.step_failed && self.vendor == Vendor::V2 {
+            out.log("warn", SILENT_RETRY_NOTICE);
+        }
         // A step starts with the model's first byte, and shows nothing more until a block is whole.
-        if self.cut_steps == 0 {
+        // A retry is no progress.
+        if self.cut_steps == 0 && !repeats_open_step {
             out.progress();
         }
 
         self.state = StepState::Open;
         self.ran_tool = false;
         self.permission_refused = false;
-        self.answer.clear();
+        self.step_failed = false;
+        self.step_text.clear();
+        self.answer.on_step_start();
     }
 
-    fn on_text(&mut self, text: String, out: &mut Output) {
-        if self.answer.len() > MAX_ANSWER_BYTES {
-            self.answer.clear();
+    fn on_text(&mut self, part: Part, out: &mut Output) {
+        if part.is_compaction_prompt() {
+            self.on_compaction_prompt(out);
+            return;
         }
-        if !self.answer.is_empty() {
-            self.answer.push('\n');
+        if part.synthetic {
+            return;
         }
-        self.answer.push_str(&text);
+
+        let text = part.text.unwrap_or_default();
+        if self.step_text.len() > MAX_STEP_TEXT_BYTES {
+            self.step_text.clear();
+        }
+        if !self.step_text.is_empty() {
+            self.step_text.push('\n');
+        }
+        self.step_text.push_str(&text);
         out.text(text);
+    }
+
+    /// The step that just ended was a summary, and the model is being asked again.
+    fn on_compaction_prompt(&mut self, out: &mut Output) {
+        self.answer.on_compaction_prompt();
+        if !self.answer.is_finished() {
+            self.state = StepState::Continuing;
+        }
+        self.unsettle(out);
+        out.log("info", "the context was compacted");
     }
 
     /// opencode prints a call only once it has ended, so one event has both the use and the result.
@@ -152,6 +168,7 @@ impl RunSession {
         if !part.metadata.provider_executed {
             self.ran_tool = true;
         }
+        self.answer.on_tool_use();
 
         out.tool_use(&call_id, tool, json::input(call.input));
         out.tool_result(call_id, result, failed);
@@ -172,6 +189,9 @@ impl RunSession {
         let usage = part.usage();
         let reason = part.reason.as_deref().unwrap_or("stop");
         self.state = self.state_after_step(reason, &usage);
+        if self.state == StepState::Answered {
+            self.record_reply(reason == "length");
+        }
 
         self.usage.add(usage);
         out.usage(&self.usage);
@@ -185,9 +205,26 @@ impl RunSession {
             self.cut_steps = 0;
         }
 
-        if self.state == StepState::Answered {
+        if matches!(self.state, StepState::Answered | StepState::Continuing) {
             self.recover_from_error(out);
+        }
+        if self.state == StepState::Answered {
             self.settle(out);
+        }
+    }
+
+    fn record_reply(&mut self, truncated: bool) {
+        let text = std::mem::take(&mut self.step_text);
+        let reply = Reply { text, truncated };
+        if self.vendor == Vendor::V2 {
+            self.answer.replace(reply);
+            return;
+        }
+
+        self.answer.on_reply(reply);
+        let was_summary_of_unfinished_work = !self.answer.is_finished();
+        if was_summary_of_unfinished_work {
+            self.state = StepState::Continuing;
         }
     }
 
@@ -198,9 +235,10 @@ impl RunSession {
             return StepState::Continuing;
         }
 
-        let reply_is_empty = usage.is_zero() && self.answer.is_empty();
+        let reply_is_empty = usage.is_zero() && self.step_text.is_empty();
+        let lacks_answer = reply_is_empty && !self.answer.is_finished();
         match reason {
-            "stop" if reply_is_empty => StepState::Broken("the model's reply was empty".into()),
+            "stop" if lacks_answer => StepState::Broken("the model's reply was empty".into()),
             "stop" | "length" => StepState::Answered,
             "unknown" => StepState::Broken("the model's stream was cut off".into()),
             _ => StepState::Broken(format!("the model stopped with the reason `{reason}`")),
@@ -217,30 +255,48 @@ impl RunSession {
         }
     }
 
-    /// In version 2, an answer that follows an error turns the error into a warning.
+    /// Version 2 goes on after many errors, and version 1 only after an overflow. A step that then
+    /// ends well turns the error into a warning.
     fn recover_from_error(&mut self, out: &mut Output) {
-        if self.vendor != Vendor::V2 {
-            return;
-        }
-        if let Some(error) = self.error.take() {
+        let is_version_2 = self.vendor == Vendor::V2;
+        let can_recover = |error: &mut Failure| is_version_2 || error.is_context_overflow;
+        if let Some(error) = self.error.take_if(can_recover) {
             self.recovered = true;
-            out.warn(format!("opencode recovered from an error: {error}"));
+            let name = self.vendor.name();
+            out.warn(format!("{name} recovered from an error: {}", error.text));
         }
     }
 
-    fn on_error(&mut self, error: Option<Raw>, out: &mut Output) {
-        let error = match error {
-            Some(raw) => event::error_text(&raw),
-            None => "unknown error".into(),
-        };
-        out.error(&error);
+    fn on_error(&mut self, error: Failure, out: &mut Output) {
+        // Ending the run ends version 2's server, and the client reports that it lost it.
+        if self.cancelled && error.text.starts_with("Transport:") {
+            return;
+        }
+        out.error(&error.text);
 
-        // The first error is kept, because a vaguer one often follows the one that names the cause.
-        if self.error.is_none() {
+        if error.is_context_overflow {
+            self.answer.on_context_overflow();
+            self.unsettle(out);
+        } else if self.vendor != Vendor::V2 {
+            self.settle(out);
+        }
+
+        // A step's first error is kept, because a vaguer one often follows the one that names the
+        // cause. After an overflow, the next error is that of the compaction.
+        let keeps_earlier_error = match &self.error {
+            Some(earlier) => self.step_failed && !earlier.is_context_overflow,
+            None => false,
+        };
+        if !keeps_earlier_error {
             self.error = Some(error);
         }
-        if self.vendor != Vendor::V2 {
-            self.settle(out);
+        self.step_failed = true;
+    }
+
+    fn unsettle(&mut self, out: &mut Output) {
+        if self.settled {
+            self.settled = false;
+            out.unsettle();
         }
     }
 
@@ -249,8 +305,11 @@ impl RunSession {
         out.settle_within(LINGER_MS);
     }
 
-    fn give_up(&mut self, error: String, out: &mut Output) {
-        self.error = Some(error);
+    fn give_up(&mut self, text: String, out: &mut Output) {
+        self.error = Some(Failure {
+            text,
+            is_context_overflow: false,
+        });
         self.given_up = true;
         self.interrupt_server(out);
         out.settle_within(0);
@@ -268,41 +327,6 @@ impl RunSession {
         let path = format!("/api/session/{}/interrupt", self.session_id);
         let args = ["api", "POST", &path, "--server", &server_url];
         out.step(Step::run("interrupt", &args).timeout_ms(INTERRUPT_MS));
-    }
-
-    /// Judges a run that has no error of its own.
-    fn outcome_of_last_step(&self, end: &End) -> Outcome {
-        let exit_is_expected = self.recovered && end.code == Some(1);
-        let crashed = end.crashed() && !exit_is_expected;
-
-        let what_happened = match &self.state {
-            StepState::Answered if !crashed => return Outcome::completed(self.answer.trim()),
-            StepState::Broken(reason) => return Outcome::failed(reason),
-            StepState::Answered => "failed after its answer",
-            StepState::NotStarted => "ended without asking the model",
-            StepState::Open | StepState::Continuing => {
-                if self.permission_refused {
-                    "stopped at a refused permission"
-                } else {
-                    "stopped before it finished"
-                }
-            }
-        };
-        let summary = format!("{} {what_happened}", self.vendor.name());
-        Outcome::failed(end.explain(&summary))
-    }
-
-    fn resume_verdict(&self, outcome: &Outcome) -> ResumeVerdict {
-        let reached_model = self.state != StepState::NotStarted;
-        if !self.resumed || reached_model {
-            ResumeVerdict::NotRejected
-        } else if outcome.error_has(&["Session not found"]) {
-            ResumeVerdict::Rejected
-        } else if self.vendor == Vendor::V1 {
-            ResumeVerdict::NotRejected
-        } else {
-            ResumeVerdict::Unknown
-        }
     }
 }
 
@@ -324,17 +348,24 @@ impl Session for RunSession {
 
         match (event.kind.as_str(), event.part) {
             ("step_start", _) => self.on_step_start(out),
-            ("text", Some(part)) => self.on_text(part.text.unwrap_or_default(), out),
+            ("text", Some(part)) => self.on_text(part, out),
             ("reasoning", Some(part)) => out.thinking(part.text.unwrap_or_default()),
             ("tool_use", Some(part)) => self.on_tool_use(part, out),
             ("step_finish", Some(part)) => self.on_step_finish(part, out),
-            ("error", _) => self.on_error(event.error, out),
+            ("error", _) => self.on_error(Failure::of(event.error.as_ref()), out),
             _ => {}
         }
     }
 
     fn stderr(&mut self, line: &str, out: &mut Output) {
         let line = strip_ansi(line);
+        if let Some(cause) = error_log::failed_request(&line) {
+            out.log("warn", format!("a request to the model failed: {cause}"));
+        }
+        if let Some(cause) = error_log::server_failure(&line) {
+            self.server_failure = Some(cause);
+        }
+
         let Some(notice) = line.strip_prefix('!').map(str::trim) else {
             return;
         };
@@ -350,6 +381,7 @@ impl Session for RunSession {
     }
 
     fn cancel(&mut self, _reason: &str, out: &mut Output) {
+        self.cancelled = true;
         self.interrupt_server(out);
     }
 
@@ -363,16 +395,6 @@ impl Session for RunSession {
     }
 
     fn finish(&mut self, end: &End) -> Outcome {
-        let outcome = match self.error.take() {
-            // With `--print-logs`, the cause of this error is on stderr, which `explain` adds.
-            Some(error) if error.starts_with("Unexpected server error") => {
-                Outcome::failed(end.explain(&error))
-            }
-            Some(error) => Outcome::failed(error),
-            None => self.outcome_of_last_step(end),
-        };
-
-        let verdict = self.resume_verdict(&outcome);
-        outcome.resume(verdict).hint_from(HINTS)
+        self.outcome(end)
     }
 }
