@@ -35,6 +35,10 @@
   recording: {stdout: recordings/stream-cut.stdout.jsonl, exit: 0}
   expect: {outcome: {status: failed, error: stream ended before message_stop}}
 
+- name: a compaction after the answer is counted, and does not replace it
+  recording: {stdout: recordings/compaction.stdout.jsonl, exit: 0}
+  expect: {outcome: {status: completed, text: "Done: wrote hello.txt.", usage: {claude-sonnet-4-6: {output: 59}}}}
+
 - name: the output limit is a warning
   recording: {stdout: recordings/output-limit.stdout.jsonl, exit: 0}
   expect: {warnings: [output limit], outcome: {status: completed, text: "Done: wrote hello.txt."}}

@@ -25,9 +25,38 @@
   exchange: [{stdout: {type: agent_start}}, {stdout: *answer}]
   expect: {outcome: {status: failed, error: stopped before it finished}}
 
-- name: a crash after the answer fails
+- name: a crash after the answer fails, and keeps the answer
   exchange: [{stdout: *answer}, {stdout: {type: agent_settled}}, {exit: 1}]
-  expect: {outcome: {status: failed, error: exit code 1}}
+  expect: {outcome: {status: failed, error: exit code 1, text: Done.}}
+
+- name: a crash in a compaction keeps the answer
+  exchange: [{stdout: *answer}, {stdout: {type: compaction_start}}, {signal: 9}]
+  expect: {outcome: {status: failed, text: Done.}}
+
+- name: a compaction that fails after the answer is a warning
+  exchange:
+    - stdout: *answer
+    - stdout: {type: agent_end}
+    - stdout: {type: compaction_start}
+    - stdout: {type: compaction_end, errorMessage: "Auto-compaction failed: 429 rate limited"}
+    - stdout: {type: agent_settled}
+  expect: {warnings: [429 rate limited], outcome: {status: completed, text: Done.}}
+
+- name: a later turn that fails keeps the answer
+  exchange:
+    - stdout: *answer
+    - stdout: {type: agent_start}
+    - stdout: {type: message_end, message: {role: assistant, stopReason: error, errorMessage: quota exceeded}}
+    - stdout: {type: agent_settled}
+  expect: {outcome: {status: failed, error: quota exceeded, text: Done.}}
+
+- name: a later turn with no text keeps the answer
+  exchange:
+    - stdout: *answer
+    - stdout: {type: agent_start}
+    - stdout: {type: message_end, message: {role: assistant, stopReason: stop, content: []}}
+    - stdout: {type: agent_settled}
+  expect: {outcome: {status: completed, text: Done.}}
 
 - name: an aborted run
   exchange: [{stdout: *answer}, {stdout: {type: agent_settled, aborted: true}}]
@@ -80,3 +109,9 @@
   expect:
     argv: [omp, -p, --mode, json, --session-dir, /first/pi-sessions, --session, s1]
     outcome: {status: failed, resume: rejected}
+
+- name: a rate limit is named in words
+  exchange:
+    - stdout: {type: message_end, message: {role: assistant, stopReason: error, errorMessage: 429 slow down}}
+    - stdout: {type: agent_settled}
+  expect: {outcome: {status: failed, error: "rate limit: 429 slow down"}}

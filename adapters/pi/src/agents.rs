@@ -24,6 +24,7 @@ fn pi() -> Agent {
 
 fn omp() -> Agent {
     base_agent(Vendor::Omp)
+        .tested_version("18.2.3")
         .params(&[Param::Yolo])
         .reserved("-r=? --resume=? --restore=? --cwd= --yolo --auto-approve --plan-yolo")
 }
@@ -34,6 +35,7 @@ fn base_agent(vendor: Vendor) -> Agent {
     let mut agent = Agent::new(name, env!("CARGO_PKG_VERSION"))
         .header(&format!("{name} (json mode)"))
         .binary(name)
+        .acts_unasked("edits files and runs commands")
         .params(&[Param::Model, Param::Plan, Param::Reasoning])
         .features(&[
             Feature::Chat,

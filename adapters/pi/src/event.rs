@@ -10,8 +10,8 @@ pub struct Event {
     #[serde(rename = "type")]
     pub kind: String,
     pub id: Option<String>,
-    /// A [`Message`], or the text of an `error`. Most events only repeat the message, so it is
-    /// parsed on demand.
+    /// A [`Message`], or the text of an `error` or a `notice`. Most events only repeat the
+    /// message, so it is parsed on demand.
     pub message: Option<Raw>,
     pub assistant_message_event: Option<MessageUpdate>,
     pub tool_call_id: Option<String>,
@@ -24,6 +24,9 @@ pub struct Event {
     will_retry: Option<bool>,
     is_terminal: Option<bool>,
     pub aborted: Option<bool>,
+    /// How serious a `notice` is.
+    #[serde(default, deserialize_with = "json::lenient")]
+    pub level: String,
 }
 
 #[derive(Deserialize)]
@@ -119,5 +122,32 @@ pub fn is_first_event(line: &str) -> bool {
         "session" => event.id.is_some(),
         "agent_start" => true,
         _ => false,
+    }
+}
+
+/// A provider's words may have only the status of a rate limit.
+pub fn name_rate_limit(words: &str) -> String {
+    let mut tokens = words.split(|character: char| !character.is_ascii_alphanumeric());
+    let has_its_status = tokens.any(|token| token == "429");
+    if has_its_status && !words.to_ascii_lowercase().contains("rate limit") {
+        format!("rate limit: {words}")
+    } else {
+        words.into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rate_limit_is_named_once() {
+        assert_eq!(
+            name_rate_limit("429 slow down"),
+            "rate limit: 429 slow down"
+        );
+        for words in ["429 Rate limit reached", "500 request a429b failed"] {
+            assert_eq!(name_rate_limit(words), words);
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use paseka_adapter::{End, Outcome, Output, Request, Session, Tally, json, strip_ansi};
 
-use crate::event::{self, Block, Event, Message, MessageUpdate, Tokens};
+use crate::event::{self, Block, Event, Message, MessageUpdate, Tokens, name_rate_limit};
 use crate::model::RequestedModel;
 use crate::store::SessionStore;
 use crate::vendor::Vendor;
@@ -34,7 +34,7 @@ const NEW_SESSION_NOTICE: &str = "No project session found";
 
 /// How the model's latest reply ended. Each retry is another reply, and only the last one counts.
 enum Stop {
-    Answer { text: String, truncated: bool },
+    Answer { truncated: bool },
     Error(String),
     Aborted(String),
     Unfinished,
@@ -43,16 +43,14 @@ enum Stop {
 impl Stop {
     fn of(message: &Message) -> Self {
         let error = message.error_message.as_deref();
+        let error = error.filter(|error| !error.is_empty());
         match message.stop_reason.as_deref() {
-            Some("stop") => Self::Answer {
-                text: message.text(),
-                truncated: false,
-            },
-            Some("length") => Self::Answer {
-                text: message.text(),
-                truncated: true,
-            },
-            Some("error") => Self::Error(error.unwrap_or("the model request failed").into()),
+            Some("stop") => Self::Answer { truncated: false },
+            Some("length") => Self::Answer { truncated: true },
+            Some("error") => {
+                let error = error.unwrap_or("the model request failed");
+                Self::Error(name_rate_limit(error))
+            }
             Some("aborted") => Self::Aborted(error.unwrap_or("the request was aborted").into()),
             _ => Self::Unfinished,
         }
@@ -70,6 +68,8 @@ pub struct JsonSession {
     message_streamed: bool,
     /// `None` until the agent asks the model.
     stop: Option<Stop>,
+    /// The last answer that had any text. It stands whatever happens after it.
+    answer: String,
     /// The agent has said that its run is over.
     ended: bool,
     settled: bool,
@@ -85,6 +85,7 @@ impl JsonSession {
             usage: Tally::default(),
             message_streamed: false,
             stop: None,
+            answer: String::new(),
             ended: false,
             settled: false,
         }
@@ -122,7 +123,10 @@ impl JsonSession {
             return;
         }
 
-        self.stop = Some(Stop::of(&message));
+        let stop = Stop::of(&message);
+        if matches!(stop, Stop::Answer { .. }) {
+            self.record_answer(message.text());
+        }
 
         if !self.message_streamed {
             show_blocks(message.content, out);
@@ -134,6 +138,17 @@ impl JsonSession {
             self.record_model(&provider, model, out);
         }
         self.record_usage(&message.usage, out);
+
+        if let Stop::Error(error) = &stop {
+            out.log("warn", error);
+        }
+        self.stop = Some(stop);
+    }
+
+    fn record_answer(&mut self, text: String) {
+        if !text.trim().is_empty() {
+            self.answer = text;
+        }
     }
 
     fn record_model(&mut self, provider: &str, model: String, out: &mut Output) {
@@ -153,7 +168,7 @@ impl JsonSession {
 
     fn on_retry_end(&mut self, event: Event) {
         if let Some(error) = event.final_error {
-            self.stop = Some(Stop::Error(error));
+            self.stop = Some(Stop::Error(name_rate_limit(&error)));
         }
     }
 
@@ -165,6 +180,10 @@ impl JsonSession {
     fn on_compaction_end(&mut self, event: Event, out: &mut Output) {
         if let Some(result) = event.result.as_deref().and_then(json::from_raw::<Message>) {
             self.record_usage(&result.usage, out);
+        }
+        if let Some(error) = event.error_message {
+            out.log("warn", &error);
+            out.warn(error);
         }
     }
 
@@ -200,7 +219,7 @@ impl JsonSession {
 
     fn mark_ended(&mut self, out: &mut Output) {
         self.ended = true;
-        if let Some(Stop::Answer { truncated, .. }) = self.stop
+        if let Some(Stop::Answer { truncated }) = self.stop
             && truncated
         {
             out.warn("the answer was cut off at the model's output limit");
@@ -238,10 +257,11 @@ impl Session for JsonSession {
             "tool_execution_start" => show_tool_use(event, out),
             "tool_execution_update" => out.progress(),
             "tool_execution_end" => show_tool_result(event, out),
-            "auto_retry_start" => show_retry(event, out),
+            "auto_retry_start" | "summarization_retry_scheduled" => show_retry(event, out),
             "auto_retry_end" => self.on_retry_end(event),
             "compaction_start" | "auto_compaction_start" => self.on_compaction_start(out),
-            "compaction_end" => self.on_compaction_end(event, out),
+            "compaction_end" | "auto_compaction_end" => self.on_compaction_end(event, out),
+            "notice" => show_notice(event, out),
             "error" => self.on_error(event, out),
             "agent_end" if event.is_final_end() => self.on_agent_end(out),
             "agent_settled" => self.on_agent_settled(event, out),
@@ -263,11 +283,11 @@ impl Session for JsonSession {
         let outcome = match self.stop.take() {
             Some(Stop::Error(error)) => Outcome::failed(error),
             Some(Stop::Aborted(error)) => Outcome::aborted(error),
-            Some(Stop::Answer { text, .. }) if self.ended => {
+            Some(Stop::Answer { .. }) if self.ended => {
                 if end.crashed() {
                     self.failure("failed after its answer", &end)
                 } else {
-                    Outcome::completed(text)
+                    Outcome::completed("")
                 }
             }
             Some(Stop::Answer { .. } | Stop::Unfinished) => {
@@ -278,7 +298,8 @@ impl Session for JsonSession {
                 failure.resume(self.store.resume_verdict(&end))
             }
         };
-        outcome.hint_from(HINTS)
+        let answer = std::mem::take(&mut self.answer);
+        outcome.with_answer(answer).hint_from(HINTS)
     }
 }
 
@@ -317,8 +338,22 @@ fn show_tool_result(event: Event, out: &mut Output) {
 }
 
 fn show_retry(event: Event, out: &mut Output) {
-    let error = event.error_message.unwrap_or_default();
-    out.log("warn", format!("retrying: {error}"));
+    // Without words of its own, the notice would only hide those of the failed reply.
+    if let Some(error) = event.error_message {
+        out.log("warn", format!("retrying: {}", name_rate_limit(&error)));
+    }
+}
+
+fn show_notice(event: Event, out: &mut Output) {
+    let Some(message) = event.message else {
+        return;
+    };
+    let level = match event.level.as_str() {
+        "error" => "error",
+        "warning" => "warn",
+        _ => "info",
+    };
+    out.log(level, json::text(&message));
 }
 
 fn without_new_session_notice(end: &End) -> End {
