@@ -1,4 +1,4 @@
-# Scripted from documentation. No openclaw was run.
+# `agent --local` and the Gateway, scripted from documentation.
 
 - name: a document of many lines, after noise, from a process that never exits
   given:
@@ -67,18 +67,53 @@
   exchange: [{stdout: {ok: false, error: {type: cli_error, message: Unknown agent id}}}, {exit: 1}]
   expect: {outcome: {status: failed, error: Unknown agent id, hint: model_override}}
 
-- name: an aborted turn
-  exchange: [{stdout: {payloads: [], meta: {aborted: true}}}]
-  expect: {outcome: {status: aborted}}
+- name: an aborted turn keeps its answer
+  exchange: [{stdout: {payloads: [{text: Done.}], meta: {aborted: true}}}]
+  expect: {outcome: {status: aborted, text: Done.}}
+
+- name: a crash after the answer keeps it
+  exchange: [{stdout: {payloads: [{text: Done.}]}}, {exit: 1}]
+  expect: {outcome: {status: failed, error: failed after its answer, text: Done.}}
+
+- name: an error after the answer keeps it
+  exchange: [{stdout: {payloads: [{text: Done.}, {text: the write failed, isError: true}]}}]
+  expect: {outcome: {status: failed, error: the write failed, text: Done.}}
+
+- name: a Gateway's failure after the answer keeps it
+  exchange: [{stdout: {runId: r1, status: error, result: {payloads: [{text: Done.}]}}}]
+  expect: {outcome: {status: failed, error: the status `error`, text: Done.}}
 
 - name: a document cut short fails
   exchange: [{stdout: "{"}, {stdout: '  "payloads": [{"text": "Done."}]'}]
   expect: {outcome: {status: failed, error: without a result, session_id: 0123456789abcdef}}
 
 - name: raw output is the answer
-  given: {raw: true}
+  given: {raw: true, agent_version: 2026.5.5}
   exchange: [{stdout: Done.}]
   expect:
     argv: [openclaw, agent, --local, --session-id, 0123456789abcdef, --timeout, "0", --message=Write hello.txt]
     structured: false
     outcome: {status: completed, text: Done.}
+
+- name: the mode local keeps the session in OpenClaw
+  given: {agent_version: 2026.9.6, options: {mode: local}}
+  expect:
+    argv: [openclaw, agent, --local, --json, --session-id, 0123456789abcdef, --timeout, "0", --message=Write hello.txt]
+    warnings: ["because the option `mode` is `local`"]
+
+- name: an older version is told apart
+  given: {agent_version: 2026.9.5}
+  expect: {warnings: [because it is older than 2026.9.6]}
+
+- name: a session that OpenClaw keeps is resumed there
+  given: {agent_version: 2026.9.6, system_prompt: Be brief., prompt: Go on., resume: {session_id: s1}}
+  expect:
+    argv: [openclaw, agent, --local, --json, --session-id, s1, --timeout, "0", --message=Go on.]
+    warnings: [because the session began there]
+
+- name: a reply can still be delivered
+  given: {agent_version: 2026.9.6, extra_args: [--deliver]}
+  expect:
+    argv: [openclaw, agent, --local, --json, --session-id, 0123456789abcdef, --timeout, "0", --deliver,
+           --message=Write hello.txt]
+    warnings: [lacks one of the extra arguments]

@@ -2,6 +2,9 @@
 
 use paseka_adapter::{Launch, Refusal, Request};
 
+use crate::history;
+use crate::route::{self, Route};
+
 pub const CONFIG_VARIABLE: &str = "OPENCLAW_CONFIG_PATH";
 
 /// Nothing is printed until the turn ends, so the whole turn looks like silence.
@@ -9,12 +12,6 @@ const MIN_SILENCE_LIMIT_MS: u64 = 2 * 60 * 60 * 1000;
 
 /// The watchdogs wait this much longer than the run's time limit, so that the limit comes first.
 const SILENCE_MARGIN_MS: u64 = 60_000;
-
-/// The OpenClaw agent and the model that run the turn. OpenClaw chooses one that is missing.
-struct Target<'a> {
-    agent: Option<&'a str>,
-    model: Option<&'a str>,
-}
 
 pub fn plan(request: &Request) -> Result<Launch, Refusal> {
     let mut launch = Launch::new();
@@ -29,30 +26,68 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
         return Ok(launch);
     }
 
-    let target = resolve_target(request)?;
-    let is_local = request.option("mode") != Some("gateway");
+    let route = Route::of(request);
+    match route {
+        Route::Exec => add_exec_flags(request, &mut launch),
+        Route::Local(_) | Route::Gateway => add_session_flags(request, route, &mut launch),
+    }
+    launch
+        .args(["--timeout", &timeout_seconds(request).to_string()])
+        .opt("--agent", route::named_agent(request))
+        .opt("--model", route::named_model(request)?)
+        .opt("--thinking", request.reasoning.as_deref())
+        .args(&request.extra_args);
+
+    let prompt = escaped_prompt(request);
+    if route == Route::Exec {
+        launch.stdin_text(prompt);
+    } else {
+        launch.arg(format!("--message={prompt}"));
+    }
+
     // A Gateway runs the tools in its own environment.
-    launch.can_emit_events = is_local;
+    launch.can_emit_events = route != Route::Gateway;
+    warn_of_losses(request, route, &mut launch);
+    Ok(launch)
+}
+
+fn add_exec_flags(request: &Request, launch: &mut Launch) {
+    launch
+        .args(["agent", "exec"])
+        .flag("--json", !request.raw)
+        .args(["--cwd", &request.workspace])
+        // OpenClaw's own temporary folder would outlive a run that is killed.
+        .args(["--state-dir", &request.private_dir])
+        .args(["--message-file", "-"]);
+}
+
+fn add_session_flags(request: &Request, route: Route, launch: &mut Launch) {
     launch
         .arg("agent")
-        .flag("--local", is_local)
+        .flag("--local", route != Route::Gateway)
         .flag("--json", !request.raw)
-        .opt("--session-id", session_id(request))
-        .args(["--timeout", &timeout_seconds(request).to_string()])
-        .opt("--agent", target.agent)
-        .opt("--model", target.model)
-        .opt("--thinking", request.reasoning.as_deref())
-        .args(&request.extra_args)
-        .arg(format!("--message={}", escaped_prompt(request)));
+        .opt("--session-id", session_id(request));
+}
 
-    launch.warn(
-        "openclaw works in the workspace that its own config gives the agent, which may not be \
-         this run's",
-    );
+fn warn_of_losses(request: &Request, route: Route, launch: &mut Launch) {
+    let reason_for_own_workspace = match route {
+        Route::Exec => None,
+        Route::Local(reason) => Some(reason),
+        Route::Gateway => Some("the option `mode` is `gateway`"),
+    };
+    if let Some(reason) = reason_for_own_workspace {
+        launch.warn(format!(
+            "openclaw works in the workspace that its own config gives the agent, which may not be \
+             this run's, because {reason}"
+        ));
+    }
+    if history::earlier(request).is_some() {
+        launch
+            .warn("openclaw gets the session's earlier tasks and answers, but not its tool calls");
+    }
     if request.raw {
         launch.warn("--raw costs the usage, the watchdogs and the end of a process that lingers");
     }
-    Ok(launch)
 }
 
 pub fn prints_json(request: &Request) -> bool {
@@ -62,7 +97,8 @@ pub fn prints_json(request: &Request) -> bool {
     }
 }
 
-/// The caller invents the id, and OpenClaw makes the session on first use.
+/// The caller invents the id, and OpenClaw makes the session on first use. Under `agent exec` only
+/// the host knows the session by this id.
 pub fn session_id(request: &Request) -> Option<&str> {
     if request.command.is_some() {
         return request.command_flag("--session-id");
@@ -86,40 +122,9 @@ fn timeout_seconds(request: &Request) -> u64 {
     }
 }
 
-/// The `model` param names an OpenClaw agent, which owns a model. No agent's id has a slash, so a
-/// value such as `provider/id` names a model instead.
-fn resolve_target(request: &Request) -> Result<Target<'_>, Refusal> {
-    let model_override = request.option("model_override");
-    match request.model.as_deref() {
-        Some(model) if model.contains('/') => {
-            if let Some(model_override) = model_override {
-                return Err(two_models_refusal(model, model_override));
-            }
-            Ok(Target {
-                agent: None,
-                model: Some(model),
-            })
-        }
-        agent => Ok(Target {
-            agent,
-            model: model_override,
-        }),
-    }
-}
-
-fn two_models_refusal(model: &str, model_override: &str) -> Refusal {
-    Refusal::new(
-        format!(
-            "`model` is `{model}` and `model_override` is `{model_override}`, but only one model \
-             can run"
-        ),
-        "set `model` to the id of an OpenClaw agent, or remove `model_override`",
-    )
-}
-
 /// A leading `/` would name a skill or a command, so a line goes before it.
 fn escaped_prompt(request: &Request) -> String {
-    let prompt = request.joined_with("\n\n");
+    let prompt = history::whole_prompt(request);
     if prompt.trim_start().starts_with('/') {
         format!("Task:\n{prompt}")
     } else {

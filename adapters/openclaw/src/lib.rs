@@ -1,7 +1,10 @@
 //! OpenClaw, one agent turn at a time.
 
+mod failed_request;
+mod history;
 mod launch;
 mod reply;
+mod route;
 mod session;
 
 use paseka_adapter::{
@@ -11,7 +14,7 @@ use paseka_adapter::{
 use crate::session::RunSession;
 
 const RESERVED_FLAGS: &str = "--local --json --session-id= --session-key= -m= --message= \
-    --message-file= --agent= --model= --thinking= --timeout= --system-prompt=";
+    --message-file= --agent= --model= --thinking= --timeout= --system-prompt= --cwd=";
 
 struct OpenClaw;
 
@@ -21,6 +24,8 @@ impl Adapter for OpenClaw {
             .header("openclaw agent (json)")
             .binary("openclaw")
             .min_version("2026.5.5")
+            .tested_version("2026.9.6")
+            .acts_unasked("edits files and runs commands")
             .params(&[Param::Model, Param::Reasoning])
             .features(&[
                 Feature::Resume,
@@ -28,11 +33,13 @@ impl Adapter for OpenClaw {
                 Feature::Raw,
                 Feature::Usage,
                 Feature::JoinedPrompt,
+                Feature::NeedsVersion,
             ])
             .option(
                 "mode",
-                OptionKind::OneOf(&["local", "gateway"]),
-                "Run the turn in this process (the default), or send it to a Gateway",
+                OptionKind::OneOf(&["auto", "local", "gateway"]),
+                "Where the turn runs: in the run's workspace if possible (the default), in the \
+                 agent's own, or in a Gateway",
             )
             .option(
                 "model_override",

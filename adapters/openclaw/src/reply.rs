@@ -4,8 +4,8 @@ use paseka_adapter::json::{self, Raw};
 use paseka_adapter::{Outcome, Output, Usage, usd_ticks};
 use serde::Deserialize;
 
-/// One of three documents: the result of a local turn, a Gateway's envelope with the turn in
-/// `result`, or the CLI's envelope with an `error`.
+/// One of four documents: the result of a local turn, a Gateway's envelope with the turn in
+/// `result`, the CLI's envelope with an `error`, or the envelope of `agent exec`.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Reply {
@@ -17,6 +17,13 @@ pub struct Reply {
     summary: Option<String>,
     ok: Option<bool>,
     error: Option<Raw>,
+    /// Only `agent exec` gives this and the rest. It is all the text of the turn.
+    #[serde(rename = "final")]
+    final_text: Option<String>,
+    model: Option<String>,
+    #[serde(default, deserialize_with = "json::lenient")]
+    usage: Tokens,
+    cost_usd: Option<f64>,
 }
 
 #[derive(Deserialize)]
@@ -25,6 +32,7 @@ struct Payload {
     text: Option<String>,
     is_error: Option<bool>,
     is_reasoning: Option<bool>,
+    is_commentary: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
@@ -79,6 +87,10 @@ impl Reply {
 
     /// Shows the turn, and judges it.
     pub fn report(self, out: &mut Output) -> Outcome {
+        if self.final_text.is_some() {
+            return self.report_exec(out);
+        }
+
         let has_turn = self.has_turn();
         let envelope_error = self.error.as_ref().map(error_text);
         let status_error = self.gateway_status_error();
@@ -89,18 +101,36 @@ impl Reply {
         };
 
         if let Some(error) = envelope_error {
-            return Outcome::failed(error);
+            return Outcome::failed(error).with_answer(turn_outcome.text);
         }
         // The turn's own error says more than the Gateway's status does.
         if let Some(error) = status_error
             && turn_outcome.error.is_none()
         {
-            return Outcome::failed(error);
+            return Outcome::failed(error).with_answer(turn_outcome.text);
         }
         if !has_turn {
             return Outcome::failed("the Gateway's reply has no result");
         }
         turn_outcome
+    }
+
+    fn report_exec(self, out: &mut Output) -> Outcome {
+        self.usage.report(self.model.as_deref(), self.cost_usd, out);
+
+        let content = show_payloads(self.payloads.unwrap_or_default(), out);
+        let mut answer = content.answer;
+        if answer.is_empty() {
+            answer = self.final_text.unwrap_or_default();
+        }
+
+        let error = self.error.as_ref().map(error_text).or(content.first_error);
+        let outcome = match error {
+            Some(error) => Outcome::failed(error),
+            None if self.ok == Some(true) => Outcome::completed(""),
+            None => Outcome::failed("the turn ended in an error"),
+        };
+        outcome.with_answer(answer)
     }
 
     fn gateway_status_error(&self) -> Option<String> {
@@ -135,26 +165,25 @@ impl AgentMeta {
         if let Some(id) = &self.session_id {
             out.session_id(id);
         }
+        self.usage.report(self.model.as_deref(), self.cost_usd, out);
+    }
+}
 
-        let usage = self.usage();
+impl Tokens {
+    fn report(&self, model: Option<&str>, cost_usd: Option<f64>, out: &mut Output) {
+        let usage = Usage::new(
+            model.unwrap_or_default(),
+            self.input,
+            self.output,
+            self.cache_read,
+            self.cache_write,
+        );
+        let usage = usage.cost(usd_ticks(cost_usd.unwrap_or_default()));
         if usage.is_zero() {
             out.usage(Vec::new());
         } else {
             out.usage(vec![usage]);
         }
-    }
-
-    fn usage(&self) -> Usage {
-        let model = self.model.as_deref().unwrap_or_default();
-        let tokens = &self.usage;
-        let usage = Usage::new(
-            model,
-            tokens.input,
-            tokens.output,
-            tokens.cache_read,
-            tokens.cache_write,
-        );
-        usage.cost(usd_ticks(self.cost_usd.unwrap_or_default()))
     }
 }
 
@@ -163,6 +192,7 @@ impl AgentMeta {
 struct TurnContent {
     /// The last payload of ordinary text.
     answer: String,
+    has_shown_text: bool,
     first_error: Option<String>,
 }
 
@@ -178,13 +208,12 @@ fn show_payloads(payloads: Vec<Payload>, out: &mut Output) -> TurnContent {
         } else if payload.is_reasoning == Some(true) {
             out.thinking(text);
         } else if !text.is_empty() {
-            let separator = if content.answer.is_empty() {
-                ""
-            } else {
-                "\n\n"
-            };
+            let separator = if content.has_shown_text { "\n\n" } else { "" };
             out.text(format!("{separator}{text}"));
-            content.answer = text;
+            content.has_shown_text = true;
+            if payload.is_commentary != Some(true) {
+                content.answer = text;
+            }
         }
     }
     content
@@ -193,7 +222,8 @@ fn show_payloads(payloads: Vec<Payload>, out: &mut Output) -> TurnContent {
 fn judge_turn(meta: &Meta, content: TurnContent) -> Outcome {
     let error = meta.error.as_ref().map(error_text).or(content.first_error);
     if meta.aborted == Some(true) {
-        return Outcome::aborted(error.unwrap_or_else(|| "the turn was aborted".into()));
+        let error = error.unwrap_or_else(|| "the turn was aborted".into());
+        return Outcome::aborted(error).with_answer(content.answer);
     }
 
     let failed = error.is_some() || meta.stop_reason.as_deref() == Some("error");
@@ -202,7 +232,7 @@ fn judge_turn(meta: &Meta, content: TurnContent) -> Outcome {
     }
 
     match error {
-        Some(error) if !error.is_empty() => Outcome::failed(error),
+        Some(error) if !error.is_empty() => Outcome::failed(error).with_answer(content.answer),
         _ => {
             let error = format!("the turn ended in an error. {}", content.answer);
             Outcome::failed(error.trim_end())

@@ -1,9 +1,14 @@
 //! Finding the reply among the lines of stdout.
 
-use paseka_adapter::{End, Outcome, Output, Request, ResumeVerdict, Session, Status, TextSession};
+use paseka_adapter::{
+    End, Outcome, Output, Request, ResumeVerdict, Session, Status, TextSession, strip_ansi,
+};
 
+use crate::failed_request::FailedRequest;
+use crate::history::{self, History};
 use crate::launch;
 use crate::reply::Reply;
+use crate::route::Route;
 
 /// This is the same as the host's limit for one line.
 const MAX_DOCUMENT_BYTES: usize = 32 << 20;
@@ -28,9 +33,14 @@ pub struct RunSession {
     /// The reader of plain output. `None` if the output is JSON.
     text: Option<TextSession>,
     session_id: Option<String>,
+    /// `None` if OpenClaw keeps the session itself.
+    history: Option<History>,
+    /// The prompt holds the history of earlier runs.
+    replays_history: bool,
     resumed: bool,
     /// The lines since the last one that began with `{`.
     document: String,
+    last_failed_request: Option<FailedRequest>,
     /// Once this is set, the rest of the output is ignored.
     outcome: Option<Outcome>,
 }
@@ -43,11 +53,19 @@ impl RunSession {
             Some(TextSession::default())
         };
 
+        let history = match Route::of(request) {
+            Route::Exec => Some(History::up_to_task(request)),
+            Route::Local(_) | Route::Gateway => None,
+        };
+
         Self {
             text,
+            history,
+            replays_history: history::earlier(request).is_some(),
             session_id: launch::session_id(request).map(String::from),
             resumed: request.resume.is_some(),
             document: String::new(),
+            last_failed_request: None,
             outcome: None,
         }
     }
@@ -72,10 +90,21 @@ impl RunSession {
         }
     }
 
+    fn record_outcome(&mut self, outcome: Outcome, out: &mut Output) {
+        if let Some(history) = &mut self.history {
+            history.add_answer(&outcome.text);
+            history.save(out);
+        } else if self.replays_history && outcome.status == Status::Completed {
+            history::forget(out);
+        }
+        self.outcome = Some(outcome);
+    }
+
     fn outcome_of_reply(&mut self, end: &End) -> Outcome {
         match self.outcome.take() {
             Some(outcome) if outcome.status == Status::Completed && end.crashed() => {
                 Outcome::failed(end.explain("openclaw failed after its answer"))
+                    .with_answer(outcome.text)
             }
             Some(outcome) => outcome,
             None => Outcome::failed(end.explain("openclaw ended without a result")),
@@ -87,6 +116,9 @@ impl Session for RunSession {
     fn start(&mut self, out: &mut Output) {
         if let Some(id) = &self.session_id {
             out.session_id(id);
+        }
+        if let Some(history) = &self.history {
+            history.save(out);
         }
     }
 
@@ -105,9 +137,24 @@ impl Session for RunSession {
         let Some(reply) = Reply::parse(&document) else {
             return;
         };
-        self.outcome = Some(reply.report(out));
+        let outcome = reply.report(out);
+        self.record_outcome(outcome, out);
         // A plugin's open handle can keep the process alive for good.
         out.settle();
+    }
+
+    fn stderr(&mut self, line: &str, out: &mut Output) {
+        if let Some(request) = FailedRequest::parse(&strip_ansi(line)) {
+            out.log("warn", request.notice());
+            self.last_failed_request = Some(request);
+        }
+    }
+
+    fn exit(&mut self, end: &End, out: &mut Output) {
+        // Plain output is whole only now, and `finish` is too late to save it.
+        if let Some(mut text) = self.text.take() {
+            self.record_outcome(text.finish(end), out);
+        }
     }
 
     fn finish(&mut self, end: &End) -> Outcome {
@@ -115,7 +162,10 @@ impl Session for RunSession {
             Some(text) => text.finish(end),
             None => self.outcome_of_reply(end),
         };
-        if self.resumed && outcome.status == Status::Failed {
+        if let Some(request) = &self.last_failed_request {
+            outcome.error = outcome.error.map(|error| request.explain(&error));
+        }
+        if self.resumed && !self.replays_history && outcome.status == Status::Failed {
             outcome.resume = ResumeVerdict::Unknown;
         }
         outcome.hint_from(HINTS)
