@@ -90,6 +90,11 @@ pub struct Message {
 }
 
 impl Message {
+    /// Whether the agent wrote the message itself, mostly to report an error.
+    pub fn is_synthetic(&self) -> bool {
+        self.model.as_deref() == Some("<synthetic>")
+    }
+
     /// The text after the message's last tool call, which may be the run's answer. It is `None`
     /// for a message that only thinks, since that leaves an earlier answer standing.
     pub fn closing_text(&self) -> Option<String> {
@@ -162,21 +167,6 @@ impl Notice {
     pub fn parse(line: &str) -> Self {
         json::parse(line).unwrap_or_default()
     }
-
-    /// The log line for a notice of a retry, with whatever details it has.
-    pub fn describe_retry(&self) -> String {
-        let mut parts = vec![String::from("retrying a request")];
-        if let Some(error) = &self.error {
-            parts.push(json::text(error));
-        }
-        if let Some(status) = self.error_status {
-            parts.push(format!("HTTP {status}"));
-        }
-        if let Some(attempt) = self.attempt {
-            parts.push(format!("attempt {attempt}"));
-        }
-        parts.join(", ")
-    }
 }
 
 #[derive(Deserialize)]
@@ -190,6 +180,8 @@ pub struct McpStatus {
 pub struct RetryData {
     /// Qwen asks the model to go on with an answer that was cut off.
     pub preserve_text: bool,
+    /// Qwen waits this long for a limit to pass.
+    pub delay_ms: Option<f64>,
 }
 
 #[derive(Deserialize)]

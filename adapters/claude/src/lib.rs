@@ -1,16 +1,20 @@
 //! Claude Code, and the agents that print its `stream-json`: CodeBuddy and Qwen Code.
 
+mod answer;
 mod background;
 mod config;
 mod content;
 mod control;
+mod digest;
 mod event;
 mod failure;
 mod launch;
 mod mcp;
 mod meter;
 mod prompt;
+mod retry;
 mod session;
+mod show;
 mod vendor;
 mod verdict;
 mod warnings;

@@ -1,9 +1,8 @@
 //! Where the task and the system prompt go.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-
 use paseka_adapter::{Launch, Payload, Request};
 
+use crate::digest;
 use crate::launch::{has_emit_rule, takes_frames};
 use crate::vendor::Vendor;
 
@@ -67,8 +66,7 @@ pub fn first_message(vendor: Vendor, request: &Request) -> String {
 /// A short stand-in for the bee's system prompt, by which a resumed run sees that it has changed.
 pub fn system_digest(request: &Request) -> String {
     let text = bee_system_text(request).unwrap_or_default();
-    let digest = BuildHasherDefault::<DefaultHasher>::default().hash_one(text);
-    format!("{digest:016x}")
+    digest::of(text)
 }
 
 fn add_system_file(text: String, request: &Request, launch: &mut Launch) {

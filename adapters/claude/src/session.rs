@@ -1,25 +1,22 @@
 //! Reading a run.
 
-use paseka_adapter::{End, Outcome, Output, Request, ResumeVerdict, Session, json};
+use paseka_adapter::{End, Outcome, Output, Request, ResumeVerdict, Session};
 
+use crate::answer::Answer;
 use crate::background::BackgroundTasks;
 use crate::control::Control;
-use crate::event::{Author, Block, BlockKind, Event, Kind, Message, Notice};
+use crate::event::{Author, Event, Kind, Message, Notice};
 use crate::failure::{add_hint, is_session_gone};
 use crate::meter::Meter;
 use crate::vendor::Vendor;
 use crate::verdict::ResultLine;
 use crate::warnings::Warnings;
-use crate::{launch, prompt};
+use crate::{launch, prompt, retry, show};
 
 const BACKGROUND_TIMER: &str = "background";
 const DEFAULT_BACKGROUND_WAIT_MS: u32 = 5 * 60_000;
 /// How long the turn that follows the last background task may take to begin.
 const NEXT_TURN_WAIT_MS: u32 = 15_000;
-/// The model name under which Claude prints its own error messages.
-const SYNTHETIC_MODEL: &str = "<synthetic>";
-/// How the message starts with which the agent asks the model to go on after a cut-off answer.
-const OUTPUT_LIMIT_MESSAGE: &str = "Output token limit hit";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
@@ -43,8 +40,7 @@ pub struct StreamSession {
     warnings: Warnings,
     tasks: BackgroundTasks,
     phase: Phase,
-    /// What the main agent last said, unless it has called a tool since.
-    last_text: String,
+    answer: Answer,
     /// What the last result says, unless the agent has worked since.
     verdict: Option<Outcome>,
 }
@@ -74,7 +70,7 @@ impl StreamSession {
             warnings: Warnings::new(vendor, request),
             tasks: BackgroundTasks::default(),
             phase: Phase::Working,
-            last_text: String::new(),
+            answer: Answer::default(),
             verdict: None,
         }
     }
@@ -109,7 +105,7 @@ impl StreamSession {
             "thinking_tokens" => out.progress(),
             "task_progress" => self.note_background_progress(out),
             "task_started" | "task_notification" | "background_tasks_changed" => {
-                self.tasks.update(subtype, line);
+                self.tasks.update(subtype, line, out);
                 self.restart_background_timer(out);
             }
             "permission_denied" => {
@@ -121,7 +117,7 @@ impl StreamSession {
                 if notice.data.preserve_text {
                     self.warnings.output_limit_reached(out);
                 }
-                out.log("warn", notice.describe_retry());
+                retry::log_notice(&notice, out);
             }
             "informational" => {
                 let notice = Notice::parse(line);
@@ -137,17 +133,15 @@ impl StreamSession {
         let Some(message) = event.message else {
             return;
         };
-        if message.model.as_deref() == Some(SYNTHETIC_MODEL) {
-            show_as_errors(message, out);
+        if message.is_synthetic() {
+            self.read_own_message(author, &message, out);
             return;
         }
 
         match author {
             Author::MainAgent => {
                 self.return_to_work(out);
-                if let Some(text) = message.closing_text() {
-                    self.last_text = text;
-                }
+                self.answer.note_reply(&message);
             }
             Author::SubAgent => self.note_background_progress(out),
         }
@@ -157,27 +151,17 @@ impl StreamSession {
             self.meter.count_message(message.id, model, tokens, out);
         }
         for block in message.content {
-            show_assistant_block(block, out);
+            show::assistant_block(block, out);
         }
     }
 
-    /// A `user` line holds what the agent tells the model: mostly the results of tools.
-    fn read_user(&self, event: Event, out: &mut Output) {
-        let Some(message) = event.message else {
+    fn read_own_message(&mut self, author: Author, message: &Message, out: &mut Output) {
+        let Some(text) = message.closing_text() else {
             return;
         };
-
-        for block in message.content {
-            if block.kind == BlockKind::ToolResult
-                && let Some(call_id) = block.tool_use_id
-            {
-                let is_error = block.is_error.unwrap_or(false);
-                out.tool_result(call_id, block.content.text, is_error);
-            } else if let Some(text) = block.text
-                && text.starts_with(OUTPUT_LIMIT_MESSAGE)
-            {
-                self.warnings.output_limit_reached(out);
-            }
+        out.error(&text);
+        if matches!(author, Author::MainAgent) {
+            self.answer.note_own_message(text);
         }
     }
 
@@ -196,8 +180,11 @@ impl StreamSession {
             self.warnings.output_limit_reached(out);
         }
 
-        let last_text = std::mem::take(&mut self.last_text);
-        let verdict = result.into_outcome(self.vendor, last_text);
+        if !result.local_command.is_empty() {
+            self.answer.note_local_command();
+        }
+        let verdict = result.into_outcome(self.vendor, self.answer.own_message());
+        let verdict = self.answer.end_turn(verdict);
         self.end_turn(verdict, out);
     }
 
@@ -324,7 +311,9 @@ impl Session for StreamSession {
                 self.read_system(subtype, line, out);
             }
             Kind::Assistant => self.read_assistant(event, out),
-            Kind::User => self.read_user(event, out),
+            Kind::User => {
+                show::user_message(event.message.unwrap_or_default(), &self.warnings, out)
+            }
             Kind::Result => self.read_result(&event, line, out),
             Kind::StreamEvent => {
                 // Qwen's stream events report its own state, not the model's output.
@@ -344,6 +333,12 @@ impl Session for StreamSession {
                 }
             }
             Kind::Other => {}
+        }
+    }
+
+    fn stderr(&mut self, line: &str, out: &mut Output) {
+        if self.vendor == Vendor::Qwen {
+            retry::log_qwen_stderr(line, out);
         }
     }
 
@@ -378,43 +373,22 @@ impl Session for StreamSession {
 
     fn finish(&mut self, end: &End) -> Outcome {
         let id = self.vendor.id();
-        let Some(verdict) = self.verdict.take() else {
-            let error = end.explain(&format!("{id} gave no result"));
-            return self.explain_failure(Outcome::failed(error), end);
+        let failure = match self.verdict.take() {
+            Some(verdict) if verdict.error.is_some() => verdict,
+            Some(_) if end.crashed() => {
+                Outcome::failed(end.explain(&format!("{id} failed after its result")))
+            }
+            Some(success) => return success,
+            None => {
+                let error = match self.answer.own_message() {
+                    Some(cause) => format!("{id} gave no result: {cause}"),
+                    None => format!("{id} gave no result"),
+                };
+                Outcome::failed(end.explain(&error))
+            }
         };
 
-        if verdict.error.is_some() {
-            return self.explain_failure(verdict, end);
-        }
-        if end.crashed() {
-            let error = end.explain(&format!("{id} failed after its result"));
-            return self.explain_failure(Outcome::failed(error), end);
-        }
-        verdict
-    }
-}
-
-fn show_assistant_block(block: Block, out: &mut Output) {
-    match block.kind {
-        BlockKind::Text => out.text(block.text.unwrap_or_default()),
-        BlockKind::Thinking => {
-            let thinking = block.thinking.or(block.text);
-            out.thinking(thinking.unwrap_or_default());
-        }
-        BlockKind::RedactedThinking => out.progress(),
-        BlockKind::ToolUse => {
-            let call_id = block.id.unwrap_or_default();
-            let tool = block.name.unwrap_or_default();
-            out.tool_use(call_id, tool, json::input(block.input));
-        }
-        BlockKind::ToolResult | BlockKind::Other => {}
-    }
-}
-
-fn show_as_errors(message: Message, out: &mut Output) {
-    for block in message.content {
-        if let Some(text) = block.text {
-            out.error(text);
-        }
+        let failure = failure.with_answer(self.answer.finished());
+        self.explain_failure(failure, end)
     }
 }

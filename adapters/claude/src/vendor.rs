@@ -133,6 +133,7 @@ fn common_agent(vendor: Vendor) -> Agent {
 /// Adds what CodeBuddy shares with Claude, and Qwen does not.
 fn with_claude_flags(agent: Agent) -> Agent {
     agent
+        .acts_unasked("edits files in the workspace")
         .params(&[Param::Reasoning])
         .option(
             "settings",

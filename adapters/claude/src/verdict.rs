@@ -25,6 +25,9 @@ pub struct ResultLine {
     terminal_reason: String,
     #[serde(deserialize_with = "lenient")]
     pub stop_reason: String,
+    /// Set if the task named one of the agent's own commands.
+    #[serde(deserialize_with = "lenient")]
+    pub local_command: String,
     #[serde(deserialize_with = "lenient")]
     pub permission_denials: Vec<Denial>,
 }
@@ -54,24 +57,22 @@ impl ResultLine {
         self.is_error || self.overflowed_context() || has_error_subtype
     }
 
-    /// `last_text` is the answer of a successful result that has no text of its own.
-    pub fn into_outcome(self, vendor: Vendor, last_text: String) -> Outcome {
+    /// `own_message` is the agent's last word in its own name, which may be a failure's only cause.
+    pub fn into_outcome(self, vendor: Vendor, own_message: Option<&str>) -> Outcome {
         if self.is_failure() {
-            self.into_failure(vendor)
-        } else if self.result.is_empty() {
-            Outcome::completed(last_text)
+            self.into_failure(vendor, own_message)
         } else {
             Outcome::completed(self.result)
         }
     }
 
-    fn into_failure(self, vendor: Vendor) -> Outcome {
+    fn into_failure(self, vendor: Vendor, own_message: Option<&str>) -> Outcome {
         let id = vendor.id();
         if self.terminal_reason.starts_with("aborted") {
             return Outcome::aborted(format!("{id} was interrupted"));
         }
 
-        let mut failure = match self.error_text() {
+        let mut failure = match self.error_text(own_message) {
             Some(error) => Outcome::failed(error),
             None => Outcome::failed(format!("{id} reported an error, without a reason")),
         };
@@ -81,19 +82,20 @@ impl ResultLine {
     }
 
     /// The most telling of the fields in which an agent may give its reason.
-    fn error_text(&self) -> Option<String> {
+    fn error_text(&self, own_message: Option<&str>) -> Option<String> {
         let joined_errors = self.errors.join("; ");
         let candidates = [
-            &joined_errors,
+            joined_errors.as_str(),
             &self.error.message,
             &self.result,
+            own_message.unwrap_or_default(),
             &self.terminal_reason,
             &self.subtype,
         ];
         candidates
             .into_iter()
             .find(|text| !text.is_empty() && *text != "success")
-            .cloned()
+            .map(String::from)
     }
 
     fn overflowed_context(&self) -> bool {
