@@ -25,6 +25,7 @@
 
 - name: a command that the policy denies is a warning
   exchange:
+    - stdout: {type: tool_use, tool_id: run_shell_command__c1, tool_name: run_shell_command}
     - stdout: {type: tool_result, tool_id: run_shell_command__c1, status: error, error: {type: policy_violation}}
     - stdout: {type: result, status: success}
   expect: {warnings: [denied permission to use run_shell_command], outcome: {status: completed}}

@@ -71,6 +71,10 @@ impl Event {
 }
 
 impl Stats {
+    pub fn has_no_model(&self) -> bool {
+        self.models.is_empty()
+    }
+
     pub fn usage(&self) -> Tally {
         self.models
             .iter()

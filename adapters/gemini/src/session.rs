@@ -12,6 +12,13 @@ const MISSING_SESSION_ERRORS: &[&str] =
 
 const SIGN_IN_HINT: &str = "set GEMINI_API_KEY to a valid key, or run `gemini` and sign in";
 
+const RATE_LIMIT_HINT: &str =
+    "gemini met a rate limit or a used-up quota (HTTP 429): wait, or choose another model";
+
+const NO_MODEL_ERROR: &str = "gemini ended without asking a model";
+const NO_MODEL_HINT: &str = "gemini asks no model if it estimates that the request will not fit \
+    the context: shorten the prompt, or start a new session";
+
 const HINTS: &[(&str, &str)] = &[
     ("auth method", SIGN_IN_HINT),
     ("api key", SIGN_IN_HINT),
@@ -28,15 +35,19 @@ const HINTS: &[(&str, &str)] = &[
 
 /// Gemini exits with the HTTP status modulo 256.
 const UNAUTHORIZED_EXIT_CODE: i32 = 401 % 256;
+const RATE_LIMIT_EXIT_CODE: i32 = 429 % 256;
 
 pub struct StreamSession {
     chat_session_id: Option<String>,
     resumed: bool,
     /// The launch has the policy that forbids leaving plan mode.
     has_policy: bool,
+    /// The model has said something, or called a tool.
+    has_reply: bool,
     /// What was said since the last tool call.
     answer: String,
     last_error: Option<String>,
+    last_warning: Option<String>,
     /// Once this is set, the rest of the stream is ignored.
     outcome: Option<Outcome>,
 }
@@ -47,8 +58,10 @@ impl StreamSession {
             chat_session_id: launch::chat_session_id(request),
             resumed: request.resume.is_some(),
             has_policy: !request.yolo && request.command.is_none(),
+            has_reply: false,
             answer: String::new(),
             last_error: None,
+            last_warning: None,
             outcome: None,
         }
     }
@@ -59,6 +72,7 @@ impl StreamSession {
         }
 
         let text = event.content.unwrap_or_default();
+        self.has_reply = true;
         if self.answer.len() < MAX_ANSWER_BYTES {
             self.answer.push_str(&text);
         }
@@ -66,6 +80,7 @@ impl StreamSession {
     }
 
     fn on_tool_use(&mut self, event: Event, out: &mut Output) {
+        self.has_reply = true;
         self.answer.clear();
         let input = json::input(event.parameters);
         out.tool_use(event.tool_id, event.tool_name, input);
@@ -98,7 +113,8 @@ impl StreamSession {
             return;
         };
         if event.severity.as_deref() == Some("warning") {
-            out.warn(message);
+            out.warn(&message);
+            self.last_warning = Some(message);
         } else {
             out.error(&message);
             self.last_error = Some(message);
@@ -108,7 +124,10 @@ impl StreamSession {
     fn on_result(&mut self, event: Event, out: &mut Output) {
         out.usage(&event.stats.usage());
 
-        let outcome = if event.succeeded() {
+        let asked_no_model = !self.has_reply && event.stats.has_no_model();
+        let outcome = if event.succeeded() && asked_no_model {
+            self.failure_without_model()
+        } else if event.succeeded() {
             Outcome::completed(std::mem::take(&mut self.answer))
         } else if let Some(error) = event.error.message {
             Outcome::failed(error)
@@ -121,12 +140,22 @@ impl StreamSession {
         out.settle();
     }
 
+    /// A warning names the cause if there is another than the context, such as a hook's veto.
+    fn failure_without_model(&self) -> Outcome {
+        match self.last_error.as_ref().or(self.last_warning.as_ref()) {
+            Some(cause) => Outcome::failed(format!("{NO_MODEL_ERROR}: {cause}")),
+            None => Outcome::failed(NO_MODEL_ERROR).hint(NO_MODEL_HINT),
+        }
+    }
+
     /// Adds what the caller can act on: that the session is gone, or else a hint.
     fn diagnose(&self, failure: Outcome, end: &End) -> Outcome {
         if self.resumed && failure.error_has(MISSING_SESSION_ERRORS) {
             failure.resume(ResumeVerdict::Rejected)
         } else if end.code == Some(UNAUTHORIZED_EXIT_CODE) {
             failure.hint(SIGN_IN_HINT)
+        } else if end.code == Some(RATE_LIMIT_EXIT_CODE) {
+            failure.hint(RATE_LIMIT_HINT)
         } else {
             failure.hint_from(HINTS)
         }
@@ -163,20 +192,24 @@ impl Session for StreamSession {
     }
 
     fn stderr(&mut self, line: &str, out: &mut Output) {
-        if line.starts_with("Attempt ")
-            && let Some((notice, _)) = line.split_once(" Retrying")
-        {
-            out.log("warn", format!("retrying a request: {notice}"));
+        if let Some(notice) = describe_failed_attempt(line) {
+            out.log("warn", notice);
         }
     }
 
     fn finish(&mut self, end: &End) -> Outcome {
+        let left_quietly = end.code == Some(0) && !end.stopped && self.last_error.is_none();
         let failure = match self.outcome.take() {
             Some(outcome) if outcome.error.is_some() => outcome,
-            Some(_) if end.crashed() => {
-                Outcome::failed(end.explain("gemini failed after its result"))
+            Some(success) if end.crashed() => {
+                let error = end.explain("gemini failed after its result");
+                Outcome::failed(error).with_answer(success.text)
             }
             Some(success) => return success,
+            // Gemini exits before its echo of a huge prompt is written out, and the result is lost.
+            None if left_quietly && !self.has_reply => {
+                Outcome::failed(end.explain("gemini gave no result")).hint(NO_MODEL_HINT)
+            }
             None => {
                 let error = self
                     .last_error
@@ -187,6 +220,25 @@ impl Session for StreamSession {
         };
         self.diagnose(failure, end)
     }
+}
+
+/// Reads a line such as `Attempt 1 failed with status 500. Retrying with backoff...`. The provider's
+/// words may have a line break, and then `Retrying` is on a later line.
+fn describe_failed_attempt(line: &str) -> Option<String> {
+    let (attempt, rest) = line.strip_prefix("Attempt ")?.split_once(" failed")?;
+    let cause = rest.split(" Retrying").next().unwrap_or(rest);
+
+    let kind = if cause.starts_with(" with status 429") || cause.starts_with(" with 429") {
+        " (rate limit)"
+    } else if cause.starts_with(':') && !cause.ends_with("Max attempts reached") {
+        // Gemini uses this form for HTTP 429, 499 and 503 alike, and does not say which it was.
+        " (rate limit or overload)"
+    } else {
+        ""
+    };
+    Some(format!(
+        "attempt {attempt} of a request failed{kind}{cause}"
+    ))
 }
 
 /// A call's id is the tool's name, two underscores and the model's own id for the call.
