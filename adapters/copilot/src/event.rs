@@ -4,6 +4,8 @@ use paseka_adapter::json::{self, Raw};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+const TOO_MANY_REQUESTS: u32 = 429;
+
 #[derive(Default, Deserialize, PartialEq)]
 pub enum Kind {
     #[serde(rename = "session.start")]
@@ -45,8 +47,16 @@ pub struct Event {
     #[serde(rename = "type")]
     pub kind: Kind,
     pub data: Data,
+    /// Set on the lines of a sub-agent.
+    agent_id: Option<String>,
     pub session_id: Option<String>,
     pub exit_code: Option<i64>,
+}
+
+impl Event {
+    pub fn is_from_main_agent(&self) -> bool {
+        self.agent_id.is_none() && self.data.parent_tool_call_id.is_none()
+    }
 }
 
 /// The fields of all kinds together, so that a line is read in one pass.
@@ -58,15 +68,46 @@ pub struct Data {
     pub content: Option<String>,
     pub reasoning_text: Option<String>,
     pub tool_requests: Option<Vec<ToolRequest>>,
-    /// Set on the lines of a sub-agent.
-    pub parent_tool_call_id: Option<String>,
+    /// How older versions mark the lines of a sub-agent.
+    parent_tool_call_id: Option<String>,
     pub tool_call_id: String,
     pub success: bool,
     pub result: Option<ToolOutput>,
     pub error: Option<ToolError>,
     pub message: Option<String>,
     pub error_message: Option<String>,
+    #[serde(deserialize_with = "json::lenient")]
+    error_type: Option<String>,
+    #[serde(deserialize_with = "json::lenient")]
+    status_code: Option<u32>,
     pub servers: Vec<McpStatus>,
+}
+
+impl Data {
+    /// The words of an error, with its kind and its status where they add something.
+    pub fn describe_error(&self, words: &str) -> String {
+        let mut details = Vec::new();
+        if self.status_code == Some(TOO_MANY_REQUESTS) {
+            details.push(String::from("rate limit"));
+        } else if let Some(kind) = &self.error_type
+            && (words.is_empty() || kind == "rate_limit" || kind == "quota")
+        {
+            details.push(kind.replace('_', " "));
+        }
+        if let Some(status) = self.status_code
+            && !words.contains(&format!("HTTP {status}"))
+        {
+            details.push(format!("HTTP {status}"));
+        }
+
+        let details = details.join(", ");
+        match (words.is_empty(), details.is_empty()) {
+            (true, true) => "copilot reported an error, without a reason".into(),
+            (true, false) => details,
+            (false, true) => words.into(),
+            (false, false) => format!("{words} ({details})"),
+        }
+    }
 }
 
 #[derive(Default, Deserialize)]

@@ -82,18 +82,18 @@ impl StreamSession {
         }
     }
 
-    fn read_message(&mut self, data: Data, out: &mut Output) {
+    fn read_message(&mut self, event: Event, out: &mut Output) {
+        let is_main_agent = event.is_from_main_agent();
+        let data = event.data;
         let text = data.content.unwrap_or_default();
         let calls = data.tool_requests.unwrap_or_default();
         self.has_partial_message = false;
 
-        let is_main_agent = data.parent_tool_call_id.is_none();
-        if is_main_agent {
-            // Text that comes with tool calls is narration, not an answer.
+        // Text that comes with tool calls is narration, not an answer.
+        if is_main_agent && !calls.is_empty() {
             self.answer.clear();
-            if calls.is_empty() {
-                self.answer.push_str(&text);
-            }
+        } else if is_main_agent && !text.trim().is_empty() {
+            self.answer.clone_from(&text);
         }
 
         out.thinking(data.reasoning_text.unwrap_or_default());
@@ -105,14 +105,12 @@ impl StreamSession {
 
     fn read_call_failure(&mut self, data: Data, out: &mut Output) {
         self.has_partial_message = false;
-        let reason = data.error_message.unwrap_or_default();
+        let reason = data.describe_error(data.error_message.as_deref().unwrap_or_default());
         out.log("warn", format!("a request failed: {reason}"));
     }
 
     fn read_error(&mut self, data: Data, out: &mut Output) {
-        let error = data
-            .message
-            .unwrap_or_else(|| "copilot reported an error, without a reason".into());
+        let error = data.describe_error(data.message.as_deref().unwrap_or_default());
         out.error(&error);
         self.last_error = Some(error);
     }
@@ -194,7 +192,7 @@ impl Session for StreamSession {
                 self.has_partial_message = true;
                 out.progress();
             }
-            Kind::Message => self.read_message(event.data, out),
+            Kind::Message => self.read_message(event, out),
             Kind::ToolResult => report_tool_result(event.data, out),
             Kind::CallFailure => self.read_call_failure(event.data, out),
             Kind::Warning => {
@@ -229,19 +227,21 @@ impl Session for StreamSession {
         if let Some(totals) = totals {
             self.count_totals(&totals, out);
         } else if self.run_usage.is_empty() {
+            // As a warning, this would be taken for the cause of a failure.
             out.log(
-                "warn",
+                "info",
                 "copilot left no usage file, so its tokens are not known",
             );
         }
     }
 
     fn finish(&mut self, end: &End) -> Outcome {
+        let answer = std::mem::take(&mut self.answer);
         let Some(error) = self.run_error(end) else {
-            return Outcome::completed(std::mem::take(&mut self.answer));
+            return Outcome::completed(answer);
         };
 
-        let failure = Outcome::failed(error);
+        let failure = Outcome::failed(error).with_answer(answer);
         let resume = self.resume_verdict(&failure);
         failure.hint_from(HINTS).resume(resume)
     }
