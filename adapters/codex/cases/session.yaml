@@ -293,3 +293,88 @@
     - stdout: {id: 2, error: {code: -32600, message: thread t already has an active writer}}
   expect:
     outcome: {status: failed, resume: transient}
+
+- name: the answer is kept if codex then exits with 1
+  exchange:
+    - *init
+    - *hello
+    - *initialized
+    - *start
+    - *opened
+    - *name
+    - *turn
+    - *began
+    - *accepted
+    - *done
+    - *end
+    - exit: 1
+  expect:
+    outcome: {status: failed, error: exit code 1, text: Done}
+
+- name: a final answer is kept if codex is killed before the end of its turn
+  exchange:
+    - *init
+    - *hello
+    - *initialized
+    - *start
+    - *opened
+    - *name
+    - *turn
+    - *began
+    - *accepted
+    - &last_word {stdout: {method: item/completed, params: {item: {type: agentMessage, id: f, text: Fixed., phase: final_answer}}}}
+    - signal: 9
+  expect:
+    outcome: {status: failed, text: Fixed.}
+
+- name: a final answer outlasts a later message and a failure of the turn
+  exchange:
+    - *init
+    - *hello
+    - *initialized
+    - *start
+    - *opened
+    - *name
+    - *turn
+    - *began
+    - *accepted
+    - *last_word
+    - *done
+    - stdout: {method: turn/completed, params: {turn: {id: u, status: failed, error: {message: compaction failed}}}}
+  expect:
+    outcome: {status: failed, error: compaction failed, text: Fixed.}
+
+- name: an empty turn fails
+  exchange:
+    - *init
+    - *hello
+    - *initialized
+    - *start
+    - *opened
+    - *name
+    - *turn
+    - *began
+    - *accepted
+    - *end
+  expect:
+    outcome: {status: failed, error: turn was empty}
+
+- name: a retry names the rate limit
+  exchange:
+    - *init
+    - *hello
+    - *initialized
+    - *start
+    - *opened
+    - *name
+    - *turn
+    - *began
+    - *accepted
+    - stdout:
+        method: error
+        params:
+          willRetry: true
+          error: {message: Reconnecting... 1/5, codexErrorInfo: {responseStreamDisconnected: {httpStatusCode: 429}}}
+    - signal: 15
+  expect:
+    outcome: {error: "rate limit, HTTP 429: Reconnecting"}

@@ -3,8 +3,11 @@
 use paseka_adapter::Usage;
 use paseka_adapter::json::{self, Raw};
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::item::Item;
+
+const TOO_MANY_REQUESTS: u64 = 429;
 
 /// The params of every notification that is read.
 #[derive(Default, Deserialize)]
@@ -74,6 +77,16 @@ impl Counts {
 struct TurnError {
     message: String,
     additional_details: Option<String>,
+    /// The error's kind: a name, or an object whose one key is the name and holds details.
+    #[serde(default)]
+    codex_error_info: Value,
+}
+
+impl TurnError {
+    fn http_status(&self) -> Option<u64> {
+        let details = self.codex_error_info.as_object()?.values().next()?;
+        details["httpStatusCode"].as_u64()
+    }
 }
 
 /// An error as text for people. Its message alone can be empty, or say only "Reconnecting".
@@ -81,9 +94,17 @@ pub fn error_text(raw: &Raw) -> String {
     let Some(error) = json::from_raw::<TurnError>(raw) else {
         return json::text(raw);
     };
-    match error.additional_details {
+    let words = match &error.additional_details {
         Some(details) => format!("{}: {details}", error.message),
         None if error.message.is_empty() => json::text(raw),
-        None => error.message,
+        None => error.message.clone(),
+    };
+
+    if error.http_status() == Some(TOO_MANY_REQUESTS) {
+        format!("rate limit, HTTP {TOO_MANY_REQUESTS}: {words}")
+    } else if error.codex_error_info == "rateLimitExceeded" {
+        format!("rate limit: {words}")
+    } else {
+        words
     }
 }

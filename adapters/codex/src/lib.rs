@@ -29,6 +29,7 @@ impl Adapter for Codex {
             .binary("codex")
             .min_version("0.100.0")
             .tested_version("0.177.3")
+            .acts_unasked("edits files and runs commands in its sandbox")
             .params(&[Param::Model, Param::Yolo, Param::Plan, Param::Reasoning])
             .features(&[
                 Feature::Chat,

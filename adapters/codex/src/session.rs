@@ -120,7 +120,7 @@ impl AppServer {
                 self.end_run(thread::resume_failure(error), out);
             }
             Call::OpenThread => self.end_run(error.to_failure("thread/start"), out),
-            Call::NameThread => out.log("warn", format!("the thread was not named: {error}")),
+            Call::NameThread => out.log("info", format!("the thread was not named: {error}")),
             Call::StartTurn => self.end_run(error.to_failure("turn/start"), out),
             Call::Steer { supplement_id } => {
                 out.supplement_done(supplement_id, Err(&error.to_string()));
@@ -179,7 +179,9 @@ impl AppServer {
 
     fn on_notification(&mut self, method: &str, event: Event, out: &mut Output) {
         match method {
-            "warning" | "configWarning" | "deprecationNotice" => {
+            // As a warning, this would be taken for the cause of a failure.
+            "deprecationNotice" => out.log("info", event.summary.unwrap_or_default()),
+            "warning" | "configWarning" => {
                 let text = event.message.or(event.summary).unwrap_or_default();
                 out.log("warn", text);
             }
@@ -333,6 +335,9 @@ impl Session for AppServer {
         }
 
         let mut outcome = final_outcome(verdict, self.peer.pending_handshake(), end);
+        if let Some(answer) = self.turn.final_answer() {
+            outcome = outcome.with_answer(answer);
+        }
         outcome.relaunch = outcome.status != Status::Completed && self.is_worth_relaunching();
         outcome.forget_session = outcome.relaunch && self.request.resume.is_none();
         outcome.hint_from(HINTS)

@@ -71,6 +71,11 @@ impl Turn {
         None
     }
 
+    /// The answer that stands even if the turn then fails or is cut short.
+    pub fn final_answer(&self) -> Option<&str> {
+        self.final_answer.as_deref()
+    }
+
     /// Once the turn has begun, an event that names no turn counts as its own too.
     fn owns(&self, event: &Event) -> bool {
         !self.id.is_empty() && event.turn_id().is_none_or(|id| id == self.id)
@@ -168,7 +173,7 @@ impl Turn {
 
         match turn.status.as_str() {
             "completed" => {
-                let text = self.final_answer.as_deref().unwrap_or(self.answer.text());
+                let text = self.final_answer().unwrap_or(self.answer.text());
                 Outcome::completed(text)
             }
             "interrupted" | "cancelled" | "canceled" | "aborted" => {
