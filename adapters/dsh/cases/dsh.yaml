@@ -53,9 +53,13 @@
     - stdout: {v: 1, type: result, status: failed, error: {code: AUTH, message: invalid API key}}
   expect: {outcome: {status: failed, error: "AUTH: invalid API key", hint: DEEPSEEK_API_KEY, usage: {deepseek/v4/flash: {input: 7}}}}
 
-- name: a crash after the result fails
+- name: a crash after the result fails, and keeps the answer
   exchange: [{stdout: *done}, {exit: 1}]
-  expect: {outcome: {status: failed, error: exit code 1}}
+  expect: {outcome: {status: failed, error: exit code 1, text: Done.}}
+
+- name: an empty turn fails
+  exchange: [{stdout: *ready}, {stdout: {v: 1, type: result, status: completed, output: ""}}]
+  expect: {outcome: {status: failed, error: turn was empty}}
 
 - name: a protocol error ends the run
   exchange: [{stdout: {v: 1, type: protocol_error, code: BAD_FRAME, message: no cwd}}, {check: settled}, {check: stdin_closed}]
@@ -94,6 +98,18 @@
 - name: a bare model is refused
   given: {params: {model: flash}}
   expect: {refused: names no provider}
+
+- name: a model with an empty part is refused
+  given: {params: {model: a/b/}}
+  expect: {refused: has an empty part}
+
+- name: a lone slash is refused
+  given: {params: {model: /}}
+  expect: {refused: names no provider}
+
+- name: a provider alone leaves the model to dsh
+  given: {params: {model: deepseek/}}
+  expect: {warnings: [uses its default]}
 
 - name: an SSE server is refused
   given: {mcp: {old: {type: sse, url: "https://mcp.example"}}}

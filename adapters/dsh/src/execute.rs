@@ -79,19 +79,21 @@ fn requested_model(request: &Request) -> Result<Option<Model>, Refusal> {
     let Some(model) = &request.model else {
         return Ok(None);
     };
-    if model.ends_with('/') {
-        return Ok(None);
-    }
+    let refuse = |fault: &str| {
+        Refusal::new(
+            format!("dsh cannot run the model `{model}`, which {fault}"),
+            "write it as `provider/model`; `dsh --profile multica --list-models` lists them",
+        )
+    };
 
     match model.split_once('/') {
-        Some((provider, id)) if !provider.is_empty() => Ok(Some(Model {
+        None | Some(("", _)) => Err(refuse("names no provider")),
+        Some((_, "")) => Ok(None),
+        Some((_, id)) if id.split('/').any(str::is_empty) => Err(refuse("has an empty part")),
+        Some((provider, id)) => Ok(Some(Model {
             provider: provider.into(),
             id: id.into(),
         })),
-        _ => Err(Refusal::new(
-            format!("dsh cannot run the model `{model}`, which names no provider"),
-            "write it as `provider/model`; `dsh --profile multica --list-models` lists them",
-        )),
     }
 }
 

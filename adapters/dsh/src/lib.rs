@@ -23,6 +23,7 @@ impl Adapter for Dsh {
         let dsh = Agent::new("dsh", env!("CARGO_PKG_VERSION"))
             .header("dsh --profile multica (stdio)")
             .binary("dsh")
+            .acts_unasked("may edit files and run commands (its profile decides)")
             .params(&[Param::Model, Param::Reasoning])
             .features(&[
                 Feature::Resume,

@@ -149,6 +149,7 @@ impl Session for RunSession {
         match self.outcome.take() {
             Some(outcome) if outcome.status == Status::Completed && end.crashed() => {
                 Outcome::failed(end.explain("dsh failed after its answer"))
+                    .with_answer(outcome.text)
             }
             Some(outcome) => outcome.hint_from(HINTS),
             None if self.ready => Outcome::failed(end.explain("dsh stopped before it finished")),
