@@ -92,6 +92,7 @@
     - sent: {method: approval/decide, params: {choiceId: deny}}
     - stdout: {method: userInput/requested, params: {sessionId: s, userInputId: q}}
     - sent: {method: userInput/cancel, params: {userInputId: q}}
+    - &answer {stdout: {method: item/completed, params: {item: {itemId: m, kind: agentMessage, text: Done}}}}
     - &end {stdout: {method: turn/completed, params: {sessionId: s, turnId: u, terminal: completed}}}
   expect:
     warnings: ["`make` was denied", asked a question]
@@ -216,6 +217,7 @@
     - stdout: {id: 4, result: {}}
     - *turn
     - stdout: {id: 5, result: {turnId: u}}
+    - *answer
     - *end
   expect:
     outcome: {status: completed, session_id: s}
@@ -241,3 +243,45 @@
     - stdout: {id: 2, error: {code: -32021, message: busy, data: {kind: sessionInUse}}}
   expect:
     outcome: {status: failed, resume: transient}
+
+- name: the answer is kept if muse then exits with 1
+  exchange:
+    - *init
+    - *hello
+    - *initialized
+    - *start
+    - *opened
+    - *turn
+    - *accepted
+    - *answer
+    - *end
+    - exit: 1
+  expect:
+    outcome: {status: failed, error: exit code 1, text: Done}
+
+- name: an empty turn fails
+  exchange:
+    - *init
+    - *hello
+    - *initialized
+    - *start
+    - *opened
+    - *turn
+    - *accepted
+    - *end
+  expect:
+    outcome: {status: failed, error: turn was empty}
+
+- name: a retry names the rate limit
+  exchange:
+    - *init
+    - *hello
+    - *initialized
+    - *start
+    - *opened
+    - *turn
+    - *accepted
+    - stdout: {method: turn/retryScheduled, params: {turnId: u, reason: HTTP 429}}
+    - signal: 15
+  expect:
+    outcome: {error: "rate limit: HTTP 429"}

@@ -27,6 +27,7 @@ impl Adapter for Muse {
             .header("muse serve (msp)")
             .binary("muse")
             .min_version("1.4.10")
+            .acts_unasked("edits files and runs commands in its sandbox")
             .params(&[Param::Model, Param::Yolo, Param::Plan, Param::Reasoning])
             .features(&[
                 Feature::Resume,

@@ -39,10 +39,7 @@ impl Turn {
             "item/started" | "item/updated" => self.on_item_running(*event.item?, out),
             "item/completed" => self.on_item_completed(*event.item?, out),
             "session/tokenUsage" => self.count_usage(&event, out),
-            "turn/retryScheduled" | "turn/modelRetryScheduled" => {
-                let reason = event.reason.as_deref().unwrap_or("a model call failed");
-                out.log("warn", format!("retrying: {reason}"));
-            }
+            "turn/retryScheduled" | "turn/modelRetryScheduled" => log_retry(&event, out),
             "view/gap" => out.warn(
                 "muse dropped some events, so the transcript and the token counts may have gaps",
             ),
@@ -165,6 +162,17 @@ impl Turn {
         } else {
             Outcome::failed(message)
         }
+    }
+}
+
+/// Muse gives the cause only in words, which may have no more than the HTTP status.
+fn log_retry(event: &Event, out: &mut Output) {
+    let reason = event.reason.as_deref().unwrap_or("a model call failed");
+    let mut words = reason.split(|letter: char| !letter.is_alphanumeric());
+    if words.any(|word| word == "429") {
+        out.log("warn", format!("retrying, rate limit: {reason}"));
+    } else {
+        out.log("warn", format!("retrying: {reason}"));
     }
 }
 
