@@ -52,7 +52,18 @@
     - stdout: *success
     - exit: 0
     - step: {name: log, output: "E0101 log.go:1] agent executor error: quota exhausted"}
+  expect: {outcome: {status: failed, error: quota exhausted, text: Looking. Done.}}
+
+- name: the log gives the cause that a result lacks
+  exchange:
+    - stdout: {event: result, result: {status: ERROR}}
+    - exit: 1
+    - step: {name: log, output: "E0101 log.go:1] agent executor error: quota exhausted"}
   expect: {outcome: {status: failed, error: quota exhausted}}
+
+- name: the answer is kept if agy then exits with 1
+  exchange: [{stdout: *success}, {exit: 1}, {step: *clean}]
+  expect: {outcome: {status: failed, error: exit code 1, text: Looking. Done.}}
 
 - name: agy's own timeout shows only in the log
   given: {raw: true}
@@ -86,7 +97,7 @@
         output: |
           {"type":"PLANNER_RESPONSE","source":"MODEL","status":"DONE","content":"An earlier turn."}
           {"type":"USER_INPUT","content":"Write hello.txt"}
-  expect: {outcome: {status: completed, text: ""}}
+  expect: {outcome: {status: failed, error: turn was empty, text: ""}}
 
 - name: a refused permission with no answer fails
   exchange:

@@ -22,6 +22,7 @@ impl Adapter for Antigravity {
             .header("agy -p (non-interactive)")
             .binary("agy")
             .min_version("1.1.10")
+            .acts_unasked("may edit files in the workspace")
             .params(&[Param::Model, Param::Yolo, Param::Reasoning])
             .features(&[
                 Feature::Resume,

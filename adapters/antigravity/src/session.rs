@@ -4,7 +4,7 @@ use paseka_adapter::{
     End, Outcome, Output, Request, ResumeVerdict, Session, Status, Step, TextSession,
 };
 
-use crate::event::Event;
+use crate::event::{Event, RunResult};
 use crate::files::{self, Log};
 use crate::launch::FORMATS;
 use crate::stream::Stream;
@@ -170,7 +170,7 @@ impl RunSession {
             out.step(Step::read_file(TRANSCRIPT_STEP, path));
         } else {
             out.log(
-                "warn",
+                "info",
                 "agy printed no answer, and its transcript was not found",
             );
         }
@@ -190,18 +190,31 @@ impl RunSession {
         } else {
             self.text.finish(end)
         };
-        let completed = printed.status == Status::Completed;
-
-        // A result that reports a failure is believed over the log.
-        let result_has_failure = self.has_result() && !completed;
-        if !result_has_failure && let Some(failure) = &self.log.failure {
-            return Outcome::failed(failure);
-        }
-
-        if completed && printed.text.is_empty() {
+        let mut outcome = self.correct_from_log(printed);
+        if outcome.text.is_empty() && outcome.status == Status::Completed {
             return self.outcome_without_answer(end);
         }
-        printed
+
+        if outcome.text.is_empty()
+            && let Some(answer) = self.transcript_answer.take()
+        {
+            outcome = outcome.with_answer(answer);
+        }
+        outcome
+    }
+
+    fn correct_from_log(&self, printed: Outcome) -> Outcome {
+        let Some(failure) = &self.log.failure else {
+            return printed;
+        };
+
+        // A result that gives its own reason is believed over the log.
+        let result_error = self.stream.result().and_then(RunResult::error_text);
+        match printed.status {
+            Status::Failed | Status::Aborted if result_error.is_some() => printed,
+            Status::Aborted => Outcome::aborted(failure),
+            _ => Outcome::failed(failure).with_answer(printed.text),
+        }
     }
 
     fn outcome_of_stream(&self, end: &End) -> Outcome {
@@ -212,7 +225,8 @@ impl RunSession {
         let status = result.status.as_deref().unwrap_or_default();
         if status == "SUCCESS" {
             if end.crashed() {
-                return Outcome::failed(end.explain("agy failed after its answer"));
+                let error = end.explain("agy failed after its answer");
+                return Outcome::failed(error).with_answer(self.stream.answer());
             }
             return Outcome::completed(self.stream.answer());
         }
@@ -277,8 +291,9 @@ impl Session for RunSession {
             (LOG_STEP, Ok(log)) => self.on_log(log, out),
             (TRANSCRIPT_STEP, Ok(transcript)) => self.on_transcript(transcript, out),
             (_, Ok(_)) => {}
+            // As a warning, this would be taken for the cause of a failure.
             (_, Err(reason)) => {
-                out.log("warn", format!("agy's {name} could not be read: {reason}"))
+                out.log("info", format!("agy's {name} could not be read: {reason}"))
             }
         }
     }
