@@ -7,6 +7,9 @@ use paseka_adapter::json::{self, Raw};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+/// The message that JSON-RPC libraries give for any exception. It names no cause.
+pub(crate) const INTERNAL_ERROR: &str = "Internal error";
+
 /// An error reply.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
@@ -22,6 +25,25 @@ pub struct RpcError {
 #[derive(Deserialize)]
 struct DataWithDetails {
     details: String,
+}
+
+/// Data with any further key is shown whole, as that key may be the cause.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct DataWithMessage {
+    message: String,
+    http_status: Option<u16>,
+}
+
+impl DataWithMessage {
+    fn into_text(self) -> String {
+        match self.http_status {
+            Some(status) if !self.message.contains(&status.to_string()) => {
+                format!("{} (HTTP {status})", self.message)
+            }
+            _ => self.message,
+        }
+    }
 }
 
 impl RpcError {
@@ -54,11 +76,15 @@ impl RpcError {
     /// The error's `data` as text for people, if it says anything.
     fn details(&self) -> Option<String> {
         let data = self.data.as_deref()?;
-        let text = match json::from_raw(data) {
-            Some(DataWithDetails { details }) => details,
-            None => json::text(data),
+        let text = if let Some(DataWithDetails { details }) = json::from_raw(data) {
+            details
+        } else if let Some(data) = json::from_raw::<DataWithMessage>(data) {
+            data.into_text()
+        } else {
+            json::text(data)
         };
-        if text.is_empty() || text == "{}" {
+        let is_only_punctuation = !text.contains(char::is_alphanumeric);
+        if is_only_punctuation {
             return None;
         }
         Some(text)
@@ -72,6 +98,9 @@ impl fmt::Display for RpcError {
         match self.details() {
             Some(details) if message.is_empty() => f.write_str(&details),
             Some(details) => write!(f, "{message}: {details}"),
+            None if message.is_empty() && self.code == Self::INTERNAL => {
+                f.write_str(INTERNAL_ERROR)
+            }
             None if message.is_empty() => write!(f, "error {}", self.code),
             None => f.write_str(message),
         }

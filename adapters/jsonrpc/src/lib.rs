@@ -13,6 +13,8 @@ pub use error::RpcError;
 pub use frame::{Incoming, RequestId, params_of};
 pub use peer::Peer;
 
+use crate::error::INTERNAL_ERROR;
+
 const EXCERPT_CHARS: usize = 200;
 
 /// A request that is ready to be sent, for a step whose method depends on the run.
@@ -71,7 +73,7 @@ pub fn final_outcome(
     pending_handshake: Option<&str>,
     end: &End,
 ) -> Outcome {
-    let Some(verdict) = verdict else {
+    let Some(mut verdict) = verdict else {
         let error = match pending_handshake {
             Some(method) => end.explain(&format!("the agent did not answer `{method}`")),
             None => end.explain("the agent stopped before the end of its turn"),
@@ -80,11 +82,23 @@ pub fn final_outcome(
     };
 
     if verdict.status == Status::Completed && end.crashed() {
-        let mut failure = Outcome::failed(end.explain("the agent crashed after its turn"));
-        failure.text = verdict.text;
-        return failure;
+        let error = end.explain("the agent crashed after its turn");
+        return Outcome::failed(error).with_answer(verdict.text);
+    }
+
+    if let Some(error) = &mut verdict.error
+        && names_no_cause(error)
+        && !end.stderr.is_empty()
+    {
+        error.push_str(": ");
+        error.push_str(&end.stderr);
     }
     verdict
+}
+
+fn names_no_cause(error: &str) -> bool {
+    let error = error.trim_end_matches('.').to_ascii_lowercase();
+    error.ends_with(&INTERNAL_ERROR.to_ascii_lowercase())
 }
 
 /// The first line of `text`, cut to a length that suits a warning.

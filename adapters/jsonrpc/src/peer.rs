@@ -1,5 +1,7 @@
 //! The client's end of the connection.
 
+use std::collections::BTreeMap;
+
 use paseka_adapter::Output;
 use paseka_adapter::json::{self, Raw};
 use serde::Serialize;
@@ -9,21 +11,13 @@ use serde_json::{Value, json};
 use crate::frame::{Frame, Incoming, RequestId};
 use crate::{RpcError, excerpt};
 
-/// An agent that answers nothing must not make the list of open calls grow for ever.
-const MAX_OPEN_CALLS: usize = 256;
-
 /// Numbers calls, and matches replies to them. `C` is the caller's name for a call.
 pub struct Peer<C> {
     last_id: u64,
-    open_calls: Vec<OpenCall<C>>,
+    /// The requests that have no reply yet, by id. None is forgotten: someone may wait for each.
+    open_calls: BTreeMap<u64, C>,
     pending_handshake: Option<Handshake>,
     stdin_closed: bool,
-}
-
-/// A request that has no reply yet.
-struct OpenCall<C> {
-    id: u64,
-    call: C,
 }
 
 /// A start-up request.
@@ -47,7 +41,7 @@ impl<C> Default for Peer<C> {
     fn default() -> Self {
         Self {
             last_id: 0,
-            open_calls: Vec::new(),
+            open_calls: BTreeMap::new(),
             pending_handshake: None,
             stdin_closed: false,
         }
@@ -63,10 +57,7 @@ impl<C> Peer<C> {
 
         self.last_id = self.last_id.saturating_add(1);
         let id = self.last_id;
-        if self.open_calls.len() >= MAX_OPEN_CALLS {
-            self.open_calls.pop();
-        }
-        self.open_calls.push(OpenCall { id, call });
+        self.open_calls.insert(id, call);
 
         let mut frame = json!({"jsonrpc": "2.0", "id": id, "method": method});
         frame["params"] = params;
@@ -135,8 +126,8 @@ impl<C> Peer<C> {
     /// tells which supplement a call carries, if any.
     pub fn abandon_calls(&mut self, supplement_id: fn(&C) -> Option<u32>, out: &mut Output) {
         out.supplement_ready(false);
-        for open in self.open_calls.drain(..) {
-            if let Some(id) = supplement_id(&open.call) {
+        for call in std::mem::take(&mut self.open_calls).values() {
+            if let Some(id) = supplement_id(call) {
                 out.supplement_done(id, Err("the turn ended first"));
             }
         }
@@ -182,20 +173,41 @@ impl<C> Peer<C> {
     }
 
     fn take_open_call(&mut self, id: u64) -> Option<C> {
-        let index = self.open_calls.iter().position(|open| open.id == id)?;
-        let open = self.open_calls.remove(index);
+        let call = self.open_calls.remove(&id)?;
 
         if let Some(handshake) = self.pending_handshake
             && handshake.id == id
         {
             self.pending_handshake = None;
         }
-        Some(open.call)
+        Some(call)
     }
 
     fn send(&self, frame: &impl Serialize, out: &mut Output) {
         if !self.stdin_closed {
             out.send(frame);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_call_gets_its_reply_however_many_are_open() {
+        let mut peer = Peer::default();
+        let mut out = Output::default();
+        for number in 1..=1000 {
+            peer.call(number, "steer", json!({}), &mut out);
+        }
+
+        for number in 1..=1000 {
+            let reply = json!({"id": number, "result": {}}).to_string();
+            let Some(Incoming::Reply(call, _)) = peer.read::<Value>(&reply) else {
+                panic!("call {number} was forgotten");
+            };
+            assert_eq!(call, number);
         }
     }
 }
