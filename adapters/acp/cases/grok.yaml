@@ -1,4 +1,4 @@
-# Scripted from documentation. None of these agents has been run.
+# Scripted exchanges. Those of the real agent are in grok-recorded.yaml.
 - name: grok, a run with its params
   adapter: grok
   given: {params: {yolo: true, model: big}}
@@ -91,3 +91,88 @@
     - stdout: {id: 1, result: {protocolVersion: 1, authMethods: [{id: grok.com}]}}
   expect:
     outcome: {status: failed, hint: XAI_API_KEY}
+
+- name: grok, the login method that it names is used
+  adapter: grok
+  exchange:
+    - *init
+    - stdout: {id: 1, result: {protocolVersion: 1, authMethods: [{id: cached_token}, {id: xai.api_key}], _meta: {defaultAuthMethodId: xai.api_key}}}
+    - sent: {method: authenticate, params: {methodId: xai.api_key}}
+
+- name: grok, an event may be sent without yolo
+  adapter: grok
+  exchange:
+    - *init
+    - *hello
+    - *new
+    - *opened
+    - *prompt
+    - stdout:
+        id: p1
+        method: session/request_permission
+        params:
+          toolCall:
+            kind: execute
+            rawInput: {variant: Bash, command: "paseka event emit --stdin <<'EOF'\n{}\nEOF", description: Report, is_background: false}
+          options: [{optionId: always-allow, kind: allow_always}, {optionId: allow-once, kind: allow_once}, {optionId: reject-once, kind: reject_once}]
+    - sent: {id: p1, result: {outcome: {optionId: allow-once}}}
+  expect: {warnings: []}
+
+- name: grok, but not from the background
+  adapter: grok
+  exchange:
+    - *init
+    - *hello
+    - *new
+    - *opened
+    - *prompt
+    - stdout:
+        id: p1
+        method: session/request_permission
+        params:
+          toolCall:
+            kind: execute
+            rawInput: {variant: Bash, command: "paseka event emit --stdin <<'EOF'\n{}\nEOF", description: Report, is_background: true}
+          options: [{optionId: always-allow, kind: allow_always}, {optionId: allow-once, kind: allow_once}, {optionId: reject-once, kind: reject_once}]
+    - sent: {id: p1, result: {outcome: {optionId: reject-once}}}
+
+- name: grok, a last response without token counts was cut off if an earlier one had them
+  adapter: grok
+  exchange:
+    - *init
+    - *hello
+    - *new
+    - *opened
+    - *prompt
+    - stdout: {method: _x.ai/session_notification, params: {update: {sessionUpdate: response_completed, usage: {output_tokens: 3}}}}
+    - *done
+    - &uncounted {stdout: {method: _x.ai/session_notification, params: {update: {sessionUpdate: response_completed}}}}
+    - &end {stdout: {id: 3, result: {stopReason: end_turn}}}
+  expect:
+    outcome: {status: failed, error: stream was cut off}
+
+- name: grok, the counts of an earlier run of the session show that too
+  adapter: grok
+  given: {resume: {session_id: s1, memo: {counted-model: big}}}
+  exchange:
+    - *init
+    - *hello
+    - stdout: {id: 2, result: {models: {currentModelId: big}}}
+    - timer: replay
+    - *done
+    - *uncounted
+    - *end
+  expect:
+    outcome: {status: failed, error: stream was cut off}
+
+- name: grok, an HTTP status that the message lacks is added
+  adapter: grok
+  exchange:
+    - *init
+    - *hello
+    - *new
+    - *opened
+    - *prompt
+    - stdout: {id: 3, error: {code: -32603, message: Internal error, data: {message: Slow down, http_status: 429}}}
+  expect:
+    outcome: {status: failed, error: "Internal error: Slow down (HTTP 429)"}

@@ -1,4 +1,4 @@
-# Scripted from documentation. None of these agents has been run.
+# Scripted exchanges. Those of the real agent are in kimi-recorded.yaml.
 - name: kimi, a run with its params
   adapter: kimi
   given: {params: {yolo: true, model: big, reasoning: high}}

@@ -97,6 +97,7 @@
     - *prompt
     - *ask
     - *denied
+    - stdout: {method: session/update, params: {update: {sessionUpdate: agent_message_chunk, content: {text: I may not.}}}}
     - &end4 {stdout: {id: 4, result: {stopReason: end_turn}}}
   expect:
     warnings: [plan is on]
@@ -146,6 +147,84 @@
     - *end4
   expect:
     warnings: [plan stopped it]
+    outcome: {status: completed}
+
+- name: under plan, every location of a call counts
+  given: {params: {plan: true}}
+  exchange:
+    - *init
+    - *gemini
+    - *new
+    - *modes
+    - *setplan
+    - *ok3
+    - *prompt
+    - stdout: {method: session/update, params: {update: {sessionUpdate: tool_call, toolCallId: a, kind: move, status: completed, locations: [{path: /a.md}, {path: /colony/b.md}, {path: /z.md}]}}}
+    - *end4
+  expect:
+    outcome: {status: failed, error: changed /colony/b.md}
+
+- name: under plan, every diff counts, in any update of the call
+  given: {params: {plan: true}}
+  exchange:
+    - *init
+    - *gemini
+    - *new
+    - *modes
+    - *setplan
+    - *ok3
+    - *prompt
+    - stdout: {method: session/update, params: {update: {sessionUpdate: tool_call, toolCallId: a, kind: edit, locations: [{path: /a.md}]}}}
+    - stdout: {method: session/update, params: {update: {sessionUpdate: tool_call_update, toolCallId: a, status: completed, content: [{type: diff, path: /a.md}, {type: diff, path: /colony/b.md}]}}}
+    - *end4
+  expect:
+    outcome: {status: failed, error: changed /colony/b.md}
+
+- name: under plan, a path that reaches the workspace through `..` counts
+  given: {params: {plan: true}}
+  exchange:
+    - *init
+    - *gemini
+    - *new
+    - *modes
+    - *setplan
+    - *ok3
+    - *prompt
+    - stdout: {method: session/update, params: {update: {sessionUpdate: tool_call, toolCallId: a, kind: edit, status: completed, locations: [{path: /home/.././colony/a.txt}]}}}
+    - *end4
+  expect:
+    outcome: {status: failed, error: plan was broken}
+
+- name: under plan, a path that leaves the workspace through `..` does not, nor does a neighbour
+  given: {params: {plan: true}}
+  exchange:
+    - *init
+    - *gemini
+    - *new
+    - *modes
+    - *setplan
+    - *ok3
+    - *prompt
+    - stdout: {method: session/update, params: {update: {sessionUpdate: tool_call, toolCallId: a, kind: edit, status: completed, locations: [{path: /colony/../a.md}, {path: ../b.md}, {path: /colony2/c.md}]}}}
+    - *end4
+  expect:
+    warnings: []
+    outcome: {status: completed}
+
+- name: under plan, a change that names no file is a warning
+  given: {params: {plan: true}}
+  exchange:
+    - *init
+    - *gemini
+    - *new
+    - *modes
+    - *setplan
+    - *ok3
+    - *prompt
+    - stdout: {method: session/update, params: {update: {sessionUpdate: tool_call, toolCallId: a, kind: delete, status: completed}}}
+    - *end4
+  expect:
+    warnings: [did not say which]
     outcome: {status: completed}
 
 - name: leaving the read-only mode ends the run

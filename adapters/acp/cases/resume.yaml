@@ -30,10 +30,11 @@
     - check: nothing_sent
     - timer: replay
     - &prompt {sent: {method: session/prompt}}
+    - stdout: {method: session/update, params: {update: {sessionUpdate: agent_message_chunk, content: {text: New}}}}
     - *end
   expect:
-    messages: []
-    outcome: {status: completed, text: ""}
+    messages: [{type: text, content: New}]
+    outcome: {status: completed, text: New}
 
 - name: an agent with neither method rejects the resume
   given: *resumed

@@ -1,7 +1,9 @@
 //! Failed calls to the model. Several agents only log one, and end the turn as a success.
 
-use paseka_adapter::{Outcome, strip_ansi};
-use paseka_jsonrpc::excerpt;
+use paseka_adapter::{Outcome, Output, strip_ansi};
+
+/// Hermes names the cause after some 200 characters of context.
+const MAX_MESSAGE_CHARS: usize = 600;
 
 const API_ERRORS: &[&str] = &[
     "API call failed",
@@ -22,8 +24,14 @@ const GIVING_UP: &[&str] = &[
     "AuthenticationError",
 ];
 
+/// These are worth reporting, but do not by themselves fail a run.
+const NOTICES: &[&str] = &["Retrying", "Rate limit", "rate limit", "[ERROR]"];
+
 /// These log levels echo the conversation, which may be about errors.
 const ECHOING_LEVELS: &[&str] = &["[INFO]", "[DEBUG]"];
+
+/// Hermes logs under these names the calls that the answer does not depend on.
+const SIDE_CALLS: &[&str] = &["agent.title_generator:", "agent.auxiliary_client:"];
 
 /// What stderr says about calls to the model.
 #[derive(Default)]
@@ -34,12 +42,18 @@ pub struct ApiErrors {
 }
 
 impl ApiErrors {
-    pub fn read_stderr(&mut self, line: &str) {
-        if !contains_any(line, API_ERRORS) || contains_any(line, ECHOING_LEVELS) {
+    pub fn read_stderr(&mut self, line: &str, out: &mut Output) {
+        let is_error = contains_any(line, API_ERRORS);
+        if !is_error && !contains_any(line, NOTICES) {
             return;
         }
 
-        let error = excerpt(&strip_ansi(line));
+        let error = log_message(line);
+        out.log("warn", &error);
+        if !is_error {
+            return;
+        }
+
         let is_one_of_several_attempts = line.contains("(attempt ");
         let gives_up = contains_any(line, GIVING_UP) || is_out_of_retries(line);
         if gives_up && !is_one_of_several_attempts {
@@ -48,22 +62,34 @@ impl ApiErrors {
         self.last = Some(error);
     }
 
-    /// The outcome of a turn that the agent completed with `answer`. It is a failure if the model
-    /// call behind the answer failed.
-    pub fn outcome_of(&self, answer: &str) -> Outcome {
+    /// Gives a failure if the model call behind `answer` failed.
+    pub fn failure_behind(&self, answer: &str) -> Option<Outcome> {
         if is_api_error(answer) {
-            return Outcome::failed(answer);
+            return Some(Outcome::failed(answer));
         }
         if let Some(error) = &self.fatal {
-            return Outcome::failed(error);
+            return Some(Outcome::failed(error));
         }
-        if let Some(error) = &self.last
-            && answer.is_empty()
-        {
-            return Outcome::failed(error);
+        if answer.is_empty() {
+            return self.last.as_ref().map(Outcome::failed);
         }
-        Outcome::completed(answer)
+        None
     }
+}
+
+/// Whether a line of stderr says nothing about the model calls of the turn, whatever its words.
+pub fn is_beside_the_turn(line: &str) -> bool {
+    contains_any(line, ECHOING_LEVELS) || contains_any(line, SIDE_CALLS)
+}
+
+/// A line of stderr without its colours, and without the time and the name that Hermes puts first.
+pub fn log_message(line: &str) -> String {
+    let plain_line = strip_ansi(line);
+    let message = match plain_line.split_once("] agent.conversation_loop: ") {
+        Some((_, message)) => message,
+        None => &plain_line,
+    };
+    message.trim().chars().take(MAX_MESSAGE_CHARS).collect()
 }
 
 /// A real answer may quote this error, but it does not begin with it.
@@ -83,6 +109,6 @@ fn is_out_of_retries(text: &str) -> bool {
     false
 }
 
-fn contains_any(text: &str, phrases: &[&str]) -> bool {
+pub fn contains_any(text: &str, phrases: &[&str]) -> bool {
     phrases.iter().any(|phrase| text.contains(phrase))
 }

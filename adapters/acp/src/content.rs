@@ -10,12 +10,12 @@ use serde::{Deserialize, Deserializer};
 #[derive(Default)]
 pub struct Content {
     pub text: String,
-    /// The file that a diff changes.
-    pub path: Option<String>,
+    /// The files that its diffs change.
+    pub paths: Vec<String>,
 }
 
 impl Content {
-    /// Adds a block's text on a new line. The first path is kept.
+    /// Adds a block's text on a new line.
     fn append(&mut self, block: Content) {
         if self.text.is_empty() {
             self.text = block.text;
@@ -24,9 +24,7 @@ impl Content {
             self.text.push_str(&block.text);
         }
 
-        if self.path.is_none() {
-            self.path = block.path;
-        }
+        self.paths.extend(block.paths);
     }
 }
 
@@ -56,7 +54,7 @@ impl<'de> Visitor<'de> for ContentVisitor {
     fn visit_str<E>(self, text: &str) -> Result<Content, E> {
         Ok(Content {
             text: text.into(),
-            path: None,
+            paths: Vec::new(),
         })
     }
 
@@ -65,7 +63,7 @@ impl<'de> Visitor<'de> for ContentVisitor {
         let inner_text = block.content.map(|inner| inner.text);
         Ok(Content {
             text: block.text.or(inner_text).unwrap_or_default(),
-            path: block.path,
+            paths: Vec::from_iter(block.path),
         })
     }
 

@@ -18,6 +18,12 @@ pub fn agent(vendor: &Vendor) -> Agent {
     if let Some(version) = vendor.min_version {
         agent = agent.min_version(version);
     }
+    if let Some(version) = vendor.tested_version {
+        agent = agent.tested_version(version);
+    }
+    if let Some(what) = vendor.acts_unasked {
+        agent = agent.acts_unasked(what);
+    }
     if vendor.id == "acp" {
         agent = agent.tested_with("opencode 1.19.5, gemini 0.72.0");
     }
@@ -77,7 +83,7 @@ fn with_powers(mut agent: Agent, vendor: &Vendor) -> Agent {
     if let Yolo::Variable(variable) = vendor.yolo {
         agent = agent.may_set(variable).may_unset(variable);
     }
-    if vendor.has(Quirk::UsageInKimiFiles) {
+    if vendor.has(Quirk::KimiSessionFiles) {
         agent = agent.may_read(&format!("~/{}/", kimi::SESSIONS_DIR));
     }
     agent

@@ -12,6 +12,10 @@ use crate::vendor::{Quirk, SESSION_LOAD, SESSION_RESUME, Vendor};
 
 pub const PROTOCOL_VERSION: u64 = 1;
 
+// Grok's login methods that need no person. Its others open a browser.
+const XAI_KEY: &str = "xai.api_key";
+const XAI_SAVED_LOGIN: &str = "cached_token";
+
 /// The reply to `initialize`. A capability that is missing is one that the agent lacks.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -24,6 +28,15 @@ pub struct Greeting {
     auth_methods: Vec<AuthMethod>,
     #[serde(deserialize_with = "json::lenient")]
     agent_capabilities: Capabilities,
+    #[serde(rename = "_meta", deserialize_with = "json::lenient")]
+    meta: Meta,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Meta {
+    /// Grok names here the login method that it would use itself.
+    default_auth_method_id: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -136,14 +149,23 @@ impl Greeting {
         if !vendor.has(Quirk::XaiLogin) || self.auth_methods.is_empty() {
             return None;
         }
+        Some(self.choose_xai_login(vendor, request))
+    }
 
-        let has_key = vendor
+    /// Grok offers the key's method only if it has found a key, which may be in its own config.
+    fn choose_xai_login(&self, vendor: &Vendor, request: &Request) -> &'static str {
+        if !self.offers_auth_method(XAI_KEY) {
+            return XAI_SAVED_LOGIN;
+        }
+
+        let has_key_variable = vendor
             .credential
             .is_some_and(|variable| request.has_variable(variable));
-        if has_key && self.offers_auth_method("xai.api_key") {
-            Some("xai.api_key")
+        let agent_prefers_key = self.meta.default_auth_method_id == XAI_KEY;
+        if has_key_variable || agent_prefers_key || !self.offers_auth_method(XAI_SAVED_LOGIN) {
+            XAI_KEY
         } else {
-            Some("cached_token")
+            XAI_SAVED_LOGIN
         }
     }
 

@@ -13,6 +13,10 @@ pub struct Habits {
     pub restarts_for_ever: bool,
     /// A pending tool call has only a part of its input.
     pub partial_input: bool,
+    /// A tool call's first update has all that will be said of its input, and may be its last.
+    pub describes_calls_once: bool,
+    /// As `Quirk::GivesUpOnStderr`.
+    pub gives_up_on_stderr: bool,
 }
 
 impl Habits {
@@ -26,6 +30,11 @@ impl Habits {
             "OpenCode" => Self {
                 restarts_for_ever: true,
                 partial_input: true,
+                ..Self::default()
+            },
+            "hermes-agent" => Self {
+                describes_calls_once: true,
+                gives_up_on_stderr: true,
                 ..Self::default()
             },
             _ => Self::default(),

@@ -1,6 +1,8 @@
 //! Answering `session/request_permission`.
 
-use paseka_adapter::{Output, Request, json};
+use std::fmt;
+
+use paseka_adapter::{Request, json};
 use paseka_jsonrpc::{excerpt, params_of};
 use serde::Deserialize;
 use serde_json::Value;
@@ -36,49 +38,77 @@ struct Choice {
     kind: String,
 }
 
-/// The id of the option to select, or `None` if no offered one will do.
-///
+/// The answer to a permission request.
+pub struct Decision {
+    /// The option to select, or `None` if no offered one will do.
+    pub option_id: Option<String>,
+    pub denial: Option<Denial>,
+}
+
+pub struct Denial {
+    title: String,
+    pub reason: DenialReason,
+}
+
+#[derive(PartialEq)]
+pub enum DenialReason {
+    NeedsPerson,
+    OnlyLastingGrants,
+    PlanIsOn,
+    YoloIsOff,
+}
+
+impl fmt::Display for Denial {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let reason = match self.reason {
+            DenialReason::NeedsPerson => "only a person can answer it",
+            DenialReason::OnlyLastingGrants => "the agent offered no grant that ends with the run",
+            DenialReason::PlanIsOn => "plan is on",
+            DenialReason::YoloIsOff => "yolo is off",
+        };
+        let title = &self.title;
+        write!(f, "permission for `{title}` was denied, because {reason}")
+    }
+}
+
 /// A lasting grant or refusal is never chosen: the agent may save it in the user's config.
-pub fn choose_option(
-    vendor: &Vendor,
-    request: &Request,
-    line: &str,
-    out: &mut Output,
-) -> Option<String> {
+pub fn decide(vendor: &Vendor, request: &Request, line: &str) -> Decision {
     let permission: PermissionRequest = params_of(line).unwrap_or_default();
 
-    let choice = match permission.grant(vendor, request) {
-        Ok(grant) => grant,
+    match permission.grant(vendor, request) {
+        Ok(grant) => Decision {
+            option_id: Some(grant.option_id.clone()),
+            denial: None,
+        },
         Err(reason) => {
             let title = permission.tool_call.title.as_deref();
             let title = excerpt(title.unwrap_or("a tool call"));
-            out.warn(format!(
-                "permission for `{title}` was denied, because {reason}"
-            ));
-            permission.refusal()?
+            Decision {
+                option_id: permission.refusal().map(|choice| choice.option_id.clone()),
+                denial: Some(Denial { title, reason }),
+            }
         }
-    };
-    Some(choice.option_id.clone())
+    }
 }
 
 impl PermissionRequest {
     /// The choice that allows the call, or the reason to deny it.
-    fn grant(&self, vendor: &Vendor, request: &Request) -> Result<&Choice, &'static str> {
+    fn grant(&self, vendor: &Vendor, request: &Request) -> Result<&Choice, DenialReason> {
         if vendor.has(Quirk::AsksThroughPermissions) && self.needs_a_person() {
-            return Err("only a person can answer it");
+            return Err(DenialReason::NeedsPerson);
         }
 
         let once = self.choice_of_kind("allow_once");
         if request.yolo {
             let grant = self.session_grant().or(once);
-            return grant.ok_or("the agent offered no grant that ends with the run");
+            return grant.ok_or(DenialReason::OnlyLastingGrants);
         }
         if request.plan {
-            return Err("plan is on");
+            return Err(DenialReason::PlanIsOn);
         }
         match once {
             Some(grant) if self.tool_call.only_emits_an_event() => Ok(grant),
-            _ => Err("yolo is off"),
+            _ => Err(DenialReason::YoloIsOff),
         }
     }
 
@@ -136,11 +166,21 @@ impl ToolCall {
             return false;
         };
 
-        // Any further input, such as variables or another shell, could change what is run.
-        let has_only_harmless_keys = input
-            .keys()
-            .all(|key| matches!(key.as_str(), "command" | "description" | "timeout"));
+        let is_harmless = input
+            .iter()
+            .all(|(key, value)| is_harmless_input(key, value));
         let command = input.get("command").and_then(Value::as_str);
-        has_only_harmless_keys && command.is_some_and(is_event_emit)
+        is_harmless && command.is_some_and(is_event_emit)
+    }
+}
+
+/// Any other input, such as variables or another shell, could change what is run.
+fn is_harmless_input(key: &str, value: &Value) -> bool {
+    match key {
+        "command" | "description" | "timeout" => true,
+        // Grok sends these two with every command.
+        "variant" => value == "Bash",
+        "is_background" => value == false,
+        _ => false,
     }
 }

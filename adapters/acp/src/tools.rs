@@ -1,12 +1,13 @@
 //! Turning the updates of each tool call into one use and one result.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use paseka_adapter::Output;
 use paseka_adapter::json::{self, Raw};
 use serde_json::json;
 
 use crate::content::Content;
+use crate::habits::Habits;
 use crate::update::{Kind, Update};
 
 const MAX_OPEN: usize = 256;
@@ -19,6 +20,7 @@ pub struct Tools {
     open: VecDeque<ToolCall>,
     /// The ids of the latest finished calls. Some agents repeat a call's last update.
     finished: VecDeque<String>,
+    habits: Habits,
 }
 
 #[derive(Default)]
@@ -27,7 +29,8 @@ struct ToolCall {
     name: Option<String>,
     title: String,
     kind: String,
-    path: Option<String>,
+    /// Every path that any of its updates has named.
+    paths: BTreeSet<String>,
     /// The latest content before the result. Some agents put the input there.
     preview: String,
     shown: bool,
@@ -36,12 +39,19 @@ struct ToolCall {
 /// What an update means for the turn.
 pub enum ToolEvent {
     Began,
-    /// A call that edits, moves or deletes has succeeded, on this path if it named one.
-    Wrote(Option<String>),
+    /// A call that edits, moves or deletes has succeeded, on the paths that it named.
+    Wrote(BTreeSet<String>),
     WriteFailed,
 }
 
 impl Tools {
+    pub fn new(habits: Habits) -> Self {
+        Self {
+            habits,
+            ..Self::default()
+        }
+    }
+
     /// Reads a `tool_call` or a `tool_call_update`. Either may be a call's only update.
     pub fn read(
         &mut self,
@@ -71,6 +81,9 @@ impl Tools {
         let is_finished = failed || update.has_status("completed");
         if !is_finished {
             call.show_running(&mut update, out);
+            if self.habits.describes_calls_once {
+                call.show_use(None, out);
+            }
             self.keep_open(call);
             return event;
         }
@@ -85,7 +98,7 @@ impl Tools {
         } else if failed {
             Some(ToolEvent::WriteFailed)
         } else {
-            Some(ToolEvent::Wrote(call.path))
+            Some(ToolEvent::Wrote(call.paths))
         }
     }
 
@@ -128,11 +141,12 @@ impl ToolCall {
             let name_in_meta = update.meta.tool_name.take();
             self.name = name.or(name_in_meta);
         }
-        if self.path.is_none() {
-            let diff_path = update.content.as_ref().and_then(|diff| diff.path.clone());
-            let last_location = update.locations.pop().map(|location| location.path);
-            self.path = diff_path.or(last_location);
+        if let Some(content) = &update.content {
+            self.paths.extend(content.paths.iter().cloned());
         }
+        let locations = update.locations.drain(..);
+        self.paths
+            .extend(locations.filter_map(|location| location.path));
         if let Some(kind) = update.kind.take() {
             self.kind = kind;
         }
@@ -178,7 +192,7 @@ impl ToolCall {
             json::input(Some(input))
         } else if let Some(command) = self.previewed_command() {
             json!({"command": command}).to_string()
-        } else if let Some(path) = &self.path {
+        } else if let Some(path) = self.paths.first() {
             json!({"path": path}).to_string()
         } else {
             json!({"title": self.title}).to_string()
@@ -228,8 +242,8 @@ fn take_result_text(update: &mut Update) -> String {
     if let Some(output) = update.take_output() {
         return json::text(&output);
     }
-    match content.path {
-        Some(path) => format!("changed {path}"),
-        None => String::new(),
+    if content.paths.is_empty() {
+        return String::new();
     }
+    format!("changed {}", content.paths.join(", "))
 }

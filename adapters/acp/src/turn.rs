@@ -3,10 +3,13 @@
 use paseka_adapter::{Outcome, Output, Request, ResumeVerdict, json};
 use paseka_jsonrpc::{Answer, excerpt};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
+use crate::grok::{Cancellation, Responses};
 use crate::habits::Habits;
-use crate::session_state::Setting;
+use crate::plan_guard::PlanGuard;
 use crate::settings::Settings;
+use crate::stop::{CancelCauses, OUTPUT_LIMIT};
 use crate::tools::{ToolEvent, Tools};
 use crate::update::{Kind, Update};
 use crate::usage::Meter;
@@ -15,10 +18,13 @@ use crate::vendor::{Quirk, Vendor};
 const MAX_RESTARTS: u32 = 10;
 
 #[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase")]
 struct PromptReply {
     #[serde(alias = "stop_reason")]
     stop_reason: String,
+    usage: Option<IgnoredAny>,
+    #[serde(rename = "_meta", deserialize_with = "json::lenient")]
+    cancellation: Option<Cancellation>,
 }
 
 #[derive(Default)]
@@ -26,11 +32,13 @@ pub struct Turn {
     pub meter: Meter,
     /// The agent has said or done something.
     pub active: bool,
+    pub reply_has_usage: bool,
+    pub cancel_causes: CancelCauses,
+    pub grok_responses: Responses,
     answer: Answer,
     tools: Tools,
-    workspace: String,
-    /// The mode that plan relies on, if plan is on.
-    read_only_mode: Option<String>,
+    /// None unless plan is on.
+    plan_guard: Option<PlanGuard>,
     /// The last retry notice. A model call that finishes clears it.
     retry_notice: Option<String>,
     habits: Habits,
@@ -44,10 +52,14 @@ pub struct Turn {
 
 impl Turn {
     pub fn new(vendor: &Vendor, request: &Request, habits: Habits, settings: Settings) -> Self {
+        let plan_guard = settings
+            .read_only_mode
+            .map(|mode| PlanGuard::new(&request.workspace, mode));
         Self {
+            grok_responses: Responses::new(request, &settings.model),
             meter: Meter::new(vendor, request, habits, settings.model),
-            workspace: request.workspace.clone(),
-            read_only_mode: settings.read_only_mode,
+            tools: Tools::new(habits),
+            plan_guard,
             habits,
             session_may_be_lost: request.resume.is_some() && vendor.has(Quirk::RefusesLostSession),
             ..Self::default()
@@ -64,7 +76,7 @@ impl Turn {
         match kind {
             Kind::Message => return self.on_message(*update, out),
             Kind::ToolCall | Kind::ToolCallUpdate => return self.on_tool_update(kind, update, out),
-            Kind::Settings => return self.check_mode(&update),
+            Kind::Settings => return self.plan_guard.as_ref()?.check_mode(&update),
             Kind::Thought => self.on_thought(*update, out),
             Kind::Usage => self.on_usage(*update, out),
             Kind::Progress => out.progress(),
@@ -95,6 +107,7 @@ impl Turn {
 
         if !text.is_empty() {
             self.active = true;
+            self.cancel_causes.denial = None;
         }
         self.answer.append(text, out);
 
@@ -156,51 +169,10 @@ impl Turn {
 
         let event = self.tools.read(kind, update, out)?;
         self.answer.end_message();
-        self.check_write(event, out)
-    }
-
-    /// Gives a failure if plan is on and the agent has changed a file in the workspace.
-    fn check_write(&self, event: ToolEvent, out: &mut Output) -> Option<Outcome> {
-        let mode = self.read_only_mode.as_ref()?;
-        match event {
-            ToolEvent::WriteFailed => {
-                out.warn("the agent tried to change a file, and plan stopped it");
-                None
-            }
-            // A read-only mode may keep notes of its own outside the workspace.
-            ToolEvent::Wrote(Some(path)) if self.is_in_workspace(&path) => {
-                let error = format!("plan was broken: the agent changed {path}");
-                let hint = format!(
-                    "the mode `{mode}` is not read-only; look at the workspace for changes"
-                );
-                Some(Outcome::failed(error).hint(hint))
-            }
-            ToolEvent::Wrote(_) | ToolEvent::Began => None,
+        if matches!(event, ToolEvent::Began) {
+            self.cancel_causes.denial = None;
         }
-    }
-
-    fn is_in_workspace(&self, path: &str) -> bool {
-        let is_relative = !path.starts_with('/');
-        let below_workspace = path.strip_prefix(&self.workspace);
-        is_relative || below_workspace.is_some_and(|rest| rest.starts_with('/'))
-    }
-
-    /// Gives a failure if plan is on and the agent has left its read-only mode.
-    fn check_mode(&self, update: &Update) -> Option<Outcome> {
-        let read_only_mode = self.read_only_mode.as_ref()?;
-        let mode = match &update.current_mode_id {
-            Some(mode) => mode.clone(),
-            None => {
-                let option = Setting::Mode.find_in(&update.config_options)?;
-                option.current_value()
-            }
-        };
-        if mode == *read_only_mode {
-            return None;
-        }
-
-        let error = format!("plan was broken: the agent moved to the mode `{mode}`");
-        Some(Outcome::failed(error))
+        self.plan_guard.as_ref()?.check_write(event, out)
     }
 
     /// The verdict that the reply to the prompt gives. It has no text yet, as more may follow.
@@ -208,16 +180,15 @@ impl Turn {
         self.meter.read_prompt_reply(result, out);
 
         let reply: PromptReply = json::parse(result).unwrap_or_default();
+        self.reply_has_usage = reply.usage.is_some();
+        if reply.cancellation.is_some() {
+            self.cancel_causes.given_by_agent = reply.cancellation;
+        }
+
         match reply.stop_reason.as_str() {
-            "end_turn" => match &self.retry_notice {
-                // Gemini CLI ends the turn like this when it runs out of retries.
-                Some(notice) => {
-                    Outcome::failed(format!("the agent gave up on the model after: {notice}"))
-                }
-                None => Outcome::completed(""),
-            },
+            "end_turn" => self.verdict_of_good_ending(out),
             "max_tokens" => {
-                out.warn("the answer was cut off at the model's output limit");
+                out.warn(OUTPUT_LIMIT);
                 Outcome::completed("")
             }
             "max_turn_requests" => {
@@ -228,13 +199,22 @@ impl Turn {
                 failure.resume(ResumeVerdict::Rejected)
             }
             "refusal" => self.failure_quoting_answer("the agent refused to go on"),
-            "cancelled" => Outcome::aborted("the turn was cancelled"),
+            "cancelled" => self.cancel_causes.outcome(),
             "" => self.failure_quoting_answer("the agent ended the turn without a stop reason"),
             reason => {
                 let error = format!("the turn ended with the stop reason `{}`", excerpt(reason));
                 self.failure_quoting_answer(&error)
             }
         }
+    }
+
+    fn verdict_of_good_ending(&self, out: &mut Output) -> Outcome {
+        // Gemini CLI ends the turn like this when it runs out of retries.
+        if let Some(notice) = &self.retry_notice {
+            return Outcome::failed(format!("the agent gave up on the model after: {notice}"));
+        }
+        let failure = self.grok_responses.check_last(self.meter.has_tokens(), out);
+        failure.unwrap_or_else(|| Outcome::completed(""))
     }
 
     pub fn answer_text(&self) -> &str {

@@ -51,7 +51,7 @@ pub struct Update {
 
 #[derive(Deserialize)]
 pub struct Location {
-    pub path: String,
+    pub path: Option<String>,
 }
 
 #[derive(Deserialize)]

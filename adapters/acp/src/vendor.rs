@@ -11,6 +11,10 @@ pub struct Vendor {
     pub header: &'static str,
     pub binary: Option<&'static str>,
     pub min_version: Option<&'static str>,
+    /// The version of the real agent that the row was tested against.
+    pub tested_version: Option<&'static str>,
+    /// What the agent was seen to do without asking, with yolo off.
+    pub acts_unasked: Option<&'static str>,
     /// The variable that holds the agent's key.
     pub credential: Option<&'static str>,
     pub args: &'static str,
@@ -113,6 +117,9 @@ pub enum Quirk {
     VersionInHandshake,
     /// Some builds have a shell only if the client runs their commands.
     NeedsClientTerminal,
-    /// Some builds write their token counts only to Kimi's session files.
-    UsageInKimiFiles,
+    /// Token counts and failures are only in Kimi's session files.
+    KimiSessionFiles,
+    /// A turn that the agent gave up shows only in Hermes's lines on stderr, and in a reply without
+    /// `usage`.
+    GivesUpOnStderr,
 }

@@ -20,6 +20,8 @@ const GENERIC: Vendor = Vendor {
     header: "any ACP agent",
     binary: None,
     min_version: None,
+    tested_version: None,
+    acts_unasked: None,
     credential: None,
     args: "",
     last_arg: None,
@@ -66,8 +68,13 @@ const fn qoder(id: &'static str, binary: &'static str, header: &'static str) -> 
 }
 
 pub static VENDORS: &[Vendor] = &[
-    GENERIC,
     Vendor {
+        acts_unasked: Some("may edit files and run commands (it depends on the agent)"),
+        ..GENERIC
+    },
+    Vendor {
+        tested_version: Some("0.19.0"),
+        acts_unasked: Some("runs commands that it does not take for dangerous"),
         yolo: Yolo::Variable("HERMES_YOLO_MODE"),
         effort: Effort::Setting,
         resume_method: Some(SESSION_RESUME),
@@ -75,13 +82,16 @@ pub static VENDORS: &[Vendor] = &[
             Quirk::ModelInNewSession,
             Quirk::UnadvertisedMcp,
             Quirk::RefusesLostSession,
+            Quirk::GivesUpOnStderr,
         ],
         ..common("hermes", "hermes", "hermes acp")
     },
     Vendor {
+        tested_version: Some("2.1.0"),
+        acts_unasked: Some("edits files in a git repository"),
         effort: Effort::Setting,
         resume_method: Some(SESSION_RESUME),
-        quirks: &[Quirk::NeedsClientTerminal, Quirk::UsageInKimiFiles],
+        quirks: &[Quirk::NeedsClientTerminal, Quirk::KimiSessionFiles],
         ..common("kimi", "kimi", "kimi acp")
     },
     Vendor {
@@ -121,6 +131,7 @@ pub static VENDORS: &[Vendor] = &[
     },
     Vendor {
         min_version: Some("0.2.89"),
+        tested_version: Some("1.0.41"),
         credential: Some("XAI_API_KEY"),
         args: "--no-auto-update agent",
         last_arg: Some("stdio"),

@@ -1,45 +1,25 @@
 //! The conversation with an agent: one session, one prompt.
 
 mod ending;
+mod outcome;
 mod silence;
 mod startup;
 
-use paseka_adapter::{End, Outcome, Output, Request, ResumeVerdict, Session, Status, json};
-use paseka_jsonrpc::{Incoming, Peer, RequestId, RpcError, final_outcome};
+use paseka_adapter::{End, Outcome, Output, Request, Session, json};
+use paseka_jsonrpc::{Incoming, Peer, RequestId, RpcError, params_of};
 use serde_json::{Value, json};
 
 use self::silence::SilenceWatch;
-use crate::api_errors::ApiErrors;
+use crate::api_errors::{ApiErrors, is_beside_the_turn};
 use crate::greeting::Greeting;
-use crate::kimi::UsageFiles;
+use crate::hermes::Troubles;
+use crate::kimi::SessionFiles;
 use crate::resume::{Stage, resume_verdict};
 use crate::settings::Settings;
 use crate::turn::Turn;
 use crate::update::{Notification, Update};
 use crate::vendor::{Quirk, Vendor};
-use crate::{permission, reasonix};
-
-const LOGIN_ERRORS: &[&str] = &[
-    "authenticat",
-    "unauthorized",
-    "api key",
-    "not logged in",
-    "login required",
-];
-const HINTS: &[(&str, &str)] = &[
-    (
-        "agentAlias",
-        "name one of ZeroClaw's agents in the option `agent_alias`",
-    ),
-    (
-        "failed to generate a response",
-        "the work may be done all the same: look at the workspace before a retry",
-    ),
-    (
-        "did not answer `initialize`",
-        "check that the command starts an ACP server, as `opencode acp` does",
-    ),
-];
+use crate::{grok, permission, reasonix};
 
 /// A request to the agent that awaits its reply.
 enum Call {
@@ -75,7 +55,8 @@ pub struct Client {
     unlock_retries: u32,
     silence: SilenceWatch,
     api_errors: ApiErrors,
-    usage_files: Option<UsageFiles>,
+    hermes_troubles: Troubles,
+    kimi_files: Option<SessionFiles>,
 }
 
 impl Client {
@@ -93,7 +74,8 @@ impl Client {
             unlock_retries: 0,
             silence: SilenceWatch::default(),
             api_errors: ApiErrors::default(),
-            usage_files: None,
+            hermes_troubles: Troubles::default(),
+            kimi_files: None,
         }
     }
 
@@ -163,6 +145,8 @@ impl Client {
                     self.on_update(update, line, out);
                 }
             }
+            grok::NOTIFICATION_METHOD => turn.grok_responses.read_notification(line, out),
+            grok::PROMPT_COMPLETE_METHOD => turn.cancel_causes.given_by_agent = params_of(line),
             reasonix::STATUS_METHOD => turn.meter.read_reasonix_status(line, out),
             _ => {}
         }
@@ -192,7 +176,7 @@ impl Client {
         }
     }
 
-    fn on_request(&self, id: &RequestId, method: &str, line: &str, out: &mut Output) {
+    fn on_request(&mut self, id: &RequestId, method: &str, line: &str, out: &mut Output) {
         if method != "session/request_permission" {
             self.peer.refuse_unknown(id, method, out);
             return;
@@ -203,7 +187,15 @@ impl Client {
             return;
         }
 
-        match permission::choose_option(self.vendor, &self.request, line, out) {
+        let decision = permission::decide(self.vendor, &self.request, line);
+        if let Some(denial) = &decision.denial {
+            out.warn(denial.to_string());
+        }
+        if let Some(turn) = &mut self.turn {
+            turn.cancel_causes.denial = decision.denial;
+        }
+
+        match decision.option_id {
             Some(option_id) => {
                 let result = json!({"outcome": {"outcome": "selected", "optionId": option_id}});
                 self.peer.reply(id, result, out);
@@ -222,27 +214,6 @@ impl Client {
         }
         let verdict = resume_verdict(&failure, stage);
         failure.resume(verdict)
-    }
-
-    /// The verdict. A success gets its text only now, because text can follow the prompt's reply.
-    fn take_verdict(&mut self) -> Option<Outcome> {
-        let verdict = self.verdict.take()?;
-        if let Some(turn) = &self.turn
-            && verdict.status == Status::Completed
-        {
-            return Some(self.api_errors.outcome_of(turn.answer_text()));
-        }
-        Some(verdict)
-    }
-
-    fn with_hint(&self, outcome: Outcome) -> Outcome {
-        if outcome.hint.is_some() {
-            outcome
-        } else if outcome.error_has(LOGIN_ERRORS) {
-            outcome.hint(self.greeting.login_hint(self.vendor))
-        } else {
-            outcome.hint_from(HINTS)
-        }
     }
 }
 
@@ -283,8 +254,14 @@ impl Session for Client {
         }
     }
 
-    fn stderr(&mut self, line: &str, _: &mut Output) {
-        self.api_errors.read_stderr(line);
+    fn stderr(&mut self, line: &str, out: &mut Output) {
+        if is_beside_the_turn(line) {
+            return;
+        }
+        self.api_errors.read_stderr(line, out);
+        if self.vendor.has(Quirk::GivesUpOnStderr) || self.greeting.habits().gives_up_on_stderr {
+            self.hermes_troubles.read_stderr(line, out);
+        }
     }
 
     fn timer(&mut self, name: &str, out: &mut Output) {
@@ -301,10 +278,13 @@ impl Session for Client {
         self.cancelled = true;
         out.supplement_ready(false);
 
-        if self.turn.is_none() {
+        let Some(turn) = &mut self.turn else {
             self.peer.abandon_calls(Call::supplement_id, out);
             self.peer.close(out);
-        } else if self.verdict.is_none() {
+            return;
+        };
+        turn.cancel_causes.asked_for = true;
+        if self.verdict.is_none() {
             let params = json!({"sessionId": self.session_id});
             self.peer.notify("session/cancel", params, out);
         }
@@ -331,24 +311,21 @@ impl Session for Client {
     }
 
     fn exit(&mut self, _: &End, out: &mut Output) {
-        let Some(turn) = &self.turn else {
-            return;
-        };
-        if self.vendor.has(Quirk::UsageInKimiFiles) && !turn.meter.has_tokens() {
-            self.usage_files = UsageFiles::start(&self.request, &self.session_id, out);
-        }
+        self.check_stderr(out);
+        self.start_reading_kimi_files(out);
     }
 
     fn step(&mut self, name: &str, output: Result<&str, &str>, out: &mut Output) {
-        if let Some(files) = &mut self.usage_files {
-            files.on_step(name, output, out);
+        let Some(files) = &mut self.kimi_files else {
+            return;
+        };
+        files.on_step(name, output, out);
+        if let Some(failure) = files.take_failure() {
+            self.overturn_success(failure);
         }
     }
 
     fn finish(&mut self, end: &End) -> Outcome {
-        let verdict = self.take_verdict();
-        let mut outcome = final_outcome(verdict, self.peer.pending_handshake(), end);
-        outcome.forget_session = outcome.resume == ResumeVerdict::Rejected;
-        self.with_hint(outcome)
+        self.take_outcome(end)
     }
 }

@@ -1,12 +1,19 @@
-//! Kimi's token counts, which some builds write only to their session files:
+//! Kimi's token counts and failures, which it writes only to its session files:
 //! `~/.kimi-code/sessions/wd_FOLDER_HASH/SESSION/agents/AGENT/wire.jsonl`.
+
+mod wire;
 
 use std::collections::VecDeque;
 
-use paseka_adapter::{Output, Request, Step, Tally, Usage, json};
-use serde::Deserialize;
+use paseka_adapter::{Outcome, Output, Request, Step, Tally};
+
+use self::wire::{Ending, Wire};
+use crate::stop::{OUTPUT_LIMIT, STREAM_CUT};
 
 pub const SESSIONS_DIR: &str = ".kimi-code/sessions";
+
+/// The agent that answers the prompt. The others are its helpers, and it may outlive their failures.
+const MAIN_AGENT: &str = "main";
 
 /// Together these stay under the host's 64 steps.
 const MAX_FOLDERS: usize = 24;
@@ -17,40 +24,9 @@ const LIST_FOLDERS: &str = "kimi-sessions";
 const LIST_AGENTS: &str = "kimi-agents";
 const READ_WIRE: &str = "kimi-usage";
 
-/// One line of `wire.jsonl`.
-#[derive(Deserialize)]
-struct Record {
-    r#type: String,
-    time: u64,
-    #[serde(default)]
-    model: String,
-    usage: Counts,
-}
-
-impl Record {
-    fn to_usage(&self) -> Usage {
-        Usage::new(
-            &self.model,
-            self.usage.input_other,
-            self.usage.output,
-            self.usage.input_cache_read,
-            self.usage.input_cache_creation,
-        )
-    }
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Counts {
-    input_other: u64,
-    output: u64,
-    input_cache_read: u64,
-    input_cache_creation: u64,
-}
-
 /// Walks down to the session's files, one step at a time. It lists the workspaces' folders, tries
 /// each until one has the session, and then reads the file of each of the session's agents.
-pub struct UsageFiles {
+pub struct SessionFiles {
     sessions_dir: String,
     session_id: String,
     workspace_name: String,
@@ -59,13 +35,22 @@ pub struct UsageFiles {
     candidate_dirs: VecDeque<String>,
     /// The candidate that is being listed.
     agents_dir: String,
-    unread_files: VecDeque<String>,
+    /// The agents whose files are still to be read. The first is the one being read.
+    unread_agents: VecDeque<String>,
+    /// The agent sent no token counts over ACP.
+    needs_usage: bool,
     tally: Tally,
+    failure: Option<Outcome>,
 }
 
-impl UsageFiles {
+impl SessionFiles {
     /// Asks for the first step, unless there is no safe place to look.
-    pub fn start(request: &Request, session_id: &str, out: &mut Output) -> Option<Self> {
+    pub fn start(
+        request: &Request,
+        session_id: &str,
+        needs_usage: bool,
+        out: &mut Output,
+    ) -> Option<Self> {
         // The session id comes from the agent, and must not steer a path.
         if !is_plain_name(session_id) {
             return None;
@@ -83,8 +68,10 @@ impl UsageFiles {
             started_ms: request.now_ms,
             candidate_dirs: VecDeque::new(),
             agents_dir: String::new(),
-            unread_files: VecDeque::new(),
+            unread_agents: VecDeque::new(),
+            needs_usage,
             tally: Tally::default(),
+            failure: None,
         })
     }
 
@@ -97,14 +84,19 @@ impl UsageFiles {
             }
             (LIST_AGENTS, Err(_)) => self.try_next_candidate(out),
             (LIST_AGENTS, Ok(listing)) => {
-                self.queue_files(listing);
+                self.queue_agents(listing);
                 self.read_next_file(out);
             }
             (_, file_text) => {
-                self.count_usage(file_text.unwrap_or_default(), out);
+                self.on_file(file_text.unwrap_or_default(), out);
                 self.read_next_file(out);
             }
         }
+    }
+
+    /// The failure that Kimi's good stop reason hid, if the files showed one.
+    pub fn take_failure(&mut self) -> Option<Outcome> {
+        self.failure.take()
     }
 
     /// The folders that are named after the workspace are tried first.
@@ -127,44 +119,61 @@ impl UsageFiles {
         self.agents_dir = dir;
     }
 
-    fn queue_files(&mut self, listing: &str) {
-        for agent in plain_names(listing).take(MAX_AGENTS) {
-            let path = format!("{}/{agent}/wire.jsonl", self.agents_dir);
-            self.unread_files.push_back(path);
+    /// The main agent goes first, so that the limit never leaves it out.
+    fn queue_agents(&mut self, listing: &str) {
+        let (main, helpers): (Vec<_>, Vec<_>) =
+            plain_names(listing).partition(|name| *name == MAIN_AGENT);
+
+        for agent in main.into_iter().chain(helpers).take(MAX_AGENTS) {
+            self.unread_agents.push_back(agent.into());
         }
     }
 
     fn read_next_file(&mut self, out: &mut Output) {
-        match self.unread_files.pop_front() {
-            Some(path) => out.step(Step::read_file(READ_WIRE, path)),
-            None => self.log_if_nothing_found(out),
-        }
+        let Some(agent) = self.unread_agents.front() else {
+            self.log_if_nothing_found(out);
+            return;
+        };
+        let path = format!("{}/{agent}/wire.jsonl", self.agents_dir);
+        out.step(Step::read_file(READ_WIRE, path));
     }
 
-    fn count_usage(&mut self, file_text: &str, out: &mut Output) {
-        for line in file_text.lines() {
-            // Most lines are of other types, and this saves parsing them.
-            if !line.contains("usage.record") {
-                continue;
-            }
-            let Some(record) = json::parse::<Record>(line) else {
-                continue;
-            };
-            // `step.end` lines repeat the counts, and a resumed session has those of earlier runs.
-            if record.r#type == "usage.record" && record.time >= self.started_ms {
-                self.tally.add(record.to_usage());
-            }
-        }
+    fn on_file(&mut self, file_text: &str, out: &mut Output) {
+        let agent = self.unread_agents.pop_front();
+        let wire = Wire::parse(file_text, self.started_ms);
 
-        if !self.tally.is_empty() {
+        for usage in wire.usage {
+            self.tally.add(usage);
+        }
+        if self.needs_usage && !self.tally.is_empty() {
             out.usage(&self.tally);
         }
+        if agent.as_deref() == Some(MAIN_AGENT) {
+            self.on_ending(wire.ending, out);
+        }
     }
 
+    fn on_ending(&mut self, ending: Ending, out: &mut Output) {
+        match ending {
+            Ending::Whole => {}
+            Ending::OutputLimit => out.warn(OUTPUT_LIMIT),
+            Ending::StreamCut => {
+                let error = format!("{STREAM_CUT}: it has no finish reason");
+                self.failure = Some(Outcome::failed(error));
+            }
+            Ending::Retrying(cause) => out.log("warn", format!("retrying after: {cause}")),
+            Ending::Failed(cause) => {
+                out.error(&cause);
+                self.failure = Some(Outcome::failed(cause));
+            }
+        }
+    }
+
+    /// At a higher level, the host would take this notice for the cause of a failure.
     fn log_if_nothing_found(&self, out: &mut Output) {
-        if self.tally.is_empty() {
+        if self.needs_usage && self.tally.is_empty() {
             let notice = format!("kimi left no token counts under ~/{SESSIONS_DIR}");
-            out.log("warn", notice);
+            out.log("info", notice);
         }
     }
 }
