@@ -56,6 +56,9 @@ pub enum Feature {
     OptionalPrompt,
     /// The host must find out the agent's version first.
     NeedsVersion,
+    /// The agent's hooks can call the session. See
+    /// [`Request::hook_command`](crate::Request::hook_command).
+    Hooks,
 }
 
 impl Feature {
@@ -73,6 +76,7 @@ impl Feature {
             Self::NeedsCommand => "needs-command",
             Self::OptionalPrompt => "optional-prompt",
             Self::NeedsVersion => "needs-version",
+            Self::Hooks => "hooks",
         }
     }
 }
@@ -150,6 +154,27 @@ impl Agent {
     /// The default executable: a bare name.
     pub fn binary(mut self, name: &str) -> Self {
         self.binary = Some(name.into());
+        self
+    }
+
+    /// Another name of the executable, which only this agent has. The host takes it in place of
+    /// [`Agent::binary`] where it is on `PATH`.
+    pub fn prefer_binary(mut self, name: &str) -> Self {
+        self.extra.push(Pair::new("preferred-binary", name));
+        self
+    }
+
+    /// What the agent does without asking even when `yolo` is off, as a phrase such as
+    /// `edits files and runs commands`. `paseka init` and `paseka doctor` tell the user.
+    pub fn acts_unasked(mut self, what: &str) -> Self {
+        self.extra.push(Pair::new("acts-unasked", what));
+        self
+    }
+
+    /// A boolean option without which the agent cannot run unattended. `paseka init` turns it on
+    /// in the bees that it writes.
+    pub fn starter_option(mut self, name: &str) -> Self {
+        self.extra.push(Pair::new("starter-option", name));
         self
     }
 

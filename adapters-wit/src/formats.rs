@@ -96,6 +96,34 @@ impl<S: Session> Session for DetectingSession<S> {
         }
     }
 
+    fn stderr(&mut self, line: &str, out: &mut Output) {
+        if self.text.is_none() {
+            self.protocol.stderr(line, out);
+        }
+    }
+
+    fn cancel(&mut self, reason: &str, out: &mut Output) {
+        if self.text.is_none() {
+            self.protocol.cancel(reason, out);
+        }
+    }
+
+    fn supplement(&mut self, id: u32, text: String, out: &mut Output) {
+        self.protocol.supplement(id, text, out);
+    }
+
+    fn hook(&mut self, id: u32, input: &str, out: &mut Output) {
+        self.protocol.hook(id, input, out);
+    }
+
+    fn stdin_failed(&mut self, out: &mut Output) {
+        self.protocol.stdin_failed(out);
+    }
+
+    fn overflow(&mut self, out: &mut Output) {
+        self.protocol.overflow(out);
+    }
+
     fn timer(&mut self, name: &str, out: &mut Output) {
         self.protocol.timer(name, out);
     }

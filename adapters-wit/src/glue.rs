@@ -7,7 +7,7 @@ use crate::bindings::exports::paseka::adapter::guest::Guest;
 use crate::session::STDERR_TAIL;
 use crate::text::keep_tail;
 use crate::wire::{self, Input};
-use crate::{Action, Adapter, Agent, End, Launch, Outcome, Output, Refusal, Session};
+use crate::{Action, Adapter, Agent, End, Launch, Outcome, Output, Refusal, Session, hook};
 
 /// More is kept than [`End::stderr`] holds, because colour codes and blank lines are dropped from
 /// it at the end.
@@ -106,7 +106,11 @@ impl LiveSession {
                 self.end = End::new(exit, &self.stderr);
                 session.exit(&self.end, out);
             }
-            Input::Extension(_) => {}
+            Input::Extension(extension) => {
+                if let Some(call) = hook::Call::from_extension(&extension) {
+                    session.hook(call.id, &call.text, out);
+                }
+            }
         }
     }
 }

@@ -30,6 +30,7 @@ mod agent;
 mod formats;
 #[doc(hidden)]
 pub mod glue;
+mod hook;
 pub mod json;
 mod launch;
 mod outcome;

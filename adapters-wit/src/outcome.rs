@@ -18,6 +18,12 @@ impl Outcome {
         Self::new(Status::Aborted, String::new(), Some(error.into()))
     }
 
+    /// Keeps the agent's answer in an outcome that is not a success, so that it is not lost.
+    pub fn with_answer(mut self, text: impl Into<String>) -> Self {
+        self.text = text.into();
+        self
+    }
+
     /// Says what the user can do about the error.
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());

@@ -1,7 +1,7 @@
 //! What a session asks of the host.
 
 use crate::wire::{Deadline, LogLine, SupplementResult, ToolResult, ToolUse};
-use crate::{Action, Message, Pair, Payload, Step, Usage};
+use crate::{Action, Message, Pair, Payload, Step, Usage, hook};
 
 /// How long a process gets to leave after its last word, unless the adapter says otherwise.
 const DEFAULT_SETTLE_MS: u32 = 2_000;
@@ -64,12 +64,14 @@ impl Output {
         self.message(Message::Status(status.into()));
     }
 
-    /// An error to show. Only the outcome decides whether the run failed.
+    /// An error to show. Only the outcome decides whether the run failed. If it does before the
+    /// agent makes more progress, the host adds these words to the outcome's error.
     pub fn error(&mut self, error: impl Into<String>) {
         self.message(Message::Error(error.into()));
     }
 
     /// A line of the agent's own log, such as a retry notice. It does not count as progress.
+    /// At the levels `warn` and `error`, it can explain a failure as [`Output::error`] does.
     pub fn log(&mut self, level: &str, text: impl Into<String>) {
         self.message(Message::Log(LogLine {
             level: level.into(),
@@ -142,6 +144,22 @@ impl Output {
         self.actions.push(Action::Progress(Some(call_id.into())));
     }
 
+    /// The work of this tool call goes on after its result. The tool watchdog applies to it, and
+    /// at that limit the host stops its processes and gives the agent time to report.
+    pub fn background_started(&mut self, call_id: &str) {
+        self.extension(Pair::new("background-started", call_id));
+    }
+
+    /// The work that [`Output::background_started`] announced is over.
+    pub fn background_ended(&mut self, call_id: &str) {
+        self.extension(Pair::new("background-ended", call_id));
+    }
+
+    /// What the hook's command is to print. See [`Session::hook`](crate::Session::hook).
+    pub fn hook_reply(&mut self, id: u32, output: Payload) {
+        self.extension(hook::reply(id, output));
+    }
+
     /// Starts the handshake watchdog on a start-up request. The user can override the limit.
     pub fn await_handshake(&mut self, request: &str, default_ms: u32) {
         let deadline = Deadline {
@@ -188,6 +206,10 @@ impl Output {
     /// The agent went on working after all.
     pub fn unsettle(&mut self) {
         self.actions.push(Action::Unsettle);
+    }
+
+    fn extension(&mut self, extension: Pair) {
+        self.actions.push(Action::Extension(extension));
     }
 
     fn message(&mut self, message: Message) {

@@ -50,6 +50,9 @@ pub struct Request {
     pub config_file: Option<String>,
     /// A port and a password, for an adapter with the loopback power.
     pub loopback: Option<Loopback>,
+    /// A shell command for the agent's hooks, if the adapter has the hooks feature. What it reads
+    /// on stdin comes to [`Session::hook`](crate::Session::hook), and it prints the reply.
+    pub hook_command: Option<String>,
     /// The host's id for this run.
     pub run_id: String,
     /// A title for the agent's session. It is the run's id unless the caller chose one.
@@ -195,6 +198,7 @@ impl From<wire::Request> for Request {
             continuity_notice: text(facts, "continuity-notice"),
             home: text(facts, "home"),
             config_file: text(facts, "config-file"),
+            hook_command: text(facts, "hook-command"),
             run_id: text(facts, "run-id").unwrap_or_default(),
             thread_name: text(facts, "thread-name").unwrap_or_default(),
             os: text(facts, "os").unwrap_or_default(),

@@ -1,7 +1,7 @@
 //! The reader of one run.
 
 use crate::text::tail;
-use crate::{Exit, Outcome, Output, strip_ansi};
+use crate::{Exit, Outcome, Output, Payload, strip_ansi};
 
 /// The most bytes that [`End::stderr`] holds.
 pub(crate) const STDERR_TAIL: usize = 2048;
@@ -31,6 +31,12 @@ pub trait Session {
     /// [`Output::supplement_done`].
     fn supplement(&mut self, id: u32, text: String, out: &mut Output) {
         out.supplement_done(id, Err("this adapter takes no supplements"));
+    }
+
+    /// The agent ran [`Request::hook_command`](crate::Request::hook_command) with this on stdin.
+    /// Answer, now or later, with [`Output::hook_reply`].
+    fn hook(&mut self, id: u32, input: &str, out: &mut Output) {
+        out.hook_reply(id, Payload::plain(""));
     }
 
     /// The result of a step asked for with [`Output::step`].

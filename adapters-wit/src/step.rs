@@ -1,7 +1,7 @@
 //! Building steps: work that the host does for an adapter.
 
 use crate::wire::{CommandStep, HttpStep, Variable};
-use crate::{Change, Payload, Step, Task};
+use crate::{Change, Pair, Payload, Step, Task, json};
 
 const DEFAULT_TIMEOUT_MS: u32 = 15_000;
 
@@ -9,6 +9,13 @@ impl Step {
     /// Runs the launch's executable with these arguments, and gives its stdout.
     pub fn run(name: &str, args: &[&str]) -> Self {
         Self::new(name, Task::Run(command_step(args)))
+    }
+
+    /// As [`Step::run`], for a command that may never exit. It is ended once it has printed a line
+    /// that is not blank.
+    pub fn run_to_first_line(name: &str, args: &[&str]) -> Self {
+        let task = Pair::new("run-to-first-line", json::to_string(&args));
+        Self::new(name, Task::Extension(task))
     }
 
     /// Starts the launch's executable as a side server, until its list of steps ends.

@@ -41,9 +41,7 @@ impl Session for TextSession {
             return Outcome::completed(answer);
         }
 
-        let mut failure = Outcome::failed(end.explain("the command failed"));
-        failure.text = answer.into();
-        failure
+        Outcome::failed(end.explain("the command failed")).with_answer(answer)
     }
 }
 
