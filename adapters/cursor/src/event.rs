@@ -124,3 +124,9 @@ pub fn is_event(line: &str) -> bool {
     let event = json::parse::<Event>(strip_stream_label(line));
     event.is_some_and(|event| event.kind != Kind::Other)
 }
+
+/// With some models the start of a call has a second id on a further line, which its end lacks.
+pub fn call_id(field: &Option<String>) -> &str {
+    let ids = field.as_deref().unwrap_or_default();
+    ids.lines().next().unwrap_or_default()
+}

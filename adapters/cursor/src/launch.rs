@@ -2,6 +2,8 @@
 
 use paseka_adapter::{Formats, Launch, Request, Step};
 
+use crate::steering;
+
 pub const FORMATS: Formats = Formats::new(&["--output-format"], "stream-json", "text");
 pub const CONFIG_FOLDER_VARIABLE: &str = "CURSOR_CONFIG_DIR";
 /// The subcommand that prints the id of a new chat, and the name of the step that runs it.
@@ -52,7 +54,11 @@ fn plan_unattended(request: &Request, launch: &mut Launch) {
     launch.opt("--output-format", FORMATS.asked(request));
     launch.flag("--trust", request.yolo || request.option_on("trust"));
     add_shared_flags(request, request.resume_id(), launch);
-    launch.stdin_text(request.joined_prompt());
+    let mut prompt = request.joined_prompt();
+    if let Some(announcement) = steering::plan(request, launch) {
+        prompt = format!("{prompt}\n\n{announcement}");
+    }
+    launch.stdin_text(prompt);
     launch.can_emit_events = request.yolo;
 
     if request.raw {
@@ -81,7 +87,10 @@ fn plan_chat(request: &Request, launch: &mut Launch) {
 /// Asks the host to run `create-chat` and plan again. If it has done so already, that gave no id.
 fn create_chat(request: &Request, launch: &mut Launch) {
     let Some(output) = request.step(CREATE_CHAT) else {
-        launch.before.push(Step::run(CREATE_CHAT, &[CREATE_CHAT]));
+        // Some builds print the id and then never exit.
+        launch
+            .before
+            .push(Step::run_to_first_line(CREATE_CHAT, &[CREATE_CHAT]));
         return;
     };
 

@@ -2,7 +2,9 @@
 
 mod event;
 mod launch;
+mod plan_mode;
 mod session;
+mod steering;
 mod tool_call;
 
 use paseka_adapter::{
@@ -18,11 +20,15 @@ impl Adapter for Cursor {
         let cursor = Agent::new("cursor", env!("CARGO_PKG_VERSION"))
             .header("cursor-agent (stream-json)")
             .binary("agent")
+            // Other makers' programs are called `agent` too.
+            .prefer_binary("cursor-agent")
             .params(&[Param::Model, Param::Yolo, Param::Plan])
             .features(&[
                 Feature::Chat,
                 Feature::ChatResume,
                 Feature::Resume,
+                Feature::Steer,
+                Feature::Hooks,
                 Feature::Config,
                 Feature::Raw,
                 Feature::Usage,
@@ -33,10 +39,13 @@ impl Adapter for Cursor {
                 OptionKind::Bool,
                 "Trust the workspace, without approving any command",
             )
+            .starter_option("trust")
             .reserved("-p --print --output-format= --stream-partial-output --workspace= --api-key=")
             .reserved("--yolo -f --force --plan --mode= --resume=? --continue")
             .credential("CURSOR_API_KEY")
             .may_set(launch::CONFIG_FOLDER_VARIABLE)
+            .may_read(steering::HOOKS_FILE)
+            .may_write(steering::HOOKS_FILE)
             .may_run_steps();
         vec![cursor]
     }

@@ -3,8 +3,11 @@
 use paseka_adapter::json::{self, Raw};
 use paseka_adapter::{End, Outcome, Output, Request, ResumeVerdict, Session, Usage, strip_ansi};
 
-use crate::event::{Event, Kind, Message, Tokens, strip_stream_label};
+use crate::event::{Event, Kind, Message, Tokens, call_id, strip_stream_label};
 use crate::launch;
+use crate::plan_mode::PlanMode;
+use crate::steering::Steering;
+use crate::tool_call::ToolCall;
 
 /// Cursor may stay alive for good after its result, so it gets little time to leave.
 const LINGER_MS: u32 = 500;
@@ -12,9 +15,9 @@ const ANSWER_LIMIT: usize = 32 << 20;
 
 const TRUST_QUESTION: &str = "Workspace Trust Required";
 const TRUST_HINT: &str = "set `options: {trust: true}` in the bee's params, \
-    or run `agent` in the folder once to trust it";
-const SIGN_IN_HINT: &str = "run `agent login`, or set CURSOR_API_KEY";
-const MODEL_HINT: &str = "`agent models` lists the ids that this account may use";
+    or run `cursor-agent` in the folder once to trust it";
+const SIGN_IN_HINT: &str = "run `cursor-agent login`, or set CURSOR_API_KEY";
+const MODEL_HINT: &str = "`cursor-agent models` lists the ids that this account may use";
 const HINTS: &[(&str, &str)] = &[
     (TRUST_QUESTION, TRUST_HINT),
     ("authentication required", SIGN_IN_HINT),
@@ -35,6 +38,8 @@ pub struct StreamSession {
     answer: String,
     last_error: Option<String>,
     verdict: Option<Outcome>,
+    plan_mode: PlanMode,
+    steering: Steering,
 }
 
 impl StreamSession {
@@ -42,6 +47,8 @@ impl StreamSession {
         Self {
             chat_id: launch::chat_id(request).map(String::from),
             resume_id: request.resume_id().map(String::from),
+            plan_mode: PlanMode::new(request),
+            steering: Steering::new(request),
             ..Self::default()
         }
     }
@@ -98,12 +105,32 @@ impl StreamSession {
         let verdict = if event.is_failure() {
             Outcome::failed(self.result_error(&event))
         } else {
-            Outcome::completed(self.final_answer(&event))
+            let plan = self.plan_mode.take_plan();
+            Outcome::completed(plan.unwrap_or_else(|| self.final_answer(&event)))
         };
+        self.steering.turn_ended(out);
         self.verdict = Some(verdict);
 
         report_usage(event, line, out);
         out.settle_within(LINGER_MS);
+    }
+
+    fn read_call_started(&mut self, event: Event, out: &mut Output) {
+        let id = call_id(&event.call_id);
+        let call = event.tool_call.unwrap_or_default();
+        self.plan_mode.call_started(id, &call);
+        out.tool_use(id, call.name, tool_input(call.args));
+    }
+
+    fn read_call_completed(&mut self, event: Event, line: &str, out: &mut Output) {
+        let id = call_id(&event.call_id);
+        let call = event.tool_call.unwrap_or_default();
+        self.plan_mode.call_completed(id, &call);
+        self.steering.call_completed(id, line, out);
+        if call.is_background {
+            out.background_started(id);
+        }
+        report_call_ending(id, call, out);
     }
 
     fn result_error(&self, result: &Event) -> String {
@@ -170,15 +197,18 @@ impl Session for StreamSession {
         }
 
         match (event.kind, event.subtype.as_deref()) {
-            (Kind::System, Some("init")) => out.status("running"),
+            (Kind::System, Some("init")) => {
+                out.status("running");
+                self.steering.turn_started(out);
+            }
             (Kind::System, Some("error")) | (Kind::Error, _) => self.read_error(&event, out),
             (Kind::Assistant, _) => self.read_assistant(&event, out),
             (Kind::Thinking, Some("delta")) => out.thinking(event.text.unwrap_or_default()),
-            (Kind::ToolCall, Some("started")) => report_call_started(event, out),
-            (Kind::ToolCall, Some("completed")) => report_call_completed(event, out),
+            (Kind::ToolCall, Some("started")) => self.read_call_started(event, out),
+            (Kind::ToolCall, Some("completed")) => self.read_call_completed(event, line, out),
             (Kind::ToolUse, _) => report_tool_use(event, out),
             (Kind::ToolResult, _) => report_tool_result(&event, out),
-            (Kind::Retry, _) => out.log("warn", "cursor is retrying a request"),
+            (Kind::Retry, _) => report_retry(&event, out),
             (Kind::Result, _) => self.read_result(event, line, out),
             _ => {}
         }
@@ -186,6 +216,18 @@ impl Session for StreamSession {
 
     fn stderr(&mut self, line: &str, out: &mut Output) {
         self.fail_on_trust_question(line, out);
+    }
+
+    fn supplement(&mut self, id: u32, text: String, out: &mut Output) {
+        self.steering.add(id, &text, out);
+    }
+
+    fn hook(&mut self, id: u32, input: &str, out: &mut Output) {
+        out.hook_reply(id, self.steering.hook_output(input));
+    }
+
+    fn exit(&mut self, _end: &End, out: &mut Output) {
+        self.steering.turn_ended(out);
     }
 
     fn finish(&mut self, end: &End) -> Outcome {
@@ -198,11 +240,21 @@ impl Session for StreamSession {
         if verdict.error.is_some() {
             return self.explain_failure(verdict);
         }
+        if let Some(breach) = self.plan_mode.breach() {
+            return breach.with_answer(verdict.text);
+        }
         if end.crashed() {
             let error = end.explain("cursor failed after its result");
-            return self.explain_failure(Outcome::failed(error));
+            return self.explain_failure(Outcome::failed(error).with_answer(verdict.text));
         }
         verdict
+    }
+}
+
+fn report_retry(event: &Event, out: &mut Output) {
+    match event.error_text() {
+        Some(cause) => out.log("warn", format!("cursor is retrying a request: {cause}")),
+        None => out.log("warn", "cursor is retrying a request"),
     }
 }
 
@@ -217,14 +269,7 @@ fn report_usage(result: Event, line: &str, out: &mut Output) {
     }
 }
 
-fn report_call_started(event: Event, out: &mut Output) {
-    let call = event.tool_call.unwrap_or_default();
-    out.tool_use(call_id(&event.call_id), call.name, tool_input(call.args));
-}
-
-fn report_call_completed(event: Event, out: &mut Output) {
-    let id = call_id(&event.call_id);
-    let call = event.tool_call.unwrap_or_default();
+fn report_call_ending(id: &str, call: ToolCall, out: &mut Output) {
     let Some(ending) = call.ending else {
         out.tool_result(id, "", false);
         return;
@@ -248,12 +293,6 @@ fn report_tool_result(event: &Event, out: &mut Output) {
     let output = optional_text(&event.output);
     let is_error = event.is_error.unwrap_or(false);
     out.tool_result(call_id(&event.tool_id), output, is_error);
-}
-
-/// With some models the start of a call has a second id on a further line, which its end lacks.
-fn call_id(field: &Option<String>) -> &str {
-    let ids = field.as_deref().unwrap_or_default();
-    ids.lines().next().unwrap_or_default()
 }
 
 fn tool_input(args: Option<Raw>) -> String {

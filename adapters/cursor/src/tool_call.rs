@@ -16,6 +16,8 @@ pub struct ToolCall {
     pub args: Option<Raw>,
     /// It is `None` until the call has ended, and for a result that does not say how.
     pub ending: Option<CallEnding>,
+    /// Its command goes on after this result.
+    pub is_background: bool,
 }
 
 /// How a call ended.
@@ -67,7 +69,12 @@ struct CallBody {
 
 impl From<CallBody> for ToolCall {
     fn from(body: CallBody) -> Self {
+        let background = body
+            .result
+            .as_ref()
+            .and_then(|result| result.get("isBackground"));
         Self {
+            is_background: background.is_some_and(|value| value.get() == "true"),
             name: body.name,
             args: body.args,
             ending: body.result.and_then(CallEnding::from_result),
