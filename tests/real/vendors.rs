@@ -67,6 +67,36 @@ const GEMINI_ACP: Vendor = Vendor {
     tokens: OTHER_WIRES,
 };
 
+const OPENCODE_2: Vendor = Vendor {
+    cli: "opencode2",
+    bee: "adapter: opencodev2\nparams:\n  model: anthropic/claude-sonnet-4-6",
+    tokens: ANTHROPIC_WIRE,
+};
+const OMP: Vendor = Vendor {
+    cli: "omp",
+    bee: "adapter: omp\nparams:\n  model: anthropic/claude-sonnet-4-6",
+    tokens: ANTHROPIC_WIRE,
+};
+const KIMI: Vendor = Vendor {
+    cli: "kimi",
+    bee: "adapter: kimi",
+    tokens: OTHER_WIRES,
+};
+const GROK: Vendor = Vendor {
+    cli: "grok",
+    bee: "adapter: grok",
+    tokens: OTHER_WIRES,
+};
+const HERMES: Vendor = Vendor {
+    cli: "hermes",
+    bee: "adapter: hermes",
+    tokens: OTHER_WIRES,
+};
+const OPENCLAW: Vendor = Vendor {
+    cli: "openclaw",
+    bee: "adapter: openclaw\nparams:\n  model: mock/mock-model",
+    tokens: OTHER_WIRES,
+};
 struct Setup {
     colony: Colony,
     _model: Running,
@@ -199,6 +229,22 @@ fn fails_on_an_http_error(vendor: Vendor) {
     has_all(text(&outcome["error"]), &["mock failure 400"]);
 }
 
+fn fails_on_a_cut_stream(vendor: Vendor) {
+    let setup = Setup::new(vendor, "cut", "");
+    // openclaw would try again for minutes.
+    setup.colony.write(
+        ".openclaw/settings.json",
+        r#"{"retry":{"provider":{"maxRetries":0}}}"#,
+    );
+    let outcome = setup.colony.outcome("b --yolo");
+    assert_eq!(outcome["status"], "failed", "{outcome}");
+}
+
+/// For an agent with which a cut looks the same as a provider that sends no counts.
+fn warns_of_a_cut_stream(vendor: Vendor) {
+    let outcome = Setup::new(vendor, "cut", "").colony.outcome("b --yolo");
+    has_all(&outcome["warnings"].to_string(), &["may be cut off"]);
+}
 fn times_out_in_a_tool(vendor: Vendor) {
     // The limit has to outlast the agent's start, however slow this machine is.
     for limit in ["12s", "40s", "120s"] {
@@ -290,7 +336,7 @@ fn chats_and_resumes(vendor: Vendor) {
 macro_rules! vendors {
     ($($name:ident = $vendor:ident: $($check:ident)*;)*) => {$(
         mod $name {
-            vendors!(@each $vendor succeeds_and_resumes fails_on_an_http_error times_out_in_a_tool $($check)*);
+            vendors!(@each $vendor succeeds_and_resumes fails_on_an_http_error $($check)*);
         }
     )*};
     (@each $vendor:ident $($check:ident)*) => {$(
@@ -303,15 +349,21 @@ macro_rules! vendors {
 }
 
 vendors! {
-    claude = CLAUDE: writes_nothing_in_plan takes_a_config_path chats_and_resumes;
-    pi = PI: writes_nothing_in_plan takes_a_config_path chats_and_resumes;
-    opencode = OPENCODE: writes_nothing_in_plan takes_a_config_path chats_and_resumes;
-    codex = CODEX: writes_nothing_in_plan;
-    gemini = GEMINI: writes_nothing_in_plan;
-    qwen = QWEN: writes_nothing_in_plan;
-    copilot = COPILOT: writes_nothing_in_plan;
-    opencode_acp = OPENCODE_ACP:;
-    gemini_acp = GEMINI_ACP:;
+    claude = CLAUDE: times_out_in_a_tool writes_nothing_in_plan takes_a_config_path chats_and_resumes;
+    pi = PI: times_out_in_a_tool writes_nothing_in_plan takes_a_config_path chats_and_resumes;
+    opencode = OPENCODE: times_out_in_a_tool writes_nothing_in_plan takes_a_config_path chats_and_resumes;
+    codex = CODEX: times_out_in_a_tool writes_nothing_in_plan;
+    gemini = GEMINI: times_out_in_a_tool writes_nothing_in_plan;
+    qwen = QWEN: times_out_in_a_tool writes_nothing_in_plan;
+    copilot = COPILOT: times_out_in_a_tool writes_nothing_in_plan;
+    opencode_acp = OPENCODE_ACP: times_out_in_a_tool;
+    gemini_acp = GEMINI_ACP: times_out_in_a_tool;
+    opencode_2 = OPENCODE_2: fails_on_a_cut_stream;
+    omp = OMP: fails_on_a_cut_stream;
+    kimi = KIMI: fails_on_a_cut_stream;
+    grok = GROK: warns_of_a_cut_stream;
+    hermes = HERMES: fails_on_a_cut_stream;
+    openclaw = OPENCLAW: fails_on_a_cut_stream;
 }
 
 #[test]

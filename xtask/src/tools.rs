@@ -27,6 +27,17 @@ const NPM_PACKAGES: [&str; 8] = [
     "@github/copilot@1.0.102",
     "@agentclientprotocol/sdk@2.12.1",
 ];
+/// These are kept apart, since OpenCode 2 also has an executable called `opencode`.
+const MORE_NPM_PACKAGES: [&str; 6] = [
+    "@opencode/cli@2.2.5",
+    "@moonshot-ai/kimi-code@2.1.0",
+    "@xai-official/grok@1.0.41",
+    "@oh-my-pi/pi-coding-agent@18.2.3",
+    "bun@1.5.0",
+    "openclaw@2026.9.6",
+];
+/// It pins its dependencies exactly, so it has an environment of its own.
+const HERMES_PACKAGES: [&str; 1] = ["hermes-agent[acp]==0.19.0"];
 const PYPI_PACKAGES: [&str; 3] = [
     "componentize-py==0.25.1",
     "jsonschema==4.26.0",
@@ -75,10 +86,12 @@ const DEBIAN_TOOLS: [DebianTool; 8] = [
 ];
 
 /// Where the installed programs are, below [`dir`].
-const TOOL_BIN_DIRS: [&str; 4] = [
+const TOOL_BIN_DIRS: [&str; 6] = [
     "node/bin",
     "npm/node_modules/.bin",
+    "npm-later/node_modules/.bin",
     "python/bin",
+    "hermes/bin",
     "cargo/bin",
 ];
 /// Where Debian keeps servers.
@@ -119,6 +132,8 @@ pub fn install() -> Result<()> {
     install_node()?;
     install_once("npm", &NPM_PACKAGES, install_from_npm)?;
     install_once("python", &PYPI_PACKAGES, install_from_pypi)?;
+    install_once("npm-later", &MORE_NPM_PACKAGES, install_from_npm)?;
+    install_once("hermes", &HERMES_PACKAGES, install_from_pypi)?;
     for target in WASM_TARGETS {
         install_wasm_target(target)?;
     }
@@ -163,6 +178,8 @@ fn install_from_npm(prefix: &Path, packages: &[&str]) -> Result<()> {
     npm.arg("--prefix").arg(prefix);
     npm.args(packages);
     npm.env("PATH", search_path()?);
+    // grok's install script would write a copy of itself into the user's home.
+    npm.env("GROK_HOME", prefix.join("grok-home"));
     run(&mut npm)
 }
 
