@@ -27,7 +27,11 @@ fn check(component: &str) {
         .json();
     let checks = report["checks"].as_array().unwrap();
     assert_eq!(
-        Vec::from_iter(checks.iter().filter(|check| check["passed"] != true)),
+        Vec::from_iter(
+            checks
+                .iter()
+                .filter(|check| check["passed"] != true || check["warnings"][0].is_string())
+        ),
         [&serde_json::Value::Null; 0]
     );
     for id in checks.iter().map(|check| &check["adapter"]) {
@@ -72,8 +76,14 @@ fn every_agent_type_is_listed_with_its_evidence() {
             "codex",
             "copilot",
             "gemini",
+            "grok",
+            "hermes",
+            "kimi",
+            "omp",
+            "openclaw",
             "opencode",
             "opencodev1",
+            "opencodev2",
             "pi",
             "qwen"
         ]

@@ -127,3 +127,31 @@ fn prune_spares_live_dirty_and_unmerged_work() {
         "dirty live unmerged dirty live unmerged main paseka/dirty paseka/live paseka/unmerged "
     );
 }
+
+#[test]
+fn a_pipe_is_read_only_on_request_and_goes_after_the_task() {
+    let folder = Colony::folder().stand_in("claude", "cat > \"$HOME/prompt\"; init; result");
+    let unread = folder.pipe("the diff", "exec claude -b Review").ok();
+    has_all(&unread.stderr, &["--body-file -"]);
+
+    let read = folder
+        .pipe("the diff", "exec claude -b Review --body-file -")
+        .ok();
+    assert!(!read.stderr.contains("--body-file"));
+    assert_eq!(
+        folder.read(folder.home.join("prompt")),
+        "Review\n\nthe diff"
+    );
+}
+
+#[test]
+fn the_artifacts_folder_exists_when_a_prompt_names_it() {
+    let colony = Colony::with_agent(
+        r#"test -d "$(cat "$PASEKA_PROMPT_FILE")" && init && result"#,
+        "prompt_template: p.md",
+    )
+    .file(".paseka/prompts/p.md", "{{.ArtifactsDir}}");
+    colony.plan("b");
+    assert!(!colony.has(".paseka/runs"));
+    assert_eq!(colony.outcome("b")["status"], "completed");
+}

@@ -252,3 +252,28 @@ fn a_kill_cancels_a_traces_runs_with_no_bus() {
         .ok();
     run.wait().exits(130);
 }
+
+#[test]
+fn the_deferred_events_of_a_failed_run_are_listed() {
+    let note =
+        r#"{"traceId":"t","type":"insight","payload":{"kind":"context.note","summary":"x"}}"#;
+    let code = format!("echo '{note}' | paseka event emit --stdin --defer; exit 1");
+    let colony = Colony::new().script("s", &code, "");
+    let outcome = colony.outcome("s --trace t");
+    let run = format!("--trace t --agent {}", text(&outcome["agentId"]));
+
+    let pending = colony.run(&format!("event pending {run}")).ok().json();
+    has_fields(
+        &pending,
+        json!({"ok": true, "count": 1, "kinds": ["context.note"]}),
+    );
+    colony.run(&format!("event flush {run}")).ok();
+    has_all(
+        &colony.record(&outcome, "events.ndjson"),
+        &[r#""type":"INSIGHT""#],
+    );
+    assert_eq!(
+        colony.run(&format!("event pending {run}")).json()["count"],
+        0
+    );
+}

@@ -332,9 +332,11 @@ fn init_makes_a_colony_that_runs_at_once_and_keeps_what_is_there() {
             .stdout
             .starts_with("Hello from hello")
     );
-    has_fields(
-        &colony.run("doctor --json").ok().json(),
-        json!({"errors": [], "warnings": []}),
+    let warnings = colony.run("doctor --json").ok().json()["warnings"].clone();
+    assert_eq!(warnings.as_array().unwrap().len(), 1);
+    has_all(
+        text(&warnings[0]["message"]),
+        &["without asking permission"],
     );
     colony.write(".paseka/bees/builder.yaml", "adapter: claude");
     assert_eq!(

@@ -147,7 +147,7 @@ fn a_live_run_is_followed_and_stopped_from_another_process() {
 #[test]
 fn an_adapter_that_cannot_be_steered_refuses() {
     Colony::new()
-        .bee("b", "adapter: cursor")
+        .bee("b", "adapter: gemini")
         .run("bee run b -b task --steerable")
         .refused(&["cannot be steered"]);
 }

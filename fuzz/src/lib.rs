@@ -19,9 +19,11 @@ pub mod adapter {
     pub mod lock;
     pub mod powers;
     pub mod reserved;
+    pub mod version;
 
-    // `lock` takes these two from its parent module.
+    // The modules above take these from their parent.
     use descriptor::Descriptor;
+    use version::Version;
 
     const SIZE_LIMIT: u64 = u64::MAX;
 }
@@ -32,6 +34,8 @@ pub mod command;
 pub mod expand;
 #[path = "../../host/src/run/lines.rs"]
 pub mod lines;
+#[path = "../../host/src/plan/mcp/placeholders.rs"]
+pub mod placeholders;
 #[path = "../../host/src/config/prompt/scan.rs"]
 pub mod scan;
 #[path = "../../host/src/secret/mod.rs"]

@@ -1,14 +1,15 @@
-//! Durations, command splitting, substitution and the template scanner.
+//! Durations, command splitting, substitution, placeholders and the template scanner.
 
 #![no_main]
 
 use paseka_fuzz::base::duration;
-use paseka_fuzz::{command, expand, scan};
+use paseka_fuzz::{command, expand, placeholders, scan};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     check_durations(text);
     check_command_splitting(text);
     check_substitution(text);
+    check_placeholders(text);
     check_template_scanner(text);
 });
 
@@ -48,6 +49,16 @@ fn check_substitution(text: &str) {
     assert_eq!(substituted, text);
 }
 
+fn check_placeholders(text: &str) {
+    let with_no_values = placeholders::expand(text, &mut |_| None);
+    if !text.contains("$$") {
+        assert_eq!(with_no_values, text);
+    }
+    assert_eq!(
+        placeholders::expand("${A}", &mut |_| Some(text.into())),
+        text
+    );
+}
 fn check_template_scanner(text: &str) {
     let shape = scan::shape(text);
     if let Some(offset) = shape.too_deep {

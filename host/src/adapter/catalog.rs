@@ -135,7 +135,7 @@ impl Catalog {
             held: BTreeMap::new(),
         };
         for (name, path) in files {
-            let id = catalog.canonical(name).unwrap_or(name).to_owned();
+            let id = catalog.canonical(name).unwrap_or(name).to_ascii_lowercase();
             catalog.files.insert(id, path.clone());
         }
         catalog
@@ -153,21 +153,26 @@ impl Catalog {
         ids
     }
 
-    /// The id that a name stands for. An alias never takes the place of another adapter's id.
-    pub fn canonical<'a>(&'a self, name: &'a str) -> Option<&'a str> {
-        if self.files.contains_key(name) || self.lock.get(name).is_some() {
-            return Some(name);
+    /// The id that a name stands for, in any letter case. An alias never takes the place of another
+    /// adapter's id.
+    pub fn canonical(&self, name: &str) -> Option<&str> {
+        let name = name.trim().to_ascii_lowercase();
+        if let Some((id, _)) = self.files.get_key_value(&name) {
+            return Some(id);
         }
-        if let Some((_, agent)) = builtin::find(name) {
+        if let Some(pin) = self.lock.get(&name) {
+            return Some(&pin.value.id);
+        }
+        if let Some((_, agent)) = builtin::find(&name) {
             return Some(agent.id);
         }
         let mut pins = self.lock.pins.iter().map(|pin| &pin.value);
-        let pin = pins.find(|pin| pin.aliases.iter().any(|alias| alias == name))?;
+        let pin = pins.find(|pin| pin.aliases.contains(&name))?;
         Some(&pin.id)
     }
 
     /// As [`Catalog::canonical`], with an error that lists the ids.
-    pub fn require<'a>(&'a self, name: &'a str) -> Result<&'a str, Problem> {
+    pub fn require(&self, name: &str) -> Result<&str, Problem> {
         self.canonical(name)
             .ok_or_else(|| Problem::not_found("adapter", name, self.ids()))
     }

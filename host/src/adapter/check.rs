@@ -71,7 +71,7 @@ impl Rules<'_> {
     /// These faults may well be the user's: a long prompt, or a secret in one.
     fn argv(&self, args: &[String]) -> Result<(), Problem> {
         let id = &self.agent.id;
-        if let Some(name) = args.iter().find_map(|arg| self.secrets.find(arg)) {
+        if let Some(name) = args.iter().find_map(|arg| self.secrets.find_withheld(arg)) {
             let message =
                 format!("the adapter `{id}` would put the secret {name} on the command line");
             let hint = "take the secret out of the prompt, the params and the extra arguments";
@@ -135,7 +135,8 @@ impl Rules<'_> {
 
     fn file(&self, File { path, content }: File) -> Result<File<Confined>, String> {
         let private = Confined::below(&self.request.private_dir, &path);
-        let exposes_a_secret = private.is_none() && self.secrets.find(&content.text).is_some();
+        let exposes_a_secret =
+            private.is_none() && self.secrets.find_withheld(&content.text).is_some();
         if content.text.len() > FILE_LIMIT || exposes_a_secret {
             return Err(format!(
                 "the file {} is too large, or holds a secret outside the private folder",

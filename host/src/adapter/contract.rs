@@ -49,6 +49,7 @@ pub struct Request {
     pub home: Option<PathBuf>,
     pub timeout: Option<Duration>,
     pub config_file: Option<PathBuf>,
+    pub hook_command: Option<String>,
     pub agent_version: Option<Version>,
     pub continuity_notice: Option<String>,
     pub raw: bool,
@@ -120,6 +121,8 @@ pub enum Task<P> {
 pub struct Command {
     pub args: Vec<String>,
     pub env: Vec<Variable>,
+    /// It is ended once it has printed a line.
+    pub ends_at_first_line: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -190,6 +193,7 @@ pub enum Input {
     Timer(String),
     Cancel(String),
     Supplement { id: u32, text: String },
+    Hook { id: u32, text: String },
     Step(StepResult),
     Exit { exit: Exit, stopped: bool },
 }
@@ -209,6 +213,9 @@ pub enum Action {
     Handshake(Option<Handshake>),
     SupplementReady(bool),
     SupplementDone(u32, Result<(), String>),
+    HookReply(u32, Payload),
+    BackgroundStarted(String),
+    BackgroundEnded(String),
     Step(Step),
     Settle(Duration),
     Unsettle,

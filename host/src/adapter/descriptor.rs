@@ -1,13 +1,13 @@
 //! What an adapter says about itself.
 
-use std::fmt;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::Version;
 use super::powers::Power;
 use super::reserved::Reserved;
-use crate::base::environ::Environ;
+use crate::base::environ::{Environ, search};
 use crate::base::problem::Problem;
 use crate::base::{duration, text};
 use crate::yaml;
@@ -26,6 +26,15 @@ pub struct Descriptor {
     /// The agents that it was tested against, if it has none of its own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tested_with: Option<String>,
+    /// A name of the executable that is taken in place of `binary` where it is on `PATH`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preferred_binary: Option<String>,
+    /// What the agent does without asking even when `yolo` is off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub acts_unasked: Option<String>,
+    /// A boolean option that `init` turns on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub starter_option: Option<String>,
     pub params: Vec<Param>,
     pub options: Vec<OptionSpec>,
     pub features: Vec<Feature>,
@@ -57,6 +66,7 @@ pub enum Feature {
     NeedsCommand,
     OptionalPrompt,
     NeedsVersion,
+    Hooks,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -82,7 +92,11 @@ impl Feature {
     pub fn is_ability(self) -> bool {
         !matches!(
             self,
-            Self::JoinedPrompt | Self::NeedsCommand | Self::OptionalPrompt | Self::NeedsVersion
+            Self::JoinedPrompt
+                | Self::NeedsCommand
+                | Self::OptionalPrompt
+                | Self::NeedsVersion
+                | Self::Hooks
         )
     }
 }
@@ -98,6 +112,21 @@ impl Descriptor {
         }
     }
 
+    /// The name of the executable to run when no layer names one.
+    pub fn default_binary(&self, environ: &Environ) -> Option<&String> {
+        if let Some(preferred) = &self.preferred_binary
+            && search(&environ.variables, preferred).is_some()
+        {
+            return Some(preferred);
+        }
+        self.binary.as_ref()
+    }
+
+    /// Whether its agent runs any command without asking even when `yolo` is off.
+    pub fn runs_commands_unasked(&self) -> bool {
+        let what = self.acts_unasked.as_deref().unwrap_or_default();
+        what.contains("commands") && !what.contains("sandbox")
+    }
     /// Its id, then its aliases.
     pub fn names(&self) -> impl Iterator<Item = &String> {
         std::iter::once(&self.id).chain(&self.aliases)
@@ -174,11 +203,19 @@ impl Descriptor {
             let version = text::clip(&self.version, 60);
             return Err(format!("its version `{version}` is not of the form 1.2.3"));
         }
-        if let Some(binary) = &self.binary
-            && !is_bare_name(binary)
-        {
+        let mut binaries = self.binary.iter().chain(&self.preferred_binary);
+        if let Some(binary) = binaries.find(|binary| !is_bare_name(binary)) {
             let binary = text::clip(binary, 60);
             return Err(format!("its default binary `{binary}` is not a bare name"));
+        }
+        // A lock shows only `binary`, so the other name may not lead to an unrelated program.
+        if let Some(preferred) = &self.preferred_binary
+            && !self
+                .binary
+                .as_ref()
+                .is_some_and(|binary| preferred.contains(binary))
+        {
+            return Err("its preferred binary does not contain the name of its binary".into());
         }
         if text::json(self).len() > 64 << 10 {
             return Err("its description is over 64 KiB".into());
@@ -195,56 +232,4 @@ fn is_bare_name(name: &str) -> bool {
 pub fn is_id(id: &str) -> bool {
     let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
     id.len() <= 40 && id.starts_with(|c: char| c.is_ascii_lowercase()) && id.chars().all(allowed)
-}
-
-/// An agent's version: three numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
-pub struct Version(pub [u64; 3]);
-
-impl Version {
-    /// The first `N.N.N` in what `--version` printed. Shims print noise before it.
-    pub fn find(output: &str) -> Option<Self> {
-        let is_separator = |c: char| !c.is_ascii_digit() && c != '.';
-        output
-            .split(is_separator)
-            .find_map(Self::from_dotted_numbers)
-    }
-
-    fn from_dotted_numbers(word: &str) -> Option<Self> {
-        let mut parts = word.trim_start_matches('.').split('.');
-        let major = parts.next()?.parse().ok()?;
-        let minor = parts.next()?.parse().ok()?;
-        let patch = parts.next()?.parse().ok()?;
-        Some(Self([major, minor, patch]))
-    }
-
-    pub fn satisfies(self, range: &semver::VersionReq) -> bool {
-        range.matches(&semver::Version::new(self.0[0], self.0[1], self.0[2]))
-    }
-}
-
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}.{}", self.0[0], self.0[1], self.0[2])
-    }
-}
-
-impl From<Version> for String {
-    fn from(version: Version) -> Self {
-        version.to_string()
-    }
-}
-
-impl TryFrom<String> for Version {
-    type Error = String;
-
-    fn try_from(version: String) -> Result<Self, String> {
-        Self::find(&version).ok_or_else(|| {
-            format!(
-                "`{}` is not a version of the form 1.2.3",
-                text::clip(&version, 60)
-            )
-        })
-    }
 }

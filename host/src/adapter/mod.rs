@@ -17,13 +17,15 @@ pub mod powers;
 pub mod probe;
 pub mod reserved;
 mod v1;
+mod version;
 mod wasi;
 mod wasm;
 
 pub use catalog::{Adapter, Catalog, Source};
-pub use descriptor::{Descriptor, Feature, Param, Version, is_id};
+pub use descriptor::{Descriptor, Feature, Param, is_id};
 pub use fault::Fault;
 pub use loader::{Component, Loader};
+pub use version::Version;
 pub use wasm::Guest;
 
 /// The size limit of a component.

@@ -37,19 +37,28 @@ pub enum Command {
     },
     /// Check an event without sending it
     Validate(Input),
+    /// List the kinds of the events that a run has deferred
+    #[command(after_help = "Example:\n  paseka event pending --trace TRACE --agent ID")]
+    Pending(RunId),
     /// Publish the events that a failed run had deferred
     #[command(after_help = "Example:\n  paseka event flush --trace TRACE --agent ID --discard")]
     Flush {
-        /// The run's trace
-        #[arg(long, value_name = "ID")]
-        trace: String,
-        /// The run's id, from `paseka session list`
-        #[arg(long, value_name = "ID")]
-        agent: String,
+        #[command(flatten)]
+        run: RunId,
         /// Drop them instead
         #[arg(long)]
         discard: bool,
     },
+}
+
+#[derive(clap::Args)]
+pub struct RunId {
+    /// The run's trace
+    #[arg(long, value_name = "ID")]
+    trace: String,
+    /// The run's id, from `paseka session list`
+    #[arg(long, value_name = "ID")]
+    agent: String,
 }
 
 #[derive(clap::Args)]
@@ -99,11 +108,10 @@ pub fn run(command: Command, global: &Global) -> Result<u8> {
             no_bus,
         } => emit(&input, Delivery { defer, no_bus }, global),
         Command::Validate(input) => validate(&input),
-        Command::Flush {
-            trace,
-            agent,
-            discard,
-        } => flush(&global.colony_as_it_is()?, &trace, &agent, discard),
+        Command::Pending(run) => pending(&own_colony(global)?, &run),
+        Command::Flush { run, discard } => {
+            flush(&global.colony_as_it_is()?, &run.trace, &run.agent, discard)
+        }
     }
 }
 
@@ -160,6 +168,31 @@ fn emit(input: &Input, delivery: Delivery, global: &Global) -> Result<u8> {
         ..Accepted::new(&event)
     });
     events::obey(&colony, &event);
+    Ok(0)
+}
+
+fn pending(colony: &Colony, run: &RunId) -> Result<u8> {
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Pending<'a> {
+        ok: bool,
+        trace_id: &'a str,
+        agent_id: &'a str,
+        count: usize,
+        kinds: Vec<&'a str>,
+    }
+
+    let waiting = events::pending(colony, &run.trace, &run.agent)?;
+    output::json_line(&Pending {
+        ok: true,
+        trace_id: &run.trace,
+        agent_id: &run.agent,
+        count: waiting.len(),
+        kinds: waiting
+            .iter()
+            .map(|event| event.payload.kind.as_str())
+            .collect(),
+    });
     Ok(0)
 }
 

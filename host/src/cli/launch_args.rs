@@ -16,8 +16,8 @@ pub struct Task {
     /// The task
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     body: Option<String>,
-    /// Read the task from a file, or with `-` from stdin
-    #[arg(long, value_name = "FILE", conflicts_with = "body")]
+    /// Read the task from a file, or with `-` from stdin. It goes after `--body`
+    #[arg(long, value_name = "FILE")]
     body_file: Option<PathBuf>,
     /// An alias or a model id
     #[arg(long)]
@@ -45,9 +45,12 @@ pub struct Setting {
     /// One of the bee's intents
     #[arg(long)]
     intent: Option<String>,
-    /// Join this trace, and share its worktree and events
+    /// Join this trace and share its events, and with a worktree its files
     #[arg(long, value_name = "ID")]
     trace: Option<String>,
+    /// Work in the trace's worktree; `--worktree=false` works in the root
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    worktree: Option<bool>,
     /// Work in this sector of the colony
     #[arg(long, value_name = "NAME")]
     sector: Option<String>,
@@ -83,9 +86,10 @@ pub struct RunFlags {
 
 impl Task {
     pub fn apply(self, mut request: Request) -> Result<Request> {
-        request.body = match &self.body_file {
-            Some(path) => Some(read_body(path)?),
-            None => self.body,
+        let from_file = self.body_file.as_deref().map(read_body).transpose()?;
+        request.body = match (self.body, from_file) {
+            (Some(text), Some(from_file)) => Some(format!("{text}\n\n{from_file}")),
+            (text, from_file) => text.or(from_file),
         };
         request.no_bus = self.no_bus;
         request.overrides.model = self.model;
@@ -104,6 +108,7 @@ impl Setting {
     pub fn apply(self, mut request: Request) -> Request {
         request.prompt = self.prompt;
         request.trace = self.trace;
+        request.overrides.worktree = self.worktree;
         request.sector = self.sector;
         request.intent = self.intent.unwrap_or_default();
         request
@@ -142,14 +147,15 @@ pub fn age(text: &str) -> Result<Duration, String> {
 
 /// Reads a file, a pipe or with `-` stdin. `if_too_long` is the hint for one over the limit.
 pub fn read_input(path: &Path, limit: usize, if_too_long: &str) -> Result<String, Problem> {
-    let (name, source): (&Path, Box<dyn Read>) = if path == Path::new("-") {
-        (Path::new("stdin"), Box::new(std::io::stdin()))
-    } else {
-        (
-            path,
-            Box::new(std::fs::File::open(path).doing("read", path)?),
-        )
-    };
+    let (name, source): (&Path, Box<dyn Read>) =
+        if path == Path::new("-") || path == Path::new("/dev/stdin") {
+            (Path::new("stdin"), Box::new(std::io::stdin()))
+        } else {
+            (
+                path,
+                Box::new(std::fs::File::open(path).doing("read", path)?),
+            )
+        };
     let mut bytes = Vec::new();
     source
         .take(limit as u64 + 1)

@@ -32,7 +32,9 @@ use self::global::Global;
 use crate::adapter::compile;
 use crate::base::problem::Result;
 use crate::base::threads;
+use crate::plan::HOOK_COMMAND;
 use crate::process::keeper;
+use crate::run::hook;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -101,6 +103,11 @@ pub fn main() -> ExitCode {
     let first_word = args.get(1).and_then(|word| word.to_str());
     if first_word == Some(keeper::COMMAND) {
         return keeper::main();
+    }
+    if first_word == Some(HOOK_COMMAND)
+        && let Some(socket) = args.get(2)
+    {
+        return hook::main(socket.as_ref());
     }
     survive_resource_limits();
     if first_word == Some(compile::COMMAND) {

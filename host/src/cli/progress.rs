@@ -181,7 +181,9 @@ fn details(outcome: &Outcome) -> Fields {
     fields.add_some("error", outcome.error.as_ref());
     fields.add_some("hint", outcome.hint.as_ref());
     if outcome.usage != Usage::default() {
-        fields.add("usage", usage_line(&outcome.usage));
+        fields.add("usage", tokens(&outcome.usage) + &cost(outcome));
+    } else if outcome.cost_unknown {
+        fields.add("usage", "not reported, cost unknown");
     }
     fields.add("session", &outcome.agent_id);
     fields.add("trace", &outcome.trace_id);
@@ -199,16 +201,23 @@ fn details(outcome: &Outcome) -> Fields {
     fields
 }
 
-fn usage_line(usage: &Usage) -> String {
-    const TICKS_PER_DOLLAR: f64 = 1e10;
-    let mut line = format!(
+fn tokens(usage: &Usage) -> String {
+    format!(
         "{} in, {} out, {} cache read, {} cache write",
         usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens
-    );
-    if usage.cost_usd_ticks > 0 {
-        line += &format!(", ${:.4}", usage.cost_usd_ticks as f64 / TICKS_PER_DOLLAR);
+    )
+}
+
+/// What follows the tokens.
+fn cost(outcome: &Outcome) -> String {
+    const TICKS_PER_DOLLAR: f64 = 1e10;
+    let dollars = outcome.usage.cost_usd_ticks as f64 / TICKS_PER_DOLLAR;
+    match (outcome.usage.cost_usd_ticks, outcome.cost_unknown) {
+        (0, false) => String::new(),
+        (0, true) => ", cost unknown".into(),
+        (_, false) => format!(", ${dollars:.4}"),
+        (_, true) => format!(", ${dollars:.4} and an unknown cost besides"),
     }
-    line
 }
 
 pub fn exit_code(outcome: &Outcome) -> u8 {

@@ -14,6 +14,7 @@ use crate::base::problem::{Problem, Result};
 use crate::base::threads;
 use crate::model::outcome::Outcome;
 use crate::plan::{Colony, Plan};
+use crate::process;
 use crate::queue::nats;
 use crate::run::{self, Handle};
 
@@ -29,7 +30,7 @@ pub struct Supervisor {
 
 impl Supervisor {
     pub fn new() -> Result<Arc<Self>, Problem> {
-        let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP]).map_err(no_signals)?;
+        let mut signals = Signals::new(ending_signals()).map_err(no_signals)?;
         let supervisor = Arc::new(Self::default());
         let own = supervisor.clone();
         threads::spawn("paseka-signals", move || {
@@ -56,7 +57,8 @@ impl Supervisor {
 }
 
 /// Runs an unattended plan, and gives the command's exit code.
-pub fn run(colony: &Colony, plan: Plan, json: bool) -> Result<u8> {
+pub fn run(colony: &Colony, mut plan: Plan, json: bool) -> Result<u8> {
+    plan.spec.warnings.extend(unread_input());
     let supervisor = Supervisor::new()?;
     let on_bus = plan.spec.on_bus;
     let warnings = plan.spec.standing_warnings(&plan.invocation);
@@ -93,6 +95,12 @@ pub fn finish(handle: &Handle, on_bus: Option<&Colony>, progress: Progress, json
     {
         outcome.warnings.push(problem.to_string());
     }
+    // A program earlier in a pipeline may have been slow to write.
+    if let Some(warning) = unread_input().map(|problem| problem.to_string())
+        && !outcome.warnings.contains(&warning)
+    {
+        outcome.warnings.push(warning);
+    }
     if json {
         output::json_line(&outcome);
     } else {
@@ -101,19 +109,36 @@ pub fn finish(handle: &Handle, on_bus: Option<&Colony>, progress: Progress, json
     outcome
 }
 
-/// For the commands that serve: resolves on SIGINT, SIGTERM or SIGHUP. It needs a runtime.
+/// A warning if something waits on stdin. An empty pipe, as CI gives to every command, is nothing.
+fn unread_input() -> Option<Problem> {
+    let stdin = std::io::stdin();
+    if stdin.is_terminal() || rustix::io::ioctl_fionread(&stdin).ok()? == 0 {
+        return None;
+    }
+    let message = "what is piped to stdin is not read, so the agent does not get it";
+    Some(Problem::new(message).hint("add `--body-file -` to put it after the task"))
+}
+
+/// For the commands that serve: resolves on a signal that ends them.
 pub fn told_to_end() -> Result<impl Future<Output = ()>, Problem> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let mut interrupt = signal(SignalKind::interrupt()).map_err(no_signals)?;
-    let mut terminate = signal(SignalKind::terminate()).map_err(no_signals)?;
-    let mut hangup = signal(SignalKind::hangup()).map_err(no_signals)?;
+    let mut signals = Signals::new(ending_signals()).map_err(no_signals)?;
+    let (sender, receiver) = tokio::sync::oneshot::channel();
+    threads::spawn("paseka-signals", move || {
+        signals.forever().next();
+        let _ = sender.send(());
+    })?;
     Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-            _ = hangup.recv() => {}
-        }
+        let _ = receiver.await;
     })
+}
+
+/// SIGINT and SIGTERM, and SIGHUP unless the command was started under `nohup`.
+fn ending_signals() -> Vec<i32> {
+    let mut signals = vec![SIGINT, SIGTERM];
+    if !process::ignores_hangups() {
+        signals.push(SIGHUP);
+    }
+    signals
 }
 
 fn no_signals(error: std::io::Error) -> Problem {

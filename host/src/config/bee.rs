@@ -6,7 +6,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
-use super::command::Words;
+use super::command::{ExtraArgs, Words};
 use super::manifest::not_acted_on;
 use super::params::{EnvMode, Params, ParamsFile};
 use crate::base::problem::{Findings, Problem};
@@ -50,8 +50,8 @@ pub struct Bee {
     pub post_exec: Option<Declared<Words>>,
     /// The time limit of `post_exec`. The default is 5m.
     pub post_exec_timeout: Option<Span>,
-    /// More arguments for the agent.
-    pub extra_args: Option<Declared<Words>>,
+    /// More arguments for the bee's own adapter, or a map of them by adapter id.
+    pub extra_args: Option<Declared<ExtraArgs>>,
     /// A JSON file of MCP servers, relative to the colony's root.
     pub mcp_config: Option<Declared<String>>,
     pub watchdog: Watchdog,

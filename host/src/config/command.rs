@@ -1,18 +1,28 @@
 //! Command lines in YAML. No shell is involved.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::de::{Error, SeqAccess, Visitor};
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use crate::base::problem::Problem;
-use crate::yaml::{TEXT_OR_LIST, raise};
+use crate::yaml::{Declared, MAP_OR_OTHER, TEXT_OR_LIST, raise};
 
 /// Words, written as a list or as one string.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Words(pub Vec<String>);
+
+/// More arguments for an agent: words for one adapter, or a map of them by adapter id.
+#[derive(Clone, Debug, JsonSchema)]
+#[schemars(untagged)]
+pub enum ExtraArgs {
+    List(Words),
+    ByAdapter(BTreeMap<String, Declared<Words>>),
+}
 
 /// Splits at whitespace. Quotes of either kind group and vanish, a backslash is ordinary, and empty words go.
 pub fn split(line: &str) -> Result<Vec<String>, Problem> {
@@ -70,6 +80,30 @@ impl<'de> Deserialize<'de> for Words {
         deserializer
             .deserialize_newtype_struct(TEXT_OR_LIST, TextOrList)
             .map(Self)
+    }
+}
+
+impl<'de> Deserialize<'de> for ExtraArgs {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_newtype_struct(MAP_OR_OTHER, ExtraArgsVisitor)
+    }
+}
+
+struct ExtraArgsVisitor;
+
+impl<'de> Visitor<'de> for ExtraArgsVisitor {
+    type Value = ExtraArgs;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("arguments, or a map of them by adapter")
+    }
+
+    fn visit_newtype_struct<D: Deserializer<'de>>(self, words: D) -> Result<ExtraArgs, D::Error> {
+        Words::deserialize(words).map(ExtraArgs::List)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, entries: A) -> Result<ExtraArgs, A::Error> {
+        BTreeMap::deserialize(MapAccessDeserializer::new(entries)).map(ExtraArgs::ByAdapter)
     }
 }
 

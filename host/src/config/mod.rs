@@ -6,6 +6,7 @@ pub mod frozen;
 pub mod invite_rules;
 pub mod machine;
 pub mod manifest;
+pub mod mcp;
 pub mod params;
 pub mod profile;
 pub mod prompt;
@@ -216,8 +217,11 @@ fn load_adapter_file(
     findings: &mut Findings,
 ) -> Option<AdapterFile> {
     let dir = home?.join("adapters");
+    let stems = yaml::stems(&dir);
     for name in names {
-        if let Some(file) = yaml::load_named(&dir, name, findings) {
+        let other_case = stems.iter().find(|stem| stem.eq_ignore_ascii_case(name));
+        let stem = other_case.map_or(*name, String::as_str);
+        if let Some(file) = yaml::load_named(&dir, stem, findings) {
             return Some(file);
         }
     }

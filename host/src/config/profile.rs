@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::Config;
 use super::bee::Bee;
+use super::command::ExtraArgs;
 use super::machine::Bus;
 use super::manifest::{Aliases, not_acted_on};
 use super::params::{Params, ParamsFile};
@@ -37,6 +38,8 @@ pub struct ProfileFile {
     pub adapter: Option<Declared<String>>,
     #[schemars(with = "ParamsFile")]
     pub params: Params,
+    /// More arguments for this profile's `adapter`, or a map of them by adapter id.
+    pub extra_args: Option<Declared<ExtraArgs>>,
     pub model_aliases: Aliases,
     /// Settings for single bees, above the rest of this file.
     pub bees: BTreeMap<String, Declared<BeeOverride>>,
@@ -52,6 +55,8 @@ pub struct BeeOverride {
     pub adapter: Option<Declared<String>>,
     #[schemars(with = "ParamsFile")]
     pub params: Params,
+    /// More arguments for the adapter that the bee has here, or a map of them by adapter id.
+    pub extra_args: Option<Declared<ExtraArgs>>,
     skills: Option<Declared<Ignored>>,
 }
 
@@ -172,11 +177,28 @@ impl Profile {
             profile.machine = yaml::load_named(dir, "config", findings);
         }
         profile.check_roles(config, findings);
+        profile.check_extra_args(findings);
         Some(profile)
     }
 
     pub(super) fn files(&self) -> impl Iterator<Item = &ProfileFile> {
         self.committed.iter().chain(&self.machine)
+    }
+
+    /// A plain list would reach every bee's agent, unless the profile gives them all one adapter.
+    fn check_extra_args(&self, findings: &mut Findings) {
+        let mut has_adapter = false;
+        for file in self.files() {
+            has_adapter |= file.adapter.is_some();
+            if let Some(args) = &file.extra_args
+                && matches!(args.value, ExtraArgs::List(_))
+                && !has_adapter
+            {
+                let message = "`extra_args` does not say which adapter it is for";
+                let hint = "set the profile's `adapter`, or write `extra_args: {ADAPTER: […]}`";
+                findings.error(Problem::new(message).at(&args.at).hint(hint));
+            }
+        }
     }
 
     fn check_roles(&self, config: &Config, findings: &mut Findings) {

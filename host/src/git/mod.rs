@@ -3,6 +3,9 @@
 //! Git starts programs that its settings name, and an agent can write those settings. So [`Git`]
 //! always turns off what the host has no need of, and [`Trust`] takes back what an agent changed.
 
+mod merged;
+mod nested;
+mod registration;
 mod repository;
 mod settings;
 mod snapshot;
@@ -10,27 +13,45 @@ mod trust;
 mod worktree;
 
 use std::ffi::OsStr;
+use std::fs::File;
+use std::io::Seek;
 use std::path::Path;
 use std::time::Duration;
 
+pub use nested::is_empty;
+pub use registration::Registration;
 pub use repository::Repository;
 pub use snapshot::{Scratch, Snapshot};
 pub use trust::{Author, Guarded, Reviewed, Trust};
 
 use crate::base::bounds::Bounds;
 use crate::base::environ::Environ;
-use crate::base::problem::{Kind, Problem};
-use crate::base::text;
+use crate::base::problem::{Doing, Kind, Problem};
+use crate::base::{files, text};
 use crate::process::{Finished, Program, Role, Runner, Streams};
 
 /// For one call, where the caller has no deadline. Filters run inside git, and may hang.
 const CALL_LIMIT: Duration = Duration::from_secs(600);
 
+pub const INDEX_VARIABLE: &str = "GIT_INDEX_FILE";
+/// These change what a diff has in it, or what a pathspec means.
+const BEHAVIOUR_VARIABLES: [&str; 6] = [
+    "GIT_DIFF_OPTS",
+    "GIT_EXTERNAL_DIFF",
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_NOGLOB_PATHSPECS",
+    "GIT_ICASE_PATHSPECS",
+];
 /// A git hook sets these for its own repository, and paseka may be run from one.
-const REPOSITORY_VARIABLES: [&str; 7] = [
+pub const REPOSITORY_VARIABLES: [&str; 11] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    INDEX_VARIABLE,
+    "GIT_QUARANTINE_PATH",
+    "GIT_NAMESPACE",
+    "GIT_SHALLOW_FILE",
     "GIT_COMMON_DIR",
     "GIT_OBJECT_DIRECTORY",
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
@@ -86,7 +107,7 @@ impl Git {
             runs_hooks: false,
         };
 
-        for name in REPOSITORY_VARIABLES {
+        for name in REPOSITORY_VARIABLES.into_iter().chain(BEHAVIOUR_VARIABLES) {
             git.program.env.remove(OsStr::new(name));
         }
         for (name, value) in FIXED_VARIABLES {
@@ -127,6 +148,20 @@ impl Git {
             Ok(output) => Ok(output.trim_end().into()),
             Err(how) => Err(failure(args, &how)),
         }
+    }
+
+    /// A command's stdout, however long it is, in a file that has no name.
+    fn output_file(
+        &self,
+        args: &[&str],
+        stdin: Option<&File>,
+        dir: &Path,
+    ) -> Result<File, Problem> {
+        let mut file = files::scratch_file(dir, b"")?;
+        let stdout = Some(&file);
+        self.run_with(args, Streams { stdin, stdout })?;
+        file.rewind().doing("read a file in", dir)?;
+        Ok(file)
     }
 
     fn finish(&self, args: &[&str], streams: Streams<'_>) -> Result<Finished, Problem> {

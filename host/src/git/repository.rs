@@ -1,7 +1,9 @@
 //! Where a checkout's git folders are. Finding that out runs no git.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use super::Registration;
 use crate::base::files;
 
 /// Git's files that name a folder or a ref have one short line.
@@ -43,6 +45,20 @@ impl Repository {
         })
     }
 
+    /// Whether its git folder exists, and belongs to this very folder. A worktree that was moved or
+    /// copied by hand is not linked.
+    pub fn is_linked(&self) -> bool {
+        if self.git_dir == self.common_dir {
+            return self.git_dir.join("HEAD").exists();
+        }
+        Registration::of(self).is_some_and(|registration| registration.is_at(&self.top))
+    }
+
+    /// The name under which it is, or was, registered as a worktree.
+    pub fn registered_name(&self) -> Option<&OsStr> {
+        self.git_dir.file_name()
+    }
+
     /// Whether it is a worktree that `git worktree lock` protects.
     pub fn is_locked(&self) -> bool {
         self.git_dir.join("locked").exists()
@@ -59,7 +75,7 @@ impl Repository {
     }
 }
 
-fn read_line(path: &Path) -> Option<String> {
+pub(super) fn read_line(path: &Path) -> Option<String> {
     let bytes = files::read(path, LINE_LIMIT).ok()??;
     let text = String::from_utf8(bytes).ok()?;
     Some(text.trim_end_matches(['\r', '\n']).into())

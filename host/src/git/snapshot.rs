@@ -4,22 +4,16 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Seek};
+use std::io::{self, BufRead, BufReader};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-use memchr::memmem;
+use jiff::Timestamp;
 
-use super::{Git, Guarded, ended_with_1, failure};
+use super::{Git, Guarded, INDEX_VARIABLE, ended_with_1, failure, nested};
 use crate::base::files;
 use crate::base::problem::{Doing, Problem};
 use crate::process::Streams;
-
-/// How an index spells the mode of a nested repository, and how `ls-files` does.
-const GITLINK_MODE: [u8; 4] = 0o160_000_u32.to_be_bytes();
-const GITLINK_LISTED: &[u8] = b"160000 ";
-/// Marks an index whose entries are in another file.
-const SPLIT_INDEX: &[u8] = b"link";
 
 /// Two folders that a snapshot may fill. The caller makes and removes them.
 #[derive(Clone)]
@@ -34,6 +28,17 @@ pub struct Snapshot {
     scratch: Scratch,
     /// Folders of the checkout that git does not even list, relative to its top.
     excluded: Vec<PathBuf>,
+    taken_at: Timestamp,
+    /// The nested repositories whose folders were empty, as a new worktree's submodules are.
+    pub empty_submodules: Vec<PathBuf>,
+}
+
+/// What bringing an index up to date has shown.
+struct Staged {
+    /// Why git left files out.
+    omission: Option<String>,
+    /// The nested repositories that the index has now.
+    nested: Vec<PathBuf>,
 }
 
 impl Snapshot {
@@ -43,14 +48,21 @@ impl Snapshot {
         scratch: Scratch,
         excluded: Vec<PathBuf>,
     ) -> Result<Self, Problem> {
-        let snapshot = Self { scratch, excluded };
+        let mut snapshot = Self {
+            scratch,
+            excluded,
+            taken_at: Timestamp::now(),
+            empty_submodules: Vec::new(),
+        };
         let before = snapshot.index_before();
         // A copy of the user's index saves hashing every file.
         let users_index = guarded.repository.git_dir.join("index");
         if users_index.exists() {
             copy_index(&users_index, &before).doing("copy", &users_index)?;
         }
-        snapshot.stage(guarded, &before)?;
+        let mut nested = snapshot.stage(guarded, &before)?.nested;
+        nested.retain(|path| nested::is_empty(&guarded.repository.top.join(path)));
+        snapshot.empty_submodules = nested;
         Ok(snapshot)
     }
 
@@ -64,13 +76,19 @@ impl Snapshot {
         }
 
         let copied = files::Stamp::of(&after);
-        let omission = self.stage(guarded, &after)?;
+        let Staged { omission, nested } = self.stage(guarded, &after)?;
+        let mut changes = Changes {
+            patch: None,
+            omission,
+            changed_repositories: nested,
+        };
+        let top = &guarded.repository.top;
+        changes
+            .changed_repositories
+            .retain(|path| nested::has_changed_since(&top.join(path), self.taken_at));
         // Git writes an index only if something in it has changed.
         if files::Stamp::of(&after) == copied {
-            return Ok(Changes {
-                patch: None,
-                omission,
-            });
+            return Ok(changes);
         }
 
         let tree = self.git(guarded, &before).run(&["write-tree"])?;
@@ -83,25 +101,20 @@ impl Snapshot {
             &tree,
             "--",
         ];
-        let patch = output_file(&self.git(guarded, &after), &diff, &self.scratch.roomy)?;
-        Ok(Changes {
-            patch: Some(patch),
-            omission,
-        })
+        let git = self.git(guarded, &after);
+        changes.patch = Some(git.output_file(&diff, None, &self.scratch.roomy)?);
+        Ok(changes)
     }
 
     fn index_before(&self) -> PathBuf {
         self.scratch.quick.join(".index-before")
     }
 
-    /// Brings an index up to date, and says what git had to leave out.
-    fn stage(&self, guarded: &Guarded, index: &Path) -> Result<Option<String>, Problem> {
+    /// Brings an index up to date.
+    fn stage(&self, guarded: &Guarded, index: &Path) -> Result<Staged, Problem> {
         let git = self.git(guarded, index);
         // `git add` would run `git status` in each nested repository, with that one's own settings.
-        let mut nested = Vec::new();
-        if may_list_nested_repositories(index) {
-            nested = nested_repositories(&git, &self.scratch.roomy)?;
-        }
+        let mut nested = nested::in_index(&git, index, &self.scratch.roomy)?;
         if !nested.is_empty() {
             let update = [
                 "update-index",
@@ -142,17 +155,25 @@ impl Snapshot {
                 stdout: None,
             },
         )?;
-        match finished.output() {
-            Ok(_) => Ok(None),
-            Err(how) if ended_with_1(&finished) => Ok(Some(format!("`git add` ended with {how}"))),
-            Err(how) => Err(failure(&["add"], &how)),
+        let omission = match finished.output() {
+            Ok(_) => None,
+            Err(how) if ended_with_1(&finished) => Some(format!("`git add` ended with {how}")),
+            Err(how) => return Err(failure(&["add"], &how)),
+        };
+        // Git warns whenever it adds a repository.
+        if !finished.stderr.is_empty() {
+            nested = nested::in_index(&git, index, &self.scratch.roomy)?;
         }
+        Ok(Staged { omission, nested })
     }
 
     fn git(&self, guarded: &Guarded, index: &Path) -> Git {
         let mut git = guarded.git.clone();
         git.configure("core.splitIndex=false");
-        git.set_variable("GIT_INDEX_FILE", index);
+        // With the first, git dies on mixed line ends. With the second, it overlooks changes.
+        git.configure("core.safecrlf=false");
+        git.configure("core.ignoreStat=false");
+        git.set_variable(INDEX_VARIABLE, index);
         git.set_variable("GIT_OBJECT_DIRECTORY", &self.scratch.roomy);
         let objects = guarded.repository.common_dir.join("objects");
         git.set_variable("GIT_ALTERNATE_OBJECT_DIRECTORIES", quoted(&objects));
@@ -175,22 +196,17 @@ pub struct Changes {
     pub patch: Option<File>,
     /// Why the patch may lack files.
     pub omission: Option<String>,
+    /// Nested repositories in which files have changed. The patch has none of those files.
+    pub changed_repositories: Vec<PathBuf>,
 }
 
 impl Guarded {
-    /// Whether the checkout tracks a submodule or another repository, and its folder is not empty.
-    pub fn has_nested_repository(&self, scratch: &Path) -> Result<bool, Problem> {
-        let nested = nested_repositories(&self.git, scratch)?;
-        let top = &self.repository.top;
-        Ok(nested
-            .iter()
-            .any(|path| !files::names(&top.join(path)).is_empty()))
-    }
-
     /// Whether a file is there that git has been told not to look at, so that a change in it would
     /// not show.
     pub fn has_unwatched_file(&self, scratch: &Path) -> Result<bool, Problem> {
-        let listing = output_file(&self.git, &["ls-files", "-v", "-z"], scratch)?;
+        let listing = self
+            .git
+            .output_file(&["ls-files", "-v", "-z"], None, scratch)?;
         for entry in BufReader::new(listing).split(0) {
             let entry = entry.doing("read", scratch)?;
             let [tag, b' ', path @ ..] = entry.as_slice() else {
@@ -218,43 +234,6 @@ fn all_but(folder: &Path) -> OsString {
     }
     pathspec.extend(b"/**");
     OsString::from_vec(pathspec)
-}
-
-/// Spares most repositories a call of git. It errs only towards yes.
-fn may_list_nested_repositories(index: &Path) -> bool {
-    let Ok(bytes) = fs::read(index) else {
-        return index.exists();
-    };
-    memmem::find(&bytes, &GITLINK_MODE).is_some() || memmem::find(&bytes, SPLIT_INDEX).is_some()
-}
-
-fn nested_repositories(git: &Git, scratch: &Path) -> Result<Vec<PathBuf>, Problem> {
-    let listing = output_file(git, &["ls-files", "--stage", "-z"], scratch)?;
-    let mut paths = Vec::new();
-    // Each entry is `MODE OBJECT STAGE`, a tab and the path.
-    for entry in BufReader::new(listing).split(0) {
-        let entry = entry.doing("read", scratch)?;
-        if entry.starts_with(GITLINK_LISTED)
-            && let Some(tab) = memchr::memchr(b'\t', &entry)
-        {
-            paths.push(OsStr::from_bytes(&entry[tab + 1..]).into());
-        }
-    }
-    Ok(paths)
-}
-
-/// A command's stdout, however long it is, in a file that has no name.
-fn output_file(git: &Git, args: &[&str], dir: &Path) -> Result<File, Problem> {
-    let mut file = files::scratch_file(dir, b"")?;
-    git.run_with(
-        args,
-        Streams {
-            stdin: None,
-            stdout: Some(&file),
-        },
-    )?;
-    file.rewind().doing("read a file in", dir)?;
-    Ok(file)
 }
 
 /// Git needs an index's time to tell which of its entries to trust, so the copy keeps that.

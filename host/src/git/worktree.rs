@@ -1,12 +1,13 @@
-//! Making and removing worktrees and their branches.
+//! Making, restoring and removing worktrees and their branches.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::Guarded;
+use super::{Git, Guarded, Registration, Repository};
 use crate::base::bounds::Bounds;
-use crate::base::files;
-use crate::base::problem::Problem;
+use crate::base::problem::{Doing, Kind, Problem};
+use crate::base::{files, text};
+use crate::process::Streams;
 
 /// For taking back a branch whose worktree was not made.
 const UNDO_LIMIT: Duration = Duration::from_secs(2);
@@ -21,34 +22,86 @@ impl Guarded {
         self.git.has_revision(&format!("refs/heads/{branch}"))
     }
 
-    /// Whether the commit that is checked out here has all of `revision` in it.
-    pub fn has_merged(&self, revision: &str) -> Result<bool, Problem> {
-        self.git
-            .ask(&["merge-base", "--is-ancestor", revision, "HEAD"])
+    /// The folder in which a branch is checked out, if it is.
+    pub fn checkout_of(&self, branch: &str) -> Result<Option<PathBuf>, Problem> {
+        let name = format!("refs/heads/{branch}");
+        let folder = self
+            .git
+            .run(&["for-each-ref", "--format=%(worktreepath)", &name])?;
+        Ok(text::non_empty(folder).map(PathBuf::from))
     }
 
     /// Checks the last commit out at `path`, on a new branch. The user's own hooks run.
     pub fn add_worktree(&self, path: &Path, branch: &str) -> Result<(), Problem> {
-        if self.has_branch(branch)? {
-            return Err(Problem::new(format!(
-                "a branch named '{branch}' already exists"
-            )));
-        }
-        let mut git = self.git.clone();
-        git.runs_hooks = self.hooks_are_trusted;
         let folder = files::utf8(path)?;
-        let added = git.run(&[
+        let added = self.with_hooks().run(&[
             "worktree", "add", "--quiet", "-b", branch, "--", folder, "HEAD",
         ]);
 
         // Git makes the branch first. Left behind, that would block the trace's next run.
         if added.is_err() && !path.join(".git").exists() {
-            git.runs_hooks = false;
+            let mut git = self.git.clone();
             git.bounds = Bounds::within(UNDO_LIMIT);
             let _ = git.run(&["branch", "--delete", "--", branch]);
         }
         added?;
         Ok(())
+    }
+
+    /// Checks a branch that exists out at `path`. The user's own hooks run.
+    pub fn add_worktree_on(&self, path: &Path, branch: &str) -> Result<(), Problem> {
+        let folder = files::utf8(path)?;
+        self.with_hooks()
+            .run(&["worktree", "add", "--quiet", "--", folder, branch])?;
+        Ok(())
+    }
+
+    /// Makes a folder that has files already a worktree of a branch, and leaves the files alone.
+    pub fn adopt_worktree(&self, path: &Path, branch: &str) -> Result<(), Problem> {
+        // Git makes a worktree only in an empty folder, whose name the registration takes.
+        let parent = path.parent().unwrap_or(path);
+        let scratch = tempfile::tempdir_in(parent).doing("write in", parent)?;
+        let empty = scratch.path().join(path.file_name().unwrap_or_default());
+        let folder = files::utf8(&empty)?;
+        self.git.run(&[
+            "worktree",
+            "add",
+            "--quiet",
+            "--no-checkout",
+            "--",
+            folder,
+            branch,
+        ])?;
+
+        let registration = Repository::at(&empty).as_ref().and_then(Registration::of);
+        let missing = || Problem::of(Kind::Git, "git did not register the new worktree");
+        registration.ok_or_else(missing)?.link(path)
+    }
+
+    /// Gives a worktree that has no index that of its commit. No file changes.
+    pub fn restore_index(&self) -> Result<(), Problem> {
+        self.git.run(&["read-tree", "HEAD"])?;
+        Ok(())
+    }
+
+    /// Writes the files of the index that are missing. No file that is there changes.
+    pub fn restore_missing_files(&self, scratch: &Path) -> Result<(), Problem> {
+        let missing = self
+            .git
+            .output_file(&["ls-files", "--deleted", "-z"], None, scratch)?;
+        let streams = Streams {
+            stdin: Some(&missing),
+            stdout: None,
+        };
+        self.git
+            .run_with(&["checkout-index", "--index", "-z", "--stdin"], streams)?;
+        Ok(())
+    }
+
+    fn with_hooks(&self) -> Git {
+        let mut git = self.git.clone();
+        git.runs_hooks = self.hooks_are_trusted;
+        git
     }
 
     /// Removes a worktree whatever is in it, so the caller must have looked. Git's own look would
@@ -59,9 +112,11 @@ impl Guarded {
         Ok(())
     }
 
-    /// Git refuses one that is unmerged, or checked out anywhere.
+    /// The caller must have seen that its work is merged, since git does not know a squash for a
+    /// merge. Git still refuses a branch that is checked out anywhere.
     pub fn delete_branch(&self, branch: &str) -> Result<(), Problem> {
-        self.git.run(&["branch", "--delete", "--", branch])?;
+        self.git
+            .run(&["branch", "--delete", "--force", "--", branch])?;
         Ok(())
     }
 

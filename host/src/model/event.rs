@@ -2,21 +2,40 @@
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
+use crate::base::problem::Problem;
 use crate::base::{id, text};
+use crate::yaml;
 
 /// What the stored files say they are.
 pub const PROTOCOL: &str = "agent-runtime.v1";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum EventType {
     Signal,
     Insight,
     Mutation,
     Verification,
+}
+
+/// A type is read in any letter case, from a file, from `event emit` and from the bus.
+impl<'de> Deserialize<'de> for EventType {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let word = String::deserialize(deserializer)?;
+        match word.trim().to_ascii_uppercase().as_str() {
+            "SIGNAL" => Ok(Self::Signal),
+            "INSIGHT" => Ok(Self::Insight),
+            "MUTATION" => Ok(Self::Mutation),
+            "VERIFICATION" => Ok(Self::Verification),
+            _ => {
+                let known = ["SIGNAL", "INSIGHT", "MUTATION", "VERIFICATION"];
+                Err(yaml::raise(Problem::unknown("`type` value", &word, known)))
+            }
+        }
+    }
 }
 
 /// One line of `events.ndjson`, and the body of a message on the bus.

@@ -95,6 +95,8 @@ pub struct Outcome {
     pub usage: Usage,
     /// The same, per model.
     pub usage_by_model: BTreeMap<String, Usage>,
+    /// The agent did not report all that the run cost, so the cost in `usage` is only a lower bound.
+    pub cost_unknown: bool,
     /// The id of the run, which `paseka session` commands take.
     pub agent_id: String,
     /// The group of runs that it belongs to.

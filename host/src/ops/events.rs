@@ -144,21 +144,31 @@ pub fn flush(
     agent_id: &str,
     discard: bool,
 ) -> Result<Flushed, Problem> {
-    id::check_name("trace id", trace_id)?;
-    id::check_name("agent id", agent_id)?;
-    let run = colony.store.run(trace_id, agent_id);
-    if !run.path.is_dir() {
-        let message = format!("there is no run {}", run.path.display());
-        return Err(
-            Problem::of(Kind::NotFound, message).hint("`paseka session list` shows ids and traces")
-        );
-    }
+    let run = find_run(colony, trace_id, agent_id)?;
     let log = colony.store.log_of(&run, colony.bus_address().is_some())?;
     let count = log.flush(discard)?;
     Ok(Flushed {
         count,
         warning: nats::forward(colony).err(),
     })
+}
+
+/// The events that a run has deferred and that still wait, in order.
+pub fn pending(colony: &Colony, trace_id: &str, agent_id: &str) -> Result<Vec<Event>, Problem> {
+    let run = find_run(colony, trace_id, agent_id)?;
+    Ok(colony.store.log_of(&run, false)?.waiting())
+}
+
+fn find_run(colony: &Colony, trace_id: &str, agent_id: &str) -> Result<RunDir, Problem> {
+    id::check_name("trace id", trace_id)?;
+    id::check_name("agent id", agent_id)?;
+    let run = colony.store.run(trace_id, agent_id);
+    if !run.path.is_dir() {
+        let message = format!("there is no run {}", run.path.display());
+        let hint = "`paseka session list` shows ids and traces";
+        return Err(Problem::of(Kind::NotFound, message).hint(hint));
+    }
+    Ok(run)
 }
 
 /// The live run that this process belongs to, or else the one that the event names.

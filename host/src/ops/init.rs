@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::schema::FileKind;
 use crate::adapter::{Descriptor, Feature, Param, builtin};
-use crate::base::files;
 use crate::base::problem::{Kind, Problem};
+use crate::base::{files, text};
 use crate::config::{DIR, root};
 use crate::plan::Colony;
 
@@ -84,7 +84,7 @@ pub fn init(folder: &Colony, adapter: Option<&str>) -> Result<Made, Problem> {
 
 fn first_installed(folder: &Colony) -> String {
     for (_, agent) in builtin::preferred().filter_map(builtin::describe) {
-        if let Some(binary) = &agent.binary
+        if let Some(binary) = agent.default_binary(&folder.environ)
             && folder.environ.which(binary, folder.root()).is_some()
         {
             return agent.id;
@@ -115,6 +115,43 @@ fn fill(template: &str, agent: &Descriptor, slug: &str) -> String {
         if !is_unmapped {
             text.push_str(line);
         }
+        if line.starts_with("params:")
+            && let Some(option) = &agent.starter_option
+        {
+            text.push_str(&starter_option(agent, option));
+        }
     }
-    text.replace("@ADAPTER@", &agent.id).replace("@SLUG@", slug)
+    text.replace("@PERMISSIONS@", &permissions(agent))
+        .replace("@ADAPTER@", &agent.id)
+        .replace("@SLUG@", slug)
+}
+
+/// The lines that turn on an option without which the agent cannot run unattended.
+fn starter_option(agent: &Descriptor, name: &str) -> String {
+    let Some(option) = agent.option(name) else {
+        return String::new();
+    };
+    let about = text::one_line(&option.about, 200);
+    format!(
+        "  options:\n    # {about}.\n    {}: true\n",
+        text::one_line(name, 80)
+    )
+}
+
+/// What `yolo` means for this agent, as a sentence.
+fn permissions(agent: &Descriptor) -> String {
+    const WITH_YOLO: &str = "With `yolo: true` its agent may run any command without asking.";
+    let Some(what) = &agent.acts_unasked else {
+        return WITH_YOLO.into();
+    };
+    let id = &agent.id;
+    let unasked = format!(
+        "{id} {} without asking permission, whether `yolo` is on or off.",
+        text::one_line(what, 200)
+    );
+    if agent.maps(Param::Yolo) {
+        format!("{WITH_YOLO}\n# {unasked}")
+    } else {
+        unasked
+    }
 }

@@ -189,7 +189,7 @@ impl<'a, 'git> Trace<'a, 'git> {
             if !self
                 .git
                 .main()?
-                .has_merged(&format!("refs/heads/{branch}"))?
+                .has_merged(&format!("refs/heads/{branch}"), &self.colony.store.dir)?
             {
                 return Err("its branch has unmerged commits".into());
             }
@@ -223,7 +223,10 @@ impl<'a, 'git> Trace<'a, 'git> {
 
     fn check_worktree(&self, tree: &Path) -> Result<(), Keep> {
         const DIRTY: &str = "its worktree has uncommitted changes";
-        let checkout = Repository::at(tree).ok_or(DIRTY)?;
+        const UNLINKED: &str = "git no longer knows its worktree; a run in the trace repairs that";
+        let checkout = Repository::at(tree)
+            .filter(Repository::is_linked)
+            .ok_or(UNLINKED)?;
         if checkout.is_locked() {
             return Err("its worktree is locked; `git worktree unlock` frees it".into());
         }
@@ -236,7 +239,11 @@ impl<'a, 'git> Trace<'a, 'git> {
                           may have changed";
             return Err(reason.into());
         }
-        if !self.git.main()?.has_merged(&inside.head()?)? {
+        if !self
+            .git
+            .main()?
+            .has_merged(&inside.head()?, &self.colony.store.dir)?
+        {
             return Err("its worktree has unmerged commits".into());
         }
         if inside.has_nested_repository(&self.colony.store.dir)? {

@@ -100,7 +100,6 @@ pub fn attribution(spec: &Spec, invocation: &Invocation) -> Vec<(String, Attribu
         ("config", show.text(&provider.config)),
         ("prefix", show.words(&provider.prefix)),
         ("machine.extra_args", show.words(&provider.extra_args)),
-        ("extra_args", show.words_of_bee(&spec.bee.extra_args)),
         ("post_exec", show.words_of_bee(&spec.bee.post_exec)),
     ];
 
@@ -112,6 +111,17 @@ pub fn attribution(spec: &Spec, invocation: &Invocation) -> Vec<(String, Attribu
         if setting.winner.value != Shown::Unset {
             all.push((name.into(), setting));
         }
+    }
+    // These add up, so none overrides another.
+    for args in &agent.extra_args {
+        let name = extra_args_name(args.origin.layer);
+        let is_taken = all.iter().any(|(taken, _)| *taken == name);
+        let name = if is_taken {
+            format!("{name}.{}", spec.bee.name)
+        } else {
+            name
+        };
+        all.push((name, show.words(&Field(vec![args.clone()]))));
     }
     for (name, field) in &params.env {
         let setting = Attribution::of(field, |value| Shown::Text(shown_env_value(value)));
@@ -133,6 +143,13 @@ pub(super) fn shown_env_value(declared: &str) -> String {
         declared.into()
     } else {
         HIDDEN.into()
+    }
+}
+
+fn extra_args_name(layer: Layer) -> String {
+    match layer {
+        Layer::Bee => "extra_args".into(),
+        layer => format!("{}.extra_args", text::name_of(&layer)),
     }
 }
 

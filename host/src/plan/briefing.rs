@@ -8,6 +8,7 @@ use super::merge::environment::Environment;
 use super::prompts::Rendered;
 use super::subject::{Layered, Subject};
 use super::{Colony, Site};
+use crate::adapter::Feature;
 use crate::adapter::contract::{self, Loopback, Mode};
 use crate::adapter::powers::Power;
 use crate::base::{id, text};
@@ -15,6 +16,10 @@ use crate::model::event::PROTOCOL;
 use crate::secret::Secrets;
 use crate::store::RunDir;
 use crate::store::documents::RequestFile;
+use crate::store::live::SOCKET;
+
+/// The hidden subcommand that relays a hook. Its argument is the run's control socket.
+pub const HOOK_COMMAND: &str = "__hook";
 
 const CONTINUITY_NOTICE: &str = "Your earlier session could not be resumed, so you do not have \
     its history. The workspace is as that session left it: look at it before you go on.";
@@ -117,7 +122,7 @@ impl Facts<'_> {
             ..
         } = self.layered;
         let site = self.site;
-        let refer = |text: &str| secrets.refer(text).into_owned();
+        let refer = |text: &str| secrets.refer_withheld(text).into_owned();
 
         let thread_name = request.thread_name.as_deref().unwrap_or(&site.agent_id);
         let notice = request
@@ -155,12 +160,24 @@ impl Facts<'_> {
             home: self.colony.environ.home(),
             timeout,
             config_file: provider.config.get().map(Into::into),
+            hook_command: self.hook_command(),
             continuity_notice: text::non_empty(refer(notice)),
             raw: request.raw,
             steerable: request.steerable,
             root: self.colony.environ.uid == 0,
             ..contract::Request::default()
         }
+    }
+
+    /// The shell command by which the agent's hooks reach the adapter's session.
+    fn hook_command(&self) -> Option<String> {
+        if !self.layered.adapter.about().has(Feature::Hooks) {
+            return None;
+        }
+        let binary = self.colony.runner.binary.to_string_lossy();
+        let socket = self.site.private.join(SOCKET);
+        let words = [&*binary, HOOK_COMMAND, &socket.to_string_lossy()];
+        Some(text::shell_line(&words))
     }
 
     /// Which of the variables in the adapter's powers the agent will have.

@@ -6,6 +6,7 @@ mod briefing;
 mod colony;
 mod command_line;
 mod executable;
+mod extra_args;
 mod invocation;
 mod mcp;
 pub mod merge;
@@ -23,6 +24,7 @@ mod variables;
 mod version;
 pub mod view;
 
+pub use briefing::HOOK_COMMAND;
 pub use colony::Colony;
 pub use executable::locate;
 pub use invocation::{Invocation, Situation};

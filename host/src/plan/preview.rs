@@ -14,7 +14,7 @@ pub struct Plan {
 impl Plan {
     pub(super) fn new(spec: Spec) -> Result<Self, Problem> {
         let situation = Situation {
-            agent_version: spec.known_version(),
+            agent_version: spec.known_version().map(|known| known.version),
             ..Situation::default()
         };
         let invocation = Invocation::new(&spec, situation)?;

@@ -185,7 +185,7 @@ impl Colony {
             colony_root: text_of(self.root()),
             workspace: text_of(&site.workspace),
             result_file: text_of(&site.run.file(RunDir::SUMMARY)),
-            artifacts_dir: text_of(&self.store.trace_dir(&site.trace_id).join("artifacts")),
+            artifacts_dir: text_of(&site.artifacts_dir()),
             sector: site.sector.get().cloned().unwrap_or_default(),
             sector_path: text_of(&site.sector_path),
             task: given(&request.body).unwrap_or_default().into(),

@@ -111,6 +111,12 @@ impl Request {
         }
     }
 
+    /// Whether to work in the trace's worktree, above the bee's own `worktree`.
+    pub fn worktree(mut self, on: bool) -> Self {
+        self.overrides.worktree = Some(on);
+        self
+    }
+
     /// One of the colony's sectors, in place of the bee's.
     pub fn sector(self, name: impl Into<String>) -> Self {
         Self {

@@ -72,7 +72,8 @@ impl Colony {
         validator.check_abilities(findings);
         let options = validator.options(findings);
         let prefix = validator.prefix(findings);
-        let extra_args = validator.extra_args(findings);
+        let from_files = self.extra_args(&subject, &layered, findings);
+        let extra_args = validator.extra_args(&from_files, findings);
 
         // Where it works, and what the agent is told.
         let trace = findings.take(self.trace_of(&subject))?;
@@ -90,11 +91,13 @@ impl Colony {
         let mut secrets = Secrets::beside(facts.public_texts());
         let mut base_env = Environment::new(&self.environ, &layered.params, &mut secrets, findings);
         let credentials = self.credentials(about, &layered.provider, &base_env, &mut secrets);
-        let mcp_servers = self.mcp_servers(&subject.bee, &mut secrets, findings);
+        let mcp_servers = self.mcp_servers(&subject.bee, &site, &mut secrets, findings);
         let loopback = facts.loopback(&mut secrets);
         let bus_address = self.bus_address_for(&subject.request, &mut secrets);
+        self.mask_inherited(&mut secrets);
         let record = facts.record(&secrets);
         self.announce(&mut base_env, &site, &record, bus_address.as_deref());
+        self.leave_the_hooks_repository(&mut base_env, &site);
         for name in secrets.exposed() {
             findings.warn(Problem::new(format!(
                 "the value of {name} is part of a path or of the model id, so it is not masked"
@@ -130,6 +133,7 @@ impl Colony {
             model: layered.model,
             provider: layered.provider,
             command: layered.command,
+            extra_args: from_files,
             prefix,
             base_env,
             credentials,
@@ -168,8 +172,10 @@ impl Colony {
 
     fn allowed_versions(&self, id: &str) -> Option<Declared<semver::VersionReq>> {
         let ranges = &self.config.manifest.adapters.agent_versions;
-        let names = self.catalog.names(id);
-        names.iter().find_map(|name| ranges.get(*name)).cloned()
+        let (_, range) = ranges
+            .iter()
+            .find(|(name, _)| self.catalog.canonical(name) == Some(id))?;
+        Some(range.clone())
     }
 }
 
@@ -186,6 +192,6 @@ fn own_command(
             .at_some(yaml::place_of(&facts.subject.bee.command))
             .hint("read a long prompt from $PASEKA_PROMPT_FILE instead of $PROMPT"));
     }
-    let refer = |word: &String| values.secrets.refer(word).into_owned();
+    let refer = |word: &String| values.secrets.refer_withheld(word).into_owned();
     Ok(line.iter().map(refer).collect())
 }

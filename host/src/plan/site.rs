@@ -43,6 +43,11 @@ pub struct Worktree {
 }
 
 impl Site {
+    /// Where the trace's bees leave files for each other.
+    pub fn artifacts_dir(&self) -> PathBuf {
+        self.store.trace_dir(&self.trace_id).join("artifacts")
+    }
+
     /// Whether `--out` puts the record elsewhere than in the store.
     pub fn has_own_folder(&self) -> bool {
         self.run.path != self.store.run(&self.trace_id, &self.agent_id).path
@@ -61,6 +66,9 @@ impl Subject {
     fn worktree_choice(&self) -> Field<bool> {
         let mut choice = Field::defaulting(Some(false));
         choice.declare(Layer::Bee, self.bee.worktree().as_ref());
+        if let Some(on) = self.request.overrides.worktree {
+            choice.push(on, Origin::via(Layer::Cli, "--worktree"));
+        }
         if let Some(forced) = self.request.worktree {
             choice.push(forced, Origin::via(Layer::Cli, "the event's proposal"));
         }
@@ -116,6 +124,9 @@ impl Colony {
             uses_worktree = workspace.path.starts_with(&worktree.path);
         } else {
             uses_worktree = worktree_choice.is_on();
+            if worktree_choice.declared().is_none() && worktree.path.exists() {
+                findings.warn(beside_the_worktree(&trace_id));
+            }
             let found = self.workspace(&worktree.path, &worktree_choice, &sector);
             workspace = findings.take(found).unwrap_or_default();
         }
@@ -205,6 +216,10 @@ impl Colony {
     /// A colony may lie below the top of its repository, and a worktree holds all of that.
     fn below_top(&self) -> Result<&Path, Problem> {
         let root = self.root();
+        if self.standalone {
+            let hint = "run `paseka init`, and use a bee";
+            return Err(Problem::of(Kind::Unsupported, "a worktree needs a colony").hint(hint));
+        }
         if let Some(repository) = Repository::containing(root)
             && let Ok(below) = root.strip_prefix(&repository.top)
         {
@@ -216,6 +231,15 @@ impl Colony {
         );
         Err(Problem::new(message).hint("run `git init` and commit, or set `worktree: false`"))
     }
+}
+
+fn beside_the_worktree(trace_id: &str) -> Problem {
+    let message = format!(
+        "the trace `{trace_id}` has a worktree, but this bee runs in the colony's root and will \
+         not see the changes there"
+    );
+    let hint = "pass `--worktree` to join it, or set `worktree: false` in the bee if this is meant";
+    Problem::new(message).hint(hint)
 }
 
 /// `paseka/<trace>`, with a dash for whatever git does not allow in a branch's name.

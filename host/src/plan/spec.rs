@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::Site;
 use super::merge::environment::Environment;
 use super::merge::layers::{Merged, Model};
-use super::merge::origin::Field;
+use super::merge::origin::{Field, Sourced};
 use super::merge::providers::Provider;
 use crate::adapter::{Adapter, contract};
 use crate::base::environ::Environ;
@@ -54,6 +54,8 @@ pub struct Agent {
     pub prefix: Vec<String>,
     /// The words of the bee's own command, before substitution.
     pub command: Option<Vec<String>>,
+    /// What the bee and the profile add for this adapter, lowest layer first.
+    pub extra_args: Vec<Sourced<Vec<String>>>,
     /// Before the credential and the adapter's changes.
     pub base_env: Environment,
     /// The variables that a version probe must not see.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::merge::origin::Layer;
+use super::merge::origin::{Layer, Sourced};
 use super::subject::{Layered, Subject};
 use super::{Colony, Form};
 use crate::adapter::reserved::{self, Filtered};
@@ -194,15 +194,19 @@ impl<'a> Validator<'a> {
         self.warn_of_dropped(filtered, prefix.place(), findings)
     }
 
-    /// The machine's, the bee's, then the command line's. An own command gets the last two whole.
-    pub fn extra_args(&self, findings: &mut Findings) -> Vec<String> {
+    /// The machine's, the files', then the command line's. An own command gets the last two whole.
+    pub fn extra_args(
+        &self,
+        from_files: &[Sourced<Vec<String>>],
+        findings: &mut Findings,
+    ) -> Vec<String> {
         let mut sources: Vec<(&[String], Option<&Place>)> = Vec::new();
         if !self.has_own_command {
             let of_machine = &self.layered.provider.extra_args;
             sources.push((of_machine.words(), of_machine.place()));
         }
-        if let Some(of_bee) = &self.subject.bee.extra_args {
-            sources.push((&of_bee.value.0, Some(&of_bee.at)));
+        for args in from_files {
+            sources.push((&args.value, args.origin.at.as_ref()));
         }
         sources.push((&self.subject.request.overrides.extra_args, None));
 

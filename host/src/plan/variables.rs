@@ -9,6 +9,7 @@ use super::{Colony, Request, Site};
 use crate::adapter::Descriptor;
 use crate::base::environ::search;
 use crate::config::machine::BUS_VARIABLE;
+use crate::git::{INDEX_VARIABLE, REPOSITORY_VARIABLES, Repository};
 use crate::secret::Secrets;
 use crate::store::documents::RequestFile;
 use crate::store::{AGENT_ID_VARIABLE, RunDir};
@@ -35,6 +36,40 @@ impl Colony {
             secrets.add(BUS_VARIABLE, password);
         }
         Some(address)
+    }
+
+    /// Masks those of the launcher's variables that look like secrets, even under `strict`: an
+    /// agent may find the same value in a file.
+    pub(super) fn mask_inherited(&self, secrets: &mut Secrets) {
+        for (name, value) in &self.environ.variables {
+            if let (Some(name), Some(value)) = (name.to_str(), value.to_str()) {
+                secrets.add_inherited(name, value);
+            }
+        }
+    }
+
+    /// A git hook's variables lead git to the hook's repository and index. They stay only for an
+    /// agent that works where the hook does, such as a reviewer of what is being committed.
+    pub(super) fn leave_the_hooks_repository(&self, environment: &mut Environment, site: &Site) {
+        let is_set = |name: &&str| self.environ.get(name).is_some();
+        let inherited: Vec<&str> = REPOSITORY_VARIABLES.into_iter().filter(is_set).collect();
+        let cwd = &self.environ.cwd;
+        if inherited.is_empty() || (site.worktree.is_none() && site.workspace == *cwd) {
+            return;
+        }
+
+        let index = environment.get(INDEX_VARIABLE);
+        for name in inherited {
+            environment.unset_inherited(name);
+        }
+        let checkout = Repository::containing(&site.workspace);
+        let is_the_same_checkout = checkout.is_some() && checkout == Repository::containing(cwd);
+        if let Some(index) = index
+            && site.worktree.is_none()
+            && is_the_same_checkout
+        {
+            environment.set(INDEX_VARIABLE, &cwd.join(index).to_string_lossy());
+        }
     }
 
     /// Sets `PASEKA_*` and `PWD`. One with no value is removed, since it would be an outer run's.

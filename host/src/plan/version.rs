@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Spec;
-use crate::adapter::probe::Probe;
+use crate::adapter::probe::{Probe, Remembered};
 use crate::adapter::{Feature, Version};
 use crate::base::bounds::Bounds;
 use crate::base::problem::{Kind, Problem};
@@ -16,7 +16,7 @@ impl Spec {
     }
 
     /// What an earlier probe found, if the launch depends on it. This starts nothing.
-    pub(super) fn known_version(&self) -> Option<Version> {
+    pub fn known_version(&self) -> Option<Remembered> {
         if !self.needs_version() {
             return None;
         }
@@ -81,10 +81,18 @@ impl Spec {
     }
 
     fn probe<'a>(&'a self, executable: &'a Path) -> Probe<'a> {
+        let site = &self.site;
+        // Until the worktree exists, the root stands in for it.
+        let dir = match &site.colony_root {
+            Some(root) if !site.workspace.is_dir() => root,
+            _ => &site.workspace,
+        };
         Probe {
             executable,
             prefix: &self.agent.prefix,
             environ: &self.environ,
+            variables: &self.agent.base_env.variables,
+            dir,
         }
     }
 }

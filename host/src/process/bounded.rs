@@ -33,6 +33,8 @@ pub struct Finished {
     pub stderr: Vec<u8>,
     /// Why it did not get to end by itself.
     pub interruption: Option<Interruption>,
+    /// It was ended because it had printed all that was wanted.
+    was_enough: bool,
 }
 
 impl Finished {
@@ -68,6 +70,34 @@ impl Runner {
         bounds: &Bounds,
         streams: Streams<'_>,
     ) -> Result<Finished, Problem> {
+        self.run_until(program, bounds, streams, |_| false)
+    }
+
+    /// For a program that may never exit. A line that is not blank counts as its good end.
+    pub fn run_to_first_line(
+        &self,
+        program: &Program,
+        bounds: &Bounds,
+    ) -> Result<Finished, Problem> {
+        let mut finished = self.run_until(program, bounds, Streams::default(), has_a_line)?;
+        let has_failed_by_itself =
+            finished.exit.code.is_some_and(|code| code != 0) && !finished.was_enough;
+        if has_a_line(&finished.stdout) && !has_failed_by_itself {
+            finished.exit = Exit {
+                code: Some(0),
+                signal: None,
+            };
+        }
+        Ok(finished)
+    }
+
+    fn run_until(
+        &self,
+        program: &Program,
+        bounds: &Bounds,
+        streams: Streams<'_>,
+        is_enough: fn(&[u8]) -> bool,
+    ) -> Result<Finished, Problem> {
         if let Some(interruption) = bounds.interruption() {
             return Ok(Finished {
                 interruption: Some(interruption),
@@ -90,10 +120,12 @@ impl Runner {
                     _ => {}
                 }
             }
-            if !has_exited && helper.finished.interruption.is_none() {
-                helper.finished.interruption = bounds.interruption();
+            let finished = &mut helper.finished;
+            if !has_exited && !finished.was_enough && finished.interruption.is_none() {
+                finished.was_enough = is_enough(&finished.stdout);
+                finished.interruption = bounds.interruption();
             }
-            if has_exited || helper.finished.interruption.is_some() {
+            if has_exited || finished.was_enough || finished.interruption.is_some() {
                 helper.child.stop();
             }
         }
@@ -165,6 +197,10 @@ impl Helper {
         let events = self.child.events(ready.has(keeper));
         (!ready.is_empty()).then_some(events)
     }
+}
+
+fn has_a_line(output: &[u8]) -> bool {
+    output.trim_ascii_start().contains(&b'\n')
 }
 
 fn fd_of(pipe: &Option<PipeReader>) -> Option<BorrowedFd<'_>> {

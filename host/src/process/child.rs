@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use rustix::process::{Pid, Signal};
 
+use super::background::Search;
 use super::runner::Keeper;
 use super::wire::{self, Exit, Report};
 use super::{Program, Runner, STOP_LIMIT, is_readable};
@@ -70,6 +71,21 @@ impl Child {
             self.stop_sent = Some(Instant::now());
             let _ = wire::send_stop(&self.keeper().socket);
         }
+    }
+
+    /// Ends the program's background tools, and gives the names of their processes. The times are
+    /// those of its first tool call, and of the oldest that is known to go on in the background.
+    pub fn stop_background(&self, first_tool: Instant, reported: Option<Instant>) -> Vec<String> {
+        let Some(agent) = self.agent else {
+            return Vec::new();
+        };
+        let search = Search {
+            keeper: Pid::from_child(&self.keeper().process).as_raw_pid(),
+            agent: agent.as_raw_pid(),
+            since_first_tool: first_tool.elapsed(),
+            since_reported_tool: reported.map(|started| started.elapsed()),
+        };
+        search.stop()
     }
 
     pub fn is_gone(&self) -> bool {

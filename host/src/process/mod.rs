@@ -3,6 +3,7 @@
 //! Every program runs under a keeper: a small process that is the tree's subreaper, and that ends
 //! it when told to or when the launcher goes away. One keeper serves a run's programs in turn.
 
+mod background;
 mod bounded;
 mod child;
 pub mod keeper;
@@ -172,6 +173,16 @@ pub fn on_signals(signals: &[i32], hooks: &mut Vec<SigId>) -> io::Result<UnixStr
         )?);
     }
     Ok(reader)
+}
+
+/// Whether this process was started with SIGHUP ignored, as by `nohup`. Ask before handling it.
+pub fn ignores_hangups() -> bool {
+    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut current: libc::sigaction = std::mem::zeroed();
+        let is_read = libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut current) == 0;
+        is_read && current.sa_sigaction == libc::SIG_IGN
+    }
 }
 
 /// Lets go of the standard streams, so that whoever reads them does not wait for this process.

@@ -1,11 +1,23 @@
 //! What differs between systems in holding a process tree together.
 
+use std::time::Duration;
+
 use rustix::process::{Pid, Signal};
 
 #[cfg(target_os = "linux")]
 pub use linux::*;
 #[cfg(not(target_os = "linux"))]
 pub use other::*;
+
+/// A process that is alive.
+pub struct Process {
+    pub pid: i32,
+    pub parent: i32,
+    pub name: String,
+    pub age: Duration,
+    /// It ignores both SIGINT and SIGQUIT.
+    pub ignores_interrupts: bool,
+}
 
 pub fn signal_each(pids: &[i32], signal: Signal) {
     for pid in pids.iter().copied().filter_map(Pid::from_raw) {
@@ -45,8 +57,8 @@ mod linux {
     pub fn signal_all(_agent: Pid, signal: Signal) {
         let mut children_of = HashMap::<i32, Vec<i32>>::new();
         for pid in all_processes() {
-            if let Some(parent) = parent_of(pid) {
-                children_of.entry(parent).or_default().push(pid);
+            if let Some(stat) = Stat::of(pid) {
+                children_of.entry(stat.parent).or_default().push(pid);
             }
         }
 
@@ -77,12 +89,63 @@ mod linux {
         names.iter().filter_map(|name| name.parse().ok()).collect()
     }
 
-    fn parent_of(pid: i32) -> Option<i32> {
-        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-        // The name before the fields is in parentheses, and may hold any bytes.
-        let name_end = memchr::memrchr(b')', &stat)?;
-        let fields = std::str::from_utf8(&stat[name_end + 1..]).ok()?;
-        fields.split_whitespace().nth(1)?.parse().ok()
+    /// Every process that is alive.
+    pub fn snapshot() -> Vec<Process> {
+        let since_boot = rustix::time::clock_gettime(rustix::time::ClockId::Boottime);
+        let since_boot = Duration::try_from(since_boot).unwrap_or_default();
+        let mut processes = Vec::new();
+        for pid in all_processes() {
+            if let Some(stat) = Stat::of(pid)
+                && !stat.has_ended
+            {
+                processes.push(Process {
+                    pid,
+                    parent: stat.parent,
+                    name: stat.name,
+                    age: since_boot.saturating_sub(stat.started_after_boot),
+                    ignores_interrupts: stat.ignored_signals & INTERRUPTS == INTERRUPTS,
+                });
+            }
+        }
+        processes
+    }
+
+    pub fn is_alive(pid: i32) -> bool {
+        Stat::of(pid).is_some_and(|stat| !stat.has_ended)
+    }
+
+    /// SIGINT and SIGQUIT, in a mask whose lowest bit is signal 1.
+    const INTERRUPTS: u64 = 0b110;
+    /// `/proc` counts time in hundredths of a second.
+    const MILLIS_PER_TICK: u64 = 10;
+
+    /// Some fields of `/proc/PID/stat`.
+    struct Stat {
+        name: String,
+        has_ended: bool,
+        parent: i32,
+        started_after_boot: Duration,
+        ignored_signals: u64,
+    }
+
+    impl Stat {
+        fn of(pid: i32) -> Option<Self> {
+            let bytes = fs::read(format!("/proc/{pid}/stat")).ok()?;
+            let line = String::from_utf8_lossy(&bytes);
+            // The name is in parentheses, and may hold any character.
+            let (_, from_name) = line.split_once('(')?;
+            let (name, after_name) = from_name.rsplit_once(')')?;
+            // proc(5) numbers the fields from 1, and the name is the second.
+            let field = |number: usize| after_name.split_whitespace().nth(number - 3);
+            let start_ticks: u64 = field(22)?.parse().ok()?;
+            Some(Self {
+                name: name.into(),
+                has_ended: field(3)? == "Z",
+                parent: field(4)?.parse().ok()?,
+                started_after_boot: Duration::from_millis(start_ticks * MILLIS_PER_TICK),
+                ignored_signals: field(33)?.parse().ok()?,
+            })
+        }
     }
 
     /// Whether processes are left that waiting for children does not show.
@@ -114,6 +177,14 @@ mod other {
 
     pub fn signal_all(agent: Pid, signal: Signal) {
         let _ = rustix::process::kill_process_group(agent, signal);
+    }
+
+    pub fn snapshot() -> Vec<Process> {
+        Vec::new()
+    }
+
+    pub fn is_alive(_pid: i32) -> bool {
+        false
     }
 
     pub fn marked_with(_mark: &str) -> Vec<i32> {

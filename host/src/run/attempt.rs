@@ -2,8 +2,8 @@
 //!
 //! [`Attempt`] decides what is to happen. This file connects it to processes, pipes and the clock.
 
-use std::collections::HashMap;
 use std::os::fd::{AsFd, OwnedFd};
+use std::sync::mpsc::Sender;
 use std::thread::{self, Scope};
 use std::time::Instant;
 
@@ -12,10 +12,11 @@ use super::files::AdapterFiles;
 use super::pipes::{Got, Pipes, Stream};
 use super::recorder::Recorder;
 use super::report::AttemptReport;
+use super::requests::Waiting;
 use super::shared::{Inbox, Note, Reply};
 use super::steps::Steps;
 use crate::adapter::Fault;
-use crate::adapter::attempt::{Attempt, Effect, Terms};
+use crate::adapter::attempt::{Attempt, Background, Effect, Terms};
 use crate::adapter::contract::{Input, Payload, Stdin, Step, StepResult};
 use crate::adapter::powers::Confined;
 use crate::base::bounds::Bounds;
@@ -47,6 +48,7 @@ pub(super) fn run(
         rules: spec.agent.adapter.rules(&invocation.request, &spec.secrets),
         watchdogs: invocation.watchdogs,
         deadline: run.bounds.deadline,
+        structured: invocation.launch.structured,
         steps_taken: invocation.situation.steps.len() + invocation.launch.beside.len(),
     };
     let attempt = Attempt::start(spec.agent.adapter.instantiate(), terms, Instant::now());
@@ -68,8 +70,8 @@ pub(super) fn run(
             exit: None,
             clean: false,
             steps_running: 0,
-            supplements: HashMap::new(),
-            last_supplement: 0,
+            supplements: Waiting::new(),
+            hooks: Waiting::new(),
         };
         driver.drive()
     });
@@ -130,9 +132,8 @@ struct Driver<'scope, 'a> {
     exit: Option<Exited>,
     clean: bool,
     steps_running: usize,
-    /// Those that the adapter has not yet delivered or given up, by id.
-    supplements: HashMap<u32, Reply>,
-    last_supplement: u32,
+    supplements: Waiting<Result<(), String>>,
+    hooks: Waiting<String>,
 }
 
 impl Driver<'_, '_> {
@@ -245,6 +246,7 @@ impl Driver<'_, '_> {
                 self.feed(Input::Step(result));
             }
             Note::Supplement(text, reply) => self.supplement(&text, reply),
+            Note::Hook(input, reply) => self.hook(&input, reply),
         }
     }
 
@@ -253,15 +255,39 @@ impl Driver<'_, '_> {
             let _ = reply.send(Err("there is no live turn to take it".into()));
             return;
         }
-        self.last_supplement += 1;
-        let id = self.last_supplement;
-        self.supplements.insert(id, reply);
+        let id = self.supplements.add(reply);
         self.recorder.message(Message::Log {
             level: "info".into(),
             content: format!("supplement: {text}"),
         });
         let text = self.run.spec.secrets.refer(text).into_owned();
         self.feed(Input::Supplement { id, text });
+    }
+
+    fn hook(&mut self, input: &str, reply: Sender<String>) {
+        let is_expected = self.invocation.request.hook_command.is_some();
+        if !is_expected || self.attempt.phase().tree_is_gone() {
+            return;
+        }
+        // The agent printed these lines before it ran the hook, so the adapter sees them first.
+        self.read_waiting(Stream::Stdout);
+        let id = self.hooks.add(reply);
+        let text = self.run.spec.secrets.refer_lines(input).into_owned();
+        self.feed(Input::Hook { id, text });
+    }
+
+    fn stop_background(&mut self, background: Background) {
+        let stopped = self
+            .child
+            .stop_background(background.first_tool, background.reported);
+        if !stopped.is_empty() {
+            self.recorder.warn(&format!(
+                "background tools reached `watchdog.tool` and were stopped: {}",
+                stopped.join(", ")
+            ));
+        }
+        self.attempt
+            .background_stopped(background, stopped.len(), Instant::now());
     }
 
     /// Reads once, and says whether there was anything.
@@ -272,12 +298,16 @@ impl Driver<'_, '_> {
         was_anything
     }
 
-    fn drain(&mut self, stream: Stream) {
+    fn read_waiting(&mut self, stream: Stream) {
         for _ in 0..DRAIN_READS {
             if !self.read(stream) {
                 break;
             }
         }
+    }
+
+    fn drain(&mut self, stream: Stream) {
+        self.read_waiting(stream);
         let last_line = self.pipes.close(stream);
         self.on_output(stream, last_line);
     }
@@ -315,7 +345,12 @@ impl Driver<'_, '_> {
                 Effect::Write(payload) => self.write(&payload),
                 Effect::CloseStdin => self.pipes.close_stdin(),
                 Effect::SupplementDone { id, result } => self.answer_supplement(id, result),
+                Effect::HookReply { id, output } => {
+                    let text = self.run.spec.secrets.expand(&output.text, output.json);
+                    self.hooks.answer(id, text);
+                }
                 Effect::Step(step) => self.start_step(step),
+                Effect::StopBackground(background) => self.stop_background(background),
                 Effect::StopTree => {
                     let _ = self.pipes.flush();
                     self.pipes.drop_stdin();
@@ -341,9 +376,7 @@ impl Driver<'_, '_> {
         if let Err(reason) = &mut result {
             self.run.spec.secrets.hide_in(reason);
         }
-        if let Some(reply) = self.supplements.remove(&id) {
-            let _ = reply.send(result);
-        }
+        self.supplements.answer(id, result);
     }
 
     /// Its result comes back as a note.
@@ -412,6 +445,7 @@ impl Driver<'_, '_> {
             clean: self.clean,
             usage: conclusion.usage,
             tool_used: conclusion.tool_used,
+            model_answered: conclusion.model_answered,
             session_named: self.recorder.session_named,
             session_id,
         }

@@ -10,7 +10,7 @@ use crate::base::problem::Problem;
 use crate::base::{duration, text};
 use crate::model::message::{ModelUsage, Usage};
 use crate::model::outcome::{Failure, Outcome, Status};
-use crate::plan::{Invocation, Spec};
+use crate::plan::{Form, Invocation, Spec};
 use crate::store::RunDir;
 use crate::store::documents::Speaker;
 
@@ -134,6 +134,10 @@ fn add_usage(outcome: &mut Outcome, spec: &Spec, attempts: &[Verified]) {
         });
     }
     outcome.usage_by_model = Usage::by_model(&rows, spec.agent.model.id.as_deref());
+
+    // A chat's output is not read, so nothing is known of what it cost.
+    let is_unreported = |attempt: &Verified| spec.is_chat() || attempt.report.has_unknown_cost();
+    outcome.cost_unknown = spec.agent.form != Form::Script && attempts.iter().any(is_unreported);
 }
 
 /// Writes the summary. After a completed run come its deferred events, and then the launcher's.

@@ -41,6 +41,8 @@ pub enum Call {
     Say(String),
     /// Masks the run's secrets in a line of JSON, for `event emit`.
     Hide(String),
+    /// What one of the agent's hooks read on its stdin. The answer is what it is to print.
+    Hook(String),
     /// After the answer the connection carries the terminal.
     Attach(Size),
 }
@@ -137,6 +139,7 @@ impl Service {
                 let hidden = self.spec.secrets.hide_lines(&json);
                 send_line(&stream, &Answer::Ok(hidden.into_owned()))
             }
+            (Call::Hook(input), _) => send_line(&stream, &Answer::Ok(self.shared.hook(input))),
             (Call::Say(text), _) => send_line(&stream, &self.say(&text)),
             (Call::Attach(size), Some(terminal)) => {
                 send_line(&stream, &done)?;
@@ -174,34 +177,40 @@ pub struct Reply {
 /// Makes a call to a live run.
 pub fn call(entry: &Entry, call: &Call) -> Result<Reply, Problem> {
     let id = &entry.agent_id;
-    let reply = exchange(&entry.socket, call).map_err(|error| {
-        Problem::of(
-            Kind::Unreachable,
-            format!("cannot reach the session {id}: {error}"),
-        )
-        .hint("only the user who started it can, on the same machine")
-    })?;
-    let answer =
-        serde_json::from_str(&reply.text).unwrap_or(Answer::Err("the run ended first".into()));
-    match answer {
-        Ok(text) => Ok(Reply { text, ..reply }),
-        Err(reason) => Err(Problem::new(format!("the session {id} refuses: {reason}"))),
+    match call_socket(&entry.socket, call) {
+        Ok(Ok(reply)) => Ok(reply),
+        Ok(Err(reason)) => Err(Problem::new(format!("the session {id} refuses: {reason}"))),
+        Err(error) => {
+            let message = format!("cannot reach the session {id}: {error}");
+            let hint = "only the user who started it can, on the same machine";
+            Err(Problem::of(Kind::Unreachable, message).hint(hint))
+        }
     }
 }
 
-/// The reply's text is the line as it came.
-fn exchange(socket: &Path, call: &Call) -> io::Result<Reply> {
+/// The inner error is the launcher's reason to refuse.
+pub(super) fn call_socket(socket: &Path, call: &Call) -> io::Result<Result<Reply, String>> {
+    // macOS refuses to set a timeout once the launcher has closed its end, which it does only
+    // after it has read a call. So the limit is set first, and cleared only if the line stays open.
     let stream = UnixStream::connect(socket)?;
     if !matches!(call, Call::Say(_)) {
         stream.set_read_timeout(Some(ANSWER_LIMIT))?;
     }
     send_line(&stream, call)?;
-
     let mut connection = BufReader::new(stream);
-    let mut text = String::new();
-    connection.read_line(&mut text)?;
-    connection.get_ref().set_read_timeout(None)?;
-    Ok(Reply { text, connection })
+    let mut line = String::new();
+    connection.read_line(&mut line)?;
+
+    let text = match serde_json::from_str::<Answer>(&line) {
+        Ok(Ok(text)) => text,
+        Ok(Err(reason)) => return Ok(Err(reason)),
+        Err(_) => return Ok(Err("the run ended first".into())),
+    };
+    if matches!(call, Call::Attach(_)) {
+        // This fails only if the chat has just ended, which the next read shows.
+        let _ = connection.get_ref().set_read_timeout(None);
+    }
+    Ok(Ok(Reply { text, connection }))
 }
 
 /// If the event is a kill, cancels the live runs of its trace.

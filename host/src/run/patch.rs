@@ -1,12 +1,13 @@
 //! What a run changed, against the state that it started from.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::Run;
 use super::files::TemporaryDir;
 use super::recorder::Recorder;
 use crate::base::problem::Problem;
+use crate::base::text;
 use crate::git::{Repository, Reviewed, Scratch, Snapshot};
 use crate::plan::Spec;
 use crate::secret::copy_hidden;
@@ -74,6 +75,9 @@ impl Baseline {
         };
         let snapshot = Snapshot::take(&git, scratch, records)?;
 
+        if site.worktree.is_some() && !snapshot.empty_submodules.is_empty() {
+            warnings.push(empty_submodules(&snapshot.empty_submodules, &checkout.top));
+        }
         let mut commit = String::new();
         if run.spec.proposal().is_some() {
             commit = git.head()?;
@@ -106,6 +110,12 @@ impl Baseline {
             recorder.warn(&format!("changes.patch may leave files out: {why}"));
         }
 
+        let left_out: Vec<String> = changes
+            .changed_repositories
+            .iter()
+            .map(|path| left_out(path))
+            .collect();
+        recorder.warn_of_each(&left_out, "repositories with changes");
         let folder = recorder.run_dir.folder()?;
         let (_, has_secret) = folder.replace_with(RunDir::PATCH, |file| match changes.patch {
             Some(mut patch) => copy_hidden(&run.spec.secrets, &mut patch, file),
@@ -113,10 +123,37 @@ impl Baseline {
         })?;
         if has_secret {
             recorder.warn(
-                "the changes hold a secret; changes.patch has it masked, and the workspace still \
-                has it",
+                "the changes hold a secret; changes.patch has it masked, so it does not apply \
+                 truly, and the workspace still has it",
             );
         }
         Ok(recorder.run_dir.file(RunDir::PATCH))
     }
+}
+
+fn empty_submodules(paths: &[PathBuf], top: &Path) -> Problem {
+    let names: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
+    let command = [
+        "git",
+        "-C",
+        &top.to_string_lossy(),
+        "submodule",
+        "update",
+        "--init",
+        "--recursive",
+    ]
+    .map(String::from);
+    Problem::new(format!(
+        "a submodule is empty in the worktree: {}",
+        names.join(", ")
+    ))
+    .hint(format!("run `{}`", text::shell_line(&command)))
+}
+
+fn left_out(repository: &Path) -> String {
+    format!(
+        "changes.patch leaves out the files of `{}`, which is a repository of its own; they are \
+         still in the workspace",
+        repository.display()
+    )
 }

@@ -134,8 +134,8 @@ fn agent_version(
 
     let executable = planned.executable.clone()?;
     let known = planned.situation.agent_version;
-    let answer = match known {
-        Some(version) if range.is_none() => Ok(version),
+    let answer = match spec.known_version() {
+        Some(known) if known.is_certain && range.is_none() => Ok(known.version),
         // A range is checked afresh each time: a vendor can update what a launcher script runs.
         _ => spec.ask_version(&executable, &run.runner, &run.bounds),
     };
@@ -191,8 +191,12 @@ fn check_out(
         checkout.repository = Some(main.clone());
     }
     if let Some(tree) = &spec.site.worktree {
-        let git = reviewed.as_ref().map_err(Problem::clone)?.guard(&main)?;
-        checkout.branch = Some(worktree::ensure(run, tree, &git)?);
+        let reviewed = reviewed.as_ref().map_err(Problem::clone)?;
+        let main_git = worktree::Main {
+            git: reviewed.guard(&main)?,
+            reviewed,
+        };
+        checkout.branch = Some(worktree::ensure(run, tree, &main_git, warnings)?);
     }
 
     match reviewed.and_then(|reviewed| Baseline::take(run, &reviewed, warnings)) {

@@ -102,6 +102,7 @@ pub(super) fn write(
             .doing("write", &run_dir.file(name))?;
     }
 
+    create_artifacts_dir(spec)?;
     if spec.is_chat() {
         run_dir.transcribe(Speaker::System, "session started")?;
         let prompt = spec.secrets.hide(&invocation.request.prompt);
@@ -111,4 +112,15 @@ pub(super) fn write(
     }
     run_dir.write_progress(meta, None)?;
     run_dir.write_json(RunDir::META, meta)
+}
+
+/// Only a trace whose prompts speak of the folder gets one.
+fn create_artifacts_dir(spec: &Spec) -> Result<(), Problem> {
+    let dir = spec.site.artifacts_dir();
+    let path = dir.to_string_lossy();
+    let briefing = &spec.agent.briefing;
+    if briefing.prompt.contains(&*path) || briefing.system_prompt.contains(&*path) {
+        files::private_dir(&dir)?;
+    }
+    Ok(())
 }

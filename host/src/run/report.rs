@@ -3,13 +3,13 @@
 use super::recorder::Recorder;
 use crate::adapter::contract::{Ending, Verdict};
 use crate::base::problem::Problem;
-use crate::model::message::ModelUsage;
+use crate::model::message::{ModelUsage, Usage};
 use crate::model::outcome::{Failure, Reason};
 use crate::plan::Spec;
 use crate::process::Exit;
 
 const ERROR_LIMIT: usize = 8 << 10;
-const HINT_LIMIT: usize = 1024;
+const HINT_LIMIT: usize = 2048;
 
 /// `attempt::run` makes it.
 #[derive(Debug, Default)]
@@ -23,6 +23,7 @@ pub struct AttemptReport {
     pub clean: bool,
     pub usage: Vec<ModelUsage>,
     pub tool_used: bool,
+    pub model_answered: bool,
     /// The agent named a session, so it got as far as opening one.
     pub session_named: bool,
     /// The provider's session that a resume would continue.
@@ -51,6 +52,21 @@ impl AttemptReport {
             *hint = spec.secrets.hide_and_clip(hint, HINT_LIMIT);
         }
         Some(failure)
+    }
+
+    /// Whether the attempt may have cost more than its agent has reported.
+    pub fn has_unknown_cost(&self) -> bool {
+        let lacks_a_cost =
+            |row: &ModelUsage| row.usage != Usage::default() && row.usage.cost_usd_ticks == 0;
+        // The request that was under way when an agent was ended is in no report.
+        let was_killed = self.exit.signal.is_some() && !self.has_completed();
+        let is_incomplete = self.usage.is_empty() || self.stop.is_some() || was_killed;
+        self.usage.iter().any(lacks_a_cost) || (self.model_answered && is_incomplete)
+    }
+
+    fn has_completed(&self) -> bool {
+        let verdict = self.verdict.as_ref();
+        verdict.is_some_and(|verdict| verdict.ending == Ending::Completed)
     }
 
     fn agents_failure(&self, is_chat: bool) -> Option<Failure> {

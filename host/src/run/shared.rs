@@ -17,6 +17,8 @@ pub type Reply = Sender<Result<(), String>>;
 /// What other threads tell the run's thread.
 pub enum Note {
     Supplement(String, Reply),
+    /// A hook's input, and the way back for what it is to print.
+    Hook(String, Sender<String>),
     Step(StepResult),
     Warning(String),
 }
@@ -113,6 +115,13 @@ impl Shared {
         answer
             .recv()
             .unwrap_or_else(|_| Err("the turn ended before the text reached it".into()))
+    }
+
+    /// What a hook is to print. That is nothing if the agent ends before its adapter has answered.
+    pub fn hook(&self, input: String) -> String {
+        let (reply, answer) = mpsc::channel();
+        self.send(Note::Hook(input, reply));
+        answer.recv().unwrap_or_default()
     }
 
     pub fn announce_messages(&self) {

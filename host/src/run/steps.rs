@@ -99,7 +99,12 @@ impl<'a> Steps<'a> {
 
     fn run(&self, command: &Command, limit: Duration) -> Result<String, String> {
         let program = self.program(command)?;
-        let finished = self.runner.run(&program, &self.bounds.at_most(limit));
+        let bounds = self.bounds.at_most(limit);
+        let finished = if command.ends_at_first_line {
+            self.runner.run_to_first_line(&program, &bounds)
+        } else {
+            self.runner.run(&program, &bounds)
+        };
         finished.map_err(|problem| problem.to_string())?.output()
     }
 

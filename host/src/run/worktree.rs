@@ -1,13 +1,23 @@
-//! A trace's git worktree.
+//! A trace's git worktree: joining it, making it, and mending it without the loss of any work.
 
 use std::fs::File;
 use std::path::Path;
 
 use super::Run;
 use crate::base::problem::{Kind, Problem};
-use crate::git::{Git, Guarded, Repository};
+use crate::base::text;
+use crate::git::{self, Git, Guarded, Registration, Repository, Reviewed};
 use crate::plan::Worktree;
 use crate::store::ignored_dir;
+
+/// Names ignored files that some tools copy into a new worktree.
+const INCLUDE_FILE: &str = ".worktreeinclude";
+
+/// Git for the colony's own checkout, and the review by which others are guarded.
+pub(super) struct Main<'a> {
+    pub git: Guarded,
+    pub reviewed: &'a Reviewed<'a>,
+}
 
 /// Refuses a launch whose workspace would be missing from a new worktree of `main`.
 pub(super) fn refuse_an_uncommitted_workspace(
@@ -42,10 +52,21 @@ pub(super) fn refuse_an_uncommitted_workspace(
     Err(problem.hint("commit first"))
 }
 
-/// Creates the worktree unless it is there, and gives its branch. `main` is the colony's checkout.
-pub(super) fn ensure(run: &Run, tree: &Worktree, main: &Guarded) -> Result<String, Problem> {
+/// Makes or mends the worktree unless it is whole, and gives its branch.
+pub(super) fn ensure(
+    run: &Run,
+    tree: &Worktree,
+    main: &Main<'_>,
+    warnings: &mut Vec<Problem>,
+) -> Result<String, Problem> {
     let site = &run.spec.site;
-    let branch = create_or_join(run, tree, main).map_err(|mut problem| {
+    let mut maker = Maker {
+        run,
+        tree,
+        main,
+        warnings,
+    };
+    let branch = maker.make_whole().map_err(|mut problem| {
         run.spec.secrets.hide_in(&mut problem.message);
         problem.at_some(site.worktree_choice.place())
     })?;
@@ -61,32 +82,221 @@ pub(super) fn ensure(run: &Run, tree: &Worktree, main: &Guarded) -> Result<Strin
     Ok(branch)
 }
 
-fn create_or_join(run: &Run, tree: &Worktree, main: &Guarded) -> Result<String, Problem> {
-    let site = &run.spec.site;
+struct Maker<'a> {
+    run: &'a Run,
+    tree: &'a Worktree,
+    main: &'a Main<'a>,
+    warnings: &'a mut Vec<Problem>,
+}
 
-    let _turn = take_turn(run, tree)?;
-    if let Some(present) = Repository::at(&tree.path) {
+impl Maker<'_> {
+    fn make_whole(&mut self) -> Result<String, Problem> {
+        let site = &self.run.spec.site;
+        let _turn = take_turn(self.run, self.tree)?;
+        let is_linked = Repository::at(&self.tree.path).is_some_and(|present| present.is_linked());
+        if !is_linked {
+            match self.registration() {
+                Some(registration) => self.relink(&registration)?,
+                None => self.register()?,
+            }
+        }
+
+        let checkout = self.checkout()?;
+        if let Some(registration) = Registration::of(&checkout)
+            && registration.is_half_made()
+        {
+            self.finish_making(&checkout, &registration)?;
+        }
         site.store.note_own_branch(&site.trace_id, None)?;
-        return Ok(present.branch().unwrap_or_else(|| tree.branch.clone()));
+        Ok(checkout
+            .branch()
+            .unwrap_or_else(|| self.tree.branch.clone()))
     }
 
-    let branch = &tree.branch;
-    if branch.starts_with('-') {
-        return Err(Problem::new(format!("`{branch}` is not a branch name"))
-            .hint("send another `worktree.branch` event"));
+    fn checkout(&self) -> Result<Repository, Problem> {
+        let path = &self.tree.path;
+        Repository::at(path).ok_or_else(|| {
+            Problem::of(Kind::Git, format!("{} is not a worktree", path.display()))
+                .hint("move it out of the way, or use another `--trace`")
+        })
     }
-    let added = main.add_worktree(&tree.path, branch);
-    // A hook that fails, or is stopped, leaves the worktree and its branch behind.
-    if Repository::at(&tree.path).is_some() {
-        site.store.note_own_branch(&site.trace_id, Some(branch))?;
+
+    /// What git still has of the worktree. If the repository was moved or copied, that has the
+    /// folder's old path.
+    fn registration(&self) -> Option<Registration> {
+        let path = &self.tree.path;
+        let repository = &self.main.git.repository;
+        let below_top = path.strip_prefix(&repository.top).ok()?;
+        let mut all = Registration::all(repository);
+        all.retain(|registration| {
+            registration.top.ends_with(below_top) || registration.is_at(path)
+        });
+        all.sort_by_key(|registration| registration.is_at(path));
+
+        let closest = all.pop()?;
+        let present = Repository::at(path);
+        let has_its_name =
+            present.is_some_and(|present| present.registered_name() == closest.name());
+        // Another checkout of this repository may have a trace of the same name.
+        let is_anothers =
+            Repository::at(&closest.top).is_some_and(|other| other.is_linked() && !has_its_name);
+        (!is_anothers).then_some(closest)
     }
-    added.map_err(|problem| {
-        problem.hint(format!(
-            "if the branch is left from an earlier run, use another `--trace`, or run `git \
-            worktree prune` and `git branch -d {branch}`"
-        ))
-    })?;
-    Ok(branch.clone())
+
+    /// The registration has the last commit and the staged changes, so those come back too.
+    fn relink(&mut self, registration: &Registration) -> Result<(), Problem> {
+        let was_deleted = git::is_empty(&self.tree.path);
+        registration.link(&self.tree.path)?;
+        if !was_deleted {
+            self.warn("had lost its link to the repository, which is restored");
+        } else if registration.has_index() {
+            let inside = self.main.reviewed.guard(&self.checkout()?)?;
+            inside.restore_missing_files(&self.run.spec.site.store.dir)?;
+            self.warn("was deleted, and is made again with all that was committed or staged");
+        }
+        Ok(())
+    }
+
+    fn finish_making(
+        &mut self,
+        checkout: &Repository,
+        registration: &Registration,
+    ) -> Result<(), Problem> {
+        let inside = self.main.reviewed.guard(checkout)?;
+        registration.clear_stale_locks();
+        if !registration.has_index() {
+            inside.restore_index()?;
+            inside.restore_missing_files(&self.run.spec.site.store.dir)?;
+        }
+        if inside.has_uncommitted_changes()? {
+            self.warn("was only half made, and is completed; `git status` there shows files that were kept as they are");
+        }
+        Ok(())
+    }
+
+    /// For a worktree that git does not know.
+    fn register(&mut self) -> Result<(), Problem> {
+        let site = &self.run.spec.site;
+        for branch in site.store.own_branches(&site.trace_id).iter().rev() {
+            if self.main.git.has_branch(branch)? {
+                return self.return_to(branch);
+            }
+        }
+        self.create()
+    }
+
+    fn return_to(&mut self, branch: &str) -> Result<(), Problem> {
+        let path = &self.tree.path;
+        self.refuse_if_checked_out(branch)?;
+        if git::is_empty(path) {
+            let added = self.main.git.add_worktree_on(path, branch);
+            self.after_checkout(added)?;
+            self.warn(&format!(
+                "was removed, and is made again on its branch `{branch}`"
+            ));
+            return Ok(());
+        }
+
+        self.main.git.adopt_worktree(path, branch)?;
+        self.main
+            .reviewed
+            .guard(&self.checkout()?)?
+            .restore_index()?;
+        self.warn(&format!(
+            "was no longer known to git, and is on `{branch}` again with its files as they were"
+        ));
+        Ok(())
+    }
+
+    fn create(&mut self) -> Result<(), Problem> {
+        let site = &self.run.spec.site;
+        let Worktree { path, branch } = self.tree;
+        if branch.starts_with('-') {
+            return Err(Problem::new(format!("`{branch}` is not a branch name"))
+                .hint("send another `worktree.branch` event"));
+        }
+        if self.main.git.has_branch(branch)? {
+            self.refuse_if_checked_out(branch)?;
+            let command = git_command(&["worktree", "add", &path.to_string_lossy(), branch]);
+            let message =
+                format!("a branch named '{branch}' already exists, and this trace did not make it");
+            return Err(Problem::new(message).hint(format!(
+                "use another `--trace`, or to work on that branch run {command}"
+            )));
+        }
+        if !git::is_empty(path) {
+            let message = format!("{} has files, and is not a worktree", path.display());
+            return Err(Problem::of(Kind::Git, message)
+                .hint("move it out of the way, or use another `--trace`"));
+        }
+
+        let added = self.main.git.add_worktree(path, branch);
+        // A hook that fails, or is stopped, leaves the worktree and its branch behind.
+        if Repository::at(path).is_some() {
+            site.store.note_own_branch(&site.trace_id, Some(branch))?;
+        }
+        self.after_checkout(added)
+    }
+
+    /// Git's exit code is that of the `post-checkout` hook, which runs once the tree is whole.
+    fn after_checkout(&mut self, added: Result<(), Problem>) -> Result<(), Problem> {
+        let registration = Repository::at(&self.tree.path)
+            .as_ref()
+            .and_then(Registration::of);
+        let is_whole = registration.is_some_and(|registration| !registration.is_half_made());
+        if let Err(problem) = added {
+            if !is_whole || self.run.bounds.interruption().is_some() {
+                return Err(problem);
+            }
+            self.warn(&format!(
+                "is whole, but its `post-checkout` hook failed: {}",
+                problem.message
+            ));
+        }
+
+        if self.main.git.repository.top.join(INCLUDE_FILE).exists() {
+            let message =
+                format!("{INCLUDE_FILE} is not acted on, so the worktree has no ignored files");
+            self.warnings
+                .push(Problem::new(message).hint("copy them in a `post-checkout` hook"));
+        }
+        Ok(())
+    }
+
+    fn refuse_if_checked_out(&self, branch: &str) -> Result<(), Problem> {
+        let Some(elsewhere) = self.main.git.checkout_of(branch)? else {
+            return Ok(());
+        };
+        let there = elsewhere.to_string_lossy();
+        let remedy = if !elsewhere.exists() {
+            format!(
+                "that folder is gone; if it was moved, run {} in it",
+                git_command(&["worktree", "repair"])
+            )
+        } else if elsewhere.join(".git").is_dir() {
+            "switch to another branch there".into()
+        } else {
+            let command = git_command(&[
+                "worktree",
+                "move",
+                &there,
+                &self.tree.path.to_string_lossy(),
+            ]);
+            format!("bring it here with {command}")
+        };
+        let message =
+            format!("the branch '{branch}' already exists, and is checked out at {there}");
+        Err(Problem::of(Kind::Git, message).hint(format!("{remedy}, or use another `--trace`")))
+    }
+
+    fn warn(&mut self, what: &str) {
+        self.warnings
+            .push(Problem::new(format!("the trace's worktree {what}")));
+    }
+}
+
+fn git_command(args: &[&str]) -> String {
+    format!("`git {}`", text::shell_line(args))
 }
 
 /// Launches that come at once take turns, so that none sees a worktree that is half made.

@@ -4,12 +4,49 @@ use std::borrow::Cow;
 
 use serde::de::IgnoredAny;
 
-use super::{Secret, Secrets};
+use super::{Mask, Secret, Secrets, as_label, as_reference};
 use crate::base::text;
 
-type Mask = fn(&Secret) -> &str;
+/// A secret that is a word or a number of up to this length could be part of a protocol.
+const LONGEST_PROTOCOL_WORD: usize = 20;
 
-pub(super) fn mask<'a>(secrets: &Secrets, lines: &'a str, with: Mask) -> Cow<'a, str> {
+/// Whom lines are masked for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reader {
+    Adapter,
+    People,
+}
+
+impl Reader {
+    fn mask(self) -> Mask {
+        match self {
+            Self::Adapter => as_reference,
+            Self::People => as_label,
+        }
+    }
+
+    /// The mask for one token of JSON. An adapter goes by keys, names and numbers, so there it sees
+    /// a secret that could be one of those. All that it gives back is masked again.
+    fn mask_for(self, token: &str) -> Mask {
+        let is_a_name = |c: char| c.is_ascii_alphanumeric() || "_-./".contains(c);
+        if self == Self::Adapter && token.trim_matches('"').chars().all(is_a_name) {
+            return unless_a_protocol_word;
+        }
+        self.mask()
+    }
+}
+
+fn unless_a_protocol_word<'a>(secret: &'a Secret, found: &'a str) -> &'a str {
+    let is_a_word = found.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
+    let is_a_number = found.chars().all(|c| c.is_ascii_digit());
+    if found.len() <= LONGEST_PROTOCOL_WORD && (is_a_word || is_a_number) {
+        return found;
+    }
+    &secret.reference
+}
+
+pub(super) fn mask<'a>(secrets: &Secrets, lines: &'a str, reader: Reader) -> Cow<'a, str> {
+    let with = reader.mask();
     if secrets.find(lines).is_none() {
         return lines.into();
     }
@@ -23,7 +60,7 @@ pub(super) fn mask<'a>(secrets: &Secrets, lines: &'a str, with: Mask) -> Cow<'a,
         let has_secret = secrets.find(line).is_some();
         if has_secret && is_json(line) && !spans_lines(secrets, lines, start, end) {
             masked.push_str(&secrets.replace(&lines[masked_up_to..start], with));
-            masked.push_str(&mask_json(secrets, line, with));
+            masked.push_str(&mask_json(secrets, line, reader));
             masked_up_to = end;
         }
         start = end;
@@ -53,27 +90,37 @@ fn spans_lines(secrets: &Secrets, lines: &str, start: usize, end: usize) -> bool
 }
 
 /// Masks each string and each number by itself.
-fn mask_json(secrets: &Secrets, line: &str, with: Mask) -> String {
+fn mask_json(secrets: &Secrets, line: &str, reader: Reader) -> String {
     let mut masked = String::with_capacity(line.len());
     let mut rest = line;
     while !rest.is_empty() {
         let (token, after) = rest.split_at(token_length(rest));
-        match secrets.replace(token, with) {
-            Cow::Borrowed(clean) => masked.push_str(clean),
-            Cow::Owned(number) if !token.starts_with('"') => masked.push_str(&text::json(&number)),
-            Cow::Owned(simple) if serde_json::from_str::<IgnoredAny>(&simple).is_ok() => {
-                masked.push_str(&simple)
-            }
-            // The match began inside an escape, or took a quote with it.
-            Cow::Owned(broken) => {
-                let plain = serde_json::from_str(token).unwrap_or(broken);
-                masked.push_str(&long_escapes(&secrets.replace(&plain, with)));
-            }
-        }
+        masked.push_str(&mask_token(secrets, token, reader.mask_for(token)));
         rest = after;
     }
+
     // What is left spans tokens: the secret is itself JSON, and secrecy comes before syntax.
+    let with = match reader {
+        Reader::Adapter => unless_a_protocol_word,
+        Reader::People => reader.mask(),
+    };
     secrets.replace(&masked, with).into_owned()
+}
+
+fn mask_token<'a>(secrets: &Secrets, token: &'a str, with: Mask) -> Cow<'a, str> {
+    let masked = secrets.replace(token, with);
+    if masked == token {
+        return token.into();
+    }
+    if !token.starts_with('"') {
+        return text::json(&masked).into();
+    }
+    if serde_json::from_str::<IgnoredAny>(&masked).is_ok() {
+        return masked;
+    }
+    // The match began inside an escape, or took a quote with it.
+    let plain = serde_json::from_str(token).unwrap_or(masked.into_owned());
+    long_escapes(&secrets.replace(&plain, with)).into()
 }
 
 /// A JSON string with no escape like `\n`, whose letter could spell a secret with what follows it.

@@ -2,7 +2,7 @@
 
 use aho_corasick::{AhoCorasick, Match, MatchKind};
 
-use super::{SHORTEST, Secret};
+use super::{Care, SHORTEST, Secret};
 use crate::base::text;
 
 #[derive(Clone)]
@@ -53,7 +53,7 @@ impl Matcher {
 /// the JSON encoders of JavaScript, Python, Go and PHP do it.
 fn spellings_of(secret: &Secret) -> Vec<String> {
     let mut spellings = vec![secret.reference.clone()];
-    if secret.exposed {
+    if secret.exposed || secret.care == Care::None {
         return spellings;
     }
 

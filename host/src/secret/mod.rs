@@ -5,6 +5,7 @@
 
 mod lines;
 mod matcher;
+pub mod rule;
 mod stream;
 
 use std::borrow::Cow;
@@ -12,6 +13,7 @@ use std::sync::OnceLock;
 
 pub use stream::{Fragments, copy_hidden};
 
+use self::lines::Reader;
 use self::matcher::{Matcher, json_escaped};
 use crate::base::id;
 
@@ -27,8 +29,20 @@ struct Secret {
     value: String,
     reference: String,
     label: String,
+    care: Care,
     /// It is part of a path that everyone sees.
     exposed: bool,
+}
+
+/// How a value is kept, from the least care to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Care {
+    /// It is no secret, and only travels by reference.
+    None,
+    /// It looks like a secret. It is masked, but a user may still put it on a command line.
+    Masked,
+    /// It is known to be one, and no adapter may put it on a command line.
+    Withheld,
 }
 
 /// The secrets of one launch.
@@ -52,13 +66,57 @@ impl Secrets {
     pub fn exposed(&self) -> impl Iterator<Item = &str> {
         self.all
             .iter()
-            .filter(|secret| secret.exposed)
+            .filter(|secret| secret.exposed && secret.care == Care::Withheld)
             .map(|secret| secret.name.as_str())
     }
 
-    /// Registers a value and gives its reference. One under [`SHORTEST`] bytes is not masked.
+    /// Registers a credential and gives its reference. One under [`SHORTEST`] bytes is not masked.
     pub fn add(&mut self, name: &str, value: &str) -> String {
-        if let Some(known) = self.all.iter().find(|secret| secret.value == value) {
+        self.add_with(Care::Withheld, name, value)
+    }
+
+    /// For a variable that a colony passes on by reference.
+    pub fn add_referenced(&mut self, name: &str, value: &str) {
+        if !rule::is_plain_setting(value) {
+            self.add(name, value);
+            self.add_inherited(name, value);
+        }
+    }
+
+    /// For a value that a colony's file spells out.
+    pub fn add_written(&mut self, name: &str, value: &str) {
+        self.add_inherited(name, value);
+        self.add_random_tokens(name, value);
+    }
+
+    pub fn add_random_tokens(&mut self, name: &str, text: &str) {
+        for token in rule::random_tokens(text) {
+            self.add_with(Care::Masked, name, token);
+        }
+    }
+
+    /// For a variable of the launcher's. Its looks alone count for nothing, since the id of a
+    /// commit or a machine is random too.
+    pub fn add_inherited(&mut self, name: &str, value: &str) {
+        let mut found = rule::secrets_of_urls(value);
+        if rule::both_look_secret(name, value) {
+            found.push(value);
+            found.extend(rule::token_after_scheme(value));
+        }
+        for secret in found {
+            self.add_with(Care::Masked, name, secret);
+        }
+    }
+
+    /// Gives a reference for any value, without making it a secret.
+    pub fn reference_to(&mut self, name: &str, value: &str) -> String {
+        self.add_with(Care::None, name, value)
+    }
+
+    fn add_with(&mut self, care: Care, name: &str, value: &str) -> String {
+        self.matcher.take();
+        if let Some(known) = self.all.iter_mut().find(|secret| secret.value == value) {
+            known.care = known.care.max(care);
             return known.reference.clone();
         }
         let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
@@ -71,9 +129,9 @@ impl Secrets {
             value: value.into(),
             reference: reference.clone(),
             label,
+            care,
             exposed,
         });
-        self.matcher.take();
         reference
     }
 
@@ -89,14 +147,35 @@ impl Secrets {
         Some(&secret.name)
     }
 
+    /// As [`Secrets::find`], for what may not go on a command line or into the workspace.
+    pub fn find_withheld(&self, text: &str) -> Option<&str> {
+        let matcher = self.matcher()?;
+        for found in matcher.automaton.find_iter(text) {
+            let secret = &self.all[matcher.secret_index(&found)];
+            if secret.care == Care::Withheld || text[found.range()] == secret.reference {
+                return Some(&secret.name);
+            }
+        }
+        None
+    }
+
+    /// What a user wrote, as an adapter may see it. A value that only looks like a secret stays
+    /// as it is, so that it can still be an argument.
+    pub fn refer_withheld<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.replace(text, |secret, found| match secret.care {
+            Care::Withheld => &secret.reference,
+            Care::Masked | Care::None => found,
+        })
+    }
+
     /// The text as an adapter may see it.
     pub fn refer<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.replace(text, |secret| &secret.reference)
+        self.replace(text, as_reference)
     }
 
     /// The text as people and files may see it.
     pub fn hide<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.replace(text, |secret| &secret.label)
+        self.replace(text, as_label)
     }
 
     /// As [`Secrets::hide`], with at most `limit` bytes of the start. Masking comes first, so that
@@ -111,14 +190,15 @@ impl Secrets {
         }
     }
 
-    /// As [`Secrets::refer`], for whole lines. A line that was JSON stays JSON.
+    /// As [`Secrets::refer`], for whole lines. A line that was JSON stays JSON, and keeps the
+    /// numbers and the bare words by which an adapter understands it.
     pub fn refer_lines<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        lines::mask(self, text, |secret| &secret.reference)
+        lines::mask(self, text, Reader::Adapter)
     }
 
     /// As [`Secrets::hide`], for whole lines. A line that was JSON stays JSON.
     pub fn hide_lines<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        lines::mask(self, text, |secret| &secret.label)
+        lines::mask(self, text, Reader::People)
     }
 
     /// Puts the secrets in the place of their references, in one pass.
@@ -173,7 +253,7 @@ impl Secrets {
         cut
     }
 
-    fn replace<'a>(&self, text: &'a str, mask: fn(&Secret) -> &str) -> Cow<'a, str> {
+    fn replace<'a>(&self, text: &'a str, mask: Mask) -> Cow<'a, str> {
         let Some(matcher) = self.matcher() else {
             return text.into();
         };
@@ -183,8 +263,8 @@ impl Secrets {
         let mut masked = String::with_capacity(text.len());
         matcher
             .automaton
-            .replace_all_with(text, &mut masked, |found, _, masked| {
-                masked.push_str(mask(&self.all[matcher.secret_index(found)]));
+            .replace_all_with(text, &mut masked, |found, spelling, masked| {
+                masked.push_str(mask(&self.all[matcher.secret_index(found)], spelling));
                 true
             });
         masked.into()
@@ -196,6 +276,17 @@ impl Secrets {
         }
         Some(self.matcher.get_or_init(|| Matcher::new(&self.all)))
     }
+}
+
+/// What to put in the place of a secret, which was found with this spelling.
+type Mask = for<'a> fn(&'a Secret, &'a str) -> &'a str;
+
+fn as_reference<'a>(secret: &'a Secret, _found: &'a str) -> &'a str {
+    &secret.reference
+}
+
+fn as_label<'a>(secret: &'a Secret, _found: &'a str) -> &'a str {
+    &secret.label
 }
 
 #[cfg(test)]

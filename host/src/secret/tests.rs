@@ -67,6 +67,18 @@ fn a_secret_of_short_lines_is_masked_whole() {
     );
 }
 
+#[test]
+fn an_adapter_keeps_the_words_and_numbers_of_its_protocol() {
+    let (mut secrets, reference) = with("assistant");
+    secrets.add("PIN", "12345678");
+    let line = r#"{"role":"assistant","tokens":12345678,"text":"the assistant"}"#;
+    assert_eq!(
+        secrets.refer_lines(line),
+        line.replace("the assistant", &format!("the {reference}"))
+    );
+    assert!(!secrets.hide_lines(line).contains("assistant"));
+}
+
 proptest! {
     #![proptest_config(crate::base::seeded())]
 

@@ -123,6 +123,8 @@ pub struct Overrides {
     pub timeout_ms: Option<u64>,
     #[serde(skip_serializing_if = "is_default")]
     pub extra_args: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<bool>,
 }
 
 /// `status.json`.
@@ -159,6 +161,7 @@ pub struct ResultFile {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<TotalUsage>,
     pub usage_by_model: BTreeMap<String, Usage>,
+    pub cost_unknown: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub provider_session_id: Option<String>,
     pub resume_rejected: bool,
@@ -170,6 +173,14 @@ pub struct ResultFile {
     pub config_changed: Vec<PathBuf>,
     pub duration_ms: u64,
     pub finished_at: Timestamp,
+}
+
+impl ResultFile {
+    /// A result of version 1.0 does not say, but tokens with no cost show it.
+    pub fn has_unknown_cost(&self) -> bool {
+        let has_no_cost = |usage: &Usage| usage.cost_usd_ticks == 0;
+        self.cost_unknown || self.usage_by_model.values().any(has_no_cost)
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -74,11 +74,7 @@ impl Log {
             return Ok(0);
         }
         let _turn = self.turn()?;
-        // A flush that was interrupted has published some already.
-        let published: HashSet<String> =
-            self.published().into_iter().map(|event| event.id).collect();
-        let mut waiting = self.deferred();
-        waiting.retain(|event| !published.contains(&event.id));
+        let waiting = self.waiting();
 
         let count = waiting.len();
         if !discard {
@@ -89,6 +85,15 @@ impl Log {
         }
         self.run.folder()?.remove(RunDir::DEFERRED);
         Ok(count)
+    }
+
+    /// The deferred events, less those that an interrupted flush has published already.
+    pub fn waiting(&self) -> Vec<Event> {
+        let published: HashSet<String> =
+            self.published().into_iter().map(|event| event.id).collect();
+        let mut waiting = self.deferred();
+        waiting.retain(|event| !published.contains(&event.id));
+        waiting
     }
 
     pub fn published(&self) -> Vec<Event> {

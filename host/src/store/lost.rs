@@ -102,6 +102,7 @@ fn mark_lost(run: &RunDir, warnings: Vec<String>) -> Result<(), Problem> {
             .hint("messages.ndjson and stdout.log show how far it got");
         let mut lost = Outcome {
             provider_session_id: meta.provider_session_id.clone(),
+            cost_unknown: true,
             ..Outcome::default()
         };
         lost.fail(Failure::new(Reason::LauncherDied, problem));

@@ -114,6 +114,7 @@ impl RunDir {
             },
             usage: (outcome.usage != Usage::default()).then_some(usage),
             usage_by_model: outcome.usage_by_model.clone(),
+            cost_unknown: outcome.cost_unknown,
             provider_session_id: outcome.provider_session_id.clone(),
             resume_rejected: outcome.resume_rejected,
             resume_rejected_transient: outcome.resume_rejected_transient,

@@ -38,6 +38,7 @@ pub struct Summary {
     pub started_at: Timestamp,
     pub finished_at: Option<Timestamp>,
     pub usage: Usage,
+    pub cost_unknown: bool,
     pub provider_session_id: Option<String>,
     pub run_dir: PathBuf,
 }
@@ -133,7 +134,7 @@ impl RunDir {
         let run = self.opened().ok()?;
         let meta = run.meta()?;
         let status = run.status().unwrap_or_default();
-        let usage = run.result().and_then(|result| result.usage);
+        let result = run.result().unwrap_or_default();
         let has_finished = status.finished_at > Timestamp::UNIX_EPOCH;
         Some(Summary {
             agent_id: meta.agent_id,
@@ -145,7 +146,8 @@ impl RunDir {
             reason: status.reason,
             started_at: meta.started_at,
             finished_at: has_finished.then_some(status.finished_at),
-            usage: usage.unwrap_or_default().counts,
+            cost_unknown: result.has_unknown_cost(),
+            usage: result.usage.unwrap_or_default().counts,
             provider_session_id: meta.provider_session_id,
             run_dir: run.path,
         })
@@ -166,6 +168,7 @@ impl RunDir {
         Some(Outcome {
             status,
             reason,
+            cost_unknown: result.has_unknown_cost(),
             summary: result.summary,
             error: result.diagnostics.error,
             hint: result.diagnostics.hint,

@@ -286,6 +286,9 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
                 Some(text) => visitor.visit_str(text),
                 None => self.deserialize_seq(visitor),
             },
+            super::MAP_OR_OTHER if matches!(self.node.kind, Kind::Map(_)) => {
+                self.map(None, visitor)
+            }
             _ => visitor.visit_newtype_struct(self),
         }
     }

@@ -16,6 +16,8 @@ use crate::base::problem::{Findings, Place, Problem};
 
 /// The newtype name on which the deserializer gives a scalar as its text, and otherwise a list.
 pub const TEXT_OR_LIST: &str = "$text-or-list";
+/// The newtype name on which the deserializer gives a map as a map, and all else as a newtype.
+pub const MAP_OR_OTHER: &str = "$map-or-other";
 
 /// A boolean in any of the spellings that people use.
 pub fn parse_bool(text: &str) -> Option<bool> {

@@ -47,6 +47,9 @@ impl<R: Reader> Attempt<'_, R> {
             Action::SupplementDone(id, result) => {
                 self.effects.push(Effect::SupplementDone { id, result })
             }
+            Action::BackgroundStarted(call_id) => self.watch.background_started(call_id, now),
+            Action::BackgroundEnded(call_id) => self.watch.background_ended(&call_id, now),
+            Action::HookReply(id, output) => self.effects.push(Effect::HookReply { id, output }),
             Action::Step(step) => self.step(step)?,
             Action::Settle(linger) => self.settle(now + linger.min(LONGEST_LINGER)),
             Action::Unsettle => self.unsettle(now),
@@ -73,6 +76,10 @@ impl<R: Reader> Attempt<'_, R> {
             }
             Message::Status { .. } | Message::Error { .. } | Message::Log { .. } => {}
         }
+        // What an agent says while it is being ended is no cause of that.
+        if self.conclusion.stop.is_none() {
+            self.evidence.note_message(&message);
+        }
         self.effects.push(Effect::Message(message));
     }
 
@@ -80,7 +87,7 @@ impl<R: Reader> Attempt<'_, R> {
     fn progress(&mut self, call_id: Option<String>, now: Instant) {
         self.watch.progress(now);
         if let Some(call_id) = call_id {
-            self.watch.tool_started(&call_id);
+            self.watch.tool_started(&call_id, now);
             self.conclusion.tool_used = true;
         }
     }

@@ -5,6 +5,7 @@
 //! the test kit drive the same one.
 
 mod actions;
+mod evidence;
 mod phase;
 #[cfg(test)]
 mod tests;
@@ -14,18 +15,19 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
 pub use phase::Phase;
-pub use watchdog::Watchdogs;
+pub use watchdog::{Background, Watchdogs};
 
+use self::evidence::Evidence;
 use self::watchdog::Watch;
 use super::check::Rules;
-use super::contract::{Action, Input, Payload, Request, Step, Verdict};
+use super::contract::{Action, Ending, Input, Mode, Payload, Request, Step, Verdict};
 use super::powers::Confined;
-use super::{Fault, Guest};
+use super::{Fault, Feature, Guest};
 use crate::base::bounds::{Deadline, Interruption};
 use crate::base::problem::Problem;
 use crate::base::text;
-use crate::model::message::{Message, ModelUsage};
-use crate::model::outcome::{Failure, Reason};
+use crate::model::message::{Message, ModelUsage, Usage};
+use crate::model::outcome::{Failure, Reason, Status};
 use crate::process::Exit;
 
 /// How long other processes may stay after the agent has exited.
@@ -72,6 +74,13 @@ pub enum Effect {
     },
     /// Perform it, and give its result to [`Attempt::feed`].
     Step(Step<Confined>),
+    /// What the hook call with this id is to print.
+    HookReply {
+        id: u32,
+        output: Payload,
+    },
+    /// End the background tools' processes, and tell [`Attempt::background_stopped`] how many.
+    StopBackground(Background),
     /// Signal the agent's tree.
     StopTree,
     /// End the steps that are under way, and fail any later ones.
@@ -83,6 +92,8 @@ pub struct Terms<'a> {
     pub rules: Rules<'a>,
     pub watchdogs: Watchdogs,
     pub deadline: Option<Deadline>,
+    /// The launch prints a protocol.
+    pub structured: bool,
     /// How many of the launch's steps are used up already.
     pub steps_taken: usize,
 }
@@ -104,6 +115,8 @@ pub struct Conclusion {
     pub fault: Option<Fault>,
     pub usage: Vec<ModelUsage>,
     pub tool_used: bool,
+    /// The model has answered in some way, so the attempt cannot have been free.
+    pub model_answered: bool,
 }
 
 pub struct Attempt<'a, R = Guest> {
@@ -114,6 +127,8 @@ pub struct Attempt<'a, R = Guest> {
     phase: Phase,
     turn: Turn,
     watch: Watch,
+    evidence: Evidence,
+    structured: bool,
     timers: BTreeMap<String, Instant>,
     /// By call id, for results that do not name their tool.
     tool_names: HashMap<String, String>,
@@ -132,6 +147,8 @@ impl<'a, R: Reader> Attempt<'a, R> {
             phase: Phase::Working,
             turn: Turn::default(),
             watch: Watch::new(terms.watchdogs, now),
+            evidence: Evidence::default(),
+            structured: terms.structured,
             timers: BTreeMap::new(),
             tool_names: HashMap::new(),
             steps_taken: terms.steps_taken,
@@ -186,6 +203,11 @@ impl<'a, R: Reader> Attempt<'a, R> {
 
     /// Gives the adapter output, or the result of something that it asked for.
     pub fn feed(&mut self, input: Input, now: Instant) {
+        if let Input::Stderr(lines) = &input
+            && self.conclusion.stop.is_none()
+        {
+            self.evidence.note_stderr(lines);
+        }
         let actions = self.call(now, |reader| reader.feed(input));
         self.apply(actions.unwrap_or_default(), now);
     }
@@ -211,7 +233,10 @@ impl<'a, R: Reader> Attempt<'a, R> {
         if self.phase == Phase::Working
             && let Some(failure) = self.expired_limit(now)
         {
-            self.interrupt(failure, now);
+            match self.background_to_stop(now) {
+                Some(background) => self.effects.push(Effect::StopBackground(background)),
+                None => self.interrupt(failure, now),
+            }
         }
 
         if self.phase.stop_at().is_none_or(|stop_at| stop_at > now) {
@@ -223,6 +248,13 @@ impl<'a, R: Reader> Attempt<'a, R> {
         } else {
             self.phase = Phase::Signalled;
             self.effects.push(Effect::StopTree);
+        }
+    }
+
+    /// If there was anything to stop, the agent gets a fresh limit. If not, the next tick ends it.
+    pub fn background_stopped(&mut self, background: Background, processes: usize, now: Instant) {
+        if processes > 0 || background.reported.is_some() {
+            self.watch.renew(now);
         }
     }
 
@@ -286,7 +318,61 @@ impl<'a, R: Reader> Attempt<'a, R> {
     /// Takes the adapter's verdict, once its last steps are done.
     pub fn finish(mut self, now: Instant) -> Conclusion {
         self.conclusion.verdict = self.call(now, Reader::finish);
+        self.conclusion.model_answered = self.conclusion.tool_used || self.watch.has_progressed();
+        if self.rules.request.mode == Mode::Afk {
+            self.correct_verdict();
+            self.correct_stop();
+        }
         self.conclusion
+    }
+
+    fn correct_verdict(&mut self) {
+        let usage = &self.conclusion.usage;
+        let used_tokens = usage.iter().any(|row| row.usage != Usage::default());
+        let did_no_work = self.would_show_work() && !self.conclusion.tool_used && !used_tokens;
+        let Some(verdict) = &mut self.conclusion.verdict else {
+            return;
+        };
+        if did_no_work {
+            self.evidence.refuse_silence(verdict);
+        }
+        self.evidence.explain_verdict(verdict);
+    }
+
+    /// Plain output shows neither tools nor tokens, so a silent script may well have worked.
+    fn would_show_work(&self) -> bool {
+        let request = self.rules.request;
+        let is_plain = request.raw || request.command.is_some();
+        let is_a_protocol = self.structured || self.evidence.has_seen_a_protocol;
+        is_a_protocol || (self.rules.agent.has(Feature::Usage) && !is_plain)
+    }
+
+    fn correct_stop(&mut self) {
+        // An agent that only dies with its background tools has still met the tool's limit.
+        let verdict = self.conclusion.verdict.as_ref();
+        let has_completed = verdict.is_some_and(|verdict| verdict.ending == Ending::Completed);
+        if let Some(due) = self.watch.unanswered()
+            && !has_completed
+            && !self.turn.is_over
+        {
+            self.conclusion.stop.get_or_insert(self.watch.explain(due));
+        }
+
+        if let Some(stop) = &mut self.conclusion.stop
+            && stop.status() == Status::Timeout
+        {
+            self.evidence.explain_timeout(&mut stop.problem);
+        }
+    }
+
+    /// At a tool's limit, background tools are stopped before the agent is.
+    fn background_to_stop(&mut self, now: Instant) -> Option<Background> {
+        let is_out_of_time = self.deadline.is_some_and(|deadline| deadline.at <= now);
+        let due = self.watch.next()?;
+        if is_out_of_time || !due.is_for_a_tool() {
+            return None;
+        }
+        self.watch.release_background(due)
     }
 
     fn expired_limit(&self, now: Instant) -> Option<Failure> {

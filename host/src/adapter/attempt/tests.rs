@@ -75,6 +75,7 @@ impl Clocked {
             },
             watchdogs: Watchdogs::new(&Limits::default(), true),
             deadline: Some(Deadline::after(start, TIMEOUT)),
+            structured: true,
             steps_taken: 0,
         };
         Self {

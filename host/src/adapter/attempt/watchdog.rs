@@ -2,7 +2,7 @@
 //!
 //! `Instant` is the monotonic clock, which on Linux and macOS stands still while the machine sleeps.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use crate::adapter::contract::{Handshake, Limits};
@@ -53,13 +53,34 @@ pub struct Due {
     limit: Duration,
 }
 
+impl Due {
+    pub fn is_for_a_tool(self) -> bool {
+        self.reason == Reason::Tool
+    }
+}
+
+/// Which processes may be a background tool's, by when they started.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Background {
+    /// Processes since the first tool call count if they were sent into the background.
+    pub first_tool: Instant,
+    /// All since the oldest call that the adapter reports as going on in the background count.
+    pub reported: Option<Instant>,
+}
+
 pub struct Watch {
     pub limits: Watchdogs,
     quiet_since: Instant,
     has_progressed: bool,
     /// The request that is awaited, and when its time is up.
     handshake: Option<(String, Due)>,
-    running_tools: HashSet<String>,
+    /// When each call began, by its id.
+    running_tools: HashMap<String, Instant>,
+    background_tools: HashMap<String, Instant>,
+    first_tool: Option<Instant>,
+    latest_tool: Option<Instant>,
+    /// The limit at which background tools were stopped, until the agent next makes progress.
+    awaits_report: Option<Due>,
 }
 
 impl Watch {
@@ -69,19 +90,70 @@ impl Watch {
             quiet_since: now,
             has_progressed: false,
             handshake: None,
-            running_tools: HashSet::new(),
+            running_tools: HashMap::new(),
+            background_tools: HashMap::new(),
+            first_tool: None,
+            latest_tool: None,
+            awaits_report: None,
         }
     }
 
     pub fn progress(&mut self, now: Instant) {
         self.quiet_since = now;
         self.has_progressed = true;
+        self.awaits_report = None;
     }
 
-    pub fn tool_started(&mut self, call_id: &str) {
-        if self.running_tools.len() < MOST_TOOLS {
-            self.running_tools.insert(call_id.into());
+    pub fn tool_started(&mut self, call_id: &str, now: Instant) {
+        self.first_tool.get_or_insert(now);
+        if self.running_tools.len() < MOST_TOOLS && !self.running_tools.contains_key(call_id) {
+            self.running_tools.insert(call_id.into(), now);
+            self.latest_tool = Some(now);
         }
+    }
+
+    /// The news may come after the call's result, and then it is taken to be about the latest call.
+    pub fn background_started(&mut self, call_id: String, now: Instant) {
+        let own_start = self.running_tools.get(&call_id).copied();
+        let started = own_start.or(self.latest_tool).unwrap_or(now);
+        self.first_tool.get_or_insert(started);
+        if self.background_tools.len() < MOST_TOOLS {
+            self.background_tools.entry(call_id).or_insert(started);
+        }
+    }
+
+    pub fn background_ended(&mut self, call_id: &str, now: Instant) {
+        if self.background_tools.remove(call_id).is_some() {
+            self.progress(now);
+        }
+    }
+
+    /// What to stop at a tool's limit. That is tried once in each silence.
+    pub fn release_background(&mut self, due: Due) -> Option<Background> {
+        if self.awaits_report.is_some() {
+            return None;
+        }
+        let background = Background {
+            first_tool: self.first_tool?,
+            reported: self.background_tools.values().min().copied(),
+        };
+        self.background_tools.clear();
+        self.awaits_report = Some(due);
+        Some(background)
+    }
+
+    /// Gives the agent the whole limit again, to report what became of its tools.
+    pub fn renew(&mut self, now: Instant) {
+        self.quiet_since = now;
+    }
+
+    /// The limit after which the agent has not reported, if there is one.
+    pub fn unanswered(&self) -> Option<Due> {
+        self.awaits_report
+    }
+
+    pub fn has_progressed(&self) -> bool {
+        self.has_progressed
     }
 
     pub fn tool_ended(&mut self, call_id: &str) {
@@ -109,7 +181,8 @@ impl Watch {
         if let Some((_, due)) = &self.handshake {
             return Some(*due);
         }
-        if !self.running_tools.is_empty() {
+        let has_tools = !self.running_tools.is_empty() || !self.background_tools.is_empty();
+        if has_tools || self.awaits_report.is_some() {
             return self.silence(self.limits.tool, Reason::Tool);
         }
         let idle = self.silence(self.limits.idle, Reason::Idle);
@@ -178,7 +251,7 @@ mod tests {
         assert_eq!(next(&watch), Some((Reason::FirstProgress, minutes(3))));
         watch.progress(start + minutes(2));
         assert_eq!(next(&watch), Some((Reason::Idle, minutes(32))));
-        watch.tool_started("a");
+        watch.tool_started("a", start + minutes(2));
         assert_eq!(next(&watch), Some((Reason::Tool, minutes(122))));
     }
 

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::mcp;
 use crate::adapter::contract::{
     Ending, Loopback, Mode, Request, Resume, ResumeVerdict, StepResult,
 };
 use crate::adapter::powers::Power;
-use crate::adapter::{Descriptor, Version, mcp, reserved};
+use crate::adapter::{Descriptor, Feature, Version, reserved};
 use crate::base::duration;
 use crate::base::environ::Environ;
 use crate::base::problem::Problem;
@@ -91,6 +92,15 @@ pub struct Recording {
     pub stopped: bool,
 }
 
+/// The agent runs the hook command.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HookCall {
+    pub stdin: Value,
+    /// What the reply must hold.
+    pub prints: Value,
+}
+
 /// One entry of a scripted exchange. Frames are free-form JSON.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -103,6 +113,7 @@ pub enum Turn {
     Wait(String),
     Cancel(String),
     Say(String),
+    Hook(HookCall),
     Step(StepAnswer),
     Check(State),
     Exit(i32),
@@ -199,7 +210,7 @@ impl Given {
             plan: self.params.plan,
             options,
             extra_args: reserved::filter_args(&self.extra_args, &agent.reserved).kept,
-            mcp_servers: self.mcp_servers()?,
+            mcp_servers: self.mcp.as_ref().map(mcp::servers).transpose()?,
             resume: self.resume.clone(),
             workspace: workspace.into(),
             run_dir: "/run".into(),
@@ -214,6 +225,7 @@ impl Given {
             home: Some("/home/user".into()),
             timeout: self.timeout.as_deref().map(duration::parse).transpose()?,
             config_file: self.config_file.clone(),
+            hook_command: agent.has(Feature::Hooks).then(|| "paseka-hook".into()),
             agent_version: self.agent_version,
             continuity_notice: Some("History was lost.".into()),
             raw: self.raw,
@@ -221,16 +233,5 @@ impl Given {
             root: self.root,
             wrapped: self.wrapped,
         })
-    }
-
-    fn mcp_servers(&self) -> Result<Option<Vec<mcp::Server>>, Problem> {
-        let Some(entries) = &self.mcp else {
-            return Ok(None);
-        };
-        let mut servers = mcp::servers(entries)?;
-        for (name, value) in servers.iter_mut().flat_map(mcp::Server::secret_pairs) {
-            *value = format!("[secret:{name}]");
-        }
-        Ok(Some(servers))
     }
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::case::{Case, Given, Params, Turn};
 use super::drive::{self, Played, Trace};
-use super::{Check, folder};
+use super::{Check, folder, truth};
 use crate::adapter::check::Checked;
 use crate::adapter::contract::{Ending, Resume, Stdin};
 use crate::adapter::{Adapter, Feature, Param};
@@ -56,12 +56,28 @@ pub fn run(adapter: &Adapter, cases: &[&Declared<Case>]) -> Vec<Check> {
         ("awkward prompts stay text", suite.prompts()),
         ("garbage output is survived", suite.garbage()),
         ("any split of the stream reads the same", suite.splits()),
+        (
+            "an empty turn is no success",
+            truth::empty_turn(adapter, &suite.plain_case()),
+        ),
+        (
+            "the cause of a failure is kept",
+            truth::named_cause(adapter, &suite.plain_case()),
+        ),
     ];
     let mut checks = Vec::new();
     for (name, verdict) in verdicts {
         let failures = verdict.err().into_iter().collect();
         checks.push(Check::new(adapter, name, failures));
     }
+
+    // It only warns, since the contract of version 1.0 does not ask for it.
+    let mut answers = Check::new(adapter, "an answer survives a crash", Vec::new());
+    for case in cases {
+        let kept = truth::kept_answer(adapter, &case.value, folder(case));
+        answers.warnings.extend(kept.err());
+    }
+    checks.push(answers);
     checks
 }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::case::{Case, Recording, State, StepAnswer, Turn};
+use super::case::{Case, HookCall, Recording, State, StepAnswer, Turn};
 use super::expect;
 use crate::adapter::attempt::{Attempt, Effect, Terms, Watchdogs};
 use crate::adapter::check::{Checked, Rules, is_session_id};
@@ -81,6 +81,8 @@ struct Driver<'a> {
     unanswered_steps: VecDeque<String>,
     supplements_said: u32,
     supplements_delivered: u32,
+    hooks_called: u32,
+    last_hook_reply: Option<String>,
     stdin_closed: bool,
     stopped: bool,
 }
@@ -99,6 +101,7 @@ impl<'a> Driver<'a> {
             rules,
             watchdogs: Watchdogs::new(&launch.limits, is_watched),
             deadline: request.timeout.map(|limit| Deadline::after(now, limit)),
+            structured: launch.structured,
             steps_taken: 0,
         };
         let trace = Trace {
@@ -120,6 +123,8 @@ impl<'a> Driver<'a> {
             unanswered_steps: VecDeque::new(),
             supplements_said: 0,
             supplements_delivered: 0,
+            hooks_called: 0,
+            last_hook_reply: None,
             stdin_closed: false,
             stopped: false,
         };
@@ -157,6 +162,7 @@ impl<'a> Driver<'a> {
             }
             Turn::Cancel(reason) => self.feed(Input::Cancel(reason.clone())),
             Turn::Say(text) => self.say(text),
+            Turn::Hook(call) => self.call_hook(call),
             Turn::Step(answer) => self.answer_step(answer),
             Turn::Check(state) if self.is(*state) => Ok(()),
             Turn::Check(state) => Err(format!(
@@ -241,6 +247,26 @@ impl<'a> Driver<'a> {
         })
     }
 
+    fn call_hook(&mut self, call: &HookCall) -> Result<(), String> {
+        let text = match &call.stdin {
+            Value::String(text) => text.clone(),
+            frame => frame.to_string(),
+        };
+        self.hooks_called += 1;
+        let id = self.hooks_called;
+        self.feed(Input::Hook { id, text })?;
+
+        let reply = self.last_hook_reply.take().ok_or("the hook got no reply")?;
+        if !expect::holds(&reply, &call.prints) {
+            let reply = text::clip(&reply, 2000);
+            return Err(format!(
+                "expected {}, but the hook prints {reply}",
+                call.prints
+            ));
+        }
+        Ok(())
+    }
+
     fn answer_step(&mut self, answer: &StepAnswer) -> Result<(), String> {
         let name = &answer.name;
         let Some(index) = self.unanswered_steps.iter().position(|asked| asked == name) else {
@@ -307,6 +333,10 @@ impl<'a> Driver<'a> {
                 Effect::SupplementDone { result: Ok(()), .. } => self.supplements_delivered += 1,
                 Effect::Step(step) => self.unanswered_steps.push_back(step.name),
                 Effect::StopTree => self.stopped = true,
+                Effect::HookReply { output, .. } => self.last_hook_reply = Some(output.text),
+                Effect::StopBackground(background) => {
+                    self.attempt.background_stopped(background, 0, self.now);
+                }
                 Effect::SessionId(_) | Effect::SupplementDone { .. } | Effect::StopSteps => {}
             }
         }

@@ -4,6 +4,8 @@ pub mod case;
 mod conformance;
 mod drive;
 mod expect;
+mod mcp;
+mod truth;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -26,6 +28,9 @@ pub struct Check {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub place: Option<Place>,
     pub failures: Vec<String>,
+    /// What should be mended, though the check passes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// How a case with a recording or an exchange ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ending: Option<Ending>,
@@ -42,6 +47,7 @@ impl Check {
             passed: failures.is_empty(),
             place: None,
             failures,
+            warnings: Vec::new(),
             ending: None,
             sent: Vec::new(),
         }
@@ -81,7 +87,13 @@ pub fn run(
 ) -> Result<Vec<Check>> {
     let adapter = |id: &str| Adapter::new(component.clone(), id, Source::unpinned(source));
     let first_id = &component.agents[0].id;
-    let id_of = |case: &Declared<Case>| case.value.adapter.as_ref().unwrap_or(first_id).clone();
+    let id_of = |case: &Declared<Case>| {
+        case.value
+            .adapter
+            .as_ref()
+            .unwrap_or(first_id)
+            .to_ascii_lowercase()
+    };
 
     let mut checks = Vec::new();
     for id in component.ids() {

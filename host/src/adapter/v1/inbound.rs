@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 
+use super::extensions::{self, too_new};
 use super::wit;
 use crate::adapter::contract::*;
 use crate::adapter::descriptor::{Descriptor, OptionKind, OptionSpec};
 use crate::adapter::powers::Power;
 use crate::adapter::reserved::{Arity, Reserved};
-use crate::base::text::clip;
+
 use crate::model::message::{Message, ModelUsage, Usage};
 
 /// A watchdog's default may be this long, which is short enough to add to any instant.
@@ -23,10 +24,10 @@ pub fn descriptor(agent: wit::Agent) -> Result<Descriptor, String> {
     }
     powers.sort();
     powers.dedup();
-    let tested_with = agent
-        .extra
-        .into_iter()
-        .find(|pair| pair.key == "tested-with");
+    let extra = |key: &str| {
+        let pair = agent.extra.iter().find(|pair| pair.key == key)?;
+        Some(pair.value.clone())
+    };
 
     let descriptor = Descriptor {
         id: agent.id,
@@ -36,7 +37,10 @@ pub fn descriptor(agent: wit::Agent) -> Result<Descriptor, String> {
         binary: agent.binary,
         min_version: agent.min_version.map(TryInto::try_into).transpose()?,
         tested_version: agent.tested_version.map(TryInto::try_into).transpose()?,
-        tested_with: tested_with.map(|pair| pair.value),
+        tested_with: extra("tested-with"),
+        preferred_binary: extra("preferred-binary"),
+        acts_unasked: extra("acts-unasked"),
+        starter_option: extra("starter-option"),
         params: agent.params.iter().filter_map(|name| known(name)).collect(),
         options: agent.options.into_iter().map(option).collect(),
         features: agent
@@ -90,6 +94,7 @@ fn command(command: wit::CommandStep) -> Result<Command, String> {
     Ok(Command {
         args: command.args,
         env: variables(command.env)?,
+        ends_at_first_line: false,
     })
 }
 
@@ -168,7 +173,7 @@ fn action(action: wit::Action) -> Result<Option<Action>, String> {
         wit::Action::Step(wire) => Action::Step(step(wire)?),
         wit::Action::Settle(ms) => Action::Settle(millis(ms)),
         wit::Action::Unsettle => Action::Unsettle,
-        wit::Action::Extension(_) => return Ok(None),
+        wit::Action::Extension(extension) => return extensions::action(extension),
     }))
 }
 
@@ -257,7 +262,7 @@ fn step(step: wit::Step) -> Result<Step, String> {
         }),
         wit::Task::ReadFile(path) => Task::ReadFile(PathBuf::from(path)),
         wit::Task::ListDir(path) => Task::ListDir(PathBuf::from(path)),
-        wit::Task::Extension(extension) => Task::Refused(too_new(&extension)),
+        wit::Task::Extension(extension) => extensions::task(&extension)?,
     };
     Ok(Step {
         name: step.name,
@@ -297,11 +302,4 @@ fn millis(ms: u32) -> Duration {
 /// The variant with this name, unless it is from a later version.
 fn known<T: DeserializeOwned>(name: &str) -> Option<T> {
     T::deserialize(IntoDeserializer::<value::Error>::into_deserializer(name)).ok()
-}
-
-fn too_new(extension: &wit::Pair) -> String {
-    format!(
-        "it needs the extension `{}`, which this version of paseka does not have",
-        clip(&extension.key, 60)
-    )
 }

@@ -1,5 +1,6 @@
 //! Version 1 of the contract. Its generated types go no further than this module.
 
+mod extensions;
 mod inbound;
 mod outbound;
 

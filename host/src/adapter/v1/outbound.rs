@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::wit;
+use super::{extensions, wit};
 use crate::adapter::contract::{Input, Mode, Request, StepResult};
 use crate::adapter::mcp::Server;
 
@@ -28,6 +28,7 @@ pub fn request(request: &Request) -> wit::Request {
                 .map(|timeout| timeout.as_millis().to_string()),
         ),
         ("config-file", request.config_file.as_deref().map(path)),
+        ("hook-command", request.hook_command.clone()),
         ("agent-version", request.agent_version.map(String::from)),
         ("continuity-notice", request.continuity_notice.clone()),
         ("raw", on(request.raw)),
@@ -81,6 +82,7 @@ pub fn input(input: Input) -> wit::Input {
         Input::Timer(name) => wit::Input::Timer(name),
         Input::Cancel(reason) => wit::Input::Cancel(reason),
         Input::Supplement { id, text } => wit::Input::Supplement(wit::Supplement { id, text }),
+        Input::Hook { id, text } => wit::Input::Extension(extensions::hook_call(id, &text)),
         Input::Step(result) => wit::Input::Step(step_result(result)),
         Input::Exit { exit, stopped } => wit::Input::Exit(wit::Exit {
             code: exit.code,

@@ -88,6 +88,8 @@ fn show(listed: &Listed) {
     fields.add("source", source);
     fields.add("sha256", &listed.sha256);
     fields.add("binary", about.binary.as_deref().unwrap_or("none"));
+    fields.add_some("prefers", about.preferred_binary.as_ref());
+    fields.add_some("unasked", about.acts_unasked.as_ref());
     fields.add("launches", &about.header);
     fields.add_some("minimum", about.min_version);
     fields.add("evidence", &listed.evidence);

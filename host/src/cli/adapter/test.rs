@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::adapter::kit::{self, Check};
 use crate::base::problem::{Kind, Problem, Result};
 use crate::cli::global::Global;
-use crate::cli::output::{self, BAD, GOOD, PLAIN, paint};
+use crate::cli::output::{self, BAD, GOOD, PLAIN, WARN, paint};
 use crate::cli::{FAILED, exit_code_of, session};
 use crate::ops::adapters;
 use crate::ops::authoring::{self, from_run};
@@ -105,15 +105,21 @@ fn nothing_to_test() -> Problem {
 fn show(report: &Report<'_>) {
     for check in report.checks {
         let name = paint(PLAIN, format!("{}: {}", check.adapter, check.name));
-        if check.passed {
+        if check.passed && check.warnings.is_empty() {
             output::line(format!("{} {name}", paint(GOOD, "ok  ")));
             continue;
         }
-        output::line(format!("{} {name}", paint(BAD, "FAIL")));
+        let mark = if check.passed {
+            paint(WARN, "warn")
+        } else {
+            paint(BAD, "FAIL")
+        };
+        output::line(format!("{mark} {name}"));
         if let Some(place) = &check.place {
             output::plain(format!("     at {place}"));
         }
-        for line in check.failures.iter().flat_map(|failure| failure.lines()) {
+        let remarks = check.failures.iter().chain(&check.warnings);
+        for line in remarks.flat_map(|remark| remark.lines()) {
             output::plain(format!("     {line}"));
         }
     }

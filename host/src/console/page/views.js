@@ -3,13 +3,13 @@
 /**
  * @typedef {{inputTokens: number, outputTokens: number, cacheReadTokens: number, cacheWriteTokens: number, costUsdTicks: number}} Usage
  * @typedef {{role: string, adapter: ?string, model: ?string, errors: object[]}} Bee
- * @typedef {{agentId: string, bee: string, state: string, reason: ?string, startedAt: string, usage: Usage}} Run
+ * @typedef {{agentId: string, bee: string, state: string, reason: ?string, startedAt: string, usage: Usage, costUnknown: boolean}} Run
  * @typedef {{value: ?(string|boolean|string[]), layer: string, file?: string, line?: number, via?: string}} Sourced
  * @typedef {Sourced & {overrode: Sourced[], alias?: Sourced & {name: string}}} Attribution
  * @typedef {{id: string, version: string, sha256: string, source: string, pinned: boolean}} Adapter
  * @typedef {{adapter: Adapter, commandLine: string, warnings: string[], fields: string[], attribution: Record<string, Attribution>, intents: string[]}} Panel
  * @typedef {{type: string, content?: string, tool?: string, input?: unknown, output?: string, isError?: boolean, level?: string}} Message
- * @typedef {{summary: string, error: ?string, hint: ?string, durationMs: number, usage: Usage, branch: ?string}} Outcome
+ * @typedef {{summary: string, error: ?string, hint: ?string, durationMs: number, usage: Usage, costUnknown: boolean, branch: ?string}} Outcome
  */
 
 /** The most of one tool's input or output that is shown. */
@@ -42,14 +42,18 @@ export function beeItem(bee, current, choose) {
   return button;
 }
 
-/** @type {(usage: Usage) => string} */
-const cost = (usage) => (usage.costUsdTicks ? `$${(usage.costUsdTicks / 1e10).toFixed(4)}` : "");
+/** @type {(usage: Usage, isUnknown: boolean) => string} */
+function cost(usage, isUnknown) {
+  if (!usage.costUsdTicks) return isUnknown ? "cost unknown" : "";
+  const dollars = `$${(usage.costUsdTicks / 1e10).toFixed(4)}`;
+  return isUnknown ? `at least ${dollars}` : dollars;
+}
 
 /** @type {(run: Run, current: boolean, choose: () => void) => HTMLElement} */
 export function runItem(run, current, choose) {
   const started = new Date(run.startedAt).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
   const tokens = run.usage.inputTokens + run.usage.outputTokens;
-  const used = [run.reason, tokens && `${tokens.toLocaleString()} tokens`, cost(run.usage)].filter(Boolean).join(" · ");
+  const used = [run.reason, tokens && `${tokens.toLocaleString()} tokens`, cost(run.usage, run.costUnknown)].filter(Boolean).join(" · ");
   return item(current, choose, chip(run.state), element("span", "", started), element("small", "", used));
 }
 
@@ -96,12 +100,12 @@ export function messageView(message) {
 }
 
 /** @type {(outcome: Outcome, shown: string) => HTMLElement[]} */
-export function outcomeView({ summary, error, hint, durationMs, usage, branch }, shown) {
+export function outcomeView({ summary, error, hint, durationMs, usage, costUnknown, branch }, shown) {
   const counts = { Input: usage.inputTokens, Output: usage.outputTokens, "Cache read": usage.cacheReadTokens, "Cache write": usage.cacheWriteTokens };
   const figures = [
     ["Took", `${(durationMs / 1000).toFixed(1)} s`],
     ...Object.entries(counts).map(([name, count]) => [name, count ? count.toLocaleString() : ""]),
-    ["Cost", cost(usage)],
+    ["Cost", cost(usage, costUnknown)],
   ].filter(([, value]) => value);
   return [
     ...(summary && !shown.includes(summary) ? [element("p", "text", summary)] : []),

@@ -127,7 +127,10 @@ fn given(run: &RunDir, meta: &Meta) -> Given {
         command: (plan.form != "params").then_some(plan.argv),
         raw: request.raw,
         steerable: request.steerable,
-        agent_version: meta.agent_version.as_deref().and_then(Version::find),
+        agent_version: meta
+            .agent_version
+            .clone()
+            .and_then(|text| Version::try_from(text).ok()),
         resume: resumed_session(run, meta),
         ..Given::default()
     }

@@ -16,12 +16,40 @@ pub fn advice(colony: &Colony, plan: &Plan) -> Vec<Problem> {
     }
     advice.extend(plan.assumptions());
     advice.extend(spec.bee.not_acted_on());
-    advice.extend(undeclared_yolo(spec, &bee_file));
+    advice.extend(acts_unasked(spec, &bee_file).or_else(|| undeclared_yolo(spec, &bee_file)));
     advice.extend(missing_credential(plan));
     advice.extend(unreachable_contract(plan));
     advice.extend(passed_over_by_profile(colony, spec));
     advice.extend(deprecated_kinds(&spec.bee));
     advice
+}
+
+/// With some agents, leaving `yolo` off protects less than one would think.
+fn acts_unasked(spec: &Spec, bee_file: &Place) -> Option<Problem> {
+    let agent = &spec.agent;
+    let about = agent.adapter.about();
+    let what = about.acts_unasked.as_ref()?;
+    if agent.form != Form::Params || agent.params.yolo.is_on() || agent.params.plan.is_on() {
+        return None;
+    }
+    // Editing the workspace is what a bee is for, so that is news only where nobody has chosen.
+    if !about.runs_commands_unasked() && agent.params.yolo.declared().is_some() {
+        return None;
+    }
+    let message = format!(
+        "`{}` {what} without asking permission, even with `yolo` off",
+        about.id
+    );
+    let mut hint = String::from("write `yolo: true` if that is meant");
+    if !about.runs_commands_unasked() {
+        hint = "no layer declares `yolo`; write `yolo: false` if that is meant, or `yolo: true`"
+            .into();
+    }
+    if about.maps(Param::Plan) {
+        hint += ", or `plan: true` to keep it from changing anything";
+    }
+    let at = agent.params.yolo.place().unwrap_or(bee_file);
+    Some(Problem::new(message).at(at).hint(hint))
 }
 
 fn undeclared_yolo(spec: &Spec, bee_file: &Place) -> Option<Problem> {
@@ -77,7 +105,8 @@ fn unreachable_contract(plan: &Plan) -> Option<Problem> {
 fn passed_over_by_profile(colony: &Colony, spec: &Spec) -> Option<Problem> {
     let files = colony.config.profile_files();
     let general = files.filter_map(|file| file.adapter.as_ref()).last()?;
-    if spec.bee.command.is_none() || general.value == spec.agent.adapter.id() {
+    let is_the_same = colony.catalog.canonical(&general.value) == Some(spec.agent.adapter.id());
+    if spec.bee.command.is_none() || is_the_same {
         return None;
     }
     let message = format!(

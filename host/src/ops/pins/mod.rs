@@ -44,7 +44,12 @@ pub fn add(
     let source = Source::parse(addition.source, &colony.environ.cwd)?;
     let name = file_name(Path::new(addition.source));
     let candidate = Candidate::fetch(colony, source, &name, addition.vendor, progress)?;
-    candidate.add(colony, addition.ids, addition.replace_builtin)
+    let ids: Vec<String> = addition
+        .ids
+        .iter()
+        .map(|id| id.to_ascii_lowercase())
+        .collect();
+    candidate.add(colony, &ids, addition.replace_builtin)
 }
 
 /// Pins built-ins as they are in this binary.

@@ -55,6 +55,9 @@ impl Environment {
                 continue;
             }
             environment.set_hidden(name, &value);
+            if !is_public(name) {
+                secrets.add_written(name, &value);
+            }
             environment.declared.insert(name.clone());
         }
         environment
@@ -94,6 +97,13 @@ impl Environment {
         self.changes.remove(name);
         if self.variables.remove(OsStr::new(name)).is_some() {
             self.changes.insert(name.into(), None);
+        }
+    }
+
+    /// Removes a variable, unless `params.env` sets it.
+    pub fn unset_inherited(&mut self, name: &str) {
+        if !self.declared.contains(name) {
+            self.unset(name);
         }
     }
 
@@ -180,8 +190,8 @@ impl Environment {
             .map(String::from)
             .collect();
         for name in matching {
-            if !self.declared.contains(&name) && check_variable(&name).is_ok() {
-                self.unset(&name);
+            if check_variable(&name).is_ok() {
+                self.unset_inherited(&name);
             }
         }
     }
@@ -213,7 +223,7 @@ fn expand_declared(
         };
         let value = value.to_string_lossy().into_owned();
         if !is_public(source) {
-            secrets.add(source, &value);
+            secrets.add_referenced(source, &value);
         }
         Some(value)
     })

@@ -44,7 +44,7 @@ pub struct AliasStep {
 }
 
 /// The chosen profile's files, lowest first.
-fn profiles(config: &Config) -> Vec<(Layer, &ProfileFile)> {
+pub fn profiles(config: &Config) -> Vec<(Layer, &ProfileFile)> {
     let mut files = Vec::new();
     let Some(profile) = &config.profile else {
         return files;

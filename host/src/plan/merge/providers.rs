@@ -78,7 +78,7 @@ impl Sources<'_> {
     /// `committed` is `params.binary`, which is above all else: a bee that pins its executable gets it.
     pub fn resolve(&self, committed: &Field<String>, findings: &mut Findings) -> Provider {
         let mut provider = Provider {
-            binary: Field::defaulting(self.agent.binary.clone()),
+            binary: Field::defaulting(self.agent.default_binary(self.environ).cloned()),
             ..Provider::default()
         };
         let files = [
@@ -155,7 +155,11 @@ impl Sources<'_> {
             }
         }
         for flag in &self.flags.given {
-            if flag.setting == setting && self.names.contains(&flag.adapter.as_str()) {
+            if flag.setting == setting
+                && self
+                    .names
+                    .contains(&flag.adapter.to_ascii_lowercase().as_str())
+            {
                 all.push(Sourced {
                     value: flag.path.clone(),
                     origin: Origin::via(Layer::Cli, setting.flag()),

@@ -1,0 +1,83 @@
+//! Submodules and other repositories inside a checkout. Git never runs in one, since that would
+//! go by its own settings.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use memchr::memmem;
+use walkdir::{DirEntry, WalkDir};
+
+use super::{Git, Guarded};
+use crate::base::problem::{Doing, Problem};
+
+/// How an index spells the mode of a nested repository, and how `ls-files` does.
+const GITLINK_MODE: [u8; 4] = 0o160_000_u32.to_be_bytes();
+const GITLINK_LISTED: &[u8] = b"160000 ";
+/// Marks an index whose entries are in another file.
+const SPLIT_INDEX: &[u8] = b"link";
+
+impl Guarded {
+    /// Whether the checkout tracks a submodule or another repository, and its folder is not empty.
+    pub fn has_nested_repository(&self, scratch: &Path) -> Result<bool, Problem> {
+        let nested = list(&self.git, scratch)?;
+        Ok(nested
+            .iter()
+            .any(|path| !is_empty(&self.repository.top.join(path))))
+    }
+}
+
+/// Those that an index has, relative to the checkout's top. `git` must use that index.
+pub(super) fn in_index(git: &Git, index: &Path, scratch: &Path) -> Result<Vec<PathBuf>, Problem> {
+    if !may_list_any(index) {
+        return Ok(Vec::new());
+    }
+    list(git, scratch)
+}
+
+/// Whether a folder has nothing in it, or is not there.
+pub fn is_empty(dir: &Path) -> bool {
+    fs::read_dir(dir).map_or(true, |mut entries| entries.next().is_none())
+}
+
+/// Whether any file in a nested repository was made, changed or removed after this time.
+pub(super) fn has_changed_since(dir: &Path, time: Timestamp) -> bool {
+    let is_newer = |entry: DirEntry| {
+        let Ok(file) = entry.metadata() else {
+            return false;
+        };
+        (file.ctime(), file.ctime_nsec()) > (time.as_second(), time.subsec_nanosecond().into())
+    };
+    // Even `git status` writes in `.git`.
+    let entries = WalkDir::new(dir)
+        .into_iter()
+        .filter_entry(|entry| entry.file_name() != ".git");
+    entries.flatten().any(is_newer)
+}
+
+/// Spares most repositories a call of git. It errs only towards yes.
+fn may_list_any(index: &Path) -> bool {
+    let Ok(bytes) = fs::read(index) else {
+        return index.exists();
+    };
+    memmem::find(&bytes, &GITLINK_MODE).is_some() || memmem::find(&bytes, SPLIT_INDEX).is_some()
+}
+
+fn list(git: &Git, scratch: &Path) -> Result<Vec<PathBuf>, Problem> {
+    let listing = git.output_file(&["ls-files", "--stage", "-z"], None, scratch)?;
+    let mut paths = Vec::new();
+    // Each entry is `MODE OBJECT STAGE`, a tab and the path.
+    for entry in BufReader::new(listing).split(0) {
+        let entry = entry.doing("read", scratch)?;
+        if entry.starts_with(GITLINK_LISTED)
+            && let Some(tab) = memchr::memchr(b'\t', &entry)
+        {
+            paths.push(OsStr::from_bytes(&entry[tab + 1..]).into());
+        }
+    }
+    Ok(paths)
+}
