@@ -13,6 +13,7 @@ mod bad_input;
 mod chat;
 mod command_line;
 mod compatibility;
+mod confinement;
 mod console;
 mod cursor;
 mod daily_use;

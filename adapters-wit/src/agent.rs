@@ -253,6 +253,29 @@ impl Agent {
         self.add_power("credential", name)
     }
 
+    /// Hosts that the agent needs with a login of its own, separated by spaces. A sandbox allows
+    /// them. Each is a name or `*.name`, with an optional port.
+    pub fn hosts(self, hosts: &str) -> Self {
+        self.add_extra_for_each("host", "", hosts)
+    }
+
+    /// The hosts to which one of its [credentials](Agent::credential) belongs. A sandbox allows them
+    /// when that key is the one in use, and sends the key nowhere else.
+    pub fn key_hosts(self, credential: &str, hosts: &str) -> Self {
+        self.add_extra_for_each("key-host", &format!("{credential} "), hosts)
+    }
+
+    /// A variable by which a user sends the agent to another endpoint, and the credentials that go
+    /// there too, separated by spaces.
+    pub fn base_url(self, variable: &str, credentials: &str) -> Self {
+        self.add_extra_for_each("base-url", &format!("{variable} "), credentials)
+    }
+
+    /// Hosts that the agent calls and does well without, such as those for telemetry. A sandbox
+    /// refuses them without alarming the user.
+    pub fn needless_hosts(self, hosts: &str) -> Self {
+        self.add_extra_for_each("needless-host", "", hosts)
+    }
     /// The power to write a path in the workspace, or in the home folder after `~/`.
     /// A final `/` covers all below it.
     pub fn may_write(self, path: &str) -> Self {
@@ -274,6 +297,12 @@ impl Agent {
         self.add_power("steps", "loopback")
     }
 
+    fn add_extra_for_each(mut self, key: &str, start: &str, words: &str) -> Self {
+        for word in words.split_whitespace() {
+            self.extra.push(Pair::new(key, format!("{start}{word}")));
+        }
+        self
+    }
     fn add_power(mut self, kind: &str, value: &str) -> Self {
         self.powers.push(Pair::new(kind, value));
         self

@@ -63,6 +63,9 @@ pub struct Request {
     pub steerable: bool,
     /// The agent will run as uid 0.
     pub root: bool,
+    /// The agent will run in the host's sandbox, with a private home. It should then turn off a
+    /// sandbox of its own, and tools that reach the web through its provider.
+    pub confined: bool,
     /// The executable is a wrapper, not the vendor's own.
     pub wrapped: bool,
     /// The agent's version, where the host knows it.
@@ -205,6 +208,7 @@ impl From<wire::Request> for Request {
             raw: is_on(facts, "raw"),
             steerable: is_on(facts, "steerable"),
             root: is_on(facts, "root"),
+            confined: is_on(facts, "confined"),
             wrapped: is_on(facts, "wrapped"),
             agent_version: version(facts, "agent-version"),
             timeout_ms: number(facts, "timeout-ms"),

@@ -33,6 +33,10 @@ mod model;
 
 mod process;
 
+mod sandbox;
+
+mod proxy;
+
 mod git;
 
 mod adapter;
@@ -59,7 +63,7 @@ pub use base::problem::{Error, Place, Problem};
 #[doc(hidden)]
 pub use cli::main;
 pub use model::message::{Message, Usage};
-pub use model::outcome::{Outcome, Reason, Status};
+pub use model::outcome::{Outcome, Reason, SandboxReport, Status};
 
 pub use api::{Colony, LaunchPlan, Messages, Session, Settings};
 pub use plan::Request;

@@ -2,6 +2,7 @@
 
 mod authoring;
 mod browser;
+mod confined;
 mod reactor;
 mod registry;
 mod stress;

@@ -39,6 +39,10 @@ pub struct Colony {
     pub root: PathBuf,
     pub home: PathBuf,
     env: Vec<(String, String)>,
+    /// The `paseka` that its commands run.
+    pub binary: PathBuf,
+    /// Words that go before every command, such as those that enter a namespace.
+    pub wrapper: Vec<String>,
 }
 
 impl Colony {
@@ -69,6 +73,8 @@ impl Colony {
             root,
             home,
             env: env.map(|(name, value)| (name.into(), value)).into(),
+            binary: binary(),
+            wrapper: Vec::new(),
         }
     }
 
@@ -184,8 +190,14 @@ impl Colony {
     }
 
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>, args: &[&str]) -> Command {
-        let mut command = Command::new(program);
+        let mut words = self
+            .wrapper
+            .iter()
+            .map(std::ffi::OsStr::new)
+            .chain([program.as_ref()]);
+        let mut command = Command::new(words.next().unwrap());
         command
+            .args(words)
             .args(args)
             .current_dir(&self.root)
             .env_clear()
@@ -196,7 +208,7 @@ impl Colony {
     /// Starts `paseka` with the words of `line`, then `more` as they are.
     pub fn spawn(&self, line: &str, more: &[&str]) -> Running {
         Running::start(
-            self.command(binary(), &[])
+            self.command(&self.binary, &[])
                 .args(line.split_whitespace())
                 .args(more),
             b"",
@@ -213,7 +225,8 @@ impl Colony {
 
     pub fn pipe(&self, input: impl AsRef<[u8]>, line: &str) -> Done {
         Running::start(
-            self.command(binary(), &[]).args(line.split_whitespace()),
+            self.command(&self.binary, &[])
+                .args(line.split_whitespace()),
             input.as_ref(),
         )
         .wait()
@@ -221,7 +234,8 @@ impl Colony {
 
     pub fn sh(&self, code: &str) -> Done {
         Running::start(
-            self.command("sh", &["-ec", code]).env("PASEKA", binary()),
+            self.command("sh", &["-ec", code])
+                .env("PASEKA", &self.binary),
             b"",
         )
         .wait()

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use pty_process::blocking::{Command, Pty};
 use rustix::termios::{LocalModes, tcgetattr};
 
-use super::{Colony, PATIENCE, binary, within};
+use super::{Colony, PATIENCE, within};
 
 pub struct Terminal {
     pty: Arc<Pty>,
@@ -19,7 +19,9 @@ impl Terminal {
     pub fn open(colony: &Colony, line: &str, more: &[&str]) -> Self {
         let (pty, pts) = pty_process::blocking::open().unwrap();
         pty.resize(pty_process::Size::new(50, 140)).unwrap();
-        let command = Command::new(binary())
+        let wrapped = colony.command(&colony.binary, &[]);
+        let command = Command::new(wrapped.get_program())
+            .args(wrapped.get_args())
             .args(line.split_whitespace())
             .args(more)
             .current_dir(&colony.root);

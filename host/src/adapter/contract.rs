@@ -55,6 +55,7 @@ pub struct Request {
     pub raw: bool,
     pub steerable: bool,
     pub root: bool,
+    pub confined: bool,
     pub wrapped: bool,
 }
 

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::Version;
 use super::powers::Power;
 use super::reserved::Reserved;
+use super::{Network, Version};
 use crate::base::environ::{Environ, search};
 use crate::base::problem::Problem;
 use crate::base::{duration, text};
@@ -40,6 +40,8 @@ pub struct Descriptor {
     pub features: Vec<Feature>,
     pub reserved: Vec<Reserved>,
     pub powers: Vec<Power>,
+    #[serde(skip_serializing_if = "Network::is_empty")]
+    pub network: Network,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -217,6 +219,8 @@ impl Descriptor {
         {
             return Err("its preferred binary does not contain the name of its binary".into());
         }
+        self.network
+            .check_keys(&self.credentials().collect::<Vec<_>>())?;
         if text::json(self).len() > 64 << 10 {
             return Err("its description is over 64 KiB".into());
         }

@@ -13,6 +13,7 @@ pub mod kit;
 mod loader;
 pub mod lock;
 pub mod mcp;
+mod network;
 pub mod powers;
 pub mod probe;
 pub mod reserved;
@@ -22,9 +23,10 @@ mod wasi;
 mod wasm;
 
 pub use catalog::{Adapter, Catalog, Source};
-pub use descriptor::{Descriptor, Feature, Param, is_id};
+pub use descriptor::{Descriptor, Feature, OptionKind, Param, is_id};
 pub use fault::Fault;
 pub use loader::{Component, Loader};
+pub use network::Network;
 pub use version::Version;
 pub use wasm::Guest;
 

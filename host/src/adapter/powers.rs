@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::base::environ::{is_essential, is_variable_name};
+use crate::base::folder::Folder;
 use crate::base::text;
 
 /// Variables that choose which code runs, or where traffic goes. A `*` stands for any text.
@@ -243,6 +244,34 @@ impl Confined {
         self.base.join(&self.rest).display().to_string()
     }
 
+    /// The same path below another base, such as the folder that a sandbox shows in its place.
+    pub fn moved(&self, new_base: impl FnOnce(&Path) -> PathBuf) -> Self {
+        Self {
+            base: new_base(&self.base),
+            rest: self.rest.clone(),
+        }
+    }
+
+    /// Opens it as a folder. No link is followed, even one that an agent makes meanwhile.
+    pub fn open_folder(&self) -> std::io::Result<Folder> {
+        let mut folder =
+            Folder::open(&self.base).map_err(|problem| std::io::Error::other(problem.message))?;
+        for name in &self.rest {
+            folder = folder.enter(name)?;
+        }
+        Ok(folder)
+    }
+
+    /// As [`Confined::open_folder`], for a regular file.
+    pub fn open_file(&self) -> std::io::Result<std::fs::File> {
+        let parent = Self {
+            base: self.base.clone(),
+            rest: self.rest.parent().unwrap_or(&self.rest).into(),
+        };
+        parent
+            .open_folder()?
+            .open_to_read(self.rest.file_name().unwrap_or(".".as_ref()))
+    }
     /// The path to use now. No part of it below the base may be a symbolic link.
     pub fn resolve(&self) -> Result<PathBuf, String> {
         let mut path = self.base.clone();

@@ -122,6 +122,18 @@ pub fn tidy(path: &Path) -> PathBuf {
     path.components().collect()
 }
 
+/// As [`tidy`], and each `..` takes the name before it away. No link is followed.
+pub fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        if part == std::path::Component::ParentDir {
+            plain.pop();
+        } else {
+            plain.push(part);
+        }
+    }
+    plain
+}
 /// The path that children search when `PATH` is not set.
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 

@@ -41,6 +41,31 @@ impl Folder {
         Ok(Self { path, handle })
     }
 
+    /// Opens a folder that is in this one. A link in its place is an error.
+    pub fn enter(&self, name: &OsStr) -> io::Result<Self> {
+        Ok(Self {
+            path: self.path.join(name),
+            handle: self.open_at(name, OFlags::RDONLY | OFlags::DIRECTORY)?,
+        })
+    }
+
+    /// The names in it, sorted.
+    pub fn names(&self) -> Vec<String> {
+        let Ok(entries) = rustix::fs::Dir::read_from(&self.handle) else {
+            return Vec::new();
+        };
+        let mut names = Vec::new();
+        for entry in entries.flatten() {
+            if let Ok(name) = entry.file_name().to_str()
+                && name != "."
+                && name != ".."
+            {
+                names.push(name.to_owned());
+            }
+        }
+        names.sort();
+        names
+    }
     /// Whether its path still leads to it.
     pub fn is_in_place(&self) -> bool {
         match (self.handle.metadata(), self.path.metadata()) {
@@ -141,7 +166,8 @@ impl Folder {
         }
     }
 
-    fn remove_unless(&self, name: &str, wanted: FileType) {
+    /// Removes what has the name, unless it is of the wanted type.
+    pub fn remove_unless(&self, name: &str, wanted: FileType) {
         if self.look(name).is_some_and(|(kind, _)| kind != wanted) {
             self.remove(name);
         }

@@ -5,6 +5,7 @@ pub mod duration;
 pub mod environ;
 pub mod files;
 pub mod folder;
+pub mod hosts;
 pub mod id;
 pub mod problem;
 pub mod text;

@@ -75,6 +75,9 @@ pub enum Kind {
     ResourceLimit,
     /// A launcher, a bus or a registry does not answer.
     Unreachable,
+    /// The sandbox cannot start on this system.
+    Sandbox,
+
     // Why a session cannot be resumed.
     StillActive,
     ProviderSessionBusy,

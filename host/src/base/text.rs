@@ -100,6 +100,22 @@ fn shell_word(word: &str) -> String {
     format!("'{}'", word.replace('\'', r"'\''"))
 }
 
+/// A list on one line of YAML, with quotes only where they are needed.
+pub fn yaml_list(items: &[String]) -> String {
+    let is_plain = |item: &str| {
+        item.chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c))
+    };
+    let spelt = |item: &String| {
+        if is_plain(item) {
+            item.clone()
+        } else {
+            json(item)
+        }
+    };
+    let items: Vec<String> = items.iter().map(spelt).collect();
+    format!("[{}]", items.join(", "))
+}
 /// The name that serde gives a unit variant.
 pub fn name_of(value: &impl serde::Serialize) -> String {
     json(value).trim_matches('"').to_owned()

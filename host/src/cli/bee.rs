@@ -9,11 +9,13 @@ use super::global::Global;
 use super::launch_args::RunFlags;
 use super::output::{self, DIM, Fields, paint};
 use super::{chat, supervise};
+use crate::base::hosts::HostRule;
 use crate::base::problem::Result;
 use crate::base::{duration, text};
 use crate::ops::{self, doctor};
-use crate::plan::view::PlanView;
+use crate::plan::view::{PlanView, SandboxView};
 use crate::plan::{Colony, Plan, Request};
+use crate::process::Access;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -133,7 +135,9 @@ fn show_plan(plan: &Plan, json: bool) {
 
     let mut fields = launch_fields(&view);
     for (name, value) in &view.env {
-        let is_set_for_every_run = name.starts_with("PASEKA_") || name == "PWD" || name == "PATH";
+        let is_the_sandboxes = view.sandbox.is_some() && !plan.is_chosen_for_the_agent(name);
+        let is_set_for_every_run =
+            name.starts_with("PASEKA_") || name == "PWD" || name == "PATH" || is_the_sandboxes;
         match value {
             _ if is_set_for_every_run => {}
             Some(value) => fields.add("env", format!("{name}={value}")),
@@ -184,5 +188,43 @@ pub fn launch_fields(view: &PlanView) -> Fields {
             format!("{}: {} (within {limit})", step.name, step.action),
         );
     }
+    if let Some(sandbox) = &view.sandbox {
+        add_sandbox_fields(sandbox, &mut fields);
+    }
     fields
+}
+
+fn add_sandbox_fields(sandbox: &SandboxView, fields: &mut Fields) {
+    for mount in &sandbox.mounts {
+        let mut line = format!(
+            "{:9} {}",
+            text::name_of(&mount.access),
+            mount.path.display()
+        );
+        match (mount.access, &mount.source) {
+            (Access::Link, _) => continue,
+            (Access::Read | Access::Write, Some(source)) => {
+                line += &format!(" (is {})", output::path(source))
+            }
+            _ => {}
+        }
+        fields.add("mount", line);
+    }
+    let names = |hosts: &[HostRule]| {
+        text::list_or_none(&hosts.iter().map(HostRule::to_string).collect::<Vec<_>>())
+    };
+    fields.add("hosts", names(&sandbox.hosts));
+    for key in &sandbox.keys {
+        fields.add(
+            "key",
+            format!(
+                "{} is hidden, and goes only to {}",
+                key.name,
+                names(&key.hosts)
+            ),
+        );
+    }
+    for name in &sandbox.visible_keys {
+        fields.add("key", format!("{name} is visible to the agent"));
+    }
 }

@@ -12,7 +12,7 @@ use crate::base::environ::Environ;
 use crate::base::problem::Result;
 use crate::model::event::{Event, EventType};
 use crate::model::event_input::Invalid;
-use crate::ops::events::{self, Delivery};
+use crate::ops::events::{self, Delivery, Launcher, Sent};
 use crate::plan::Colony;
 use crate::store::events::SIZE_LIMIT;
 
@@ -108,7 +108,7 @@ pub fn run(command: Command, global: &Global) -> Result<u8> {
             no_bus,
         } => emit(&input, Delivery { defer, no_bus }, global),
         Command::Validate(input) => validate(&input),
-        Command::Pending(run) => pending(&own_colony(global)?, &run),
+        Command::Pending(run) => pending(&run, global),
         Command::Flush { run, discard } => {
             flush(&global.colony_as_it_is()?, &run.trace, &run.agent, discard)
         }
@@ -148,6 +148,10 @@ fn validate(input: &Input) -> Result<u8> {
 }
 
 fn emit(input: &Input, delivery: Delivery, global: &Global) -> Result<u8> {
+    let environ = Environ::capture()?;
+    if let Some(launcher) = Launcher::of(&environ) {
+        return emit_confined(input, delivery, &launcher, &environ);
+    }
     let colony = own_colony(global)?;
     let event = match read(input, &colony.environ) {
         Ok(event) => event,
@@ -160,18 +164,39 @@ fn emit(input: &Input, delivery: Delivery, global: &Global) -> Result<u8> {
     }
 
     let sent = events::emit(&colony, event.clone(), delivery)?;
+    report_sent(&event, sent, delivery);
+    events::obey(&colony, &event);
+    Ok(0)
+}
+
+fn emit_confined(
+    input: &Input,
+    delivery: Delivery,
+    launcher: &Launcher<'_>,
+    environ: &Environ,
+) -> Result<u8> {
+    let event = match read(input, environ) {
+        Ok(event) => event,
+        Err(invalid) => return reject(&invalid),
+    };
+    match launcher.emit(event.clone(), delivery)? {
+        Ok(sent) => report_sent(&event, sent, delivery),
+        Err(reason) => return reject(&Invalid::forbidden(reason)),
+    }
+    Ok(0)
+}
+
+fn report_sent(event: &Event, sent: Sent, delivery: Delivery) {
     output::warnings(&sent.warnings);
     output::json_line(&Accepted {
         subject: sent.subject,
         event_log_path: sent.log_path,
         deferred: delivery.defer,
-        ..Accepted::new(&event)
+        ..Accepted::new(event)
     });
-    events::obey(&colony, &event);
-    Ok(0)
 }
 
-fn pending(colony: &Colony, run: &RunId) -> Result<u8> {
+fn pending(run: &RunId, global: &Global) -> Result<u8> {
     #[derive(Serialize)]
     #[serde(rename_all = "camelCase")]
     struct Pending<'a> {
@@ -179,19 +204,19 @@ fn pending(colony: &Colony, run: &RunId) -> Result<u8> {
         trace_id: &'a str,
         agent_id: &'a str,
         count: usize,
-        kinds: Vec<&'a str>,
+        kinds: Vec<String>,
     }
 
-    let waiting = events::pending(colony, &run.trace, &run.agent)?;
+    let kinds = match Launcher::of(&Environ::capture()?) {
+        Some(launcher) => launcher.pending(&run.trace, &run.agent)?,
+        None => events::pending(&own_colony(global)?, &run.trace, &run.agent)?,
+    };
     output::json_line(&Pending {
         ok: true,
         trace_id: &run.trace,
         agent_id: &run.agent,
-        count: waiting.len(),
-        kinds: waiting
-            .iter()
-            .map(|event| event.payload.kind.as_str())
-            .collect(),
+        count: kinds.len(),
+        kinds,
     });
     Ok(0)
 }

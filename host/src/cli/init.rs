@@ -13,10 +13,16 @@ pub struct Args {
     /// The adapter of the new bees. The default is the first whose agent is on PATH
     #[arg(long, value_name = "ID")]
     adapter: Option<String>,
+    /// Confine every bee of the new colony
+    #[arg(long)]
+    sandbox: bool,
 }
 
 pub fn run(args: &Args, global: &Global) -> Result<u8> {
-    let made = ops::init::init(&global.standalone()?, args.adapter.as_deref())?;
+    let made = ops::init::init(&global.standalone()?, args.adapter.as_deref(), args.sandbox)?;
+    for warning in &made.warnings {
+        output::warn(warning.to_string());
+    }
     if let Some(outer) = &made.outer_colony {
         let outer = outer.display();
         output::warn(format!(

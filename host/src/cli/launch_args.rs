@@ -28,6 +28,12 @@ pub struct Task {
     /// Change nothing; wins over yolo
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     plan: Option<bool>,
+    /// Confine the agent, whatever the files say
+    #[arg(long)]
+    sandbox: bool,
+    /// Do not confine it
+    #[arg(long, conflicts_with = "sandbox")]
+    no_sandbox: bool,
     /// Publish no events on the bus
     #[arg(long)]
     no_bus: bool,
@@ -95,6 +101,9 @@ impl Task {
         request.overrides.model = self.model;
         request.overrides.yolo = self.yolo;
         request.overrides.plan = self.plan;
+        if self.sandbox || self.no_sandbox {
+            request = request.sandbox(self.sandbox);
+        }
         request.overrides.extra_args = self.extra_args;
         Ok(request)
     }

@@ -17,6 +17,7 @@ mod output;
 mod progress;
 mod prune;
 mod reactor;
+mod sandbox;
 mod schema;
 mod session;
 mod supervise;
@@ -33,7 +34,7 @@ use crate::adapter::compile;
 use crate::base::problem::Result;
 use crate::base::threads;
 use crate::plan::HOOK_COMMAND;
-use crate::process::keeper;
+use crate::process::{keeper, warden};
 use crate::run::hook;
 
 const EXAMPLES: &str = "\
@@ -69,6 +70,9 @@ enum Command {
     /// Look at, steer, stop or resume runs and chats
     #[command(subcommand)]
     Session(session::Command),
+    /// Enter a bee's sandbox, or empty its private home
+    #[command(subcommand)]
+    Sandbox(sandbox::Command),
     /// Check the colony, or explain one bee's settings
     Doctor(doctor::Args),
     /// Remove finished traces, their worktrees and stale compiled code
@@ -103,6 +107,9 @@ pub fn main() -> ExitCode {
     let first_word = args.get(1).and_then(|word| word.to_str());
     if first_word == Some(keeper::COMMAND) {
         return keeper::main();
+    }
+    if first_word == Some(warden::COMMAND) {
+        return warden::main();
     }
     if first_word == Some(HOOK_COMMAND)
         && let Some(socket) = args.get(2)
@@ -156,6 +163,7 @@ fn dispatch(command: Command, global: &Global) -> Result<u8> {
         Command::Bee(command) => bee::run(command, global),
         Command::Exec(args) => exec::run(args, global),
         Command::Session(command) => session::run(command, global),
+        Command::Sandbox(command) => sandbox::run(command, global),
         Command::Doctor(args) => doctor::run(&args, global),
         Command::Prune(args) => prune::run(&args, global),
         Command::Event(command) => event::run(command, global),

@@ -185,6 +185,14 @@ fn details(outcome: &Outcome) -> Fields {
     } else if outcome.cost_unknown {
         fields.add("usage", "not reported, cost unknown");
     }
+    if let Some(sandbox) = &outcome.sandbox
+        && !sandbox.refused_hosts.is_empty()
+    {
+        fields.add(
+            "refused",
+            text::clip(&sandbox.refused_hosts.join(", "), 400),
+        );
+    }
     fields.add("session", &outcome.agent_id);
     fields.add("trace", &outcome.trace_id);
     fields.add("record", output::path(&outcome.run_dir));

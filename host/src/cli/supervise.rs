@@ -24,7 +24,7 @@ const PRINT_LIMIT: Duration = Duration::from_secs(2);
 /// Turns SIGINT, SIGTERM and SIGHUP into cancels of one run. After the run they end the command.
 #[derive(Default)]
 pub struct Supervisor {
-    cancel: Cancel,
+    pub cancel: Cancel,
     handle: OnceLock<Handle>,
 }
 

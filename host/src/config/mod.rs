@@ -11,6 +11,7 @@ pub mod params;
 pub mod profile;
 pub mod prompt;
 pub mod root;
+pub mod sandbox;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::sandbox::SandboxKey;
 use crate::base::problem::{Place, Problem};
 use crate::yaml::{Declared, Ignored, Span, non_blank, place_of};
 
@@ -29,6 +30,8 @@ pub struct ParamsFile {
     env_mode: Option<Declared<EnvMode>>,
     /// Ends an unattended run after this long.
     timeout: Option<Declared<Span>>,
+    /// Confines the agent to its workspace and to the hosts that it needs. The default is false.
+    sandbox: Option<Declared<SandboxKey>>,
     /// Settings of one adapter. `paseka adapter inspect ID` lists them.
     #[schemars(with = "BTreeMap<String, Scalar>")]
     options: BTreeMap<String, Declared<String>>,
@@ -77,6 +80,7 @@ pub struct Params {
     pub env: BTreeMap<String, Declared<String>>,
     pub env_mode: Option<Declared<EnvMode>>,
     pub timeout: Option<Declared<Span>>,
+    pub sandbox: Option<Declared<SandboxKey>>,
     pub options: BTreeMap<String, Declared<String>>,
     pub deprecations: Vec<Problem>,
 }
@@ -137,6 +141,7 @@ impl From<ParamsFile> for Params {
             env,
             env_mode: file.env_mode,
             timeout: file.timeout,
+            sandbox: file.sandbox,
             options: file.options,
             deprecations,
         }

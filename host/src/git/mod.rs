@@ -3,8 +3,12 @@
 //! Git starts programs that its settings name, and an agent can write those settings. So [`Git`]
 //! always turns off what the host has no need of, and [`Trust`] takes back what an agent changed.
 
+mod confined;
+pub mod inert;
 mod merged;
 mod nested;
+mod portable;
+mod private;
 mod registration;
 mod repository;
 mod settings;
@@ -18,7 +22,10 @@ use std::io::Seek;
 use std::path::Path;
 use std::time::Duration;
 
+pub use confined::GitSandbox;
 pub use nested::is_empty;
+pub use portable::Portable;
+pub use private::PrivateGit;
 pub use registration::Registration;
 pub use repository::Repository;
 pub use snapshot::{Scratch, Snapshot};
@@ -139,7 +146,7 @@ impl Git {
         self.has_revision(&format!("HEAD:{}", dir.display()))
     }
 
-    fn has_revision(&self, revision: &str) -> Result<bool, Problem> {
+    pub fn has_revision(&self, revision: &str) -> Result<bool, Problem> {
         self.ask(&["rev-parse", "--verify", "--quiet", revision])
     }
 

@@ -7,10 +7,11 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::Repository;
 use super::repository::read_line;
+use crate::base::environ::without_dots;
 use crate::base::files;
 use crate::base::problem::{Doing, Problem};
 
@@ -94,16 +95,4 @@ impl Registration {
     fn has_gits_own_lock(&self) -> bool {
         read_line(&self.dir.join("locked")).is_some_and(|reason| reason == BEING_MADE)
     }
-}
-
-fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        if part == Component::ParentDir {
-            plain.pop();
-        } else {
-            plain.push(part);
-        }
-    }
-    plain
 }

@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::Registration;
+use crate::base::environ::without_dots;
 use crate::base::files;
 
 /// Git's files that name a folder or a ref have one short line.
@@ -14,9 +15,9 @@ const LINE_LIMIT: u64 = 16 << 10;
 pub struct Repository {
     pub top: PathBuf,
     /// Has this checkout's index and `HEAD`.
-    pub(super) git_dir: PathBuf,
+    pub git_dir: PathBuf,
     /// Has what all checkouts share: objects, refs, settings and hooks.
-    pub(super) common_dir: PathBuf,
+    pub common_dir: PathBuf,
 }
 
 impl Repository {
@@ -32,7 +33,7 @@ impl Repository {
             dot_git
         } else {
             let line = read_line(&dot_git)?;
-            top.join(line.strip_prefix("gitdir: ")?)
+            without_dots(&top.join(line.strip_prefix("gitdir: ")?))
         };
         let common_dir = match read_line(&git_dir.join("commondir")) {
             Some(relative) => git_dir.join(relative).canonicalize().ok()?,

@@ -237,7 +237,7 @@ fn all_but(folder: &Path) -> OsString {
 }
 
 /// Git needs an index's time to tell which of its entries to trust, so the copy keeps that.
-fn copy_index(from: &Path, to: &Path) -> io::Result<()> {
+pub(super) fn copy_index(from: &Path, to: &Path) -> io::Result<()> {
     let (mut original, metadata) = files::open_regular(from)?;
     let mut copy = files::private().create_new(true).open(to)?;
     io::copy(&mut original, &mut copy)?;

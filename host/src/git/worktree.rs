@@ -98,6 +98,10 @@ impl Guarded {
         Ok(())
     }
 
+    /// For a branch that a confined agent wrote, where a hook may be one of its files.
+    pub fn distrust_hooks(&mut self) {
+        self.hooks_are_trusted = false;
+    }
     fn with_hooks(&self) -> Git {
         let mut git = self.git.clone();
         git.runs_hooks = self.hooks_are_trusted;

@@ -56,6 +56,9 @@ pub struct Event {
     #[serde(default)]
     pub created_at: Timestamp,
     pub payload: Payload,
+    /// A confined run sent it, or caused it. A run that it wakes is confined too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub confined: bool,
 }
 
 /// A kind, and whatever fields a colony gives it.
@@ -103,6 +106,7 @@ impl Event {
             r#type,
             created_at: Timestamp::now(),
             payload,
+            confined: false,
         }
     }
 

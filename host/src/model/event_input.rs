@@ -31,6 +31,13 @@ impl Invalid {
         }
     }
 
+    /// For an event that is sound, and that its sender may not send.
+    pub fn forbidden(message: String) -> Self {
+        Self {
+            error: "forbidden",
+            ..Self::schema("", message)
+        }
+    }
     pub fn schema(path: &str, message: String) -> Self {
         Self::with_details(vec![Detail {
             path: path.into(),

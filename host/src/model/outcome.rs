@@ -119,6 +119,17 @@ pub struct Outcome {
     pub patch: Option<PathBuf>,
     /// The files under `.paseka/` that changed during the run, relative to the colony's root.
     pub config_changed: Vec<PathBuf>,
+    /// What its sandbox saw, if the run was confined.
+    pub sandbox: Option<SandboxReport>,
+}
+
+/// What a confined run's sandbox saw.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct SandboxReport {
+    /// The hosts that it was refused, each as the entry of `network` that would allow it.
+    pub refused_hosts: Vec<String>,
 }
 
 impl Outcome {

@@ -19,6 +19,16 @@ pub struct Task {
     pub intent: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub depends_on: Option<Vec<String>>,
+    /// `none`, or how a person is to review it. A release stored any value here.
+    #[serde(skip_serializing_if = "serde_json::Value::is_null")]
+    pub review: serde_json::Value,
+}
+
+impl Task {
+    pub fn needs_a_person(&self) -> bool {
+        let review = self.review.as_str().unwrap_or_default().trim();
+        self.review == true || !(review.is_empty() || review.eq_ignore_ascii_case("none"))
+    }
 }
 
 #[derive(Deserialize)]

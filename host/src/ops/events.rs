@@ -1,6 +1,6 @@
 //! Sending an event, from a run or from anyone else.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::base::environ::Environ;
 use crate::base::problem::{Kind, Problem};
@@ -9,7 +9,9 @@ use crate::model::event::{Event, EventType, is_control};
 use crate::model::event_input::{self, Invalid, OwnRun};
 use crate::plan::Colony;
 use crate::queue::nats;
+use crate::run::confined_events::Emission;
 use crate::run::control::{self, Call};
+use crate::sandbox::SOCKET_VARIABLE;
 use crate::store::events::Unmasked;
 use crate::store::live::Entry;
 use crate::store::{AGENT_ID_VARIABLE, RunDir};
@@ -132,6 +134,57 @@ pub fn emit(colony: &Colony, mut event: Event, delivery: Delivery) -> Result<Sen
     Ok(sent)
 }
 
+/// A confined run's launcher, which does for it all that needs the colony's files.
+pub struct Launcher<'a> {
+    socket: &'a Path,
+    environ: &'a Environ,
+}
+
+impl<'a> Launcher<'a> {
+    /// There is one if this process is in a sandbox.
+    pub fn of(environ: &'a Environ) -> Option<Self> {
+        let socket = Path::new(environ.get(SOCKET_VARIABLE)?);
+        Some(Self { socket, environ })
+    }
+
+    /// The inner error is the launcher's reason to refuse the event.
+    pub fn emit(&self, event: Event, delivery: Delivery) -> Result<Result<Sent, String>, Problem> {
+        let Delivery { defer, no_bus } = delivery;
+        let answer = self.call(&Call::Emit(Box::new(Emission {
+            event,
+            defer,
+            no_bus,
+        })))?;
+        let mut sent = Sent::default();
+        if !defer {
+            sent.log_path = self.environ.get("PASEKA_EVENT_LOG").map(PathBuf::from);
+        }
+        Ok(answer.map(|_| sent))
+    }
+
+    /// The kinds of the events that the run has deferred.
+    pub fn pending(&self, trace_id: &str, agent_id: &str) -> Result<Vec<String>, Problem> {
+        if own_run(self.environ) != Some(OwnRun { trace_id, agent_id }) {
+            let problem = Problem::of(
+                Kind::Forbidden,
+                "a confined run can see only its own events",
+            );
+            return Err(problem.hint("pass $PASEKA_TRACE_ID and $PASEKA_AGENT_ID"));
+        }
+        let kinds = self.call(&Call::Pending)?.map_err(Problem::new)?;
+        Ok(serde_json::from_str(&kinds).unwrap_or_default())
+    }
+
+    fn call(&self, call: &Call) -> Result<Result<String, String>, Problem> {
+        match control::call_socket(self.socket, call) {
+            Ok(answer) => Ok(answer.map(|reply| reply.text)),
+            Err(error) => Err(Problem::of(
+                Kind::Unreachable,
+                format!("cannot reach the run's launcher: {error}"),
+            )),
+        }
+    }
+}
 /// Does what an event asks of the runtime. A kill may end the very process that calls this.
 pub fn obey(colony: &Colony, event: &Event) {
     control::obey_kill(&colony.store, event);
@@ -153,10 +206,14 @@ pub fn flush(
     })
 }
 
-/// The events that a run has deferred and that still wait, in order.
-pub fn pending(colony: &Colony, trace_id: &str, agent_id: &str) -> Result<Vec<Event>, Problem> {
+/// The kinds of the events that a run has deferred and that still wait, in order.
+pub fn pending(colony: &Colony, trace_id: &str, agent_id: &str) -> Result<Vec<String>, Problem> {
     let run = find_run(colony, trace_id, agent_id)?;
-    Ok(colony.store.log_of(&run, false)?.waiting())
+    let waiting = colony.store.log_of(&run, false)?.waiting();
+    Ok(waiting
+        .into_iter()
+        .map(|event| event.payload.kind)
+        .collect())
 }
 
 fn find_run(colony: &Colony, trace_id: &str, agent_id: &str) -> Result<RunDir, Problem> {

@@ -41,10 +41,12 @@ pub struct Made {
     /// The colony that the folder was part of until now.
     #[serde(skip)]
     pub outer_colony: Option<PathBuf>,
+    #[serde(skip)]
+    pub warnings: Vec<Problem>,
 }
 
 /// Without an adapter, it takes the first whose agent is installed. It never overwrites a file.
-pub fn init(folder: &Colony, adapter: Option<&str>) -> Result<Made, Problem> {
+pub fn init(folder: &Colony, adapter: Option<&str>, confines: bool) -> Result<Made, Problem> {
     let name = match adapter {
         Some(name) => name.to_owned(),
         None => first_installed(folder),
@@ -67,9 +69,10 @@ pub fn init(folder: &Colony, adapter: Option<&str>) -> Result<Made, Problem> {
         adapter: agent.id.clone(),
         created: Vec::new(),
         kept: Vec::new(),
+        warnings: Vec::new(),
         outer_colony: nearest_colony.filter(|outer| outer != folder.root()),
     };
-    for (name, content) in contents(folder, agent) {
+    for (name, content) in contents(folder, agent, confines) {
         let below_root = Path::new(DIR).join(name);
         let path = folder.root().join(&below_root);
         let has_other_spelling = name.ends_with(".yaml") && path.with_extension("yml").exists();
@@ -78,6 +81,17 @@ pub fn init(folder: &Colony, adapter: Option<&str>) -> Result<Made, Problem> {
         } else {
             made.kept.push(below_root);
         }
+    }
+
+    if confines {
+        if made.kept.iter().any(|path| path.ends_with("colony.yaml")) {
+            let problem =
+                Problem::new("colony.yaml is kept as it is, so `--sandbox` has changed nothing");
+            made.warnings
+                .push(problem.hint("put `sandbox: true` under `defaults.params` there"));
+        }
+        made.warnings
+            .extend(crate::sandbox::try_out(&folder.environ, &folder.runner).err());
     }
     Ok(made)
 }
@@ -94,10 +108,16 @@ fn first_installed(folder: &Colony) -> String {
 }
 
 /// Each file by its path below `.paseka`.
-fn contents(folder: &Colony, agent: &Descriptor) -> Vec<(&'static str, Vec<u8>)> {
+fn contents(folder: &Colony, agent: &Descriptor, confines: bool) -> Vec<(&'static str, Vec<u8>)> {
     let mut contents = Vec::new();
     for (name, template) in TEMPLATES {
-        contents.push((name, fill(template, agent, folder.slug()).into_bytes()));
+        let sandbox_line = if confines {
+            "sandbox: true"
+        } else {
+            "# sandbox: true"
+        };
+        let text = fill(template, agent, folder.slug()).replace("@SANDBOX@", sandbox_line);
+        contents.push((name, text.into_bytes()));
     }
     let schema = |kind: FileKind| files::pretty_json(&kind.schema()).unwrap_or_default();
     contents.push((".gitignore", IGNORED.into()));

@@ -7,6 +7,7 @@ pub mod events;
 pub mod init;
 pub mod pins;
 pub mod prune;
+pub mod sandbox;
 pub mod schema;
 pub mod sessions;
 
@@ -14,24 +15,33 @@ use std::path::Path;
 
 use crate::base::problem::Result;
 use crate::plan::{Colony, Settings};
+use crate::run::Settler;
 
 /// Opens a colony to launch in, and records the runs whose launcher has died since the last command.
 pub fn open_colony(path: &Path, settings: &Settings) -> Result<Colony> {
     let colony = Colony::open(path, settings)?;
-    colony.store.sweep();
+    settler(&colony).sweep();
     Ok(colony)
 }
 
 /// For what launches nothing, and so must work however broken the colony's files are.
 pub fn open_colony_as_it_is(path: &Path, settings: &Settings) -> Result<Colony> {
     let (colony, _) = Colony::examine(path, settings)?;
-    colony.store.sweep();
+    settler(&colony).sweep();
     Ok(colony)
 }
 
 /// Any folder, with the records of `paseka exec`.
 pub fn open_folder(path: &Path, settings: &Settings) -> Result<Colony> {
     let folder = Colony::standalone(path, settings)?;
-    folder.store.sweep();
+    settler(&folder).sweep();
     Ok(folder)
+}
+
+fn settler(colony: &Colony) -> Settler<'_> {
+    Settler {
+        store: &colony.store,
+        environ: &colony.environ,
+        runner: &colony.runner,
+    }
 }

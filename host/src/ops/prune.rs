@@ -11,7 +11,7 @@ use serde::Serialize;
 use crate::base::bounds::Bounds;
 use crate::base::files;
 use crate::base::problem::{Doing, Problem};
-use crate::git::{Guarded, Repository, Reviewed, Trust};
+use crate::git::{GitSandbox, Guarded, Repository, Reviewed, Trust};
 use crate::plan::Colony;
 use crate::store::RunDir;
 use crate::store::documents::State;
@@ -180,6 +180,13 @@ impl<'a, 'git> Trace<'a, 'git> {
     }
 
     fn prune(&self, options: Options) -> Result<(), Keep> {
+        let settler = super::settler(self.colony);
+        if !options.dry_run {
+            settler.recover(self.id);
+        }
+        if !settler.unsettled(self.id).is_empty() {
+            return Err("the work of a confined run has not been taken in".into());
+        }
         self.check_runs(options)?;
         if let Some(tree) = &self.worktree {
             self.check_worktree(tree)?;
@@ -230,7 +237,18 @@ impl<'a, 'git> Trace<'a, 'git> {
         if checkout.is_locked() {
             return Err("its worktree is locked; `git worktree unlock` frees it".into());
         }
-        let inside = self.git.guard(&checkout)?;
+        let mut inside = self.git.guard(&checkout)?;
+        let colony = self.colony;
+        if colony.store.confined_worktree_mark(self.id).exists() {
+            inside = GitSandbox::start(
+                &colony.environ,
+                &colony.runner,
+                self.git.bounds,
+                &checkout,
+                &[],
+            )?
+            .confine(inside);
+        }
         if inside.has_uncommitted_changes()? {
             return Err(DIRTY.into());
         }

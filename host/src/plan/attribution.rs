@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::merge::environment::HIDDEN;
 use super::merge::layers::AliasStep;
 use super::merge::origin::{Field, Layer, Origin, Sourced};
+use super::merge::sandbox::Sandboxing;
 use super::{Invocation, Spec};
 use crate::base::environ::is_variable_name;
 use crate::base::{duration, text};
@@ -91,11 +92,13 @@ pub fn attribution(spec: &Spec, invocation: &Invocation) -> Vec<(String, Attribu
         ("reasoning", show.text(&params.reasoning)),
         ("timeout", timeout),
         ("env_mode", env_mode),
+        ("sandbox", switch(&params.sandbox.switch)),
         ("api_key_env", show.text(&api_key_env)),
         ("worktree", switch(&spec.site.worktree_choice)),
     ];
     let shown_if_set = [
         ("sector", show.text(&spec.site.sector)),
+        ("sandbox.home", show.text(&params.sandbox.home)),
         ("command", show.words_of_bee(&spec.bee.command)),
         ("config", show.text(&provider.config)),
         ("prefix", show.words(&provider.prefix)),
@@ -123,6 +126,7 @@ pub fn attribution(spec: &Spec, invocation: &Invocation) -> Vec<(String, Attribu
         };
         all.push((name, show.words(&Field(vec![args.clone()]))));
     }
+    all.extend(sandbox_lists(&params.sandbox));
     for (name, field) in &params.env {
         let setting = Attribution::of(field, |value| Shown::Text(shown_env_value(value)));
         all.push((format!("env.{name}"), setting));
@@ -133,6 +137,42 @@ pub fn attribution(spec: &Spec, invocation: &Invocation) -> Vec<(String, Attribu
     all
 }
 
+/// Each entry has a row of its own, since none overrides another.
+fn sandbox_lists(sandbox: &Sandboxing) -> Vec<(String, Attribution)> {
+    let mut rows = Vec::new();
+    let mut add = |list: &str, index: usize, value: String, origin: &Origin| {
+        let field = Field(vec![Sourced {
+            value,
+            origin: origin.clone(),
+        }]);
+        let setting = Attribution::of(&field, |value| Shown::Text(value.clone()));
+        rows.push((format!("sandbox.{list}[{index}]"), setting));
+    };
+    for (index, host) in sandbox.network.iter().enumerate() {
+        add("network", index, host.value.to_string(), &host.origin);
+    }
+    for (list, paths) in [
+        ("read", &sandbox.read),
+        ("write", &sandbox.write),
+        ("hide", &sandbox.hide),
+    ] {
+        for (index, path) in paths.iter().enumerate() {
+            add(list, index, path.value.clone(), &path.origin);
+        }
+    }
+    for (name, layers) in &sandbox.secrets {
+        for (index, hosts) in layers.0.iter().enumerate() {
+            let names: Vec<String> = hosts.value.iter().map(ToString::to_string).collect();
+            add(
+                &format!("secrets.{name}"),
+                index,
+                names.join(" "),
+                &hosts.origin,
+            );
+        }
+    }
+    rows
+}
 /// A value that is just one reference shows where it comes from. Any other may be a secret itself.
 pub(super) fn shown_env_value(declared: &str) -> String {
     let name = match declared.strip_prefix("${") {

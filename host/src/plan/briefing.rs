@@ -101,6 +101,7 @@ impl Facts<'_> {
             launch_form: text::name_of(form),
             raw: request.raw,
             steerable: request.steerable,
+            confined: self.layered.params.sandbox.is_on(),
             overrides,
         }
     }
@@ -165,6 +166,7 @@ impl Facts<'_> {
             raw: request.raw,
             steerable: request.steerable,
             root: self.colony.environ.uid == 0,
+            confined: params.sandbox.is_on(),
             ..contract::Request::default()
         }
     }

@@ -4,6 +4,7 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 
 use super::command_line::{self, Values};
+use super::confinement::{self, Network};
 use super::merge::environment::Environment;
 use super::{Spec, executable};
 use crate::adapter::attempt::Watchdogs;
@@ -12,6 +13,8 @@ use crate::adapter::contract::{self, Loopback, StepResult};
 use crate::adapter::{Feature, Version};
 use crate::base::problem::Problem;
 use crate::config::bee::Limit;
+use crate::process::Mounts;
+use crate::proxy::Policy;
 
 /// What differs from one invocation of a spec to the next.
 #[derive(Clone, Default)]
@@ -36,6 +39,8 @@ pub struct Invocation {
     /// The file that will run. A preview does without it.
     pub executable: Result<PathBuf, Problem>,
     pub environment: Environment,
+    /// What it may reach, if it is confined.
+    pub policy: Option<Policy>,
     /// About the environment. The adapter's own are in `launch`.
     pub warnings: Vec<Problem>,
     pub watchdogs: Watchdogs,
@@ -57,7 +62,19 @@ impl Invocation {
             &agent.provider.api_key_env,
             launch.credential.as_deref(),
         );
-        let mut warnings = environment.apply(&launch.env, &spec.secrets)?;
+        let mut warnings = Vec::new();
+        let mut policy = None;
+        if let Some(confinement) = &spec.confinement {
+            let network = Network::new(
+                spec,
+                confinement,
+                launch.credential.as_deref(),
+                &mut environment,
+            )?;
+            warnings = network.warnings;
+            policy = Some(network.policy);
+        }
+        warnings.extend(environment.apply(&launch.env, &spec.secrets)?);
         if !has_key {
             warnings.extend(unset_key(spec));
         }
@@ -72,10 +89,31 @@ impl Invocation {
             launch,
             argv,
             environment,
+            policy,
             warnings,
         })
     }
 
+    /// The program and its arguments, if the program is there.
+    pub fn command(&self) -> Option<confinement::Command<'_>> {
+        Some((self.executable.as_deref().ok()?, self.argv.get(1..)?))
+    }
+
+    /// What its sandbox shows, with the files as they are now. There are none unless it is confined.
+    pub fn mounts(&self, spec: &Spec) -> Option<Mounts> {
+        Some(confinement::mounts(
+            spec,
+            spec.confinement.as_ref()?,
+            self.command().as_slice(),
+        ))
+    }
+
+    /// The environment of `post_exec`, which runs outside any sandbox.
+    pub fn outside_env<'a>(&'a self, spec: &'a Spec) -> &'a Environment {
+        spec.confinement
+            .as_ref()
+            .map_or(&self.environment, |confinement| &confinement.outside_env)
+    }
     /// The command line as it may be shown.
     pub fn masked_argv(&self, spec: &Spec) -> Vec<String> {
         let hide = |word: &String| spec.secrets.hide(word).into_owned();
@@ -97,7 +135,7 @@ impl Invocation {
         let values = Values {
             request: &self.request,
             record: &spec.record,
-            environment: &self.environment,
+            environment: self.outside_env(spec),
             secrets: &spec.secrets,
         };
         command_line::post_exec(&words.value.0, &values, result)

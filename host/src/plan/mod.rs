@@ -5,6 +5,7 @@ pub mod attribution;
 mod briefing;
 mod colony;
 mod command_line;
+pub mod confinement;
 mod executable;
 mod extra_args;
 mod invocation;

@@ -25,6 +25,16 @@ impl Plan {
         self.invocation.masked_argv(&self.spec)
     }
 
+    /// Whether `params.env` or the adapter sets the variable.
+    pub fn is_chosen_for_the_agent(&self, name: &str) -> bool {
+        let is_the_adapters = self
+            .invocation
+            .launch
+            .env
+            .iter()
+            .any(|variable| variable.name == name);
+        is_the_adapters || self.invocation.environment.is_declared(name)
+    }
     pub fn view(&self) -> PlanView {
         PlanView::new(&self.spec, &self.invocation, &self.warnings())
     }

@@ -37,6 +37,8 @@ pub struct Request {
     /// The workspace that a proposal forces, above the bee's own.
     pub(crate) worktree: Option<bool>,
     pub(crate) last_task: bool,
+    /// A confined run's event asked for it, or it continues such a run.
+    pub(crate) caused_by_confined: bool,
 }
 
 impl Request {
@@ -76,6 +78,7 @@ impl Request {
             no_bus: false,
             worktree: None,
             last_task: false,
+            caused_by_confined: false,
         }
     }
 
@@ -143,6 +146,11 @@ impl Request {
         self
     }
 
+    /// Whether to confine the agent, above every file.
+    pub fn sandbox(mut self, on: bool) -> Self {
+        self.overrides.sandbox = Some(on);
+        self
+    }
     /// Ends the run after this long, above every file.
     pub fn timeout(mut self, limit: Duration) -> Self {
         // The upper bound keeps the deadline within what a clock can hold.

@@ -2,6 +2,7 @@
 
 use super::briefing::Facts;
 use super::command_line::{self, Values};
+use super::confinement::Confinement;
 use super::merge::environment::Environment;
 use super::prompts::Rendered;
 use super::subject::{Layered, Subject};
@@ -91,13 +92,23 @@ impl Colony {
         let mut secrets = Secrets::beside(facts.public_texts());
         let mut base_env = Environment::new(&self.environ, &layered.params, &mut secrets, findings);
         let credentials = self.credentials(about, &layered.provider, &base_env, &mut secrets);
-        let mcp_servers = self.mcp_servers(&subject.bee, &site, &mut secrets, findings);
+        let is_confined = layered.params.sandbox.is_on();
+        let mut mcp_servers =
+            self.mcp_servers(&subject.bee, &site, is_confined, &mut secrets, findings);
         let loopback = facts.loopback(&mut secrets);
         let bus_address = self.bus_address_for(&subject.request, &mut secrets);
         self.mask_inherited(&mut secrets);
         let record = facts.record(&secrets);
         self.announce(&mut base_env, &site, &record, bus_address.as_deref());
         self.leave_the_hooks_repository(&mut base_env, &site);
+        if !validator.maps_mcp() {
+            mcp_servers = None;
+        }
+        let mut confinement = None;
+        if is_confined {
+            let servers = mcp_servers.as_deref_mut().unwrap_or_default();
+            confinement = Confinement::new(&facts, &mut base_env, servers, &mut secrets, findings);
+        }
         for name in secrets.exposed() {
             findings.warn(Problem::new(format!(
                 "the value of {name} is part of a path or of the model id, so it is not masked"
@@ -111,9 +122,7 @@ impl Colony {
         let mut briefing = facts.briefing(&base_env, &secrets, &options, &extra_args);
         briefing.loopback = loopback;
         briefing.wrapped = !prefix.is_empty();
-        if validator.maps_mcp() {
-            briefing.mcp_servers = mcp_servers;
-        }
+        briefing.mcp_servers = mcp_servers;
         if let Some(words) = &layered.command {
             let values = Values {
                 request: &briefing,
@@ -143,6 +152,7 @@ impl Colony {
             bee: subject.bee,
             site,
             agent,
+            confinement,
             record,
             secrets,
             resumed,

@@ -32,6 +32,7 @@ impl Earlier {
         let own = &mut request.overrides;
         own.yolo = own.yolo.or(earlier.yolo);
         own.plan = own.plan.or(earlier.plan);
+        own.sandbox = own.sandbox.or(earlier.sandbox);
         own.model = own.model.take().or(earlier.model);
         own.timeout_ms = own.timeout_ms.or(earlier.timeout_ms);
         if own.extra_args.is_empty() {
@@ -39,6 +40,7 @@ impl Earlier {
         }
 
         request.chat = self.meta.interactive;
+        request.caused_by_confined = self.request.confined;
         request.task_id = self.request.task_id.clone();
         request.sector = text::non_empty(&self.request.sector);
         request
@@ -144,6 +146,7 @@ impl Colony {
             agent_id: meta.agent_id.clone(),
             session: Resume { session_id, memo },
             first_prompt: first_run.text(RunDir::PROMPT),
+            first_run: first_run.clone(),
         })
     }
 

@@ -45,9 +45,13 @@ pub struct Worktree {
 impl Site {
     /// Where the trace's bees leave files for each other.
     pub fn artifacts_dir(&self) -> PathBuf {
-        self.store.trace_dir(&self.trace_id).join("artifacts")
+        self.store.artifacts_dir(&self.trace_id)
     }
 
+    /// Whether the launch works in a worktree that a confined agent has written.
+    pub fn is_in_a_confined_tree(&self) -> bool {
+        self.worktree.is_some() && self.store.confined_worktree_mark(&self.trace_id).exists()
+    }
     /// Whether `--out` puts the record elsewhere than in the store.
     pub fn has_own_folder(&self) -> bool {
         self.run.path != self.store.run(&self.trace_id, &self.agent_id).path

@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::Site;
+use super::confinement::Confinement;
 use super::merge::environment::Environment;
 use super::merge::layers::{Merged, Model};
 use super::merge::origin::{Field, Sourced};
@@ -18,6 +19,7 @@ use crate::config::bee::Bee;
 use crate::model::event::{EventType, Proposal};
 use crate::process::Runner;
 use crate::secret::Secrets;
+use crate::store::RunDir;
 use crate::store::documents::RequestFile;
 use crate::yaml::Declared;
 
@@ -26,6 +28,8 @@ pub struct Spec {
     pub bee: Bee,
     pub site: Site,
     pub agent: Agent,
+    /// There is one if the launch is confined.
+    pub confinement: Option<Confinement>,
     /// What `request.json` will say.
     pub record: RequestFile,
     pub secrets: Secrets,
@@ -95,6 +99,8 @@ pub struct Resumed {
     pub session: contract::Resume,
     /// The task that the session began with, for an agent that has lost its history.
     pub first_prompt: String,
+    /// The run that it began with.
+    pub first_run: RunDir,
 }
 
 impl Spec {

@@ -112,6 +112,7 @@ impl Colony {
         };
 
         let mut params = Merged::new(&stack, &request.overrides);
+        params.settle_sandbox(request.caused_by_confined);
         if command.is_some() {
             params = params.for_command(findings);
             self.warn_of_unreachable_params(bee, findings);

@@ -10,6 +10,7 @@ use crate::adapter::Descriptor;
 use crate::base::environ::search;
 use crate::config::machine::BUS_VARIABLE;
 use crate::git::{INDEX_VARIABLE, REPOSITORY_VARIABLES, Repository};
+use crate::sandbox::SOCKET_VARIABLE;
 use crate::secret::Secrets;
 use crate::store::documents::RequestFile;
 use crate::store::{AGENT_ID_VARIABLE, RunDir};
@@ -107,6 +108,7 @@ impl Colony {
             ),
             (BUS_VARIABLE, bus_address.unwrap_or_default().into()),
             (TOKEN_VARIABLE, String::new()),
+            (SOCKET_VARIABLE, String::new()),
             ("PWD", text_of(&site.workspace)),
         ];
         for (name, value) in variables {
@@ -119,7 +121,7 @@ impl Colony {
 
         // Prompts and scripts call `paseka`. Only a link to it goes on PATH, so that its neighbours
         // shadow nothing.
-        if !self.is_on_path(environment) {
+        if record.confined || !self.is_on_path(environment) {
             environment.prepend_path(&text_of(&site.private));
         }
     }

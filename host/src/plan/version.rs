@@ -3,11 +3,13 @@
 use std::path::Path;
 
 use super::Spec;
+use super::confinement::tool_mounts;
 use crate::adapter::probe::{Probe, Remembered};
 use crate::adapter::{Feature, Version};
 use crate::base::bounds::Bounds;
 use crate::base::problem::{Kind, Problem};
 use crate::process::Runner;
+use crate::sandbox;
 
 impl Spec {
     /// Whether the adapter's launch depends on the version.
@@ -32,8 +34,14 @@ impl Spec {
         runner: &Runner,
         bounds: &Bounds,
     ) -> Result<Version, String> {
-        self.probe(executable)
-            .ask(runner, bounds, &self.agent.credentials, &self.secrets)
+        let probe = self.probe(executable);
+        let mut runner = runner.clone();
+        if let Some(confinement) = &self.confinement {
+            let mounts = tool_mounts(self, confinement, executable, probe.dir);
+            runner = sandbox::start(&self.environ, &runner, &mounts)
+                .map_err(|problem| problem.to_string())?;
+        }
+        probe.ask(&runner, bounds, &self.agent.credentials, &self.secrets)
     }
 
     /// Holds an answer to the colony's range and the adapter's minimum. It may give a warning

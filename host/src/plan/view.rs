@@ -11,9 +11,11 @@ use super::{Form, Invocation, Spec};
 use crate::adapter::contract::{Mode, Stdin, Step, Task};
 use crate::adapter::powers::Confined;
 use crate::adapter::{Source, Version};
+use crate::base::hosts::HostRule;
 use crate::base::problem::Problem;
 use crate::base::{duration, text};
 use crate::config::params::EnvMode;
+use crate::process::Mount;
 use crate::secret::MARKER;
 
 #[derive(Serialize)]
@@ -35,6 +37,7 @@ pub struct PlanView {
     pub redacted_env: Vec<String>,
     pub files: Vec<String>,
     pub steps: Vec<StepView>,
+    pub sandbox: Option<SandboxView>,
     pub attribution: BTreeMap<String, Attribution>,
     pub warnings: Vec<String>,
 }
@@ -48,6 +51,74 @@ pub struct AdapterView {
     pub source: Source,
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SandboxView {
+    /// The host's folder that the agent has as its home.
+    pub home: PathBuf,
+    pub mounts: Vec<Mount>,
+    pub hosts: Vec<HostRule>,
+    /// Those that the agent gets a stand-in for.
+    pub keys: Vec<KeyView>,
+    /// The secrets that it can see.
+    pub visible_keys: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct KeyView {
+    pub name: String,
+    pub hosts: Vec<HostRule>,
+}
+
+impl SandboxView {
+    fn new(spec: &Spec, invocation: &Invocation) -> Option<Self> {
+        let policy = invocation.policy.as_ref()?;
+        let mut keys = Vec::new();
+        for key in &policy.keys {
+            keys.push(KeyView {
+                name: key.name.clone(),
+                hosts: key.hosts.clone(),
+            });
+        }
+        Some(Self {
+            home: spec.confinement.as_ref()?.home.clone(),
+            mounts: invocation.mounts(spec)?.ordered(),
+            hosts: policy.hosts.clone(),
+            keys,
+            visible_keys: visible_keys(spec, invocation),
+        })
+    }
+}
+
+fn visible_keys(spec: &Spec, invocation: &Invocation) -> Vec<String> {
+    let secrets = &spec.secrets;
+    let mut names = Vec::new();
+    for (name, value) in &invocation.environment.variables {
+        let name = name.to_string_lossy();
+        let is_the_adapters = invocation
+            .launch
+            .env
+            .iter()
+            .any(|variable| variable.name == name);
+        if !is_the_adapters && !secrets.all_in(&value.to_string_lossy()).is_empty() {
+            names.push(name.into_owned());
+        }
+    }
+    for server in invocation.request.mcp_servers.iter().flatten() {
+        let values = server.env.iter().map(|(_, value)| value);
+        for text in values.chain(&server.command).chain([&server.url]) {
+            names.extend(
+                secrets
+                    .all_in(&secrets.expand(text, false))
+                    .into_iter()
+                    .map(|(name, _)| name),
+            );
+        }
+    }
+    names.sort();
+    names.dedup();
+    names
+}
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum StdinView {
@@ -68,6 +139,7 @@ pub struct ParamsView {
     pub env: BTreeMap<String, String>,
     pub env_mode: EnvMode,
     pub timeout: Option<String>,
+    pub sandbox: bool,
     pub options: BTreeMap<String, String>,
 }
 
@@ -134,6 +206,7 @@ impl PlanView {
                 .map(|file| file.path.display())
                 .collect(),
             steps,
+            sandbox: SandboxView::new(spec, invocation),
             attribution: attribution(spec, invocation).into_iter().collect(),
             warnings: warnings.iter().map(Problem::to_string).collect(),
         }
@@ -164,6 +237,7 @@ impl ParamsView {
             env,
             env_mode: params.env_mode.get().copied().unwrap_or_default(),
             timeout: spec.timeout().map(duration::format),
+            sandbox: params.sandbox.is_on(),
             options,
         }
     }

@@ -81,6 +81,19 @@ impl Search {
     }
 }
 
+/// The ids that the host has for a sandbox's keeper and its agent, given the agent's id inside.
+pub fn seen_from_outside(bubblewrap: i32, inner_agent: i32) -> Option<(i32, i32)> {
+    let parents: HashMap<i32, i32> = tree::snapshot()
+        .iter()
+        .map(|process| (process.pid, process.parent))
+        .collect();
+    let is_a_keeper =
+        |pid: &i32| parents.get(pid).and_then(|warden| parents.get(warden)) == Some(&bubblewrap);
+    let (agent, keeper) = parents.iter().find(|(pid, parent)| {
+        is_a_keeper(parent) && tree::innermost_id(**pid) == Some(inner_agent)
+    })?;
+    Some((*keeper, *agent))
+}
 struct Parent {
     pid: i32,
     ignores_interrupts: bool,

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use rustix::process::{Pid, Signal};
 
-use super::background::Search;
+use super::background::{self, Search};
 use super::runner::Keeper;
 use super::wire::{self, Exit, Report};
 use super::{Program, Runner, STOP_LIMIT, is_readable};
@@ -79,9 +79,18 @@ impl Child {
         let Some(agent) = self.agent else {
             return Vec::new();
         };
+        let agent = agent.as_raw_pid();
+        let on_the_host = match (&self.keeper().process, self.runner.sandbox()) {
+            (Some(keeper), _) => Some((Pid::from_child(keeper).as_raw_pid(), agent)),
+            (None, Some(sandbox)) => background::seen_from_outside(sandbox.pid.as_raw_pid(), agent),
+            (None, None) => None,
+        };
+        let Some((keeper, agent)) = on_the_host else {
+            return Vec::new();
+        };
         let search = Search {
-            keeper: Pid::from_child(&self.keeper().process).as_raw_pid(),
-            agent: agent.as_raw_pid(),
+            keeper,
+            agent,
             since_first_tool: first_tool.elapsed(),
             since_reported_tool: reported.map(|started| started.elapsed()),
         };
@@ -139,7 +148,12 @@ impl Child {
             }
             Report::Started(pid) => {
                 self.agent = i32::try_from(pid).ok().and_then(Pid::from_raw);
-                events.push(Event::Started(pid));
+                // An id from inside a sandbox means another process on the host.
+                let sandbox_pid = self
+                    .runner
+                    .sandbox()
+                    .map(|sandbox| sandbox.pid.as_raw_pid().unsigned_abs());
+                events.push(Event::Started(sandbox_pid.unwrap_or(pid)));
             }
             Report::NotStarted(reason) => {
                 self.gone = true;
@@ -158,13 +172,18 @@ impl Child {
         }
     }
 
-    /// Gives up on a keeper that died or does not answer, and kills what can still be reached.
+    /// Gives up on a keeper that died or does not answer, and kills what can still be reached. What
+    /// is in a sandbox ends with that.
     fn abandon(&mut self) -> Event {
-        if let Some(agent) = self.agent {
-            let _ = rustix::process::kill_process_group(agent, Signal::KILL);
-        }
-        if let Some(keeper) = &mut self.keeper {
-            let _ = keeper.process.kill();
+        if let Some(process) = self
+            .keeper
+            .as_mut()
+            .and_then(|keeper| keeper.process.as_mut())
+        {
+            if let Some(agent) = self.agent {
+                let _ = rustix::process::kill_process_group(agent, Signal::KILL);
+            }
+            let _ = process.kill();
         }
         self.keeper_is_reusable = false;
         self.gone = true;

@@ -21,15 +21,20 @@ pub const COMMAND: &str = "__keeper";
 /// How often a tree that is being ended is looked at.
 const STOP_TICK: Duration = Duration::from_millis(20);
 
+#[allow(clippy::disallowed_methods, reason = "a keeper has only this variable")]
 pub fn main() -> ExitCode {
     let Ok(stdin) = io::stdin().as_fd().try_clone_to_owned() else {
         return ExitCode::FAILURE;
     };
-    let socket = UnixStream::from(stdin);
-    match Keeper::new(&socket).and_then(Keeper::serve) {
+    let speaks_version_2 = std::env::var_os(wire::OFFER_VARIABLE).is_some();
+    serve_on(&UnixStream::from(stdin), speaks_version_2)
+}
+
+pub(super) fn serve_on(socket: &UnixStream, speaks_version_2: bool) -> ExitCode {
+    match Keeper::new(socket, speaks_version_2).and_then(Keeper::serve) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            let _ = send(&socket, &Report::NotStarted(error.to_string()));
+            let _ = send(socket, &Report::NotStarted(error.to_string()));
             ExitCode::FAILURE
         }
     }
@@ -48,8 +53,7 @@ struct Keeper<'a> {
 }
 
 impl<'a> Keeper<'a> {
-    #[allow(clippy::disallowed_methods, reason = "a keeper has only this variable")]
-    fn new(socket: &'a UnixStream) -> io::Result<Self> {
+    fn new(socket: &'a UnixStream, speaks_version_2: bool) -> io::Result<Self> {
         // In a session of its own, Ctrl-C does not reach the tree, and nothing in it can wait on
         // the terminal.
         rustix::process::setsid()?;
@@ -59,7 +63,7 @@ impl<'a> Keeper<'a> {
             socket,
             child_ended: on_signals(&[SIGCHLD], &mut Vec::new())?,
             told_to_end: on_signals(&[SIGTERM, SIGINT, SIGHUP], &mut Vec::new())?,
-            speaks_version_2: std::env::var_os(wire::OFFER_VARIABLE).is_some(),
+            speaks_version_2,
             held: Vec::new(),
             launcher_gone: false,
             takes_more: true,

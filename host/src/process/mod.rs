@@ -2,13 +2,17 @@
 //!
 //! Every program runs under a keeper: a small process that is the tree's subreaper, and that ends
 //! it when told to or when the launcher goes away. One keeper serves a run's programs in turn.
+//! A program is confined by giving it to a keeper that is inside a [`Sandbox`].
 
 mod background;
 mod bounded;
 mod child;
 pub mod keeper;
+mod mounts;
 mod runner;
+mod sandbox;
 mod tree;
+pub mod warden;
 mod wire;
 
 use std::fs::File;
@@ -26,7 +30,9 @@ use signal_hook::SigId;
 
 pub use bounded::{Finished, Streams};
 pub use child::{Child, Event};
+pub use mounts::{Access, Mount, Mounts};
 pub use runner::Runner;
+pub use sandbox::Sandbox;
 pub use wire::Exit;
 
 use crate::base::bounds::TICK;

@@ -11,7 +11,7 @@ use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use super::{is_readable, keeper, tree, wire};
+use super::{Sandbox, is_readable, keeper, tree, wire};
 use crate::base::lock;
 use crate::base::problem::{Kind, Problem};
 
@@ -24,6 +24,8 @@ pub struct Runner {
     is_self: bool,
     /// Without one, each keeper ends with its program.
     pool: Option<Arc<Pool>>,
+    /// Where its keepers are, unless they are on the host.
+    sandbox: Option<Arc<Sandbox>>,
 }
 
 #[derive(Debug, Default)]
@@ -36,7 +38,8 @@ struct Pool {
 /// The launcher's end of one keeper. Dropping it ends the keeper, and waits for that.
 #[derive(Debug)]
 pub(super) struct Keeper {
-    pub process: std::process::Child,
+    /// One in a sandbox is no child of the launcher's.
+    pub process: Option<std::process::Child>,
     pub socket: UnixStream,
     pub speaks_version_2: bool,
     holds_the_file: bool,
@@ -48,6 +51,7 @@ impl Runner {
             binary,
             is_self: false,
             pool: None,
+            sandbox: None,
         }
     }
 
@@ -59,6 +63,7 @@ impl Runner {
             binary,
             is_self: true,
             pool: None,
+            sandbox: None,
         })
     }
 
@@ -75,6 +80,22 @@ impl Runner {
         }
     }
 
+    /// A runner whose programs are confined. The sandbox holds this runner's file, and lasts until
+    /// it is closed or the last clone is dropped.
+    pub fn inside(&self, sandbox: Sandbox) -> Self {
+        if let Some(file) = self.pool.as_ref().and_then(|pool| pool.held.get()) {
+            let _ = sandbox.hold(file);
+        }
+        Self {
+            pool: Some(Arc::default()),
+            sandbox: Some(Arc::new(sandbox)),
+            ..self.clone()
+        }
+    }
+
+    pub fn sandbox(&self) -> Option<&Sandbox> {
+        self.sandbox.as_deref()
+    }
     /// Makes sure that the pool has a keeper, which then loads while the launcher does other work.
     pub fn warm_up(&self) -> Result<(), Problem> {
         let keeper = self.take_keeper()?;
@@ -145,6 +166,14 @@ impl Runner {
     }
 
     fn spawn_keeper(&self) -> io::Result<Keeper> {
+        if let Some(sandbox) = &self.sandbox {
+            return Ok(Keeper {
+                process: None,
+                socket: sandbox.new_keeper()?,
+                speaks_version_2: true,
+                holds_the_file: false,
+            });
+        }
         let (socket, theirs) = UnixStream::pair()?;
         let mut command = Command::new(self.image());
         command.arg0("paseka").arg(keeper::COMMAND).current_dir("/");
@@ -153,7 +182,7 @@ impl Runner {
         command.stdin(OwnedFd::from(theirs));
         command.stdout(Stdio::null()).stderr(Stdio::null());
         Ok(Keeper {
-            process: command.spawn()?,
+            process: Some(command.spawn()?),
             socket,
             speaks_version_2: self.is_self,
             holds_the_file: false,
@@ -164,6 +193,8 @@ impl Runner {
 impl Drop for Keeper {
     fn drop(&mut self) {
         let _ = self.socket.shutdown(Shutdown::Both);
-        let _ = self.process.wait();
+        if let Some(process) = &mut self.process {
+            let _ = process.wait();
+        }
     }
 }

@@ -46,6 +46,32 @@ mod linux {
         Ok(rustix::process::set_child_subreaper(Some(own))?)
     }
 
+    /// Keeps other processes of this user from tracing this one or opening its files, and leaves the
+    /// user's kernel keyring behind, which no namespace does.
+    pub fn seal() -> std::io::Result<()> {
+        const JOIN_SESSION_KEYRING: libc::c_long = 1;
+        // SAFETY: a null name asks for a new keyring, and no memory is touched.
+        unsafe {
+            libc::syscall(
+                libc::SYS_keyctl,
+                JOIN_SESSION_KEYRING,
+                std::ptr::null::<u8>(),
+            )
+        };
+        Ok(rustix::process::set_dumpable_behavior(
+            rustix::process::DumpableBehavior::NotDumpable,
+        )?)
+    }
+
+    /// The id that a process has inside its own sandbox.
+    pub fn innermost_id(pid: i32) -> Option<i32> {
+        let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+        let ids = status
+            .lines()
+            .find_map(|line| line.strip_prefix("NSpid:"))?;
+        ids.split_whitespace().last()?.parse().ok()
+    }
+
     /// For the child, between fork and exec: die if the keeper is killed.
     pub fn die_with_parent() -> std::io::Result<()> {
         Ok(rustix::process::set_parent_process_death_signal(Some(
@@ -166,6 +192,14 @@ mod other {
     use super::*;
 
     pub fn take_name(_name: &str) {}
+
+    pub fn seal() -> std::io::Result<()> {
+        Err(std::io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn innermost_id(_pid: i32) -> Option<i32> {
+        None
+    }
 
     pub fn adopt_orphans() -> std::io::Result<()> {
         Ok(())

@@ -120,10 +120,17 @@ pub fn send_hold(socket: &UnixStream, file: BorrowedFd<'_>) -> io::Result<()> {
     send_with_files(socket, HOLD, &[file])
 }
 
-fn send_with_files(socket: &UnixStream, order: u8, files: &[BorrowedFd<'_>]) -> io::Result<()> {
+/// Sends one byte, and up to three files with it.
+pub(super) fn send_with_files(
+    socket: &UnixStream,
+    order: u8,
+    files: &[BorrowedFd<'_>],
+) -> io::Result<()> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
     let mut control = SendAncillaryBuffer::new(&mut space);
-    control.push(SendAncillaryMessage::ScmRights(files));
+    if !files.is_empty() {
+        control.push(SendAncillaryMessage::ScmRights(files));
+    }
     let byte = [order];
     rustix::net::sendmsg(
         socket,
@@ -142,8 +149,8 @@ fn put_list(frame: &mut Vec<u8>, items: &[&[u8]]) {
     }
 }
 
-/// Waits for the next order. `None` says that the launcher has closed its end.
-pub fn receive(socket: &UnixStream) -> io::Result<Option<Order>> {
+/// Waits for one byte and its files. `None` says that the other end has closed.
+pub(super) fn receive_with_files(socket: &UnixStream) -> io::Result<Option<(u8, Vec<OwnedFd>)>> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
     let mut control = RecvAncillaryBuffer::new(&mut space);
     let mut byte = [0];
@@ -163,7 +170,15 @@ pub fn receive(socket: &UnixStream) -> io::Result<Option<Order>> {
         rustix::io::fcntl_setfd(file, FdFlags::CLOEXEC)?;
     }
 
-    let order = match byte[0] {
+    Ok(Some((byte[0], files)))
+}
+
+/// Waits for the next order. `None` says that the launcher has closed its end.
+pub fn receive(socket: &UnixStream) -> io::Result<Option<Order>> {
+    let Some((first_byte, files)) = receive_with_files(socket)? else {
+        return Ok(None);
+    };
+    let order = match first_byte {
         START => {
             let stdio = files.try_into().map_err(|_| mismatch())?;
             let mut reader = BufReader::new(socket);

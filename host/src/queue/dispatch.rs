@@ -222,7 +222,10 @@ impl<B: Backend> Dispatcher<B> {
         self.blocking(move |colony| {
             let router = Router::read(colony, &outcome.trace_id);
             match router.completion(&outcome.trace_id, &task_id, &outcome.agent_id) {
-                Some(event) => send(colony, event),
+                Some(mut event) => {
+                    event.confined = outcome.sandbox.is_some();
+                    send(colony, event)
+                }
                 None => Ok(()),
             }
         })

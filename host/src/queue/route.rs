@@ -103,6 +103,7 @@ impl Router {
         request.task_id = task_id.clone();
         request.sector = task.sector;
         request.last_task = !others_are_open;
+        request.caused_by_confined = event.confined || self.trace.is_from_a_confined_run(&task_id);
         Ok(Job {
             bee: bee.name.clone(),
             request,
@@ -142,12 +143,10 @@ impl Router {
             let is_free = waited_for_it && needs.iter().all(|other| self.trace.is_completed(other));
             if is_free && !self.trace.is_completed(&task.task_id) {
                 let payload = Payload::new(READY, &task);
-                released.push(own_event(
-                    &event.trace_id,
-                    &task.task_id,
-                    EventType::Signal,
-                    payload,
-                ));
+                let mut ready =
+                    own_event(&event.trace_id, &task.task_id, EventType::Signal, payload);
+                ready.confined = event.confined;
+                released.push(ready);
             }
         }
         released
@@ -235,6 +234,11 @@ fn filled_in(ready: Task, plan: &[Task]) -> Task {
         sector: either(ready.sector, planned.sector),
         intent: either(ready.intent, planned.intent),
         depends_on: ready.depends_on.or(planned.depends_on),
+        review: if ready.review.is_null() {
+            planned.review
+        } else {
+            ready.review
+        },
     }
 }
 
@@ -255,6 +259,7 @@ fn direct_job(bee: &Bee, event: &Event) -> Job {
         .unwrap_or_else(|| text::json(&event.payload));
     let mut request = Request::bee(&bee.name).trace(&event.trace_id).body(body);
     request.task_id = field("taskId").unwrap_or_default().into();
+    request.caused_by_confined = event.confined;
     // A proposal is reviewed where it was made.
     if let Some(proposal) = event.proposal() {
         request.worktree = Some(proposal == Proposal::Isolated);

@@ -15,6 +15,7 @@ use super::report::AttemptReport;
 use super::requests::Waiting;
 use super::shared::{Inbox, Note, Reply};
 use super::steps::Steps;
+use super::venue::Venue;
 use crate::adapter::Fault;
 use crate::adapter::attempt::{Attempt, Background, Effect, Terms};
 use crate::adapter::contract::{Input, Payload, Stdin, Step, StepResult};
@@ -32,16 +33,17 @@ const DRAIN_READS: usize = 64;
 /// Runs the agent to its end. An error means that it was not started.
 pub(super) fn run(
     run: &Run,
+    venue: &Venue,
     invocation: &Invocation,
     inbox: &Inbox,
     recorder: &mut Recorder,
 ) -> Result<AttemptReport, Problem> {
     let spec = &run.spec;
-    let files = AdapterFiles::write(spec, invocation, recorder)?;
+    let files = AdapterFiles::write(spec, venue, invocation, recorder)?;
     let program = program(run, invocation, &files)?;
     let (pipes, stdio) = open_streams(run, recorder)?;
     recorder.flush();
-    let child = Child::start(&run.runner, &program, stdio.each_ref().map(AsFd::as_fd))?;
+    let child = Child::start(&venue.runner, &program, stdio.each_ref().map(AsFd::as_fd))?;
     drop(stdio);
 
     let terms = Terms {
@@ -53,7 +55,7 @@ pub(super) fn run(
     };
     let attempt = Attempt::start(spec.agent.adapter.instantiate(), terms, Instant::now());
     // The attempt says when its steps must end, since a step may be how the agent is cancelled.
-    let steps = Steps::new(run, invocation, Bounds::default());
+    let steps = Steps::new(run, venue, invocation, Bounds::default());
 
     let report = thread::scope(|scope| {
         let driver = Driver {

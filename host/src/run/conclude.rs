@@ -4,7 +4,7 @@ use super::config_watch::ConfigWatch;
 use super::prepare::Prepared;
 use super::recorder::Recorder;
 use super::verify::Verified;
-use super::{Run, post_exec, relay};
+use super::{Run, post_exec, refusals, relay};
 use crate::adapter::contract::ResumeVerdict;
 use crate::base::problem::Problem;
 use crate::base::{duration, text};
@@ -40,6 +40,7 @@ pub(super) fn outcome(
     {
         outcome.fail(problem.into());
     }
+    refusals::report(run, invocation, &mut recorder, &mut outcome);
     recorder.warn_of_omissions();
     outcome.config_changed = prepared
         .config

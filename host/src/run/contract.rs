@@ -148,12 +148,14 @@ fn event(
         proposal,
     };
     let site = &spec.site;
-    Event::new(
+    let mut event = Event::new(
         &site.trace_id,
         &site.agent_id,
         event_type,
         Payload::new(kind, fields),
-    )
+    );
+    event.confined = spec.confinement.is_some();
+    event
 }
 
 fn sends_summary(bee: &Bee) -> bool {

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+use super::confined_events::{self, Emission};
 use super::shared::{Note, Shared};
 use super::terminal::{Size, Terminal};
 use super::{Run, relay};
@@ -45,6 +46,28 @@ pub enum Call {
     Hook(String),
     /// After the answer the connection carries the terminal.
     Attach(Size),
+    /// From inside a sandbox: checks, masks and records an event.
+    Emit(Box<Emission>),
+    /// From inside a sandbox: the kinds of the run's deferred events, as JSON.
+    Pending,
+}
+
+/// Who can reach a socket.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Audience {
+    User,
+    /// A confined agent. It may not steer its run, or ask what is a secret.
+    Agent,
+}
+
+impl Call {
+    fn is_for(&self, audience: Audience) -> bool {
+        match self {
+            Self::Hook(_) => true,
+            Self::Emit(_) | Self::Pending => audience == Audience::Agent,
+            _ => audience == Audience::User,
+        }
+    }
 }
 
 type Answer = Result<String, String>;
@@ -58,13 +81,14 @@ pub(super) struct Server {
 /// What calls are answered from.
 #[derive(Clone)]
 struct Service {
+    audience: Audience,
     spec: Arc<Spec>,
     shared: Arc<Shared>,
     terminal: Option<Arc<Terminal>>,
 }
 
 impl Server {
-    pub fn start(run: &Run, socket: &Path) -> Result<Self, Problem> {
+    pub fn start(run: &Run, socket: &Path, audience: Audience) -> Result<Self, Problem> {
         let listener = UnixListener::bind(socket).doing("listen on", socket)?;
         let closed = Arc::new(AtomicBool::new(false));
         let server = Self {
@@ -72,6 +96,7 @@ impl Server {
             closed: closed.clone(),
         };
         let service = Service {
+            audience,
             spec: run.spec.clone(),
             shared: run.shared.clone(),
             terminal: run.terminal.clone(),
@@ -117,8 +142,9 @@ impl Service {
         let mut reader = BufReader::new(stream.try_clone()?);
         let mut line = String::new();
         reader.by_ref().take(CALL_LIMIT).read_line(&mut line)?;
-        let Ok(call) = serde_json::from_str(&line) else {
-            let reason = "the launcher does not know this call, or it is over 8 MiB";
+        let known = serde_json::from_str::<Call>(&line).ok();
+        let Some(call) = known.filter(|call| call.is_for(self.audience)) else {
+            let reason = "the launcher does not take this call, or it is over 8 MiB";
             return send_line(&stream, &Answer::Err(reason.into()));
         };
 
@@ -140,6 +166,11 @@ impl Service {
                 send_line(&stream, &Answer::Ok(hidden.into_owned()))
             }
             (Call::Hook(input), _) => send_line(&stream, &Answer::Ok(self.shared.hook(input))),
+            (Call::Emit(emission), _) => {
+                let emitted = confined_events::emit(&self.spec, &emission);
+                send_line(&stream, &emitted.and(done))
+            }
+            (Call::Pending, _) => send_line(&stream, &confined_events::pending(&self.spec)),
             (Call::Say(text), _) => send_line(&stream, &self.say(&text)),
             (Call::Attach(size), Some(terminal)) => {
                 send_line(&stream, &done)?;
@@ -189,7 +220,7 @@ pub fn call(entry: &Entry, call: &Call) -> Result<Reply, Problem> {
 }
 
 /// The inner error is the launcher's reason to refuse.
-pub(super) fn call_socket(socket: &Path, call: &Call) -> io::Result<Result<Reply, String>> {
+pub fn call_socket(socket: &Path, call: &Call) -> io::Result<Result<Reply, String>> {
     // macOS refuses to set a timeout once the launcher has closed its end, which it does only
     // after it has read a call. So the limit is set first, and cleared only if the line stays open.
     let stream = UnixStream::connect(socket)?;

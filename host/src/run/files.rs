@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::recorder::Recorder;
+use super::venue::Venue;
 use crate::adapter::contract::File;
 use crate::adapter::powers::Confined;
 use crate::base::files;
@@ -55,15 +56,13 @@ pub struct AdapterFiles {
 impl AdapterFiles {
     pub fn write(
         spec: &Spec,
+        venue: &Venue,
         invocation: &Invocation,
         recorder: &mut Recorder,
     ) -> Result<Self, Problem> {
         let mut written = Self::default();
-        for File {
-            path: confined,
-            content,
-        } in &invocation.launch.files
-        {
+        for File { path, content } in &invocation.launch.files {
+            let confined = venue.host_path(path);
             let path = confined.resolve().map_err(Problem::new)?;
             if path.exists() {
                 recorder.warn(&format!(
@@ -75,7 +74,7 @@ impl AdapterFiles {
             written.create_parents(&path)?;
             let text = spec.secrets.expand(&content.text, content.json);
             files::create(&path, text.as_bytes())?;
-            written.files.push(confined.clone());
+            written.files.push(confined);
         }
         Ok(written)
     }

@@ -65,6 +65,7 @@ pub fn start(plan: Plan, options: Options) -> Result<Handle, Problem> {
         shared: shared.clone(),
         terminal,
         launched,
+        ledger: Arc::default(),
     };
 
     let (recorded, record) = mpsc::channel();

@@ -2,12 +2,19 @@
 
 use std::time::Duration;
 
-use reqwest::{Client, Method, Response, redirect};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use bytes::Bytes;
+use http_body_util::{BodyExt, Full};
+use hyper::body::Incoming;
+use hyper::{Request, Response, header};
+use hyper_util::rt::TokioIo;
 
 use super::steps::OUTPUT_LIMIT;
+use super::venue::Venue;
 use crate::adapter::contract::{Http, Loopback};
 use crate::base::bounds::{Bounds, Interruption, TICK};
-use crate::base::{block_on, duration, tls};
+use crate::base::{block_on, duration};
 use crate::process::{Child, Event, is_readable};
 use crate::secret::Secrets;
 
@@ -17,6 +24,7 @@ const TRY_LIMIT: Duration = Duration::from_secs(3);
 
 pub struct Call<'a> {
     pub http: &'a Http,
+    pub venue: &'a Venue,
     pub loopback: &'a Loopback,
     pub secrets: &'a Secrets,
 }
@@ -45,17 +53,22 @@ impl Call<'_> {
         servers: &mut [Child],
         last_failure: &mut String,
     ) -> Result<String, String> {
-        let client = client().map_err(|error| error.to_string())?;
-        let method =
-            Method::from_bytes(self.http.method.as_bytes()).map_err(|error| error.to_string())?;
+        let patience = if self.http.retry {
+            TRY_LIMIT
+        } else {
+            Duration::MAX
+        };
         loop {
-            *last_failure = match self.send(&client, &method).await {
-                Ok(response) if response.status().is_success() => {
-                    return body(response).await.map_err(|error| error.to_string());
+            let request = self.request().map_err(|error| error.to_string())?;
+            *last_failure = match tokio::time::timeout(patience, self.send(request)).await {
+                Ok(Ok(response)) if response.status().is_success() => {
+                    return body(response.into_body())
+                        .await
+                        .map_err(|error| error.to_string());
                 }
-                Ok(response) => format!("HTTP {}", response.status()),
-                Err(error) if error.is_timeout() => "no answer".into(),
-                Err(_) => "no connection".into(),
+                Ok(Ok(response)) => format!("HTTP {}", response.status()),
+                Ok(Err(_)) => "no connection".into(),
+                Err(_) => "no answer".into(),
             };
             if let Some(reason) = servers.iter_mut().find_map(why_ended) {
                 return Err(format!("the side server ended: {reason}"));
@@ -67,41 +80,46 @@ impl Call<'_> {
         }
     }
 
-    async fn send(&self, client: &Client, method: &Method) -> reqwest::Result<Response> {
-        let mut request = client.request(method.clone(), self.http.url(self.loopback.port));
-        if self.http.retry {
-            request = request.timeout(TRY_LIMIT);
-        }
+    fn request(&self) -> hyper::http::Result<Request<Full<Bytes>>> {
+        let mut request = Request::builder()
+            .method(self.http.method.as_str())
+            .uri(&self.http.path)
+            .header(header::HOST, format!("127.0.0.1:{}", self.loopback.port));
         if let Some(user) = &self.http.user {
             let password = self.secrets.expand(&self.loopback.password, false);
-            request = request.basic_auth(user, Some(password));
+            let login = STANDARD.encode(format!("{user}:{password}"));
+            request = request.header(header::AUTHORIZATION, format!("Basic {login}"));
         }
+        let mut text = String::new();
         if let Some(body) = &self.http.body {
-            let text = self.secrets.expand(&body.text, body.json);
-            request = request
-                .header("content-type", "application/json")
-                .body(text);
+            text = self.secrets.expand(&body.text, body.json);
+            request = request.header(header::CONTENT_TYPE, "application/json");
         }
-        request.send().await
+        request.body(text.into())
+    }
+
+    /// It reaches its port and nothing else: there is no proxy, and no redirect is followed.
+    async fn send(&self, request: Request<Full<Bytes>>) -> std::io::Result<Response<Incoming>> {
+        let stream = self.venue.connect(self.loopback.port)?;
+        stream.set_nonblocking(true)?;
+        let stream = TokioIo::new(tokio::net::TcpStream::from_std(stream)?);
+        let (mut sender, connection) = hyper::client::conn::http1::handshake(stream)
+            .await
+            .map_err(std::io::Error::other)?;
+        tokio::spawn(connection);
+        sender
+            .send_request(request)
+            .await
+            .map_err(std::io::Error::other)
     }
 }
 
-/// A request must reach its port and nothing else: no proxy, no redirect, and so no TLS.
-fn client() -> reqwest::Result<Client> {
-    tls::install();
-    Client::builder()
-        .no_proxy()
-        .redirect(redirect::Policy::none())
-        .tls_certs_only([])
-        .build()
-}
-
-async fn body(mut response: Response) -> reqwest::Result<String> {
+async fn body(mut body: Incoming) -> hyper::Result<String> {
     let mut bytes = Vec::new();
     while bytes.len() < OUTPUT_LIMIT
-        && let Some(chunk) = response.chunk().await?
+        && let Some(frame) = body.frame().await
     {
-        bytes.extend_from_slice(&chunk);
+        bytes.extend(frame?.into_data().unwrap_or_default());
     }
     bytes.truncate(OUTPUT_LIMIT);
     Ok(String::from_utf8_lossy(&bytes).into_owned())

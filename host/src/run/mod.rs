@@ -12,6 +12,7 @@
 mod attempt;
 mod conclude;
 mod config_watch;
+pub mod confined_events;
 mod contract;
 pub mod control;
 mod decide;
@@ -27,13 +28,17 @@ mod post_exec;
 mod prepare;
 mod record;
 mod recorder;
+mod refusals;
 mod relay;
 mod report;
 mod requests;
 mod scrub;
+mod settle;
 mod shared;
+pub mod shell;
 mod steps;
 pub mod terminal;
+mod venue;
 mod verify;
 mod warnings;
 mod worktree;
@@ -42,12 +47,14 @@ use std::sync::Arc;
 use std::time::Instant;
 
 pub use handle::{Handle, Options, Transcript, start};
+pub use settle::Settler;
 
 use self::shared::Shared;
 use self::terminal::Terminal;
 use crate::base::bounds::Bounds;
 use crate::plan::Spec;
 use crate::process::Runner;
+use crate::proxy::Ledger;
 
 /// What every stage of a run is given.
 struct Run {
@@ -60,4 +67,6 @@ struct Run {
     /// Only a chat has one.
     terminal: Option<Arc<Terminal>>,
     launched: Instant,
+    /// The hosts that its sandboxes were asked for.
+    ledger: Arc<Ledger>,
 }

@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 use super::Run;
 use super::files::TemporaryDir;
 use super::recorder::Recorder;
+use crate::base::files;
 use crate::base::problem::Problem;
 use crate::base::text;
-use crate::git::{Repository, Reviewed, Scratch, Snapshot};
+use crate::git::{GitSandbox, Guarded, Repository, Reviewed, Scratch, Snapshot};
 use crate::plan::Spec;
 use crate::secret::copy_hidden;
 use crate::store::RunDir;
@@ -21,6 +22,8 @@ pub struct Baseline {
     pub commit: String,
     /// How long taking it took, which says how slow git is here.
     pub took: Duration,
+    /// Where git runs, if a confined agent writes the checkout.
+    sandbox: Option<GitSandbox>,
     _scratch: TemporaryDir,
 }
 
@@ -58,8 +61,6 @@ impl Baseline {
         let site = &run.spec.site;
         let checkout =
             Repository::containing(&site.workspace).ok_or_else(|| no_repository(&run.spec))?;
-        let git = reviewed.guard(&checkout)?;
-        warnings.extend(git.warning.clone());
 
         // Git would list every old trace in the store, and take in a folder that `--out` names.
         let mut records = Vec::new();
@@ -70,9 +71,24 @@ impl Baseline {
         }
         let scratch_dir = TemporaryDir::create(site.store.scratch_dir(&site.agent_id))?;
         let scratch = Scratch {
-            quick: site.private.clone(),
+            quick: site.private.join(".snapshot"),
             roomy: scratch_dir.path.clone(),
         };
+        files::private_dir(&scratch.quick)?;
+
+        let mut sandbox = None;
+        if run.spec.confinement.is_some() || site.is_in_a_confined_tree() {
+            let writable = [scratch.quick.as_path(), &scratch.roomy];
+            sandbox = Some(GitSandbox::start(
+                &run.spec.environ,
+                &run.runner,
+                &run.bounds,
+                &checkout,
+                &writable,
+            )?);
+        }
+        let git = guard(reviewed, &checkout, sandbox.as_ref())?;
+        warnings.extend(git.warning.clone());
         let snapshot = Snapshot::take(&git, scratch, records)?;
 
         if site.worktree.is_some() && !snapshot.empty_submodules.is_empty() {
@@ -87,6 +103,7 @@ impl Baseline {
             snapshot,
             commit,
             took: started.elapsed(),
+            sandbox,
             _scratch: scratch_dir,
         })
     }
@@ -101,7 +118,7 @@ impl Baseline {
         let Some(checkout) = Repository::at(&self.top) else {
             return Err(no_repository(&run.spec));
         };
-        let git = reviewed.guard(&checkout)?;
+        let git = guard(reviewed, &checkout, self.sandbox.as_ref())?;
         if let Some(warning) = &git.warning {
             recorder.warn(&warning.to_string());
         }
@@ -131,6 +148,17 @@ impl Baseline {
     }
 }
 
+fn guard(
+    reviewed: &Reviewed<'_>,
+    checkout: &Repository,
+    sandbox: Option<&GitSandbox>,
+) -> Result<Guarded, Problem> {
+    let git = reviewed.guard(checkout)?;
+    match sandbox {
+        Some(sandbox) => Ok(sandbox.confine(git)),
+        None => Ok(git),
+    }
+}
 fn empty_submodules(paths: &[PathBuf], top: &Path) -> Problem {
     let names: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
     let command = [

@@ -8,8 +8,9 @@ use super::recorder::Recorder;
 use super::report::AttemptReport;
 use super::shared::{Inbox, Note};
 use super::steps::Steps;
+use super::venue::Venue;
 use super::verify::Verified;
-use super::{Run, attempt, conclude};
+use super::{Run, attempt, conclude, settle};
 use crate::adapter::Fault;
 use crate::adapter::check::MOST_STEPS;
 use crate::base::problem::Problem;
@@ -117,10 +118,13 @@ impl Attempts<'_> {
     /// Runs the agent once, and verifies what it left. Without a new situation, the invocation
     /// that is there already is used.
     fn make_one(&mut self, situation: Option<Situation>) {
-        let report = match self.invoke(situation) {
+        let mut report = match self.invoke(situation) {
             Ok(report) => report,
             Err(failure) => AttemptReport::not_started(failure, &self.recorder),
         };
+        if self.run.spec.confinement.is_some() {
+            self.settle(&mut report);
+        }
         for note in self.inbox.take() {
             if let Note::Warning(warning) = note {
                 self.recorder.warn(&warning);
@@ -138,13 +142,39 @@ impl Attempts<'_> {
             self.reinvoke(situation)?;
             self.recorder.begin_again(&self.invocation);
         }
-        self.do_preliminary_steps()?;
-        let report = attempt::run(self.run, &self.invocation, &self.inbox, &mut self.recorder)?;
+        if let Some(interruption) = self.run.bounds.interruption() {
+            return Err(interruption.into());
+        }
+        let venue = Venue::open(self.run, &self.invocation)?;
+        self.do_preliminary_steps(&venue)?;
+        let mut report = attempt::run(
+            self.run,
+            &venue,
+            &self.invocation,
+            &self.inbox,
+            &mut self.recorder,
+        )?;
+        // A keeper in a sandbox is within the agent's reach, so only the sandbox's end proves anything.
+        report.clean = venue.close().unwrap_or(report.clean);
         Ok(report)
     }
 
+    /// Takes in what a confined agent has left. An attempt whose commits are stranded has failed.
+    fn settle(&mut self, report: &mut AttemptReport) {
+        let (warnings, settled) = settle::after_attempt(self.run);
+        self.recorder
+            .warn_of_each(&warnings, "warnings of the sandbox");
+        match settled {
+            Ok(()) => {}
+            Err(problem) if report.failure(&self.run.spec).is_none() => {
+                report.stop = Some(problem.into())
+            }
+            Err(problem) => self.recorder.warn(&problem.to_string()),
+        }
+    }
+
     /// Does the adapter's `before` steps, and asks it again, until it has no more.
-    fn do_preliminary_steps(&mut self) -> Result<(), Failure> {
+    fn do_preliminary_steps(&mut self, venue: &Venue) -> Result<(), Failure> {
         let mut rounds = 0;
         loop {
             if let Some(interruption) = self.run.bounds.interruption() {
@@ -164,7 +194,7 @@ impl Attempts<'_> {
                 return Err(Failure::new(Reason::AdapterFault, problem));
             }
 
-            let steps = Steps::new(self.run, &self.invocation, self.run.bounds.clone());
+            let steps = Steps::new(self.run, venue, &self.invocation, self.run.bounds.clone());
             situation.steps.extend(steps.perform(asked));
             // The adapter would take a step that was cut short for one that failed.
             if let Some(interruption) = self.run.bounds.interruption() {

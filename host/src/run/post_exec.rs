@@ -21,14 +21,14 @@ pub(super) fn run(run: &Run, invocation: &Invocation, summary: &str) -> Result<(
     let Some((name, args)) = words.split_first() else {
         return Ok(());
     };
-    let Some(path) = locate(spec, &invocation.environment, name) else {
+    let Some(path) = locate(spec, invocation.outside_env(spec), name) else {
         return Err(format!("`{name}` is not an executable file or on PATH"));
     };
 
     let program = Program {
         path,
         args: args.into(),
-        env: invocation.environment.variables.clone(),
+        env: invocation.outside_env(spec).variables.clone(),
         dir: spec.site.workspace.clone(),
         ..Program::default()
     };

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use super::Run;
 use super::config_watch::ConfigWatch;
-use super::control::Server;
+use super::control::{Audience, Server};
 use super::files::{self, TemporaryDir};
 use super::patch::{self, Baseline};
+use super::settle::Settler;
 use super::worktree;
 use crate::adapter::Version;
 use crate::base::bounds::Bounds;
@@ -16,6 +17,7 @@ use crate::base::id;
 use crate::base::problem::Problem;
 use crate::git::{Author, Repository, Reviewed, Trust};
 use crate::plan::{Invocation, Spec, provider_session_busy};
+use crate::sandbox;
 use crate::store::live::{Entry, Live, SOCKET};
 
 /// A run that needs no git does not wait longer than this for a look at git's settings.
@@ -56,6 +58,11 @@ impl Prepared {
         let mut warnings = Vec::new();
         run.runner.warm_up()?;
         refuse_a_used_folder(spec)?;
+        if spec.confinement.is_some() {
+            let switch = &spec.agent.params.sandbox.switch;
+            sandbox::require(&spec.environ, &run.runner)
+                .map_err(|problem| problem.at_some(switch.place()))?;
+        }
         patch::refuse_without_git(spec)?;
         let repository = main_repository(spec);
         let committed = worktree::refuse_an_uncommitted_workspace(run, repository.as_ref());
@@ -65,8 +72,14 @@ impl Prepared {
         let agent_version = unless_interrupted(run, version)?;
 
         let private_dir = files::private_dir(spec)?;
-        let server = Server::start(run, &spec.site.private.join(SOCKET))?;
+        let server = Server::start(run, &spec.site.private.join(SOCKET), Audience::User)?;
         let live = register(run, repository.as_ref())?;
+        warnings.extend(
+            settler(run)
+                .recover(&spec.site.trace_id)
+                .into_iter()
+                .map(Problem::new),
+        );
 
         let checkout = check_out(run, repository, &mut warnings);
         Ok(Self {
@@ -149,11 +162,18 @@ fn main_repository(spec: &Spec) -> Option<Repository> {
     Repository::containing(site.colony_root.as_ref().unwrap_or(&site.workspace))
 }
 
+pub(super) fn settler(run: &Run) -> Settler<'_> {
+    Settler {
+        store: &run.spec.site.store,
+        environ: &run.spec.environ,
+        runner: &run.runner,
+    }
+}
 /// From here on `prune` leaves the trace alone, and a kill reaches the run.
 fn register(run: &Run, repository: Option<&Repository>) -> Result<Live, Problem> {
     let site = &run.spec.site;
     site.store.prepare()?;
-    site.store.sweep();
+    settler(run).sweep();
     let _no_pruning = site.store.hold_off_pruning(&run.bounds)?;
     let live = site.store.register(&Entry {
         trace_id: site.trace_id.clone(),
@@ -192,10 +212,13 @@ fn check_out(
     }
     if let Some(tree) = &spec.site.worktree {
         let reviewed = reviewed.as_ref().map_err(Problem::clone)?;
-        let main_git = worktree::Main {
+        let mut main_git = worktree::Main {
             git: reviewed.guard(&main)?,
             reviewed,
         };
+        if spec.site.is_in_a_confined_tree() {
+            main_git.git.distrust_hooks();
+        }
         checkout.branch = Some(worktree::ensure(run, tree, &main_git, warnings)?);
     }
 

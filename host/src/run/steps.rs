@@ -3,17 +3,18 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::os::fd::AsFd;
-use std::path::Path;
+
 use std::time::Duration;
 
 use super::Run;
 use super::http_step::Call;
+use super::venue::Venue;
 use crate::adapter::contract::{Command, Step, StepResult, Task};
 use crate::adapter::powers::Confined;
 use crate::base::bounds::Bounds;
-use crate::base::{files, text};
+use crate::base::text;
 use crate::plan::{Invocation, Spec};
-use crate::process::{Child, Program, Runner};
+use crate::process::{Child, Program};
 
 /// How much a step may give its adapter.
 pub(super) const OUTPUT_LIMIT: usize = 8 << 20;
@@ -21,16 +22,21 @@ pub(super) const OUTPUT_LIMIT: usize = 8 << 20;
 /// What steps run with.
 pub struct Steps<'a> {
     spec: &'a Spec,
-    runner: &'a Runner,
+    venue: &'a Venue,
     invocation: &'a Invocation,
     bounds: Bounds,
 }
 
 impl<'a> Steps<'a> {
-    pub(super) fn new(run: &'a Run, invocation: &'a Invocation, bounds: Bounds) -> Self {
+    pub(super) fn new(
+        run: &'a Run,
+        venue: &'a Venue,
+        invocation: &'a Invocation,
+        bounds: Bounds,
+    ) -> Self {
         Self {
             spec: &run.spec,
-            runner: &run.runner,
+            venue,
             invocation,
             bounds,
         }
@@ -85,25 +91,33 @@ impl<'a> Steps<'a> {
                 let loopback = self.invocation.request.loopback.as_ref();
                 let call = Call {
                     http,
+                    venue: self.venue,
                     loopback: loopback.ok_or("there is no free loopback port")?,
                     secrets: &self.spec.secrets,
                 };
                 call.make(&self.bounds.at_most(step.timeout), servers)
             }
-            Task::ReadFile(path) => read_end(&path.resolve()?)
+            Task::ReadFile(path) => read_end(&self.reachable(path)?)
                 .map_err(|error| format!("cannot read {}: {error}", path.display())),
-            Task::ListDir(path) => list(path),
+            Task::ListDir(path) => list(&self.reachable(path)?)
+                .map_err(|_| format!("{} is not a folder", path.display())),
             Task::Refused(reason) => Err(reason.clone()),
         }
     }
 
+    /// The path as the host has it, unless a link is in the way.
+    fn reachable(&self, path: &Confined) -> Result<Confined, String> {
+        let on_the_host = self.venue.host_path(path);
+        on_the_host.resolve()?;
+        Ok(on_the_host)
+    }
     fn run(&self, command: &Command, limit: Duration) -> Result<String, String> {
         let program = self.program(command)?;
         let bounds = self.bounds.at_most(limit);
         let finished = if command.ends_at_first_line {
-            self.runner.run_to_first_line(&program, &bounds)
+            self.venue.runner.run_to_first_line(&program, &bounds)
         } else {
-            self.runner.run(&program, &bounds)
+            self.venue.runner.run(&program, &bounds)
         };
         finished.map_err(|problem| problem.to_string())?.output()
     }
@@ -112,7 +126,7 @@ impl<'a> Steps<'a> {
         let program = self.program(command)?;
         let null = File::options().read(true).write(true).open("/dev/null");
         let null = null.map_err(|error| error.to_string())?;
-        Child::start(self.runner, &program, [null.as_fd(); 3])
+        Child::start(&self.venue.runner, &program, [null.as_fd(); 3])
             .map_err(|problem| problem.to_string())
     }
 
@@ -132,19 +146,15 @@ impl<'a> Steps<'a> {
     }
 }
 
-fn list(path: &Confined) -> Result<String, String> {
-    let dir = path.resolve()?;
-    if !dir.is_dir() {
-        return Err(format!("{} is not a folder", path.display()));
-    }
-    let names = files::names(&dir).join("\n");
+fn list(path: &Confined) -> io::Result<String> {
+    let names = path.open_folder()?.names().join("\n");
     Ok(text::tail(&names, OUTPUT_LIMIT).into())
 }
 
 /// A file's text. Of a long one it is the end, from the start of a line, so that no secret is cut.
-fn read_end(path: &Path) -> io::Result<String> {
-    let (mut file, metadata) = files::open_regular(path)?;
-    let skipped = metadata.len().saturating_sub(OUTPUT_LIMIT as u64);
+fn read_end(path: &Confined) -> io::Result<String> {
+    let mut file = path.open_file()?;
+    let skipped = file.metadata()?.len().saturating_sub(OUTPUT_LIMIT as u64);
     file.seek(SeekFrom::Start(skipped))?;
     let mut bytes = Vec::new();
     file.take(OUTPUT_LIMIT as u64).read_to_end(&mut bytes)?;

@@ -147,6 +147,18 @@ impl Secrets {
         Some(&secret.name)
     }
 
+    /// The name and the value of each secret that the text holds.
+    pub fn all_in(&self, text: &str) -> Vec<(String, String)> {
+        let Some(matcher) = self.matcher() else {
+            return Vec::new();
+        };
+        let found = matcher.automaton.find_iter(text);
+        let secrets = found.map(|found| &self.all[matcher.secret_index(&found)]);
+        secrets
+            .filter(|secret| secret.care != Care::None)
+            .map(|secret| (secret.name.clone(), secret.value.clone()))
+            .collect()
+    }
     /// As [`Secrets::find`], for what may not go on a command line or into the workspace.
     pub fn find_withheld(&self, text: &str) -> Option<&str> {
         let matcher = self.matcher()?;

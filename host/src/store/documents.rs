@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::model::message::Usage;
-use crate::model::outcome::{Reason, Status};
+use crate::model::outcome::{Reason, SandboxReport, Status};
 
 /// `finishedAt` of a run that has not finished: the zero time of the Go implementation.
 pub const NEVER: Timestamp = Timestamp::constant(-62_135_596_800, 0);
@@ -106,6 +106,8 @@ pub struct RequestFile {
     #[serde(skip_serializing_if = "is_default")]
     pub steerable: bool,
     #[serde(skip_serializing_if = "is_default")]
+    pub confined: bool,
+    #[serde(skip_serializing_if = "is_default")]
     pub overrides: Overrides,
 }
 
@@ -125,6 +127,8 @@ pub struct Overrides {
     pub extra_args: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub worktree: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<bool>,
 }
 
 /// `status.json`.
@@ -171,6 +175,8 @@ pub struct ResultFile {
     pub warnings: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub config_changed: Vec<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<SandboxReport>,
     pub duration_ms: u64,
     pub finished_at: Timestamp,
 }

@@ -18,8 +18,10 @@ use crate::process;
 pub const AGENT_ID_VARIABLE: &str = "PASEKA_AGENT_ID";
 
 impl Store {
-    /// Ends the processes and the record of each run whose launcher and keepers are gone.
-    pub fn sweep(&self) {
+    /// Ends the processes and the record of each run whose launcher and keepers are gone, and
+    /// gives the traces of those runs.
+    pub fn sweep(&self) -> Vec<String> {
+        let mut traces = Vec::new();
         for agent_id in files::visible_names(&self.index()) {
             let path = self.index().join(&agent_id);
             let Ok((file, _)) = files::open_regular(&path) else {
@@ -37,13 +39,16 @@ impl Store {
             if let Some(entry) = entry
                 && entry.agent_id == agent_id
                 && id::is_name(&entry.trace_id)
-                && let Err(problem) = self.clear_up(&entry)
             {
-                tracing::debug!("a lost run is not marked yet: {problem}");
-                continue;
+                if let Err(problem) = self.clear_up(&entry) {
+                    tracing::debug!("a lost run is not marked yet: {problem}");
+                    continue;
+                }
+                traces.push(entry.trace_id);
             }
             let _ = fs::remove_file(&path);
         }
+        traces
     }
 
     fn clear_up(&self, entry: &Entry) -> Result<(), Problem> {

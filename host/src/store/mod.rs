@@ -8,6 +8,7 @@ pub mod events;
 pub mod live;
 mod lost;
 pub mod outbox;
+mod outputs;
 mod results;
 mod run_dir;
 mod tail;
@@ -30,6 +31,9 @@ use crate::base::problem::{Doing, Problem};
 use crate::base::{files, id};
 use crate::git::Repository;
 
+/// The folder of a trace in which its bees leave files. A confined agent can write there, so it
+/// never counts as a run or as a sender of events.
+const ARTIFACTS: &str = "artifacts";
 /// A folder of traces, each a folder of runs. Names that start with a dot are the host's own.
 #[derive(Clone, Debug)]
 pub struct Store {
@@ -63,6 +67,19 @@ impl Store {
         RunDir::new(self.trace_dir(trace_id).join(agent_id))
     }
 
+    pub fn artifacts_dir(&self, trace_id: &str) -> PathBuf {
+        self.trace_dir(trace_id).join(ARTIFACTS)
+    }
+
+    /// Has what the trace's confined runs have left and the host has not yet taken in.
+    pub fn confined_dir(&self, trace_id: &str) -> PathBuf {
+        self.trace_dir(trace_id).join(".confined")
+    }
+
+    /// It exists once a confined agent has worked in the trace's worktree.
+    pub fn confined_worktree_mark(&self, trace_id: &str) -> PathBuf {
+        self.confined_dir(trace_id).join(".worktree")
+    }
     /// Where a live run keeps large files that go when it ends.
     pub fn scratch_dir(&self, agent_id: &str) -> PathBuf {
         self.dir.join(".scratch").join(agent_id)
@@ -129,12 +146,13 @@ impl Store {
 
     /// The folders of a trace, oldest run first. Not all of them are runs.
     pub fn folders(&self, trace_id: &str) -> Vec<RunDir> {
-        let names = files::visible_names(&self.trace_dir(trace_id));
+        let mut names = files::visible_names(&self.trace_dir(trace_id));
+        names.retain(|name| name != ARTIFACTS);
         names.iter().map(|name| self.run(trace_id, name)).collect()
     }
 
     pub fn find(&self, agent_id: &str) -> Option<(RunDir, Meta)> {
-        if !id::is_name(agent_id) {
+        if !id::is_name(agent_id) || agent_id == ARTIFACTS {
             return None;
         }
         for trace_id in self.traces().iter().rev() {

@@ -121,6 +121,7 @@ impl RunDir {
             cleanup_confirmed: outcome.cleanup_confirmed,
             warnings: outcome.warnings.clone(),
             config_changed: outcome.config_changed.clone(),
+            sandbox: outcome.sandbox.clone(),
             duration_ms: outcome.duration_ms,
             finished_at: Timestamp::now(),
         }

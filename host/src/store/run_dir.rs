@@ -62,6 +62,7 @@ impl RunDir {
     pub const UNMASKED: &str = ".unmasked.ndjson";
     pub const PATCH: &str = "changes.patch";
     pub const TRANSCRIPT: &str = "transcript.ndjson";
+    pub const NETWORK: &str = "network.ndjson";
 
     pub fn new(path: PathBuf) -> Self {
         Self { path, folder: None }
@@ -189,6 +190,7 @@ impl RunDir {
             branch: meta.branch,
             patch: self.has(Self::PATCH).then(|| self.file(Self::PATCH)),
             config_changed: result.config_changed,
+            sandbox: result.sandbox,
         })
     }
 }

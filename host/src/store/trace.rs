@@ -85,6 +85,32 @@ impl Trace {
         })
     }
 
+    /// The events that plan or announce a task, each with its words on that task.
+    fn words_on<'a>(&'a self, task_id: &'a str) -> impl Iterator<Item = (&'a Event, Task)> {
+        let described = self.events.iter().flat_map(|event| {
+            let tasks = match event.payload.kind.as_str() {
+                "task.plan" => event.payload.read::<TaskPlan>().map(|plan| plan.tasks),
+                "task.ready" => event.payload.read::<Task>().map(|task| vec![task]),
+                _ => Ok(Vec::new()),
+            };
+            tasks
+                .unwrap_or_default()
+                .into_iter()
+                .map(move |task| (event, task))
+        });
+        described.filter(move |(_, task)| task.task_id.trim() == task_id.trim())
+    }
+
+    /// Whether a confined run had a say in the task.
+    pub fn is_from_a_confined_run(&self, task_id: &str) -> bool {
+        self.words_on(task_id).any(|(event, _)| event.confined)
+    }
+
+    /// Whether anyone has asked that a person review the task. No later event takes that back.
+    pub fn needs_a_person(&self, task_id: &str) -> bool {
+        self.words_on(task_id)
+            .any(|(_, task)| task.needs_a_person())
+    }
     pub fn is_killed(&self) -> bool {
         self.of_kind(KILL).next().is_some()
     }

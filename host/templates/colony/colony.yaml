@@ -5,6 +5,8 @@ defaults:
   params:
     # An unattended run should always end. A bee can set its own limit.
     timeout: 1h
+    # Keeps each agent to its workspace and its own provider, and hides its key from it.
+    @SANDBOX@
 
 # Names for model ids, so that a profile can move every bee to another model at once.
 # model_aliases:

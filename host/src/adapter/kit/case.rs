@@ -42,6 +42,7 @@ pub struct Given {
     pub raw: bool,
     pub steerable: bool,
     pub root: bool,
+    pub confined: bool,
     pub wrapped: bool,
     pub config_file: Option<PathBuf>,
     pub agent_version: Option<Version>,
@@ -231,6 +232,7 @@ impl Given {
             raw: self.raw,
             steerable: self.steerable,
             root: self.root,
+            confined: self.confined,
             wrapped: self.wrapped,
         })
     }

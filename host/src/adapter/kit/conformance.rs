@@ -78,7 +78,24 @@ pub fn run(adapter: &Adapter, cases: &[&Declared<Case>]) -> Vec<Check> {
         answers.warnings.extend(kept.err());
     }
     checks.push(answers);
+    checks.push(key_hosts(adapter));
     checks
+}
+
+/// It only warns, since a colony can list the hosts itself.
+fn key_hosts(adapter: &Adapter) -> Check {
+    let about = adapter.about();
+    let network = &about.network;
+    let mut check = Check::new(adapter, "each key has its hosts", Vec::new());
+    for name in about.credentials() {
+        let has_a_url = network.base_urls.values().any(|keys| keys.contains(name));
+        if !network.key_hosts.contains_key(name) && !has_a_url {
+            check.warnings.push(format!(
+                "{name} has no host, so a confined bee must name one; declare it with `key_hosts`"
+            ));
+        }
+    }
+    check
 }
 
 struct Suite<'a> {
@@ -116,6 +133,7 @@ impl Suite<'_> {
         let mut cases = vec![
             self.plain_case(),
             self.case_with(|given| given.system_prompt = Some("Be brief.".into())),
+            self.case_with(|given| given.confined = true),
         ];
         for &param in &about.params {
             cases.push(self.case_with(|given| set(&mut given.params, param, true)));

@@ -12,6 +12,7 @@ use crate::adapter::descriptor::{Descriptor, OptionKind, OptionSpec};
 use crate::adapter::powers::Power;
 use crate::adapter::reserved::{Arity, Reserved};
 
+use crate::adapter::Network;
 use crate::model::message::{Message, ModelUsage, Usage};
 
 /// A watchdog's default may be this long, which is short enough to add to any instant.
@@ -24,6 +25,10 @@ pub fn descriptor(agent: wit::Agent) -> Result<Descriptor, String> {
     }
     powers.sort();
     powers.dedup();
+    let mut network = Network::default();
+    for pair in &agent.extra {
+        network.read(&pair.key, &pair.value)?;
+    }
     let extra = |key: &str| {
         let pair = agent.extra.iter().find(|pair| pair.key == key)?;
         Some(pair.value.clone())
@@ -50,6 +55,7 @@ pub fn descriptor(agent: wit::Agent) -> Result<Descriptor, String> {
             .collect(),
         reserved: agent.reserved.into_iter().map(reserved).collect(),
         powers,
+        network,
     };
     descriptor.validate()?;
     Ok(descriptor)

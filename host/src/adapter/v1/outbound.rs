@@ -34,6 +34,7 @@ pub fn request(request: &Request) -> wit::Request {
         ("raw", on(request.raw)),
         ("steerable", on(request.steerable)),
         ("root", on(request.root)),
+        ("confined", on(request.confined)),
         ("wrapped", on(request.wrapped)),
     ];
     let system_prompt = || wit::SystemPrompt {

@@ -102,6 +102,9 @@ fn show(listed: &Listed) {
     for power in &about.powers {
         fields.add("power", power);
     }
+    for grant in about.network.grants() {
+        fields.add("sandbox", grant);
+    }
     for option in &about.options {
         let kind = if option.values.is_empty() {
             text::name_of(&option.kind)

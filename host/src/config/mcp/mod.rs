@@ -11,7 +11,7 @@ use std::path::Path;
 use jsonc_parser::ast::{Object, ObjectProp, Value};
 use jsonc_parser::{CollectOptions, ParseOptions};
 
-pub use env_file::read_env_file;
+pub use env_file::{Dollars, read_env_file};
 pub use server::Written;
 
 use crate::base::problem::{Findings, Place, Problem};

@@ -6,6 +6,7 @@ use crate::config::bee::Bee;
 use crate::model::event::{BARE_PROPOSAL, Proposal};
 use crate::plan::{Colony, Form, Plan, Spec};
 
+const CONFINE_IT: &str = "put `sandbox: true` in the params, or `sandbox: false` if that is meant";
 /// The spec's own warnings are not repeated.
 pub fn advice(colony: &Colony, plan: &Plan) -> Vec<Problem> {
     let spec = &plan.spec;
@@ -17,6 +18,8 @@ pub fn advice(colony: &Colony, plan: &Plan) -> Vec<Problem> {
     advice.extend(plan.assumptions());
     advice.extend(spec.bee.not_acted_on());
     advice.extend(acts_unasked(spec, &bee_file).or_else(|| undeclared_yolo(spec, &bee_file)));
+    advice.extend(unconfined(spec, &bee_file));
+    advice.extend(post_exec_outside(spec));
     advice.extend(missing_credential(plan));
     advice.extend(unreachable_contract(plan));
     advice.extend(passed_over_by_profile(colony, spec));
@@ -26,32 +29,43 @@ pub fn advice(colony: &Colony, plan: &Plan) -> Vec<Problem> {
 
 /// With some agents, leaving `yolo` off protects less than one would think.
 fn acts_unasked(spec: &Spec, bee_file: &Place) -> Option<Problem> {
-    let agent = &spec.agent;
-    let about = agent.adapter.about();
+    let about = spec.agent.adapter.about();
+    let params = &spec.agent.params;
     let what = about.acts_unasked.as_ref()?;
-    if agent.form != Form::Params || agent.params.yolo.is_on() || agent.params.plan.is_on() {
-        return None;
-    }
-    // Editing the workspace is what a bee is for, so that is news only where nobody has chosen.
-    if !about.runs_commands_unasked() && agent.params.yolo.declared().is_some() {
+    let is_settled =
+        params.yolo.is_on() || params.plan.is_on() || params.sandbox.switch.declared().is_some();
+    if spec.agent.form != Form::Params || is_settled || !about.runs_commands_unasked() {
         return None;
     }
     let message = format!(
         "`{}` {what} without asking permission, even with `yolo` off",
         about.id
     );
-    let mut hint = String::from("write `yolo: true` if that is meant");
-    if !about.runs_commands_unasked() {
-        hint = "no layer declares `yolo`; write `yolo: false` if that is meant, or `yolo: true`"
-            .into();
-    }
-    if about.maps(Param::Plan) {
-        hint += ", or `plan: true` to keep it from changing anything";
-    }
-    let at = agent.params.yolo.place().unwrap_or(bee_file);
-    Some(Problem::new(message).at(at).hint(hint))
+    let at = params.yolo.place().unwrap_or(bee_file);
+    Some(Problem::new(message).at(at).hint(CONFINE_IT))
 }
 
+/// A layer that says `sandbox: false` has thought about it.
+fn unconfined(spec: &Spec, bee_file: &Place) -> Option<Problem> {
+    let agent = &spec.agent;
+    let params = &agent.params;
+
+    let runs_commands = params.yolo.is_on() || agent.form == Form::Command;
+    if !runs_commands || params.plan.is_on() || params.sandbox.switch.declared().is_some() {
+        return None;
+    }
+    let problem =
+        Problem::new("its agent can run commands unasked, with all your files and keys in reach");
+    Some(problem.at(bee_file).hint(CONFINE_IT))
+}
+
+fn post_exec_outside(spec: &Spec) -> Option<Problem> {
+    spec.confinement.as_ref()?;
+    let problem =
+        Problem::new("`post_exec` runs outside the sandbox, and could run what the agent wrote");
+    let hint = "let it run nothing from the workspace, such as a script, a build or a test";
+    Some(problem.at(&spec.bee.post_exec.as_ref()?.at).hint(hint))
+}
 fn undeclared_yolo(spec: &Spec, bee_file: &Place) -> Option<Problem> {
     let agent = &spec.agent;
     let would_matter = agent.form == Form::Params
@@ -60,8 +74,12 @@ fn undeclared_yolo(spec: &Spec, bee_file: &Place) -> Option<Problem> {
     if !would_matter || agent.params.yolo.declared().is_some() {
         return None;
     }
-    let message = "no layer declares `yolo`, so it is off: what the agent asks permission for is \
-        refused";
+    let mut message = String::from(
+        "no layer declares `yolo`, so it is off: what the agent asks permission for is refused",
+    );
+    if let Some(what) = &agent.adapter.about().acts_unasked {
+        message += &format!(", but it {what} without asking permission");
+    }
     Some(
         Problem::new(message)
             .at(bee_file)

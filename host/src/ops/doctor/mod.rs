@@ -61,6 +61,9 @@ pub fn explain(colony: &Colony, role: &str, with_probe: bool) -> Result<Explanat
     let mut findings = Findings::default();
     findings.warnings.extend_from_slice(&plan.spec.warnings);
     findings.warnings.extend(advice(colony, &plan));
+    if plan.spec.confinement.is_some() {
+        try_the_sandbox(&plan, &mut findings);
+    }
     let agent = if with_probe {
         probe(&plan, &mut findings)
     } else {
@@ -78,7 +81,7 @@ pub fn explain(colony: &Colony, role: &str, with_probe: bool) -> Result<Explanat
 /// Checks the colony at or above `path`.
 pub fn check(path: &Path, settings: &Settings, with_probes: bool) -> Result<Report> {
     let (colony, mut findings) = Colony::examine(path, settings)?;
-    colony.store.sweep();
+    super::settler(&colony).sweep();
     let config = &colony.config;
     let committed_profiles = profile::committed_names(config);
     let machine_profiles = profile::machine_names(config);
@@ -147,12 +150,17 @@ fn check_bees(colony: &Colony, with_probes: bool, findings: &mut Findings) -> Ve
     let mut agents = Vec::new();
     let mut probed_launches = HashSet::new();
     let mut proposals = Proposals::default();
+    let mut has_tried_the_sandbox = false;
     for role in colony.bees() {
         let Some(plan) = colony.resolve(Request::bee(role), findings) else {
             continue;
         };
         findings.warnings.extend(advice(colony, &plan));
         proposals.note(&plan.spec.bee);
+        if plan.spec.confinement.is_some() && !has_tried_the_sandbox {
+            has_tried_the_sandbox = true;
+            try_the_sandbox(&plan, findings);
+        }
 
         let agent = &plan.spec.agent;
         let launch = (
@@ -168,6 +176,13 @@ fn check_bees(colony: &Colony, with_probes: bool, findings: &mut Findings) -> Ve
     agents
 }
 
+/// Only bubblewrap and this binary run in it, and nothing that the colony names.
+fn try_the_sandbox(plan: &Plan, findings: &mut Findings) {
+    let spec = &plan.spec;
+    if let Err(problem) = crate::sandbox::try_out(&spec.environ, &spec.runner) {
+        findings.error(problem.at_some(spec.agent.params.sandbox.switch.place()));
+    }
+}
 fn remove_repeats(problems: &mut Vec<Problem>) {
     let mut seen = HashSet::new();
     problems.retain(|problem| seen.insert(problem.clone()));

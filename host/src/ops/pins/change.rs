@@ -20,6 +20,9 @@ pub struct Change {
     pub to: Pin,
     pub powers_added: Vec<Power>,
     pub powers_removed: Vec<Power>,
+    /// What it opens in a sandbox and did not before, and the reverse.
+    pub network_added: Vec<String>,
+    pub network_removed: Vec<String>,
     pub bees: Vec<BeeChange>,
 }
 
@@ -33,6 +36,13 @@ pub struct BeeChange {
 
 impl Change {
     pub fn new(colony: &Colony, from: Pin, to: Pin, adapter: Adapter) -> Self {
+        // If the old bytes are not on this machine, all that the new ones open counts as new.
+        let old = colony.catalog.inspect(&from.id).ok();
+        let old_grants = old
+            .map(|old| old.about().network.grants())
+            .unwrap_or_default();
+        let new_grants = adapter.about().network.grants();
+
         let mut updated = colony.clone();
         updated.catalog.hold(adapter);
         let mut bees = Vec::new();
@@ -46,6 +56,8 @@ impl Change {
         Self {
             powers_added: only_in(&to.powers, &from.powers),
             powers_removed: only_in(&from.powers, &to.powers),
+            network_added: only_in(&new_grants, &old_grants),
+            network_removed: only_in(&old_grants, &new_grants),
             from,
             to,
             bees,
@@ -54,7 +66,8 @@ impl Change {
 
     /// Another default executable counts, since it is another program that would run.
     pub fn needs_consent(&self) -> bool {
-        !self.powers_added.is_empty() || self.from.binary != self.to.binary
+        let opens_more = !self.powers_added.is_empty() || !self.network_added.is_empty();
+        opens_more || self.from.binary != self.to.binary
     }
 }
 
@@ -128,6 +141,10 @@ impl Display for Change {
         } else {
             writeln!(f, "\nPowers:\n")?;
             diff(f, &self.powers_removed, &self.powers_added)?;
+        }
+        if !self.network_added.is_empty() || !self.network_removed.is_empty() {
+            writeln!(f, "\nIn a sandbox:\n")?;
+            diff(f, &self.network_removed, &self.network_added)?;
         }
         for BeeChange {
             role,

@@ -49,7 +49,7 @@ impl Update {
     pub fn apply(&self, colony: &mut Colony, has_consent: bool) -> Result<()> {
         let Change { from, to, .. } = &self.change;
         if self.change.needs_consent() && !has_consent {
-            let message = "the new version has new powers or another executable, and is not pinned";
+            let message = "the new version has new powers, new hosts or another executable, and is not pinned";
             let hint = "review the change with `--dry-run`, then pass `--yes`";
             return Err(Problem::of(Kind::NeedsConsent, message).hint(hint).into());
         }

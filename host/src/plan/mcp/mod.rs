@@ -11,21 +11,29 @@ use self::placeholders::Placeholder;
 use super::merge::environment::is_public;
 use super::{Colony, Site};
 use crate::adapter::mcp::Server;
-use crate::base::environ::{Environ, tidy};
+use crate::base::environ::{Environ, tidy, without_dots};
 use crate::base::problem::{Findings, Kind, Problem};
 use crate::config::bee::Bee;
-use crate::config::mcp::{self, Written};
+use crate::config::mcp::{self, Dollars, Written};
 use crate::secret::Secrets;
 
 /// Few agents take a server's folder, so a shell enters it. The folder and the command follow as
 /// arguments, and are never read as code.
 const IN_FOLDER: [&str; 3] = ["/bin/sh", "-c", r#"cd -- "$0" && exec "$@""#];
 
+/// The server's own command, without the shell that enters its folder.
+pub fn without_wrapper(command: &[String]) -> &[String] {
+    match command.split_at_checked(IN_FOLDER.len() + 1) {
+        Some((wrapper, own)) if wrapper[..IN_FOLDER.len()] == IN_FOLDER => own,
+        _ => command,
+    }
+}
 impl Colony {
     pub(super) fn mcp_servers(
         &self,
         bee: &Bee,
         site: &Site,
+        is_confined: bool,
         secrets: &mut Secrets,
         findings: &mut Findings,
     ) -> Option<Vec<Server>> {
@@ -46,6 +54,7 @@ impl Colony {
                 site,
                 file: &file,
                 line: written.line,
+                is_confined,
                 secrets,
                 findings,
             };
@@ -62,6 +71,7 @@ struct Resolver<'a> {
     site: &'a Site,
     file: &'a Path,
     line: usize,
+    is_confined: bool,
     secrets: &'a mut Secrets,
     findings: &'a mut Findings,
 }
@@ -127,7 +137,7 @@ impl Resolver<'_> {
         let name = self.expand(name, &workspace);
         let beside_the_config = self.file.parent().unwrap_or(self.root);
         for base in [&workspace, self.root, beside_the_config] {
-            match mcp::read_env_file(&self.environ.expand(&name, base)) {
+            match self.read_variables(&self.environ.expand(&name, base)) {
                 Ok(Some(variables)) => return variables,
                 Ok(None) => {}
                 Err(problem) => {
@@ -145,6 +155,23 @@ impl Resolver<'_> {
         Vec::new()
     }
 
+    /// A confined agent may have written a file in the checkout. It must not get the launcher's
+    /// variables by that, nor another file by a link.
+    fn read_variables(&self, path: &Path) -> Result<Option<Vec<(String, String)>>, Problem> {
+        if !self.is_confined || !path.starts_with(self.root) {
+            return mcp::read_env_file(path, Dollars::Expand);
+        }
+        if let Ok(real) = path.canonicalize()
+            && real != without_dots(path)
+        {
+            let problem = self.problem(&format!(
+                "{} leads through a link that an agent could have made",
+                path.display()
+            ));
+            return Err(problem.hint(format!("if {} is meant, name that", real.display())));
+        }
+        mcp::read_env_file(path, Dollars::Plain)
+    }
     fn expand(&mut self, text: &str, workspace: &Path) -> String {
         placeholders::expand(text, &mut |placeholder| match placeholder {
             Placeholder::Bare(name) => self.variable(name),

@@ -75,7 +75,7 @@ impl Environment {
     }
 
     /// Sets a variable whose value no listing shows, however short it is.
-    fn set_hidden(&mut self, name: &str, value: &str) {
+    pub fn set_hidden(&mut self, name: &str, value: &str) {
         self.set(name, value);
         self.changes.insert(name.into(), Some(HIDDEN.into()));
     }
@@ -100,6 +100,24 @@ impl Environment {
         }
     }
 
+    /// Whether `params.env` sets it.
+    pub fn is_declared(&self, name: &str) -> bool {
+        self.declared.contains(name)
+    }
+
+    /// The same changes, made to all of the launcher's variables.
+    pub fn without_strict(&self, environ: &Environ) -> Self {
+        let mut whole = self.clone();
+        for (name, value) in &environ.variables {
+            let is_changed = name
+                .to_str()
+                .is_some_and(|name| self.changes.contains_key(name));
+            if !is_changed {
+                whole.variables.insert(name.clone(), value.clone());
+            }
+        }
+        whole
+    }
     /// Removes a variable, unless `params.env` sets it.
     pub fn unset_inherited(&mut self, name: &str) {
         if !self.declared.contains(name) {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::origin::{Field, Layer, Origin, Sourced};
+use super::sandbox::Sandboxing;
 use crate::base::problem::{Findings, Problem};
 use crate::base::text;
 use crate::config::Config;
@@ -26,6 +27,7 @@ pub struct Merged {
     pub env: BTreeMap<String, Field<String>>,
     pub env_mode: Field<EnvMode>,
     pub timeout: Field<Duration>,
+    pub sandbox: Sandboxing,
     pub options: BTreeMap<String, Field<String>>,
 }
 
@@ -98,11 +100,22 @@ impl Merged {
         merged
     }
 
+    /// The last step of the merge. A sandbox makes `strict` the default of `env_mode`.
+    pub fn settle_sandbox(&mut self, is_caused_by_a_confined_run: bool) {
+        if is_caused_by_a_confined_run {
+            self.sandbox.inherit();
+        }
+        if self.sandbox.is_on() && self.env_mode.declared().is_none() {
+            self.env_mode = Field::defaulting(Some(EnvMode::Strict));
+        }
+    }
+
     fn defaults() -> Self {
         Self {
             yolo: Field::defaulting(Some(false)),
             plan: Field::defaulting(Some(false)),
             env_mode: Field::defaulting(Some(EnvMode::Inherit)),
+            sandbox: Sandboxing::off(),
             ..Self::default()
         }
     }
@@ -118,6 +131,11 @@ impl Merged {
         if let Some(plan) = overrides.plan {
             self.plan.push(plan, flag("--plan"));
         }
+        if let Some(on) = overrides.sandbox {
+            self.sandbox
+                .switch
+                .push(on, flag(if on { "--sandbox" } else { "--no-sandbox" }));
+        }
         if let Some(millis) = overrides.timeout_ms {
             self.timeout
                 .push(Duration::from_millis(millis), flag("--timeout"));
@@ -132,6 +150,9 @@ impl Merged {
         self.reasoning.declare(layer, params.reasoning.as_ref());
         self.binary.declare(layer, params.binary.as_ref());
         self.env_mode.declare(layer, params.env_mode.as_ref());
+        if let Some(sandbox) = &params.sandbox {
+            self.sandbox.add_layer(layer, sandbox);
+        }
         if let Some(timeout) = &params.timeout {
             self.timeout
                 .push(timeout.value.0, Origin::file(layer, &timeout.at));
@@ -146,7 +167,7 @@ impl Merged {
         }
     }
 
-    /// What reaches a bee that has its own `command`: only the environment and the time limit.
+    /// What reaches a bee that has its own `command`: only the environment, the time limit and the sandbox.
     pub fn for_command(self, findings: &mut Findings) -> Self {
         let hint = "put the agent's own flag in the command";
         let clash = |flag: &str| {
@@ -175,6 +196,7 @@ impl Merged {
             env: self.env,
             env_mode: self.env_mode,
             timeout: self.timeout,
+            sandbox: self.sandbox,
             ..Self::defaults()
         }
     }

@@ -6,3 +6,4 @@ pub mod layers;
 pub mod legacy;
 pub mod origin;
 pub mod providers;
+pub mod sandbox;

@@ -75,6 +75,14 @@ pub struct Sourced<T> {
     pub origin: Origin,
 }
 
+impl<T: Clone> Sourced<T> {
+    pub fn declared(layer: Layer, key: &Declared<T>) -> Self {
+        Self {
+            value: key.value.clone(),
+            origin: Origin::file(layer, &key.at),
+        }
+    }
+}
 /// Every declaration of one setting, lowest first. The last wins, and `explain` shows the rest.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field<T>(pub Vec<Sourced<T>>);

@@ -27,7 +27,7 @@ pub fn on_event(colony: &Colony, event: &Event) -> Result<(), Problem> {
     let mut known: Vec<Invite> = listed.into_iter().map(|listed| listed.invite).collect();
     for invite in &known {
         if let Some(changed) = completed(colony, invite, event) {
-            record(colony, trace_id, &changed)?;
+            record(colony, trace_id, &changed, event.confined)?;
         }
     }
 
@@ -47,7 +47,7 @@ pub fn on_event(colony: &Colony, event: &Event) -> Result<(), Problem> {
             .iter()
             .any(|other| repeats(&invite, other, &rule.dedupe))
         {
-            record(colony, trace_id, &invite)?;
+            record(colony, trace_id, &invite, event.confined)?;
             let bee = text::one_line(&invite.bee, 60);
             tracing::info!(
                 "{trace_id}: invite {} to a chat with {bee}",

@@ -82,6 +82,9 @@ pub struct Listed {
     pub invite: Invite,
     pub trace_id: String,
     pub created_at: Timestamp,
+    /// A confined run had a say in it, so its chat is confined.
+    #[serde(skip)]
+    pub confined: bool,
 }
 
 fn of_trace(colony: &Colony, trace: &Trace) -> Vec<Listed> {
@@ -94,11 +97,15 @@ fn of_trace(colony: &Colony, trace: &Trace) -> Vec<Listed> {
             .iter_mut()
             .find(|known| known.invite.invite_id == invite.invite_id)
         {
-            Some(known) => known.invite = invite,
+            Some(known) => {
+                known.invite = invite;
+                known.confined |= event.confined;
+            }
             None => invites.push(Listed {
                 invite,
                 trace_id: event.trace_id.clone(),
                 created_at: event.created_at,
+                confined: event.confined,
             }),
         }
     }
@@ -154,6 +161,7 @@ impl Listed {
             .intent(intent)
             .body(body);
         request.chat = true;
+        request.caused_by_confined = self.confined;
         request
     }
 
@@ -172,7 +180,7 @@ impl Listed {
         let mut invite = current.unwrap_or(self).clone().if_open()?.invite;
         invite.status = status;
         invite.session_id = session_id.map(String::from);
-        record(colony, &self.trace_id, &invite)
+        record(colony, &self.trace_id, &invite, self.confined)
     }
 
     fn has_failed_chat(&self, colony: &Colony) -> bool {
@@ -204,14 +212,16 @@ impl Listed {
     }
 }
 
-fn record(colony: &Colony, trace_id: &str, invite: &Invite) -> Result<(), Problem> {
+fn record(colony: &Colony, trace_id: &str, invite: &Invite, confined: bool) -> Result<(), Problem> {
     let log = colony
         .store
         .log(trace_id, SENDER, colony.bus_address().is_some())?;
-    log.publish(Event::new(
+    let mut event = Event::new(
         trace_id,
         SENDER,
         EventType::Signal,
         Payload::new(KIND, invite),
-    ))
+    );
+    event.confined = confined;
+    log.publish(event)
 }
