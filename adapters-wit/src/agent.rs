@@ -15,6 +15,8 @@ pub enum Param {
     Plan,
     /// The reasoning effort.
     Reasoning,
+    /// Commands that may run without `yolo`. See [`Request::allow`](crate::Request::allow).
+    Allow,
 }
 
 impl Param {
@@ -24,6 +26,7 @@ impl Param {
             Self::Yolo => "yolo",
             Self::Plan => "plan",
             Self::Reasoning => "reasoning",
+            Self::Allow => "allow",
         }
     }
 }
@@ -59,6 +62,8 @@ pub enum Feature {
     /// The agent's hooks can call the session. See
     /// [`Request::hook_command`](crate::Request::hook_command).
     Hooks,
+    /// The agent itself keeps to [`Request::budget_usd`](crate::Request::budget_usd).
+    Budget,
 }
 
 impl Feature {
@@ -77,6 +82,7 @@ impl Feature {
             Self::OptionalPrompt => "optional-prompt",
             Self::NeedsVersion => "needs-version",
             Self::Hooks => "hooks",
+            Self::Budget => "budget",
         }
     }
 }

@@ -27,6 +27,8 @@
 //! ```
 
 mod agent;
+pub mod allow;
+mod cause;
 mod formats;
 #[doc(hidden)]
 pub mod glue;
@@ -62,6 +64,7 @@ pub mod bindings {
 use bindings::paseka::adapter::types as wire;
 
 pub use agent::{Feature, OptionKind, Param};
+pub use cause::{Cause, delay_in};
 pub use formats::Formats;
 pub use output::Output;
 pub use request::Request;

@@ -1,5 +1,6 @@
 //! Building what a session's `finish` returns.
 
+use crate::{Cause, Pair, delay_in};
 use crate::{Outcome, ResumeVerdict, Status};
 
 impl Outcome {
@@ -24,6 +25,43 @@ impl Outcome {
         self
     }
 
+    /// Says why the provider turned the agent down, if that is known.
+    pub fn cause(self, cause: impl Into<Option<Cause>>) -> Self {
+        self.with_extra("cause", cause.into().map(Cause::wire_name))
+    }
+
+    /// When the limit ends, in Unix seconds, if that is known.
+    pub fn retry_at(self, unix_seconds: impl Into<Option<u64>>) -> Self {
+        self.with_extra("retry-at", unix_seconds.into())
+    }
+
+    /// As [`Outcome::retry_at`], as a delay from the agent's end.
+    pub fn retry_after_ms(self, delay: impl Into<Option<u64>>) -> Self {
+        self.with_extra("retry-after-ms", delay.into())
+    }
+
+    /// Takes the cause and the delay from the error, unless they are set. It is for an error that
+    /// holds the provider's words, and nothing that the model wrote.
+    pub fn cause_from_error(self) -> Self {
+        let error = self.error.clone().unwrap_or_default();
+        self.cause(Cause::of_error(&error))
+            .retry_after_ms(delay_in(&error))
+    }
+
+    /// The agent stopped at [`Request::budget_usd`](crate::Request::budget_usd).
+    pub fn over_budget(self) -> Self {
+        self.with_extra("over-budget", Some(true))
+    }
+
+    /// The first value of a key stands.
+    fn with_extra(mut self, key: &str, value: Option<impl ToString>) -> Self {
+        if let Some(value) = value
+            && !self.extra.iter().any(|pair| pair.key == key)
+        {
+            self.extra.push(Pair::new(key, value.to_string()));
+        }
+        self
+    }
     /// Says what the user can do about the error.
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());

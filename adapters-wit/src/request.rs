@@ -28,6 +28,17 @@ pub struct Request {
     pub yolo: bool,
     /// Change nothing.
     pub plan: bool,
+    /// Commands that may run without asking, such as `npm test`. Each also allows further
+    /// arguments, and never a second command. There are none with `yolo` or `plan`.
+    pub allow: Vec<String>,
+    /// A JSON Schema for the last answer. The prompt asks for it already, and the host checks it.
+    /// Give it to an agent that has a flag for that, and make the JSON the outcome's text.
+    pub output_schema: Option<String>,
+    /// The US dollars that this launch may still spend.
+    pub budget_usd: Option<f64>,
+    /// The host can wait or fall back. So do not sit out a used-up plan or a wait of over a
+    /// minute: settle at once, and fail with the cause.
+    pub stop_at_limit: bool,
     /// The declared options that are set. See [`Request::option`].
     pub options: Vec<Pair>,
     /// The user's further arguments, without reserved flags. The adapter must place them.
@@ -153,6 +164,11 @@ impl Request {
         }
     }
 
+    /// Whether `allow` covers a shell command that the agent asks to run. A command with anything in
+    /// it that a shell would act on, beyond quotes, is never covered.
+    pub fn allows(&self, command: &str) -> bool {
+        crate::allow::covers(&self.allow, command)
+    }
     /// Whether a variable named in the adapter's powers is set.
     pub fn has_variable(&self, name: &str) -> bool {
         self.variables.iter().any(|variable| variable == name)
@@ -198,6 +214,14 @@ impl From<wire::Request> for Request {
             reasoning: text(params, "reasoning"),
             yolo: is_on(params, "yolo"),
             plan: is_on(params, "plan"),
+            allow: params
+                .iter()
+                .filter(|pair| pair.key == "allow")
+                .map(|pair| pair.value.clone())
+                .collect(),
+            output_schema: text(facts, "output-schema"),
+            budget_usd: lookup(facts, "budget-usd").and_then(|dollars| dollars.parse().ok()),
+            stop_at_limit: is_on(facts, "stop-at-limit"),
             continuity_notice: text(facts, "continuity-notice"),
             home: text(facts, "home"),
             config_file: text(facts, "config-file"),

@@ -63,7 +63,7 @@ pub use base::problem::{Error, Place, Problem};
 #[doc(hidden)]
 pub use cli::main;
 pub use model::message::{Message, Usage};
-pub use model::outcome::{Outcome, Reason, SandboxReport, Status};
+pub use model::outcome::{Cause, Outcome, Reason, SandboxReport, Status};
 
 pub use api::{Colony, LaunchPlan, Messages, Session, Settings};
 pub use plan::Request;

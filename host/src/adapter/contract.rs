@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Version;
 use super::mcp::Server;
 use crate::model::message::{Message, ModelUsage};
+use crate::model::outcome::Cause;
 use crate::process::Exit;
 
 /// Who drives the agent.
@@ -32,6 +34,10 @@ pub struct Request {
     pub reasoning: Option<String>,
     pub yolo: bool,
     pub plan: bool,
+    pub allow: Vec<String>,
+    pub output_schema: Option<String>,
+    pub budget_usd: Option<f64>,
+    pub stop_at_limit: bool,
     pub options: BTreeMap<String, String>,
     pub extra_args: Vec<String>,
     pub mcp_servers: Option<Vec<Server>>,
@@ -257,4 +263,15 @@ pub struct Verdict {
     pub resume: ResumeVerdict,
     pub relaunch: bool,
     pub forget_session: bool,
+    pub cause: Option<Cause>,
+    pub limit_end: Option<LimitEnd>,
+    /// The agent stopped at its own limit on cost.
+    pub over_budget: bool,
+}
+
+/// When a provider's limit ends. An adapter has no clock.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum LimitEnd {
+    At(Timestamp),
+    After(Duration),
 }

@@ -51,6 +51,7 @@ pub enum Param {
     Yolo,
     Plan,
     Reasoning,
+    Allow,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,6 +70,7 @@ pub enum Feature {
     OptionalPrompt,
     NeedsVersion,
     Hooks,
+    Budget,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -55,6 +55,28 @@ pub enum Reason {
     LauncherDied,
 }
 
+/// Why the provider turned the agent down.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Cause {
+    /// Too many requests for now.
+    RateLimit,
+    /// A plan's window is used up.
+    Quota,
+    /// The account has no money left.
+    Credit,
+    /// The key or the login is missing or was rejected.
+    Auth,
+    /// The provider is busy.
+    Overloaded,
+    /// The request does not fit the model's context.
+    Context,
+    /// The provider could not be reached.
+    Network,
+    /// There is no such model for this account.
+    Model,
+}
 impl Reason {
     pub(crate) fn status(self) -> Status {
         match self {

@@ -43,6 +43,9 @@ pub struct Given {
     pub steerable: bool,
     pub root: bool,
     pub confined: bool,
+    pub output_schema: Option<Value>,
+    pub budget_usd: Option<f64>,
+    pub stop_at_limit: bool,
     pub wrapped: bool,
     pub config_file: Option<PathBuf>,
     pub agent_version: Option<Version>,
@@ -60,6 +63,7 @@ pub struct Params {
     pub yolo: bool,
     pub plan: bool,
     pub reasoning: Option<String>,
+    pub allow: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -163,6 +167,11 @@ pub struct ExpectedOutcome {
     pub session_id: Option<String>,
     pub resume: Option<ResumeVerdict>,
     pub relaunch: Option<bool>,
+    /// A cause's name, or `none`.
+    pub cause: Option<String>,
+    pub retry_at: Option<i64>,
+    pub retry_after_ms: Option<u64>,
+    pub over_budget: Option<bool>,
     pub memo: BTreeMap<String, String>,
     pub usage: Option<BTreeMap<String, Counts>>,
 }
@@ -233,6 +242,10 @@ impl Given {
             steerable: self.steerable,
             root: self.root,
             confined: self.confined,
+            allow: self.params.allow.clone(),
+            output_schema: self.output_schema.as_ref().map(Value::to_string),
+            budget_usd: self.budget_usd,
+            stop_at_limit: self.stop_at_limit,
             wrapped: self.wrapped,
         })
     }

@@ -363,6 +363,7 @@ fn ask_for(given: &mut Given, feature: Feature) {
         Feature::Mcp => given.mcp = serde_json::from_str(MCP_SERVERS).ok(),
         Feature::Config => given.config_file = Some("/etc/agent/config.json".into()),
         Feature::Raw => given.raw = true,
+        Feature::Budget => given.budget_usd = Some(2.5),
         _ => given.command = Some(vec!["tool".into()]),
     }
 }
@@ -373,5 +374,6 @@ fn set(params: &mut Params, param: Param, on: bool) {
         Param::Reasoning => params.reasoning = on.then(|| "high".into()),
         Param::Yolo => params.yolo = on,
         Param::Plan => params.plan = on,
+        Param::Allow => params.allow = Vec::from_iter(on.then(|| "npm test".into())),
     }
 }

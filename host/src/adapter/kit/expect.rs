@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::case::{Case, Expect, ExpectedOutcome};
 use super::drive::{Played, Trace};
 use crate::adapter::Adapter;
-use crate::adapter::contract::{Change, Stdin};
+use crate::adapter::contract::{Change, LimitEnd, Stdin, Verdict};
 use crate::base::text;
 use crate::model::message::Usage;
 
@@ -187,6 +187,7 @@ impl Differences {
         self.equal("session_id", &expect.session_id, &trace.session_id);
         self.equal("resume", &expect.resume, &verdict.resume);
         self.equal("relaunch", &expect.relaunch, &verdict.relaunch);
+        self.limit(expect, verdict);
         for (key, value) in &expect.memo {
             let remembered = trace.memo.get(key);
             if remembered != Some(value) {
@@ -195,6 +196,19 @@ impl Differences {
         }
     }
 
+    fn limit(&mut self, expect: &ExpectedOutcome, verdict: &Verdict) {
+        let cause = verdict.cause.as_ref().map_or("none".into(), text::name_of);
+        self.equal("cause", &expect.cause, &cause);
+        self.equal("over_budget", &expect.over_budget, &verdict.over_budget);
+
+        let (at, after) = match verdict.limit_end {
+            Some(LimitEnd::At(time)) => (time.as_second(), 0),
+            Some(LimitEnd::After(delay)) => (0, crate::base::duration::millis(delay)),
+            None => (0, 0),
+        };
+        self.equal("retry_at", &expect.retry_at, &at);
+        self.equal("retry_after_ms", &expect.retry_after_ms, &after);
+    }
     fn usage(&mut self, expect: &ExpectedOutcome, trace: &Trace, asked_model: Option<&str>) {
         let Some(expected) = &expect.usage else {
             return;

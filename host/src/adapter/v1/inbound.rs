@@ -184,7 +184,21 @@ fn action(action: wit::Action) -> Result<Option<Action>, String> {
 }
 
 pub fn verdict(outcome: wit::Outcome) -> Verdict {
+    let extra = |key: &str| {
+        let pair = outcome.extra.iter().find(|pair| pair.key == key)?;
+        Some(pair.value.as_str())
+    };
+    let at = extra("retry-at")
+        .and_then(|seconds| jiff::Timestamp::from_second(seconds.parse().ok()?).ok());
+    let after = extra("retry-after-ms")
+        .and_then(|ms| ms.parse().ok())
+        .map(Duration::from_millis);
     Verdict {
+        cause: extra("cause").and_then(known),
+        limit_end: at
+            .map(LimitEnd::At)
+            .or(after.map(|delay| LimitEnd::After(delay.min(LONGEST_LIMIT)))),
+        over_budget: extra("over-budget") == Some("true"),
         ending: match outcome.status {
             wit::Status::Completed => Ending::Completed,
             wit::Status::Failed => Ending::Failed,

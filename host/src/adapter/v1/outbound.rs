@@ -14,6 +14,15 @@ pub fn request(request: &Request) -> wit::Request {
         ("yolo", on(request.yolo && !request.plan)),
         ("plan", on(request.plan)),
     ];
+    let mut params = present(params);
+    if !request.yolo && !request.plan {
+        params.extend(pairs(
+            request
+                .allow
+                .iter()
+                .map(|command| ("allow".into(), command.clone())),
+        ));
+    }
     let facts = [
         ("run-id", Some(request.run_id.clone())),
         ("thread-name", Some(request.thread_name.clone())),
@@ -35,6 +44,12 @@ pub fn request(request: &Request) -> wit::Request {
         ("steerable", on(request.steerable)),
         ("root", on(request.root)),
         ("confined", on(request.confined)),
+        ("output-schema", request.output_schema.clone()),
+        (
+            "budget-usd",
+            request.budget_usd.map(|dollars| dollars.to_string()),
+        ),
+        ("stop-at-limit", on(request.stop_at_limit)),
         ("wrapped", on(request.wrapped)),
     ];
     let system_prompt = || wit::SystemPrompt {
@@ -50,7 +65,7 @@ pub fn request(request: &Request) -> wit::Request {
         command: request.command.clone(),
         prompt: request.prompt.clone(),
         system_prompt: (!request.system_prompt.is_empty()).then(system_prompt),
-        params: present(params),
+        params,
         options: pairs(request.options.clone()),
         extra_args: request.extra_args.clone(),
         mcp_servers: request

@@ -118,6 +118,7 @@ fn given(run: &RunDir, meta: &Meta) -> Given {
         prompt: Some(run.text(RunDir::PROMPT)),
         system_prompt: text::non_empty(run.text(RunDir::SYSTEM)),
         params: Params {
+            allow: Vec::new(),
             model: plan.params.model,
             yolo: plan.params.yolo,
             plan: plan.params.plan,
