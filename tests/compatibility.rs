@@ -52,3 +52,15 @@ fn a_run_directory_still_opens_whole_and_resumes() {
     colony.run(&format!("session resume {id}")).ok();
     has_all(&colony.argv(), &["--resume s-1"]);
 }
+
+#[test]
+fn a_compiled_adapter_is_confined_once_the_colony_names_its_host() {
+    let colony = frozen().env("ANTHROPIC_API_KEY", "sk-ant-api03-Zq8w3Lm0vTb7NcY4kPd9");
+    let line = "sandbox: {secrets: {ANTHROPIC_API_KEY: [api.example]}}";
+    colony.run("bee plan b --sandbox").refused(&[line]);
+    let colony = colony.bee("b", &format!("adapter: claude\nparams:\n  {line}"));
+    has_fields(
+        &colony.plan("b")["sandbox"],
+        json!({"keys": [{"name": "ANTHROPIC_API_KEY", "hosts": ["api.example"]}]}),
+    );
+}

@@ -256,3 +256,18 @@ fn a_source_that_is_not_safe_is_refused_without_a_request() {
         .run("adapter add oci://no-host")
         .refused(&["HOST/NAME:TAG"]);
 }
+
+#[test]
+fn a_new_host_for_a_key_needs_consent() {
+    let colony = Colony::new();
+    colony.run("adapter pin claude").ok();
+    let built_in = std::fs::read(repository().join("host/builtin/claude.wasm")).unwrap();
+    colony.write("other.wasm", patched(built_in, &[("api.anthropic.com", "api.other.example")]));
+    let update = "adapter update claude --to other.wasm";
+    has_all(
+        &colony.run(&format!("{update} --dry-run")).ok().stdout,
+        &["+ key ANTHROPIC_API_KEY to api.other.example"],
+    );
+    colony.run(update).refused(&["--yes"]);
+    colony.run(&format!("{update} --yes")).ok();
+}

@@ -8,6 +8,8 @@ pub mod base {
     pub mod duration;
     pub mod environ;
     pub mod files;
+    pub mod folder;
+    pub mod hosts;
     pub mod id;
     pub mod problem;
     pub mod text;
@@ -17,12 +19,14 @@ pub mod base {
 pub mod adapter {
     pub mod descriptor;
     pub mod lock;
+    pub mod network;
     pub mod powers;
     pub mod reserved;
     pub mod version;
 
     // The modules above take these from their parent.
     use descriptor::Descriptor;
+    use network::Network;
     use version::Version;
 
     const SIZE_LIMIT: u64 = u64::MAX;
@@ -32,6 +36,8 @@ pub mod adapter {
 pub mod command;
 #[path = "../../host/src/plan/merge/expand.rs"]
 pub mod expand;
+#[path = "../../host/src/proxy/keys.rs"]
+pub mod keys;
 #[path = "../../host/src/run/lines.rs"]
 pub mod lines;
 #[path = "../../host/src/plan/mcp/placeholders.rs"]

@@ -164,7 +164,7 @@ impl PrivateGit {
         let tracked = git.output_file(&list_tracked, None, &self.dir)?;
         let mut git = git.clone();
         git.set_variable(INDEX_VARIABLE, self.dir.join("index"));
-        let mark = ["update-index", "--assume-unchanged", "-z", "--stdin"];
+        let mark = ["update-index", "--skip-worktree", "-z", "--stdin"];
         self.change_index(git, &self.dir.join("index"), &mark, Some(&tracked))
     }
 

@@ -40,6 +40,7 @@ pub fn main() -> ExitCode {
 }
 
 fn serve() -> io::Result<ExitCode> {
+    close_inherited_files();
     let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     tree::take_name("keeper");
     tree::seal()?;
@@ -66,6 +67,16 @@ fn serve() -> io::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+/// Whoever started the launcher may have left files open, and each would be a way out.
+fn close_inherited_files() {
+    let names = crate::base::files::names("/proc/self/fd".as_ref());
+    for descriptor in names.iter().filter_map(|name| name.parse().ok()) {
+        if descriptor > libc::STDERR_FILENO {
+            // SAFETY: this process has opened nothing yet, so no value owns the descriptor.
+            unsafe { libc::close(descriptor) };
+        }
+    }
+}
 /// Forks. A new program would take longer to start, and could be inspected until it had sealed itself.
 fn is_the_new_process() -> bool {
     // SAFETY: this process has one thread, so its copy is whole.

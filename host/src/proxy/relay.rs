@@ -109,7 +109,10 @@ impl Relay {
         // The server's own words for its status could echo a key too.
         response.extensions_mut().clear();
         *response.version_mut() = Version::HTTP_11;
-        Ok(response.map(|body| concealed(body, echo)))
+        let headers = response.headers();
+        let states_its_end = headers.contains_key(header::CONTENT_LENGTH)
+            || headers.contains_key(header::TRANSFER_ENCODING);
+        Ok(response.map(|body| concealed(body, echo, states_its_end)))
     }
 
     /// A server that serves many hosts goes by this header, so it must name the one that was allowed.
@@ -204,11 +207,12 @@ fn drop_hop_headers(headers: &mut HeaderMap) {
 }
 
 /// Each piece goes on as it comes. A reply that is cut short stays so, and trailers are dropped.
-fn concealed(body: Incoming, mut echo: Echo) -> Body {
+fn concealed(body: Incoming, mut echo: Echo, states_its_end: bool) -> Body {
+    // A reply that ends with its connection is whole however that ends. Many servers skip TLS's goodbye.
     let pieces = body
         .into_data_stream()
-        .map(Some)
-        .chain(stream::iter([None]));
+        .take_while(move |piece| std::future::ready(states_its_end || piece.is_ok()));
+    let pieces = pieces.map(Some).chain(stream::iter([None]));
     let frames = pieces.map(move |piece| {
         let bytes = match piece {
             Some(piece) => echo.push(&piece?),

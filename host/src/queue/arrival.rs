@@ -40,6 +40,7 @@ pub fn event_of(body: &[u8], position: Option<Position>) -> Option<Event> {
 
     // Its sender's own id and time stand, where it gave any.
     if let Ok(as_sent) = serde_json::from_slice::<Event>(body) {
+        event.confined = as_sent.confined;
         if !as_sent.id.is_empty() {
             event.id = as_sent.id;
         }

@@ -163,6 +163,9 @@ mod tests {
 
     fn failed(resume: ResumeVerdict, error: &str) -> Verified {
         let verdict = Verdict {
+            cause: None,
+            limit_end: None,
+            over_budget: false,
             ending: Ending::Failed,
             text: String::new(),
             error: Some(error.into()),

@@ -125,6 +125,9 @@ impl de::Error for Fault {
         }
     }
 
+    fn unknown_field(field: &str, expected: &'static [&'static str]) -> Self {
+        Problem::unknown("key", field, expected).into()
+    }
     fn missing_field(field: &'static str) -> Self {
         Problem::new(format!("the key `{field}` is missing"))
             .hint("add it")

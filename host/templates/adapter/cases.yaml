@@ -17,3 +17,8 @@
     - exit: 1
   expect:
     outcome: {status: failed, error: no such model}
+
+- name: it asks for its key
+  given: {confined: true}
+  expect:
+    credential: "@KEY@"

@@ -10,6 +10,9 @@ impl Adapter for Mapper {
         let agent = Agent::new("@NAME@", env!("CARGO_PKG_VERSION"))
             .binary("@NAME@")
             .params(&[Param::Model, Param::Yolo])
+            // For `sandbox: true`: its key, and the only host that is to get it.
+            .credential("@KEY@")
+            .key_hosts("@KEY@", "api.@NAME@.example")
             .reserved("--model= --yes");
         vec![agent]
     }
@@ -22,6 +25,7 @@ impl Adapter for Mapper {
             .opt("--model", request.model.as_deref())
             .flag("--yes", request.yolo);
         launch.args(&request.extra_args);
+        launch.credential = Some("@KEY@".into());
         // On stdin a prompt has no size limit, and cannot be taken for a flag.
         launch.stdin_text(request.joined_prompt());
         Ok(launch)

@@ -49,8 +49,19 @@ fn the_users_files_are_out_of_reach(user: User) {
         lab.answer("", "grep CapEff /proc/self/status | tr -d '[:space:]0'"),
         "CapEff:"
     );
-    lab.confined("ls /proc/1/fd/ || ls /proc/$PPID/fd/")
+    lab.confined("readlink /proc/1/fd/3 || readlink /proc/$PPID/fd/0")
         .exits(1);
+
+    let with_an_open_file = |flags| {
+        lab.sh(&format!(
+            "\"$PASEKA\" bee run s {flags} -b 'cat <&7' 7< ~/.ssh/id"
+        ))
+        .stdout
+    };
+    assert_eq!(
+        [with_an_open_file(""), with_an_open_file("--no-sandbox")],
+        ["", "decoy\n"]
+    );
 }
 
 fn the_colony_and_the_records_cannot_be_changed(user: User) {

@@ -2,6 +2,7 @@
 
 mod agent_output;
 mod colony;
+mod sandbox;
 mod scale;
 mod startup;
 mod stream;
@@ -40,7 +41,9 @@ const BENCHMARKS: &[Benchmark] = &[
         name: "stream",
         measure: stream::time_and_memory,
     },
-    Benchmark {
+    Benchmark { name: "sandbox", measure: sandbox::start },
+Benchmark { name: "proxy", measure: sandbox::download },
+Benchmark {
         name: "doctor",
         measure: scale::doctor,
     },

@@ -1,6 +1,7 @@
 //! The time and the memory that a flood of output takes.
 
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::Result;
 
@@ -34,7 +35,7 @@ pub fn time_and_memory(paseka: &Path) -> Result<()> {
 
     measure_time(&colony, &python)?;
     for repeats in [1, 10] {
-        measure_peak_memory(&colony, &python, paseka, repeats)?;
+        measure_peak_memory(&colony, repeats)?;
     }
     Ok(())
 }
@@ -67,15 +68,21 @@ fn measure_time(colony: &Colony, python: &str) -> Result<()> {
     Ok(())
 }
 
-fn measure_peak_memory(colony: &Colony, python: &str, paseka: &Path, repeats: usize) -> Result<()> {
+fn measure_peak_memory(colony: &Colony, repeats: usize) -> Result<()> {
     install_flooding_agent(colony, repeats)?;
-    let mut watched_run = colony.command(python, &["-c", PEAK_MEMORY_SCRIPT]);
-    watched_run.arg(paseka);
-    watched_run.args(["bee", "run", "flood", "-b", "task", "--json"]);
-    let mebibytes = reported_mebibytes(&mut watched_run)?;
-
+    let mut bee_run = colony.bee_run_command("flood");
+    bee_run.arg("--json");
+    let mebibytes = peak_mebibytes(colony, &bee_run)?;
     let megabytes = STREAM_MEGABYTES * repeats;
     println!("stream: the peak on {megabytes} MB is {mebibytes:.1} MiB");
     colony.remove_runs();
     Ok(())
+}
+
+/// The largest resident size of a command, or of any process that it waited for.
+pub fn peak_mebibytes(colony: &Colony, watched: &Command) -> Result<f64> {
+    let mut watcher = colony.command(python_executable()?, &["-c", PEAK_MEMORY_SCRIPT]);
+    watcher.arg(watched.get_program()).args(watched.get_args());
+    watcher.envs(watched.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    reported_mebibytes(&mut watcher)
 }

@@ -41,6 +41,9 @@ impl Reader for Obedient {
 
     fn finish(&mut self) -> Result<Verdict, Fault> {
         Ok(Verdict {
+            cause: None,
+            limit_end: None,
+            over_budget: false,
             ending: Ending::Completed,
             text: String::new(),
             error: None,
