@@ -77,9 +77,7 @@ fn with_options(mut agent: Agent, vendor: &Vendor) -> Agent {
 }
 
 fn with_powers(mut agent: Agent, vendor: &Vendor) -> Agent {
-    if let Some(variable) = vendor.credential {
-        agent = agent.credential(variable);
-    }
+    agent = vendor.access.declare(agent);
     if let Yolo::Variable(variable) = vendor.yolo {
         agent = agent.may_set(variable).may_unset(variable);
     }

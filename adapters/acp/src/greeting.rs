@@ -159,7 +159,8 @@ impl Greeting {
         }
 
         let has_key_variable = vendor
-            .credential
+            .access
+            .only_credential()
             .is_some_and(|variable| request.has_variable(variable));
         let agent_prefers_key = self.meta.default_auth_method_id == XAI_KEY;
         if has_key_variable || agent_prefers_key || !self.offers_auth_method(XAI_SAVED_LOGIN) {
@@ -174,7 +175,7 @@ impl Greeting {
     }
 
     pub fn login_hint(&self, vendor: &Vendor) -> String {
-        let credential = vendor.credential.unwrap_or("its API key");
+        let credential = vendor.access.only_credential().unwrap_or("its API key");
         let hint = format!("log in with the agent's own CLI, or set {credential}");
         if self.auth_methods.is_empty() {
             return hint;

@@ -14,6 +14,7 @@ pub fn speaks_acp(vendor: &Vendor, request: &Request) -> bool {
 
 pub fn plan(vendor: &Vendor, request: &Request) -> Result<Launch, Refusal> {
     let mut launch = Launch::new();
+    vendor.access.apply(request, &mut launch);
     if !speaks_acp(vendor, request) {
         return Ok(launch);
     }
@@ -39,6 +40,9 @@ pub fn plan(vendor: &Vendor, request: &Request) -> Result<Launch, Refusal> {
 }
 
 fn build_command(vendor: &Vendor, request: &Request, launch: &mut Launch) {
+    if request.confined {
+        launch.args(vendor.access.confined_flags);
+    }
     launch.args(vendor.args.split_whitespace());
     apply_yolo(vendor, request, launch);
 

@@ -2,6 +2,8 @@
 
 use paseka_adapter::OptionKind;
 
+use crate::sandbox::Access;
+
 pub const SESSION_LOAD: &str = "session/load";
 pub const SESSION_RESUME: &str = "session/resume";
 
@@ -15,8 +17,7 @@ pub struct Vendor {
     pub tested_version: Option<&'static str>,
     /// What the agent was seen to do without asking, with yolo off.
     pub acts_unasked: Option<&'static str>,
-    /// The variable that holds the agent's key.
-    pub credential: Option<&'static str>,
+    pub access: Access,
     pub args: &'static str,
     /// A subcommand that must follow the user's arguments.
     pub last_arg: Option<&'static str>,

@@ -2,6 +2,7 @@
 
 use paseka_adapter::{OptionKind, Request};
 
+use crate::sandbox;
 use crate::vendor::{
     ConfigValue, Effort, Model, Quirk, SESSION_LOAD, SESSION_RESUME, Steer, Vendor, VendorOption,
     Yolo,
@@ -22,7 +23,7 @@ const GENERIC: Vendor = Vendor {
     min_version: None,
     tested_version: None,
     acts_unasked: None,
-    credential: None,
+    access: sandbox::UNKNOWN,
     args: "",
     last_arg: None,
     acp_arg: None,
@@ -75,6 +76,7 @@ pub static VENDORS: &[Vendor] = &[
     Vendor {
         tested_version: Some("0.19.0"),
         acts_unasked: Some("runs commands that it does not take for dangerous"),
+        access: sandbox::HERMES,
         yolo: Yolo::Variable("HERMES_YOLO_MODE"),
         effort: Effort::Setting,
         resume_method: Some(SESSION_RESUME),
@@ -89,6 +91,7 @@ pub static VENDORS: &[Vendor] = &[
     Vendor {
         tested_version: Some("2.1.0"),
         acts_unasked: Some("edits files in a git repository"),
+        access: sandbox::KIMI,
         effort: Effort::Setting,
         resume_method: Some(SESSION_RESUME),
         quirks: &[Quirk::NeedsClientTerminal, Quirk::KimiSessionFiles],
@@ -105,7 +108,7 @@ pub static VENDORS: &[Vendor] = &[
         ..common("reasonix", "reasonix", "reasonix acp")
     },
     Vendor {
-        credential: Some("KIRO_API_KEY"),
+        access: sandbox::KIRO,
         reserved: "acp -a --trust-all-tools --trust-tools=",
         yolo: Yolo::Flag("--trust-all-tools"),
         resume_method: Some(SESSION_LOAD),
@@ -118,10 +121,13 @@ pub static VENDORS: &[Vendor] = &[
         ..common("kiro", "kiro-cli", "kiro-cli acp")
     },
     Vendor {
-        credential: Some("QODER_PERSONAL_ACCESS_TOKEN"),
+        access: sandbox::QODER,
         ..qoder("qoder", "qodercli", "qodercli --acp")
     },
-    qoder("qoderclicn", "qoderclicn", "qoderclicn --acp"),
+    Vendor {
+        access: sandbox::QODER_CN,
+        ..qoder("qoderclicn", "qoderclicn", "qoderclicn --acp")
+    },
     Vendor {
         args: "acp serve",
         reserved: "acp serve -y --yolo -p --print --output-format= --permission-mode=",
@@ -132,7 +138,7 @@ pub static VENDORS: &[Vendor] = &[
     Vendor {
         min_version: Some("0.2.89"),
         tested_version: Some("1.0.41"),
-        credential: Some("XAI_API_KEY"),
+        access: sandbox::GROK,
         args: "--no-auto-update agent",
         last_arg: Some("stdio"),
         acp_arg: Some("stdio"),

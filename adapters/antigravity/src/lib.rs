@@ -14,6 +14,12 @@ const RESERVED_FLAGS: &str = "-p= --print= --prompt= -i=? --prompt-interactive=?
     --conversation= --model= --effort= --print-timeout= --log-file= --settings= --output-format= \
     --input-format= --dangerously-skip-permissions";
 
+/// Before a turn, agy looks the account up and fetches its picture. It fails without either.
+const HOSTS: &str = "daily-cloudcode-pa.googleapis.com cloudcode-pa.googleapis.com \
+    oauth2.googleapis.com www.googleapis.com lh3.googleusercontent.com";
+const NEEDLESS_HOSTS: &str = "play.googleapis.com antigravity-unleash.goog \
+    antigravity-cli-auto-updater-974169037036.us-central1.run.app";
+
 struct Antigravity;
 
 impl Adapter for Antigravity {
@@ -31,6 +37,8 @@ impl Adapter for Antigravity {
                 Feature::JoinedPrompt,
             ])
             .reserved(RESERVED_FLAGS)
+            .hosts(HOSTS)
+            .needless_hosts(NEEDLESS_HOSTS)
             .may_read(&format!("~/{}/", files::CONVERSATIONS_DIR));
         vec![agent]
     }

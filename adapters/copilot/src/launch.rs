@@ -2,18 +2,17 @@
 
 use paseka_adapter::{Formats, Launch, Refusal, Request, uuid_v4};
 
-use crate::mcp;
+use crate::{mcp, sandbox};
 
 pub const FORMATS: Formats = Formats::new(&["--output-format"], "json", "text");
 pub const HOME_VARIABLE: &str = "COPILOT_HOME";
 pub const ALLOW_ALL_VARIABLE: &str = "COPILOT_ALLOW_ALL";
-pub const GITHUB_TOKEN_VARIABLE: &str = "COPILOT_GITHUB_TOKEN";
-pub const PROVIDER_KEY_VARIABLE: &str = "COPILOT_PROVIDER_API_KEY";
 
 pub fn plan(request: &Request) -> Result<Launch, Refusal> {
     let mut launch = Launch::new();
     launch.structured = FORMATS.is_structured(request);
-    launch.credential = Some(credential_variable(request).into());
+    launch.credential = Some(sandbox::credential(request).into());
+    sandbox::set_variables(request, &mut launch);
     if let Some(path) = &request.config_file {
         use_config(path, &mut launch);
     }
@@ -33,6 +32,7 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
     launch.opt("--reasoning-effort", request.reasoning.as_deref());
     add_session_id(request, &mut launch);
     mcp::add_servers(request, &mut launch);
+    sandbox::add_flags(request, &mut launch);
     launch.opt("--usage-output-file", usage_file(request).as_deref());
     if request.raw {
         launch.arg("--silent");
@@ -61,14 +61,6 @@ pub fn usage_file(request: &Request) -> Option<String> {
 /// here.
 pub fn session_id(request: &Request) -> Option<String> {
     request.chosen_session_id(&["--session-id", "--resume", "-r"])
-}
-
-fn credential_variable(request: &Request) -> &'static str {
-    if request.has_variable(PROVIDER_KEY_VARIABLE) {
-        PROVIDER_KEY_VARIABLE
-    } else {
-        GITHUB_TOKEN_VARIABLE
-    }
 }
 
 /// An adapter cannot look at the disk, so a path that does not end in `.json` counts as a folder.

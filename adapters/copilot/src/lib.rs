@@ -3,6 +3,7 @@
 mod event;
 mod launch;
 mod mcp;
+mod sandbox;
 mod session;
 mod usage;
 
@@ -34,11 +35,9 @@ impl Adapter for Copilot {
             .reserved("--usage-output-file= --acp")
             .reserved("--allow-all --allow-all-tools --allow-all-paths --allow-all-urls --yolo")
             .reserved("--no-ask-user --plan -r=? --resume=? --continue --session-id=")
-            .credential(launch::GITHUB_TOKEN_VARIABLE)
-            .credential(launch::PROVIDER_KEY_VARIABLE)
             .may_set(launch::HOME_VARIABLE)
             .may_unset(launch::ALLOW_ALL_VARIABLE);
-        vec![copilot]
+        vec![sandbox::declare(copilot)]
     }
 
     fn plan(request: &Request) -> Result<Launch, Refusal> {

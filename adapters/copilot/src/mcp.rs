@@ -4,6 +4,10 @@ use paseka_adapter::{Launch, McpServer, Pair, Payload, Request};
 use serde_json::{Map, Value, json};
 
 pub fn add_servers(request: &Request, launch: &mut Launch) {
+    // The built-in servers act on the user's GitHub account, beyond a sandbox's reach.
+    let drops_built_in = request.confined || request.mcp_servers.is_some();
+    launch.flag("--disable-builtin-mcps", drops_built_in);
+
     let Some(servers) = &request.mcp_servers else {
         return;
     };
@@ -17,7 +21,6 @@ pub fn add_servers(request: &Request, launch: &mut Launch) {
     let path = format!("{}/mcp.json", request.private_dir);
     launch.file(&path, Payload::json(&config));
     launch.args(["--additional-mcp-config", &format!("@{path}")]);
-    launch.arg("--disable-builtin-mcps");
     launch.warn("copilot loads the MCP servers in its own config as well as those of mcp_config");
 }
 

@@ -12,6 +12,7 @@ use crate::execute::Execute;
 use crate::session::RunSession;
 
 const PROTOCOL_VERSION: u64 = 1;
+const KEY_VARIABLE: &str = "DEEPSEEK_API_KEY";
 
 /// How long dsh has to act on a `cancel` frame.
 const INTERRUPT_MS: u64 = 3_000;
@@ -32,7 +33,9 @@ impl Adapter for Dsh {
                 Feature::JoinedPrompt,
             ])
             .reserved("--profile= --stdio --probe --list-models")
-            .credential("DEEPSEEK_API_KEY");
+            .credential(KEY_VARIABLE)
+            .key_hosts(KEY_VARIABLE, "api.deepseek.com")
+            .base_url("DEEPSEEK_BASE_URL", KEY_VARIABLE);
         vec![dsh]
     }
 

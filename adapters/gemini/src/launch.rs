@@ -2,24 +2,10 @@
 
 use paseka_adapter::{Formats, Launch, Payload, Request};
 
-use crate::settings;
+use crate::{policy, sandbox, settings};
 
 pub const FORMATS: Formats = Formats::new(&["--output-format", "-o"], "stream-json", "text");
 pub const TRUST_VARIABLE: &str = "GEMINI_CLI_TRUST_WORKSPACE";
-
-/// With nobody to ask, gemini lets the model leave plan mode, and then approves everything.
-/// Each command of a pipeline is checked by itself, so `echo` needs allowing too.
-const POLICY: &str = r#"[[rule]]
-toolName = ["enter_plan_mode", "exit_plan_mode"]
-decision = "deny"
-priority = 999
-
-[[rule]]
-toolName = "run_shell_command"
-commandPrefix = ["paseka event emit", "echo"]
-decision = "allow"
-priority = 900
-"#;
 
 /// How a prompt tells the agent to emit an event with a heredoc.
 const HEREDOC_EMIT: &str = "paseka event emit --stdin <<";
@@ -34,6 +20,7 @@ pub fn plan(request: &Request) -> Launch {
     let mut launch = Launch::new();
     launch.structured = FORMATS.is_structured(request);
     settings::apply_config_file(request, &mut launch);
+    sandbox::apply(request, &mut launch);
     if request.command.is_some() {
         return launch;
     }
@@ -58,6 +45,7 @@ pub fn plan(request: &Request) -> Launch {
         launch.set_env(TRUST_VARIABLE, "true");
     }
 
+    policy::apply(request, &mut launch);
     if request.chat {
         plan_chat(request, &mut launch);
     } else {
@@ -116,12 +104,9 @@ fn plan_chat(request: &Request, launch: &mut Launch) {
 
 fn plan_unattended(request: &Request, launch: &mut Launch) {
     let mut prompt = escaped_prompt(request);
-    if !request.yolo {
-        add_policy(request, launch);
-        if prompt.contains(HEREDOC_EMIT) {
-            prompt.push_str("\n\n");
-            prompt.push_str(EMIT_ADVICE);
-        }
+    if !request.yolo && prompt.contains(HEREDOC_EMIT) {
+        prompt.push_str("\n\n");
+        prompt.push_str(EMIT_ADVICE);
     }
     launch.stdin_text(prompt);
 
@@ -133,13 +118,6 @@ fn plan_unattended(request: &Request, launch: &mut Launch) {
             "with --raw, gemini reports no usage, session id, tool calls or denied permissions",
         );
     }
-}
-
-fn add_policy(request: &Request, launch: &mut Launch) {
-    let path = format!("{}/policy.toml", request.private_dir);
-    launch.file(&path, Payload::plain(POLICY));
-    // `--policy` would replace the user's own policies.
-    launch.args(["--admin-policy", &path]);
 }
 
 /// A leading slash would run one of gemini's own commands, so a space goes before it.

@@ -2,6 +2,8 @@
 
 mod event;
 mod launch;
+mod policy;
+mod sandbox;
 mod session;
 mod settings;
 
@@ -39,12 +41,11 @@ impl Adapter for Gemini {
                 "End the session after this many turns",
             )
             .reserved(RESERVED_FLAGS)
-            .credential("GEMINI_API_KEY")
             .may_set(launch::TRUST_VARIABLE)
             .may_set(settings::HOME_VARIABLE)
             .may_set(&format!("{}*", settings::SECRET_VARIABLE_PREFIX))
             .may_write(settings::FILE);
-        vec![gemini]
+        vec![sandbox::declare(gemini)]
     }
 
     fn plan(request: &Request) -> Result<Launch, Refusal> {

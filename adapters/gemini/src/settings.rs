@@ -1,9 +1,11 @@
-//! What gemini takes only from a settings file: MCP servers and the turn limit.
+//! What gemini takes only from a settings file: MCP servers, the turn limit and the kind of login.
 //!
 //! Gemini skips a system settings file that root does not own, so these go into the workspace.
 
 use paseka_adapter::{Launch, McpServer, Pair, Request};
 use serde_json::{Map, Value, json};
+
+use crate::sandbox;
 
 pub const FILE: &str = ".gemini/settings.json";
 
@@ -51,6 +53,11 @@ pub fn build(request: &Request, launch: &mut Launch) -> Map<String, Value> {
         && turns > 0
     {
         settings.insert("model".into(), json!({"maxSessionTurns": turns}));
+    }
+
+    if sandbox::needs_auth_setting(request) {
+        let security = json!({"auth": {"selectedType": "gemini-api-key"}});
+        settings.insert("security".into(), security);
     }
 
     if let Some(servers) = &request.mcp_servers {

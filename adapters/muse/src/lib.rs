@@ -18,6 +18,7 @@ const REASONING_LEVELS: &[&str] = &[
     "none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra",
 ];
 const INTERRUPT_MS: u64 = 2_000;
+const KEY_VARIABLE: &str = "META_API_KEY";
 
 struct Muse;
 
@@ -37,7 +38,9 @@ impl Adapter for Muse {
                 Feature::JoinedPrompt,
             ])
             .reserved(RESERVED_FLAGS)
-            .credential("META_API_KEY");
+            .hosts("api.meta.ai auth.meta.com")
+            .credential(KEY_VARIABLE)
+            .key_hosts(KEY_VARIABLE, "api.meta.ai");
         vec![muse]
     }
 
