@@ -1,11 +1,12 @@
 //! The agent's config folder and its settings file.
 
 use paseka_adapter::{Launch, Request};
+use serde_json::{Map, Value, json};
 
 use crate::vendor::{QWEN_SETTINGS_VARIABLE, Vendor};
 
-/// Without these settings, plan mode lets a classifier on the server decide which commands run.
-const STRICT_PLAN_SETTINGS: &str = r#"{"useAutoModeDuringPlan":false}"#;
+/// Unless this is off, plan mode lets a classifier on the server decide which commands run.
+const CLASSIFIER_SETTING: &str = "useAutoModeDuringPlan";
 
 /// Points the agent at the config file or folder that the user chose.
 pub fn use_config(vendor: Vendor, request: &Request, launch: &mut Launch) {
@@ -44,15 +45,27 @@ pub fn use_config(vendor: Vendor, request: &Request, launch: &mut Launch) {
 pub fn add_settings(vendor: Vendor, request: &Request, launch: &mut Launch) {
     let needs_strict_plan = vendor == Vendor::Claude && request.plan;
 
+    // The agent takes only one `--settings`, so the user's file leaves no room for ours.
     if let Some(file) = request.option("settings") {
         launch.args(["--settings", file]);
         if needs_strict_plan {
             launch.warn(format!(
                 "in plan mode claude's classifier may approve commands, \
-                 unless {file} has {STRICT_PLAN_SETTINGS}"
+                 unless {file} has {{\"{CLASSIFIER_SETTING}\":false}}"
             ));
         }
-    } else if needs_strict_plan {
-        launch.args(["--settings", STRICT_PLAN_SETTINGS]);
+        return;
+    }
+
+    let mut settings = Map::new();
+    if needs_strict_plan {
+        settings.insert(CLASSIFIER_SETTING.into(), json!(false));
+    }
+    // A project's settings can turn on Claude's own sandbox, which may not start inside the host's.
+    if vendor == Vendor::Claude && request.confined {
+        settings.insert("sandbox".into(), json!({"enabled": false}));
+    }
+    if !settings.is_empty() {
+        launch.args(["--settings", &Value::Object(settings).to_string()]);
     }
 }

@@ -4,7 +4,7 @@ use paseka_adapter::{Formats, Launch, Refusal, Request};
 
 use crate::failure::ROOT_HINT;
 use crate::vendor::{NESTED_SESSION_VARIABLES, SANDBOX_VARIABLE, Vendor};
-use crate::{config, mcp, prompt};
+use crate::{config, confinement, mcp, prompt};
 
 const STREAM_JSON: &str = "stream-json";
 pub const FORMATS: Formats = Formats::new(&["--output-format", "-o"], STREAM_JSON, "text");
@@ -24,6 +24,10 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
         }
     }
     config::use_config(vendor, request, &mut launch);
+    launch.credential = Some(confinement::credential(vendor, request).into());
+    if request.confined {
+        confinement::prepare(vendor, request, &mut launch);
+    }
 
     // A bee's own command gets the environment above, but none of the arguments below.
     if request.command.is_some() {
@@ -44,6 +48,7 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
     add_session_id(request, &mut launch);
     config::add_settings(vendor, request, &mut launch);
     mcp::add_servers(vendor, request, &mut launch);
+    withhold_tools(vendor, request, &mut launch);
     add_tool_rules(vendor, request, &mut launch);
     launch.args(&request.extra_args);
     prompt::add_task(vendor, request, &mut launch);
@@ -126,8 +131,8 @@ fn add_permission_mode(vendor: Vendor, request: &Request, launch: &mut Launch) {
     };
     launch.args(["--permission-mode", mode]);
 
-    let is_root_outside_sandbox = request.root && !request.has_variable(SANDBOX_VARIABLE);
-    if vendor == Vendor::Claude && request.yolo && is_root_outside_sandbox {
+    let is_sandboxed = request.confined || request.has_variable(SANDBOX_VARIABLE);
+    if vendor == Vendor::Claude && request.yolo && request.root && !is_sandboxed {
         launch.warn(format!("claude refuses yolo as root: {ROOT_HINT}"));
     }
 }
@@ -209,13 +214,29 @@ fn add_session_id(request: &Request, launch: &mut Launch) {
     }
 }
 
-fn add_tool_rules(vendor: Vendor, request: &Request, launch: &mut Launch) {
+fn withhold_tools(vendor: Vendor, request: &Request, launch: &mut Launch) {
+    let mut tools = Vec::new();
     // These tools wait for a person, and are on offer once stdin takes frames.
     if takes_frames(request) {
-        launch.arg("--disallowedTools");
-        launch.args(["AskUserQuestion", "EnterPlanMode", "ExitPlanMode"]);
+        tools.extend(["AskUserQuestion", "EnterPlanMode", "ExitPlanMode"]);
+    }
+    // A search runs on the provider's side, where the sandbox's list of hosts does not apply.
+    if request.confined {
+        match vendor {
+            Vendor::Claude | Vendor::CodeBuddy => tools.push("WebSearch"),
+            Vendor::Qwen => tools.push("web_search"),
+        }
     }
 
+    let flag = match vendor {
+        Vendor::Claude | Vendor::CodeBuddy => "--disallowedTools",
+        Vendor::Qwen => "--exclude-tools",
+    };
+    launch.flag(flag, !tools.is_empty());
+    launch.args(tools);
+}
+
+fn add_tool_rules(vendor: Vendor, request: &Request, launch: &mut Launch) {
     if has_emit_rule(request) {
         let emit_rule = match vendor {
             Vendor::Claude | Vendor::CodeBuddy => ["--allowedTools", "Bash(paseka event emit:*)"],

@@ -3,6 +3,7 @@
 mod answer;
 mod background;
 mod config;
+mod confinement;
 mod content;
 mod control;
 mod digest;

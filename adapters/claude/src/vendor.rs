@@ -2,6 +2,8 @@
 
 use paseka_adapter::{Agent, Feature, OptionKind, Param, Request};
 
+use crate::confinement;
+
 /// Set by a Claude Code that runs the launcher. They would tie the new agent to that session.
 pub const NESTED_SESSION_VARIABLES: [&str; 6] = [
     "CLAUDECODE",
@@ -65,11 +67,12 @@ impl Vendor {
     }
 
     pub fn describe(self) -> Agent {
-        match self {
+        let agent = match self {
             Self::Claude => describe_claude(),
             Self::CodeBuddy => describe_codebuddy(),
             Self::Qwen => describe_qwen(),
-        }
+        };
+        confinement::declare(self, agent)
     }
 }
 
@@ -86,7 +89,6 @@ fn describe_claude() -> Agent {
         .tested_version("2.1.358")
         .features(&[Feature::Steer])
         .reserved("--bg --background")
-        .may_see(SANDBOX_VARIABLE)
 }
 
 fn describe_codebuddy() -> Agent {
@@ -126,7 +128,6 @@ fn common_agent(vendor: Vendor) -> Agent {
         )
         .reserved("--output-format= --input-format= --mcp-config=")
         .reserved("-r=? --resume=? -c --continue --session-id=")
-        .credential(vendor.key_variable())
         .may_set(vendor.config_folder_variable())
 }
 

@@ -5,6 +5,10 @@ use paseka_jsonrpc::{excerpt, params_of};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use crate::confinement::replaces_inner_sandbox;
+use crate::turn::Turn;
+use crate::workspace;
+
 /// Yolo grants permissions, but it does not make up answers to questions.
 const QUESTION_WARNING: &str =
     "codex asked a question, which nobody can answer in an unattended run";
@@ -13,6 +17,8 @@ const QUESTION_WARNING: &str =
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Params {
+    #[serde(rename = "itemId", deserialize_with = "json::lenient")]
+    item_id: String,
     #[serde(deserialize_with = "json::lenient")]
     command: Option<String>,
     #[serde(deserialize_with = "json::lenient")]
@@ -30,7 +36,13 @@ struct Meta {
 }
 
 /// The result to send, or `None` for a method that is neither an approval nor a question.
-pub fn answer(request: &Request, method: &str, line: &str, out: &mut Output) -> Option<Value> {
+pub fn answer(
+    request: &Request,
+    turn: &Turn,
+    method: &str,
+    line: &str,
+    out: &mut Output,
+) -> Option<Value> {
     let params: Params = params_of(line).unwrap_or_default();
 
     let result = match method {
@@ -41,6 +53,9 @@ pub fn answer(request: &Request, method: &str, line: &str, out: &mut Output) -> 
             };
             let decision = decide(request, &action, out);
             json!({"decision": decision})
+        }
+        "item/fileChange/requestApproval" if is_ordinary_edit(request, turn, &params) => {
+            json!({"decision": "accept"})
         }
         "item/fileChange/requestApproval" => {
             let decision = decide(request, "change files", out);
@@ -66,6 +81,14 @@ pub fn answer(request: &Request, method: &str, line: &str, out: &mut Output) -> 
         _ => return None,
     };
     Some(result)
+}
+
+/// Whether this is a patch that codex's own sandbox would have let through, had it started.
+fn is_ordinary_edit(request: &Request, turn: &Turn, params: &Params) -> bool {
+    let Some(changes) = turn.changes_of(&params.item_id) else {
+        return false;
+    };
+    replaces_inner_sandbox(request) && workspace::holds_changes(&request.workspace, changes)
 }
 
 fn decide(request: &Request, action: &str, out: &mut Output) -> &'static str {

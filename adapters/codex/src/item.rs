@@ -19,7 +19,7 @@ pub struct Item {
     command: Option<String>,
     aggregated_output: Option<String>,
     exit_code: Option<i64>,
-    changes: Option<Raw>,
+    pub changes: Option<Raw>,
     server: Option<String>,
     tool: Option<String>,
     arguments: Option<Raw>,

@@ -5,10 +5,9 @@ use paseka_jsonrpc::{require_prompt, speaks_protocol};
 use serde_json::{Value, json};
 
 use crate::mcp::{self, Channel};
+use crate::provider::{self, KEY_VARIABLE};
 use crate::thread::{needs_fast_mode, sandbox_mode};
-use crate::toml;
-
-pub const KEY_VARIABLE: &str = "CODEX_API_KEY";
+use crate::{confinement, toml};
 
 /// Healthy turns have been silent for 39 s before their first item.
 const FIRST_PROGRESS_MS: u64 = 60_000;
@@ -44,6 +43,7 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
     let mode = Mode::of(request);
     let mut launch = Launch::new();
     set_codex_home(request, &mut launch);
+    launch.credential = Some(provider::key_variable(request).into());
 
     if mode == Mode::AppServer {
         require_prompt(request)?;
@@ -73,6 +73,8 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
         Mode::Chat => plan_chat(request, &mut launch)?,
         Mode::Exec => plan_exec(request, &mut launch)?,
     }
+    // This step comes last, because the host skips those after one that fails.
+    confinement::probe_inner_sandbox(request, &mut launch);
     Ok(launch)
 }
 
@@ -81,8 +83,8 @@ fn plan_app_server(request: &Request, launch: &mut Launch) -> Result<(), Refusal
     mcp::plan(request, Channel::Stdin, launch)?;
 
     launch.args(["app-server", "--listen", "stdio://"]);
-    add_provider(request, launch);
-    if request.option("base_url").is_none() && request.has_variable(KEY_VARIABLE) {
+    add_shared_overrides(request, launch);
+    if provider::definition(request).is_none() && request.has_variable(KEY_VARIABLE) {
         launch.warn(
             "codex app-server ignores CODEX_API_KEY unless a provider names it; to use the key, \
              set the option `base_url`, such as https://api.openai.com/v1",
@@ -97,7 +99,7 @@ fn plan_chat(request: &Request, launch: &mut Launch) -> Result<(), Refusal> {
 
     disable_daemon(request, launch);
     add_thread_flags(request, mcp_servers, launch);
-    add_provider(request, launch);
+    add_shared_overrides(request, launch);
     add_extra_args(request, launch);
     launch.positional(&request.prompt);
     Ok(())
@@ -108,7 +110,7 @@ fn plan_exec(request: &Request, launch: &mut Launch) -> Result<(), Refusal> {
 
     launch.args(["exec", "--skip-git-repo-check"]);
     add_thread_flags(request, mcp_servers, launch);
-    add_provider(request, launch);
+    add_shared_overrides(request, launch);
     add_extra_args(request, launch);
     launch.opt("resume", request.resume_id());
     launch.arg("-");
@@ -163,20 +165,17 @@ fn add_thread_flags(request: &Request, mcp_servers: Option<Value>, launch: &mut 
     }
 }
 
-/// Only `codex exec` reads the key's variable by itself. A provider that names the variable works
-/// in every mode, but it replaces the user's own provider, so it is never the default.
-fn add_provider(request: &Request, launch: &mut Launch) {
-    let Some(url) = request.option("base_url") else {
-        return;
-    };
-    let provider = json!({
-        "name": "paseka",
-        "base_url": url,
-        "env_key": KEY_VARIABLE,
-        "wire_api": "responses",
-    });
-    add_override(launch, "model_providers.paseka", &provider);
-    add_override(launch, "model_provider", &json!("paseka"));
+/// Adds the overrides of codex's config that every mode takes on its command line.
+fn add_shared_overrides(request: &Request, launch: &mut Launch) {
+    if let Some(provider) = provider::definition(request) {
+        add_override(launch, "model_providers.paseka", &provider);
+        add_override(launch, "model_provider", &json!("paseka"));
+    }
+    if request.confined {
+        for (key, value) in confinement::overrides() {
+            add_override(launch, key, &value);
+        }
+    }
 }
 
 /// Codex has no flag for its config file, only a variable for the folder that holds it.

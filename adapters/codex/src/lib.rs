@@ -1,20 +1,24 @@
 //! OpenAI's Codex CLI, driven through its app-server.
 
 mod approval;
+mod confinement;
 mod event;
 mod item;
 mod launch;
 mod mcp;
+mod provider;
 mod session;
 mod thread;
 mod toml;
 mod turn;
+mod workspace;
 
 use paseka_adapter::{
     Adapter, Agent, Feature, Launch, OptionKind, Param, Refusal, Request, Session, TextSession,
 };
 
 use crate::launch::Mode;
+use crate::provider::{KEY_VARIABLE, OPENAI_HOST, OPENAI_KEY_VARIABLE};
 
 const RESERVED_FLAGS: &str = "app-server --listen= --stdio -m= --model= -s= --sandbox= -a= \
     --ask-for-approval= --yolo --dangerously-bypass-approvals-and-sandbox --full-auto \
@@ -58,7 +62,12 @@ impl Adapter for Codex {
                  in place of codex's login and provider",
             )
             .reserved(RESERVED_FLAGS)
-            .credential(launch::KEY_VARIABLE)
+            .credential(KEY_VARIABLE)
+            .credential(OPENAI_KEY_VARIABLE)
+            .key_hosts(KEY_VARIABLE, OPENAI_HOST)
+            .key_hosts(OPENAI_KEY_VARIABLE, OPENAI_HOST)
+            .hosts("chatgpt.com auth.openai.com")
+            .needless_hosts("ab.chatgpt.com")
             .may_set("CODEX_HOME")
             .may_run_steps();
         vec![codex]

@@ -171,7 +171,7 @@ impl AppServer {
     }
 
     fn on_request(&self, id: &RequestId, method: &str, line: &str, out: &mut Output) {
-        match approval::answer(&self.request, method, line, out) {
+        match approval::answer(&self.request, &self.turn, method, line, out) {
             Some(result) => self.peer.reply(id, result, out),
             None => self.peer.refuse_unknown(id, method, out),
         }

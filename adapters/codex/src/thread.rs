@@ -5,6 +5,7 @@ use paseka_jsonrpc::{MethodCall, RpcError};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::confinement::replaces_inner_sandbox;
 use crate::mcp::{self, Channel};
 
 const THREAD_GONE_ERRORS: &[&str] = &[
@@ -44,12 +45,19 @@ pub fn open_call(request: &Request) -> MethodCall {
     });
 
     if request.command.is_none() {
-        // With `never`, a write that the sandbox stops would leave nothing to warn about.
-        let approval_policy = if request.yolo { "never" } else { "on-request" };
+        let (sandbox, approval_policy) = if request.yolo {
+            (sandbox_mode(request), "never")
+        } else if replaces_inner_sandbox(request) {
+            // With this policy codex asks before every patch and command.
+            ("danger-full-access", "untrusted")
+        } else {
+            // With `never`, a write that the sandbox stops would leave nothing to warn about.
+            (sandbox_mode(request), "on-request")
+        };
         params["approvalPolicy"] = json!(approval_policy);
         // The user's config may hand approvals to a model, which could grant them.
         params["approvalsReviewer"] = json!("user");
-        params["sandbox"] = json!(sandbox_mode(request));
+        params["sandbox"] = json!(sandbox);
     }
 
     let Some(thread_id) = request.resume_id() else {

@@ -1,7 +1,8 @@
 //! Reading the notifications of one turn.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
+use paseka_adapter::json::Raw;
 use paseka_adapter::{Outcome, Output, Tally};
 use paseka_jsonrpc::Answer;
 
@@ -26,8 +27,8 @@ pub struct Turn {
     final_answer: Option<String>,
     /// The current reasoning item came in fragments, so its summary would repeat them.
     thinking_streamed: bool,
-    /// The ids of the tool calls that have been shown and have no result yet.
-    open_tools: BTreeSet<String>,
+    /// The tool calls that have been shown and have no result yet, by id. A patch has its changes.
+    open_tools: BTreeMap<String, Option<Raw>>,
     retries: u32,
     thread_total: Counts,
     tally: Tally,
@@ -76,6 +77,11 @@ impl Turn {
         self.final_answer.as_deref()
     }
 
+    /// The changes of a patch that has not been applied yet.
+    pub fn changes_of(&self, item_id: &str) -> Option<&Raw> {
+        self.open_tools.get(item_id)?.as_ref()
+    }
+
     /// Once the turn has begun, an event that names no turn counts as its own too.
     fn owns(&self, event: &Event) -> bool {
         !self.id.is_empty() && event.turn_id().is_none_or(|id| id == self.id)
@@ -89,10 +95,10 @@ impl Turn {
         if item.r#type == "agentMessage" {
             self.answer.end_message();
         } else if item.is_tool_call() && self.open_tools.len() < MAX_OPEN_TOOLS {
-            let is_new = self.open_tools.insert(item.id.clone());
-            if is_new {
+            if !self.open_tools.contains_key(&item.id) {
                 item.show_tool_use(out);
             }
+            self.open_tools.insert(item.id, item.changes);
         }
 
         self.progressed = true;
@@ -119,7 +125,7 @@ impl Turn {
                 self.thinking_streamed = false;
             }
             _ if item.is_tool_call() => {
-                let was_shown = self.open_tools.remove(&item.id);
+                let was_shown = self.open_tools.remove(&item.id).is_some();
                 if !was_shown {
                     item.show_tool_use(out);
                 }

@@ -75,3 +75,13 @@
 - name: a custom chat command names its session
   given: {chat: true, command: [agent, --resume=abc]}
   expect: {steps: [], outcome: {session_id: abc}}
+
+- name: a confined run with yolo turns cursor's own sandbox off
+  given: {confined: true, params: {yolo: true}}
+  expect:
+    argv: [agent, -p, --workspace, /colony, --output-format, stream-json, --trust, --force, --sandbox, disabled]
+    credential: CURSOR_API_KEY
+
+- name: a confined run without yolo leaves cursor's own sandbox alone
+  given: {confined: true}
+  expect: {argv: [agent, -p, --workspace, /colony, --output-format, stream-json]}

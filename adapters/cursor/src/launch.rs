@@ -106,6 +106,10 @@ fn create_chat(request: &Request, launch: &mut Launch) {
 fn add_shared_flags(request: &Request, chat_id: Option<&str>, launch: &mut Launch) {
     launch.flag("--force", request.yolo);
     launch.flag("--plan", request.plan);
+    // Without yolo, cursor's own sandbox may be what refuses a command, so it is left as it is.
+    if request.confined && request.yolo {
+        launch.args(["--sandbox", "disabled"]);
+    }
     launch.opt("--model", request.model.as_deref());
     launch.opt("--resume", chat_id);
     launch.args(&request.extra_args);

@@ -13,6 +13,8 @@ use paseka_adapter::{
 
 use crate::session::StreamSession;
 
+const KEY_VARIABLE: &str = "CURSOR_API_KEY";
+
 struct Cursor;
 
 impl Adapter for Cursor {
@@ -42,7 +44,12 @@ impl Adapter for Cursor {
             .starter_option("trust")
             .reserved("-p --print --output-format= --stream-partial-output --workspace= --api-key=")
             .reserved("--yolo -f --force --plan --mode= --resume=? --continue")
-            .credential("CURSOR_API_KEY")
+            .credential(KEY_VARIABLE)
+            // Cursor trades the key for a token there, and uses the token on its other hosts.
+            .key_hosts(KEY_VARIABLE, "api2.cursor.sh")
+            .base_url("CURSOR_API_ENDPOINT", KEY_VARIABLE)
+            .hosts("*.cursor.sh api.cursor.com")
+            .needless_hosts("downloads.cursor.com")
             .may_set(launch::CONFIG_FOLDER_VARIABLE)
             .may_read(steering::HOOKS_FILE)
             .may_write(steering::HOOKS_FILE)
