@@ -2,8 +2,8 @@
 
 use paseka_adapter::{Launch, Refusal, Request};
 
-use crate::history;
 use crate::route::{self, Route};
+use crate::{history, providers, sandbox};
 
 pub const CONFIG_VARIABLE: &str = "OPENCLAW_CONFIG_PATH";
 
@@ -22,9 +22,13 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
     if let Some(path) = &request.config_file {
         launch.set_env(CONFIG_VARIABLE, path);
     }
+    sandbox::apply(request, &mut launch)?;
     if request.command.is_some() {
         return Ok(launch);
     }
+
+    let model = route::named_model(request)?;
+    launch.credential = model.and_then(providers::key_variable);
 
     let route = Route::of(request);
     match route {
@@ -34,7 +38,7 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
     launch
         .args(["--timeout", &timeout_seconds(request).to_string()])
         .opt("--agent", route::named_agent(request))
-        .opt("--model", route::named_model(request)?)
+        .opt("--model", model)
         .opt("--thinking", request.reasoning.as_deref())
         .args(&request.extra_args);
 

@@ -3,8 +3,10 @@
 mod failed_request;
 mod history;
 mod launch;
+mod providers;
 mod reply;
 mod route;
+mod sandbox;
 mod session;
 
 use paseka_adapter::{
@@ -48,7 +50,8 @@ impl Adapter for OpenClaw {
             )
             .reserved(RESERVED_FLAGS)
             .may_set(launch::CONFIG_VARIABLE);
-        vec![agent]
+        let agent = sandbox::declare(agent);
+        vec![providers::declare(agent)]
     }
 
     fn plan(request: &Request) -> Result<Launch, Refusal> {

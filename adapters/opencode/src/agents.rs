@@ -2,7 +2,7 @@
 
 use paseka_adapter::{Agent, Feature, OptionKind, Param};
 
-use crate::{config, error_log, model, server};
+use crate::{config, error_log, providers, sandbox, server};
 
 const RESERVED_FLAGS: &str = "--format= --dir= -m= --model= --variant= --auto --yolo \
     --dangerously-skip-permissions -s= --session= -c --continue --fork --attach= --command= -i \
@@ -73,25 +73,24 @@ fn base_agent(id: &str, binary: &str) -> Agent {
 
 /// What both versions of opencode have, and the forks lack.
 fn upstream_agent(id: &str) -> Agent {
-    let mut agent = base_agent(id, "opencode")
+    let agent = base_agent(id, "opencode")
         .params(&[Param::Reasoning])
         .features(&[Feature::Chat])
         .acts_unasked("edits files and runs commands")
         .reserved("--title= --prompt= --port= --hostname= --mdns --standalone")
+        .may_set(config::CONTENT_VARIABLE)
+        .may_set(sandbox::NO_UPDATE_VARIABLE)
+        .may_set(sandbox::NO_CATALOGUE_VARIABLE)
         .may_run_steps();
-    for (_provider, variable) in model::KEY_VARIABLES {
-        agent = agent.credential(variable);
-    }
-    agent
+    providers::declare(agent)
 }
 
 fn with_version_1_support(agent: Agent) -> Agent {
-    agent
+    providers::declare_base_urls(agent)
         .min_version("1.1.54")
         .tested_version("1.19.5")
         .params(&[Param::Plan])
         .features(&[Feature::ChatResume, Feature::Mcp, Feature::Config])
-        .may_set(config::CONTENT_VARIABLE)
         .may_set(config::FILE_VARIABLE)
         .may_set(error_log::PRINT_VARIABLE)
         .may_set(error_log::LEVEL_VARIABLE)

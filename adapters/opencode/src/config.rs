@@ -3,6 +3,7 @@
 use paseka_adapter::{Launch, McpServer, Pair, Request};
 use serde_json::{Map, Value, json};
 
+use crate::permission;
 use crate::vendor::Vendor;
 
 pub const CONTENT_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
@@ -18,6 +19,11 @@ pub fn apply(request: &Request, launch: &mut Launch) {
         // The other ids declare neither a config file nor MCP servers, so the host warns for them.
         Vendor::V2 if request.adapter == "opencode" => warn_of_unapplied_settings(request, launch),
         Vendor::V2 | Vendor::Deveco => {}
+    }
+
+    let rules = permission::rules(request);
+    if !rules.is_empty() {
+        config.insert("permission".into(), rules.into());
     }
 
     if !config.is_empty() {

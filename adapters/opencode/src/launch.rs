@@ -3,7 +3,7 @@
 use paseka_adapter::{Formats, Launch, Refusal, Request};
 
 use crate::vendor::Vendor;
-use crate::{chat, config, error_log, extra_args, lost_session, model};
+use crate::{chat, config, error_log, extra_args, lost_session, model, sandbox};
 
 pub const FORMATS: Formats = Formats::new(&["--format"], "json", "default");
 
@@ -25,6 +25,7 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
     launch.can_emit_events = !request.plan;
     launch.credential = model::key_variable(request);
     config::apply(request, &mut launch);
+    sandbox::set_variables(request, &mut launch);
     if request.command.is_some() {
         return Ok(launch);
     }

@@ -2,30 +2,8 @@
 
 use paseka_adapter::{Launch, Refusal, Request};
 
+use crate::providers;
 use crate::vendor::Vendor;
-
-/// Each provider, with the variable that holds its key.
-pub const KEY_VARIABLES: &[(&str, &str)] = &[
-    ("anthropic", "ANTHROPIC_API_KEY"),
-    ("azure", "AZURE_API_KEY"),
-    ("cerebras", "CEREBRAS_API_KEY"),
-    ("deepseek", "DEEPSEEK_API_KEY"),
-    ("fireworks-ai", "FIREWORKS_API_KEY"),
-    ("google", "GOOGLE_GENERATIVE_AI_API_KEY"),
-    ("groq", "GROQ_API_KEY"),
-    ("huggingface", "HF_TOKEN"),
-    ("minimax", "MINIMAX_API_KEY"),
-    ("mistral", "MISTRAL_API_KEY"),
-    ("moonshotai", "MOONSHOT_API_KEY"),
-    ("nvidia", "NVIDIA_API_KEY"),
-    ("openai", "OPENAI_API_KEY"),
-    ("opencode", "OPENCODE_API_KEY"),
-    ("openrouter", "OPENROUTER_API_KEY"),
-    ("togetherai", "TOGETHER_API_KEY"),
-    ("vercel", "AI_GATEWAY_API_KEY"),
-    ("xai", "XAI_API_KEY"),
-    ("zai", "ZHIPU_API_KEY"),
-];
 
 const USUAL_VARIANTS: [&str; 7] = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
 
@@ -80,8 +58,7 @@ pub fn key_variable(request: &Request) -> Option<String> {
         .or(request.command_flag("-m"));
     let model = request.model.as_deref().or(model_in_command)?;
     let (provider, _id) = model.split_once('/')?;
-    let (_, variable) = KEY_VARIABLES.iter().find(|(name, _)| *name == provider)?;
-    Some(variable.to_string())
+    providers::key_variable(provider)
 }
 
 /// Version 2 has no `--variant`, and reads the variant from `provider/model#variant`.

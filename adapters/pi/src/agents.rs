@@ -3,7 +3,7 @@
 use paseka_adapter::{Agent, Feature, Param};
 
 use crate::vendor::Vendor;
-use crate::{config, model};
+use crate::{config, providers, sandbox};
 
 const RESERVED_FLAGS: &str = "-p --print --mode= --session=? --session-id= --session-dir= \
     --no-session --fork= -c --continue --provider= --model= --thinking= --api-key= --export=";
@@ -20,19 +20,21 @@ fn pi() -> Agent {
         .features(&[Feature::ChatResume, Feature::Mcp])
         .reserved("-r --resume --list-models=?")
         .may_set(config::AGENT_DIR_VARIABLE)
+        .may_set(sandbox::OFFLINE_VARIABLE)
 }
 
 fn omp() -> Agent {
     base_agent(Vendor::Omp)
         .tested_version("18.2.3")
         .params(&[Param::Yolo])
+        .may_see(sandbox::OMP_PROXY_VARIABLE)
         .reserved("-r=? --resume=? --restore=? --cwd= --yolo --auto-approve --plan-yolo")
 }
 
 /// What pi and omp have in common.
 fn base_agent(vendor: Vendor) -> Agent {
     let name = vendor.name();
-    let mut agent = Agent::new(name, env!("CARGO_PKG_VERSION"))
+    let agent = Agent::new(name, env!("CARGO_PKG_VERSION"))
         .header(&format!("{name} (json mode)"))
         .binary(name)
         .acts_unasked("edits files and runs commands")
@@ -45,8 +47,5 @@ fn base_agent(vendor: Vendor) -> Agent {
             Feature::Usage,
         ])
         .reserved(RESERVED_FLAGS);
-    for (_provider, variable) in model::KEY_VARIABLES {
-        agent = agent.credential(variable);
-    }
-    agent
+    providers::declare(vendor, agent)
 }

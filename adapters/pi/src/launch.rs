@@ -5,7 +5,7 @@ use paseka_adapter::{Formats, Launch, Refusal, Request};
 use crate::model::{RequestedModel, THINKING_LEVELS};
 use crate::store::SessionStore;
 use crate::vendor::Vendor;
-use crate::{config, extra, mcp};
+use crate::{config, extra, mcp, omp_settings, sandbox};
 
 pub const FORMATS: Formats = Formats::new(&["--mode"], "json", "text");
 
@@ -19,6 +19,7 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
     launch.structured = FORMATS.is_structured(request);
     launch.can_emit_events = !request.plan;
     launch.credential = model.key_variable();
+    sandbox::apply(request, &mut launch);
 
     if request.command.is_some() {
         config::apply(request, &mut launch);
@@ -39,8 +40,9 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
     launch.opt("--thinking", request.reasoning.as_deref());
     config::apply(request, &mut launch);
     add_permission_flags(request, &mut launch);
-    if vendor == Vendor::Pi {
-        mcp::add_servers(request, &mut launch)?;
+    match vendor {
+        Vendor::Pi => mcp::add_servers(request, &mut launch)?,
+        Vendor::Omp => omp_settings::add(request, &mut launch),
     }
     extra::add(request, &mut launch);
     add_prompt(request, &mut launch);

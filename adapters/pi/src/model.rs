@@ -2,33 +2,10 @@
 
 use paseka_adapter::{Launch, Request};
 
+use crate::providers;
 use crate::vendor::Vendor;
 
 pub const THINKING_LEVELS: [&str; 7] = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
-
-/// Each provider, with the variable that holds its key.
-pub const KEY_VARIABLES: &[(&str, &str)] = &[
-    ("anthropic", "ANTHROPIC_API_KEY"),
-    ("azure", "AZURE_OPENAI_API_KEY"),
-    ("cerebras", "CEREBRAS_API_KEY"),
-    ("deepseek", "DEEPSEEK_API_KEY"),
-    ("fireworks", "FIREWORKS_API_KEY"),
-    ("google", "GEMINI_API_KEY"),
-    ("groq", "GROQ_API_KEY"),
-    ("huggingface", "HF_TOKEN"),
-    ("kimi-coding", "KIMI_API_KEY"),
-    ("minimax", "MINIMAX_API_KEY"),
-    ("mistral", "MISTRAL_API_KEY"),
-    ("moonshotai", "MOONSHOT_API_KEY"),
-    ("nvidia", "NVIDIA_API_KEY"),
-    ("openai", "OPENAI_API_KEY"),
-    ("opencode", "OPENCODE_API_KEY"),
-    ("openrouter", "OPENROUTER_API_KEY"),
-    ("together", "TOGETHER_API_KEY"),
-    ("vercel-ai-gateway", "AI_GATEWAY_API_KEY"),
-    ("xai", "XAI_API_KEY"),
-    ("zai", "ZAI_API_KEY"),
-];
 
 /// The model that was asked for. Either half may be missing.
 pub struct RequestedModel {
@@ -74,11 +51,7 @@ impl RequestedModel {
 
     /// The variable that holds the provider's key.
     pub fn key_variable(&self) -> Option<String> {
-        let provider = self.provider.as_deref()?;
-        let (_, variable) = KEY_VARIABLES
-            .iter()
-            .find(|(name, _)| name.eq_ignore_ascii_case(provider))?;
-        Some(variable.to_string())
+        providers::key_variable(self.provider.as_deref()?)
     }
 
     /// A warning if another model answered, which happens because the agent silently completes a

@@ -1,0 +1,31 @@
+- name: a confined pi does not look for updates
+  given: {confined: true, params: {model: anthropic/claude-sonnet-4-6}}
+  expect: {env: {PI_OFFLINE: "1"}, credential: ANTHROPIC_API_KEY, warnings: []}
+
+- name: a confined omp gets its settings after the user's
+  adapter: omp
+  given: {confined: true, config_file: /etc/omp.yml}
+  expect:
+    argv: [omp, -p, --mode, json, --session-dir, /run/pi-sessions, --config, /etc/omp.yml, --config, /private/omp-settings.json]
+    files:
+      /private/omp-settings.json: {web_search: {enabled: false}, startup: {checkUpdate: false}, dev: {autoqa: false}}
+
+- name: omp's own id for a provider picks the key
+  adapter: omp
+  given: {params: {model: moonshot/m}}
+  expect: {credential: MOONSHOT_API_KEY}
+
+- name: a confined omp needs to be told of the proxy for Anthropic
+  adapter: omp
+  given: {confined: true, params: {model: anthropic/m}}
+  expect: {warnings: [PI_PROXY]}
+
+- name: omp with its proxy variable has no warning
+  adapter: omp
+  given: {confined: true, variables: [PI_PROXY], params: {model: anthropic/m}}
+  expect: {warnings: []}
+
+- name: omp finds the proxy for another provider by itself
+  adapter: omp
+  given: {confined: true, params: {model: openai/m}}
+  expect: {warnings: []}
