@@ -39,6 +39,10 @@ impl Answer {
         self.own_message.as_deref()
     }
 
+    pub fn last_text(&self) -> &str {
+        &self.last_text
+    }
+
     pub fn finished(&self) -> &str {
         &self.finished
     }

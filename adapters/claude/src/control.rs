@@ -41,6 +41,11 @@ impl AgentRequest {
     }
 }
 
+#[derive(Deserialize)]
+struct ShellInput {
+    command: String,
+}
+
 /// The input of a `hook_callback` request.
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -71,7 +76,8 @@ struct Supplement {
 pub struct Control {
     unsent_prompt: Option<String>,
     steerable: bool,
-    yolo: bool,
+    /// It says which uses of a tool are granted.
+    permissions: Request,
     /// A turn is live, and one of its hooks can still carry a supplement.
     accepts_supplements: bool,
     /// Those that wait for the next hook.
@@ -83,7 +89,7 @@ impl Control {
         Self {
             unsent_prompt: Some(prompt::first_message(vendor, request)),
             steerable: request.steerable,
-            yolo: request.yolo,
+            permissions: request.clone(),
             accepts_supplements: false,
             supplements: Vec::new(),
         }
@@ -131,7 +137,7 @@ impl Control {
                 send_success(&request_id, answer, out);
                 None
             }
-            "can_use_tool" if self.yolo => {
+            "can_use_tool" if self.grants(&request) => {
                 send_success(&request_id, permission_granted(&request), out);
                 None
             }
@@ -176,6 +182,16 @@ impl Control {
         } else {
             send_request(INTERRUPT_ID, json!({"subtype": "interrupt"}), out);
         }
+    }
+
+    fn grants(&self, request: &AgentRequest) -> bool {
+        if self.permissions.yolo {
+            return true;
+        }
+        let Some(ShellInput { command }) = request.parse_input() else {
+            return false;
+        };
+        request.tool_name == "Bash" && self.permissions.allows(&command)
     }
 
     fn answer_hook(&mut self, hook: &Hook, out: &mut Output) -> Value {

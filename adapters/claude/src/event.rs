@@ -15,6 +15,7 @@ pub enum Kind {
     Result,
     Log,
     StreamEvent,
+    RateLimitEvent,
     ControlRequest,
     ControlResponse,
     #[default]

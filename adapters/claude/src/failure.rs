@@ -1,6 +1,6 @@
 //! What the words of a failure say about its cause.
 
-use paseka_adapter::Outcome;
+use paseka_adapter::{Cause, Outcome};
 
 use crate::vendor::Vendor;
 
@@ -36,7 +36,11 @@ pub fn is_session_gone(failure: &Outcome, stderr: &str) -> bool {
 }
 
 /// Adds what the user can do about the failure, if its words are known.
-pub fn add_hint(vendor: Vendor, failure: Outcome) -> Outcome {
+pub fn add_hint(vendor: Vendor, mut failure: Outcome) -> Outcome {
+    // Qwen says this before its first request, so there is no error event for it.
+    if failure.error_has(&["no auth type is selected"]) {
+        failure = failure.cause(Cause::Auth);
+    }
     if failure.error_has(SIGNED_OUT_PHRASES) {
         let key = vendor.key_variable();
         let id = vendor.id();

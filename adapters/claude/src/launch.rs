@@ -4,7 +4,7 @@ use paseka_adapter::{Formats, Launch, Refusal, Request};
 
 use crate::failure::ROOT_HINT;
 use crate::vendor::{NESTED_SESSION_VARIABLES, SANDBOX_VARIABLE, Vendor};
-use crate::{config, confinement, mcp, prompt};
+use crate::{config, confinement, mcp, prompt, rules, schema};
 
 const STREAM_JSON: &str = "stream-json";
 pub const FORMATS: Formats = Formats::new(&["--output-format", "-o"], STREAM_JSON, "text");
@@ -45,11 +45,13 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
     add_effort(vendor, request, &mut launch);
     prompt::add_system_prompt(vendor, request, &mut launch);
     add_turn_limit(vendor, request, &mut launch);
+    add_budget(vendor, request, &mut launch);
+    schema::add_schema(vendor, request, &mut launch);
     add_session_id(request, &mut launch);
     config::add_settings(vendor, request, &mut launch);
     mcp::add_servers(vendor, request, &mut launch);
-    withhold_tools(vendor, request, &mut launch);
-    add_tool_rules(vendor, request, &mut launch);
+    rules::withhold_tools(vendor, request, &mut launch);
+    rules::allow_commands(vendor, request, &mut launch);
     launch.args(&request.extra_args);
     prompt::add_task(vendor, request, &mut launch);
 
@@ -206,42 +208,23 @@ fn add_turn_limit(vendor: Vendor, request: &Request, launch: &mut Launch) {
     launch.args([flag, turns]);
 }
 
+fn add_budget(vendor: Vendor, request: &Request, launch: &mut Launch) {
+    let Some(dollars) = request.budget_usd else {
+        return;
+    };
+    if vendor != Vendor::Claude || request.chat {
+        return;
+    }
+
+    launch.args(["--max-budget-usd", &dollars.to_string()]);
+    // Only these lines have a call's true output count before the result.
+    launch.flag("--include-partial-messages", !request.raw);
+}
+
 fn add_session_id(request: &Request, launch: &mut Launch) {
     if let Some(id) = request.resume_id() {
         launch.args(["--resume", id]);
     } else if let Some(id) = chat_id(request) {
         launch.args(["--session-id", &id]);
-    }
-}
-
-fn withhold_tools(vendor: Vendor, request: &Request, launch: &mut Launch) {
-    let mut tools = Vec::new();
-    // These tools wait for a person, and are on offer once stdin takes frames.
-    if takes_frames(request) {
-        tools.extend(["AskUserQuestion", "EnterPlanMode", "ExitPlanMode"]);
-    }
-    // A search runs on the provider's side, where the sandbox's list of hosts does not apply.
-    if request.confined {
-        match vendor {
-            Vendor::Claude | Vendor::CodeBuddy => tools.push("WebSearch"),
-            Vendor::Qwen => tools.push("web_search"),
-        }
-    }
-
-    let flag = match vendor {
-        Vendor::Claude | Vendor::CodeBuddy => "--disallowedTools",
-        Vendor::Qwen => "--exclude-tools",
-    };
-    launch.flag(flag, !tools.is_empty());
-    launch.args(tools);
-}
-
-fn add_tool_rules(vendor: Vendor, request: &Request, launch: &mut Launch) {
-    if has_emit_rule(request) {
-        let emit_rule = match vendor {
-            Vendor::Claude | Vendor::CodeBuddy => ["--allowedTools", "Bash(paseka event emit:*)"],
-            Vendor::Qwen => ["--allowed-tools", "run_shell_command(paseka event emit)"],
-        };
-        launch.args(emit_rule);
     }
 }

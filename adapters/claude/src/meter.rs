@@ -66,6 +66,26 @@ struct ResultUsage {
     total_cost_usd: f64,
 }
 
+/// A `stream_event` line, which Claude prints with `--include-partial-messages`.
+#[derive(Deserialize)]
+struct PartialLine {
+    api_message_id: String,
+    event: PartialEvent,
+}
+
+#[derive(Deserialize)]
+struct PartialEvent {
+    /// Only the event that ends a message has this.
+    usage: Tokens,
+}
+
+struct CountedMessage {
+    id: String,
+    model: String,
+    /// How much of its output has been counted.
+    output: u64,
+}
+
 pub struct Meter {
     vendor: Vendor,
     /// The model that counts go to when they name none.
@@ -79,7 +99,7 @@ pub struct Meter {
     /// count, so the next `result` replaces this.
     this_run: Tally,
     /// The newest is first.
-    recent_message_ids: VecDeque<String>,
+    recent_messages: VecDeque<CountedMessage>,
 }
 
 impl Meter {
@@ -95,7 +115,7 @@ impl Meter {
             earlier_runs,
             confirmed: Tally::default(),
             this_run: Tally::default(),
-            recent_message_ids: VecDeque::new(),
+            recent_messages: VecDeque::new(),
         }
     }
 
@@ -121,18 +141,44 @@ impl Meter {
             return;
         }
         if let Some(id) = &id
-            && self.recent_message_ids.contains(id)
+            && self.recent_messages.iter().any(|message| message.id == *id)
         {
             return;
         }
 
-        self.recent_message_ids.truncate(RECENT_MESSAGES);
+        self.recent_messages.truncate(RECENT_MESSAGES);
         if let Some(id) = id {
-            self.recent_message_ids.push_front(id);
+            self.recent_messages.push_front(CountedMessage {
+                id,
+                model: usage.model.clone(),
+                output: usage.output,
+            });
         }
 
         self.current_model.clone_from(&usage.model);
         self.this_run.add(usage);
+        out.usage(&self.this_run);
+    }
+
+    /// Adds the rest of a message's output, if this `stream_event` line has its true count.
+    pub fn count_message_end(&mut self, line: &str, out: &mut Output) {
+        let Some(PartialLine {
+            api_message_id,
+            event,
+        }) = json::parse(line)
+        else {
+            return;
+        };
+        let mut messages = self.recent_messages.iter_mut();
+        let Some(message) = messages.find(|message| message.id == api_message_id) else {
+            return;
+        };
+
+        let output = event.usage.output_tokens.unwrap_or(0);
+        let uncounted = output.saturating_sub(message.output);
+        message.output += uncounted;
+        self.this_run
+            .add(Usage::new(&message.model, 0, uncounted, 0, 0));
         out.usage(&self.this_run);
     }
 

@@ -93,7 +93,7 @@ fn system_prompt_changed(request: &Request) -> bool {
     request.memo(SYSTEM_DIGEST_MEMO) != Some(&digest)
 }
 
-fn fits_in_argument(text: &str) -> bool {
+pub fn fits_in_argument(text: &str) -> bool {
     text.len() <= ARGUMENT_LIMIT
 }
 

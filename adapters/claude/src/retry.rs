@@ -28,11 +28,12 @@ pub fn log_notice(notice: &Notice, out: &mut Output) {
     out.log(level, parts.join(", "));
 }
 
-/// Reads a line such as `Retrying in 60s (attempt 1/10): [API Error: 429 …]`.
-pub fn log_qwen_stderr(line: &str, out: &mut Output) {
-    if !line.starts_with("Retrying in ") {
-        return;
-    }
+/// Whether a line of stderr is like `Retrying in 60s (attempt 1/10): [API Error: 429 …]`.
+pub fn is_qwen_notice(line: &str) -> bool {
+    line.starts_with("Retrying in ")
+}
+
+pub fn log_qwen_notice(line: &str, out: &mut Output) {
     let cause = line.split_once("): ").map_or(line, |(_, cause)| cause);
 
     if cause.contains(&format!("API Error: {TOO_MANY_REQUESTS}")) {

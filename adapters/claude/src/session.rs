@@ -7,7 +7,9 @@ use crate::background::BackgroundTasks;
 use crate::control::Control;
 use crate::event::{Author, Event, Kind, Message, Notice};
 use crate::failure::{add_hint, is_session_gone};
+use crate::identity::Identity;
 use crate::meter::Meter;
+use crate::trouble::Trouble;
 use crate::vendor::Vendor;
 use crate::verdict::ResultLine;
 use crate::warnings::Warnings;
@@ -25,15 +27,16 @@ enum Phase {
     WaitingForTasks,
     /// The host has been told that the agent's last word was read.
     Settled,
+    /// The agent is being ended, so that it does not sit out a limit.
+    StoppedAtLimit,
 }
 
 pub struct StreamSession {
     vendor: Vendor,
-    /// The session that the agent was asked to continue.
-    resume_id: Option<String>,
+    identity: Identity,
     system_digest: String,
     background_wait_ms: u32,
-    session_id: Option<String>,
+    stop_at_limit: bool,
     /// Present while stdin takes frames.
     control: Option<Control>,
     meter: Meter,
@@ -41,8 +44,11 @@ pub struct StreamSession {
     tasks: BackgroundTasks,
     phase: Phase,
     answer: Answer,
+    trouble: Trouble,
     /// What the last result says, unless the agent has worked since.
     verdict: Option<Outcome>,
+    /// The agent then exits with an error, though its answer stands.
+    missed_schema: bool,
 }
 
 impl StreamSession {
@@ -61,41 +67,19 @@ impl StreamSession {
 
         Self {
             vendor,
-            resume_id: request.resume_id().map(String::from),
+            identity: Identity::new(request),
             system_digest: prompt::system_digest(request),
             background_wait_ms,
-            session_id: launch::chat_id(request),
+            stop_at_limit: request.stop_at_limit,
             control,
             meter: Meter::new(vendor, request),
             warnings: Warnings::new(vendor, request),
             tasks: BackgroundTasks::default(),
             phase: Phase::Working,
             answer: Answer::default(),
+            trouble: Trouble::default(),
             verdict: None,
-        }
-    }
-
-    /// Reports the first session id that a line has.
-    fn note_session_id(&mut self, event: &Event, out: &mut Output) {
-        let Some(id) = &event.session_id else {
-            return;
-        };
-        if self.session_id.is_some() || id.is_empty() {
-            return;
-        }
-
-        self.session_id = Some(id.clone());
-        if self.is_session_replaced() {
-            self.warnings.session_replaced(out);
-        }
-        out.session_id(id);
-    }
-
-    /// Whether the agent is in another session than the one that it was asked to continue.
-    fn is_session_replaced(&self) -> bool {
-        match (&self.resume_id, &self.session_id) {
-            (Some(asked), Some(reported)) => asked != reported,
-            _ => false,
+            missed_schema: false,
         }
     }
 
@@ -118,6 +102,10 @@ impl StreamSession {
                     self.warnings.output_limit_reached(out);
                 }
                 retry::log_notice(&notice, out);
+                if subtype == "api_retry" {
+                    self.trouble.read_retry(line);
+                    self.stop_at_long_limit(out);
+                }
             }
             "informational" => {
                 let notice = Notice::parse(line);
@@ -128,16 +116,17 @@ impl StreamSession {
         }
     }
 
-    fn read_assistant(&mut self, event: Event, out: &mut Output) {
+    fn read_assistant(&mut self, event: Event, line: &str, out: &mut Output) {
         let author = event.author();
         let Some(message) = event.message else {
             return;
         };
         if message.is_synthetic() {
-            self.read_own_message(author, &message, out);
+            self.read_own_message(author, &message, line, out);
             return;
         }
 
+        self.trouble.clear();
         match author {
             Author::MainAgent => {
                 self.return_to_work(out);
@@ -155,12 +144,19 @@ impl StreamSession {
         }
     }
 
-    fn read_own_message(&mut self, author: Author, message: &Message, out: &mut Output) {
+    fn read_own_message(
+        &mut self,
+        author: Author,
+        message: &Message,
+        line: &str,
+        out: &mut Output,
+    ) {
         let Some(text) = message.closing_text() else {
             return;
         };
         out.error(&text);
         if matches!(author, Author::MainAgent) {
+            self.trouble.read_error(line, &text);
             self.answer.note_own_message(text);
         }
     }
@@ -169,7 +165,7 @@ impl StreamSession {
         let result = ResultLine::parse(line);
         // A failure at start-up echoes the id that was asked for, though there is no such session.
         if !result.is_failure() {
-            self.note_session_id(event, out);
+            self.identity.note(event, &self.warnings, out);
         }
         self.meter.count_result(line, out);
 
@@ -183,7 +179,9 @@ impl StreamSession {
         if !result.local_command.is_empty() {
             self.answer.note_local_command();
         }
-        let verdict = result.into_outcome(self.vendor, self.answer.own_message());
+        self.missed_schema = result.missed_schema();
+        result.report_trouble(line, self.answer.own_message(), &mut self.trouble);
+        let verdict = result.into_outcome(self.vendor, &self.answer);
         let verdict = self.answer.end_turn(verdict);
         self.end_turn(verdict, out);
     }
@@ -232,7 +230,7 @@ impl StreamSession {
     /// The agent is at work again, so its earlier result is not its last word.
     fn return_to_work(&mut self, out: &mut Output) {
         match self.phase {
-            Phase::Working => {}
+            Phase::Working | Phase::StoppedAtLimit => {}
             Phase::WaitingForTasks => out.clear_timer(BACKGROUND_TIMER),
             Phase::Settled => out.unsettle(),
         }
@@ -269,13 +267,26 @@ impl StreamSession {
         out.settle();
     }
 
-    /// Adds to a failure that the session cannot be resumed, or else a hint.
-    fn explain_failure(&self, mut failure: Outcome, end: &End) -> Outcome {
+    fn stop_at_long_limit(&mut self, out: &mut Output) {
+        if !self.stop_at_limit || self.phase == Phase::Settled || !self.trouble.is_long_limit() {
+            return;
+        }
+
+        let id = self.vendor.id();
+        let error = format!("{id} was stopped, so as not to sit out its provider's limit");
+        self.verdict = Some(Outcome::failed(error));
+        self.phase = Phase::StoppedAtLimit;
+        out.settle_within(0);
+    }
+
+    /// Adds a failure's cause, and that the session cannot be resumed or else a hint.
+    fn explain_failure(&self, failure: Outcome, end: &End) -> Outcome {
+        let mut failure = self.trouble.explain(failure);
         let is_session_lost = failure.forget_session
-            || self.is_session_replaced()
+            || self.identity.is_replaced()
             || is_session_gone(&failure, &end.stderr);
 
-        if self.resume_id.is_some() && is_session_lost {
+        if self.identity.is_resumed() && is_session_lost {
             failure.forget_session = true;
             return failure.resume(ResumeVerdict::Rejected);
         }
@@ -285,10 +296,8 @@ impl StreamSession {
 
 impl Session for StreamSession {
     fn start(&mut self, out: &mut Output) {
-        if let Some(id) = &self.session_id {
-            out.session_id(id);
-        }
-        if self.vendor == Vendor::Claude && self.resume_id.is_none() {
+        self.identity.start(out);
+        if self.vendor == Vendor::Claude && !self.identity.is_resumed() {
             out.remember(prompt::SYSTEM_DIGEST_MEMO, &self.system_digest);
         }
         if let Some(control) = &mut self.control {
@@ -300,9 +309,13 @@ impl Session for StreamSession {
         let Some(event) = Event::parse(line) else {
             return;
         };
+        // What an agent prints as it is ended would only hide why that was done.
+        if self.phase == Phase::StoppedAtLimit {
+            return;
+        }
         // The id in a result counts only if that is a success, which `read_result` finds out.
         if event.kind != Kind::Result {
-            self.note_session_id(&event, out);
+            self.identity.note(&event, &self.warnings, out);
         }
 
         match event.kind {
@@ -310,7 +323,7 @@ impl Session for StreamSession {
                 let subtype = event.subtype.as_deref().unwrap_or_default();
                 self.read_system(subtype, line, out);
             }
-            Kind::Assistant => self.read_assistant(event, out),
+            Kind::Assistant => self.read_assistant(event, line, out),
             Kind::User => {
                 show::user_message(event.message.unwrap_or_default(), &self.warnings, out)
             }
@@ -319,8 +332,10 @@ impl Session for StreamSession {
                 // Qwen's stream events report its own state, not the model's output.
                 if self.vendor != Vendor::Qwen {
                     out.progress();
+                    self.meter.count_message_end(line, out);
                 }
             }
+            Kind::RateLimitEvent => self.trouble.read_plan_window(line),
             Kind::Log => {
                 if let Some(log) = Notice::parse(line).log {
                     out.log(&log.level, log.message);
@@ -337,8 +352,10 @@ impl Session for StreamSession {
     }
 
     fn stderr(&mut self, line: &str, out: &mut Output) {
-        if self.vendor == Vendor::Qwen {
-            retry::log_qwen_stderr(line, out);
+        if self.vendor == Vendor::Qwen && retry::is_qwen_notice(line) {
+            retry::log_qwen_notice(line, out);
+            self.trouble.read_qwen_retry(line);
+            self.stop_at_long_limit(out);
         }
     }
 
@@ -375,7 +392,7 @@ impl Session for StreamSession {
         let id = self.vendor.id();
         let failure = match self.verdict.take() {
             Some(verdict) if verdict.error.is_some() => verdict,
-            Some(_) if end.crashed() => {
+            Some(_) if end.crashed() && !self.missed_schema => {
                 Outcome::failed(end.explain(&format!("{id} failed after its result")))
             }
             Some(success) => return success,

@@ -87,7 +87,7 @@ fn describe_claude() -> Agent {
         .header("claude (stream-json)")
         .min_version("2.0.0")
         .tested_version("2.1.358")
-        .features(&[Feature::Steer])
+        .features(&[Feature::Steer, Feature::Budget])
         .reserved("--bg --background")
 }
 
@@ -111,7 +111,7 @@ fn describe_qwen() -> Agent {
 fn common_agent(vendor: Vendor) -> Agent {
     Agent::new(vendor.id(), env!("CARGO_PKG_VERSION"))
         .binary(vendor.id())
-        .params(&[Param::Model, Param::Yolo, Param::Plan])
+        .params(&[Param::Model, Param::Yolo, Param::Plan, Param::Allow])
         .features(&[
             Feature::Chat,
             Feature::ChatResume,

@@ -1,10 +1,15 @@
 //! What a `result` line means.
 
 use paseka_adapter::Outcome;
-use paseka_adapter::json::{self, lenient};
+use paseka_adapter::json::{self, Raw, lenient};
 use serde::Deserialize;
 
+use crate::answer::Answer;
+use crate::trouble::Trouble;
 use crate::vendor::Vendor;
+
+/// How Qwen's error starts if it was given a schema and the model answered in text.
+const QWEN_PLAIN_TEXT_ERROR: &str = "Model produced plain text instead";
 
 /// The line that ends a turn. Each field is lenient, because a result that cannot be read would
 /// leave the run waiting for one.
@@ -17,6 +22,8 @@ pub struct ResultLine {
     is_error: bool,
     #[serde(deserialize_with = "lenient")]
     result: String,
+    /// Claude's answer to a schema. Qwen has its own as the text of `result`.
+    structured_output: Option<Raw>,
     #[serde(deserialize_with = "lenient")]
     errors: Vec<String>,
     #[serde(deserialize_with = "lenient")]
@@ -57,18 +64,45 @@ impl ResultLine {
         self.is_error || self.overflowed_context() || has_error_subtype
     }
 
-    /// `own_message` is the agent's last word in its own name, which may be a failure's only cause.
-    pub fn into_outcome(self, vendor: Vendor, own_message: Option<&str>) -> Outcome {
+    /// Tells `trouble` what this result, which was read from `line`, says of the provider.
+    pub fn report_trouble(&self, line: &str, own_message: Option<&str>, trouble: &mut Trouble) {
+        // An interrupt says nothing new, so the cause of the retries that it cut short stands.
+        if self.is_interrupted() {
+            return;
+        }
+        if !self.is_failure() || self.missed_schema() || self.is_at_own_limit() {
+            trouble.clear();
+            return;
+        }
+
+        // In any other shape, the result's text may be the model's.
+        let is_api_error =
+            self.terminal_reason == "api_error" || self.result.starts_with("API Error");
+        let result = if is_api_error { &self.result } else { "" };
+        let errors = self.errors.join("; ");
+        let words = [&errors, &self.error.message, result].join("\n");
+        trouble.read_result(line, &words, own_message.is_some());
+    }
+
+    pub fn into_outcome(self, vendor: Vendor, answer: &Answer) -> Outcome {
+        // The host checks the answer against the schema itself, and can ask again.
+        if self.missed_schema() && !answer.last_text().trim().is_empty() {
+            return Outcome::completed(answer.last_text());
+        }
         if self.is_failure() {
-            self.into_failure(vendor, own_message)
-        } else {
-            Outcome::completed(self.result)
+            return self.into_failure(vendor, answer.own_message());
+        }
+
+        match self.structured_output {
+            Some(output) => Outcome::completed(output.get()),
+            None => Outcome::completed(self.result),
         }
     }
 
+    /// `own_message` is the agent's last word in its own name, which may be a failure's only cause.
     fn into_failure(self, vendor: Vendor, own_message: Option<&str>) -> Outcome {
         let id = vendor.id();
-        if self.terminal_reason.starts_with("aborted") {
+        if self.is_interrupted() {
             return Outcome::aborted(format!("{id} was interrupted"));
         }
 
@@ -78,6 +112,9 @@ impl ResultLine {
         };
         // A history that no longer fits the context would fail again in the same way.
         failure.forget_session = self.overflowed_context();
+        if self.is_over_budget() {
+            return failure.over_budget();
+        }
         failure
     }
 
@@ -96,6 +133,24 @@ impl ResultLine {
             .into_iter()
             .find(|text| !text.is_empty() && *text != "success")
             .map(String::from)
+    }
+
+    fn is_interrupted(&self) -> bool {
+        self.terminal_reason.starts_with("aborted")
+    }
+
+    /// Whether the agent took it for an error that the model did not answer through its tool.
+    pub fn missed_schema(&self) -> bool {
+        self.subtype == "error_max_structured_output_retries"
+            || self.error.message.starts_with(QWEN_PLAIN_TEXT_ERROR)
+    }
+
+    fn is_over_budget(&self) -> bool {
+        self.subtype == "error_max_budget_usd"
+    }
+
+    fn is_at_own_limit(&self) -> bool {
+        self.is_over_budget() || self.subtype == "error_max_turns"
     }
 
     fn overflowed_context(&self) -> bool {

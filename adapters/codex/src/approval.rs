@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use crate::confinement::replaces_inner_sandbox;
 use crate::turn::Turn;
-use crate::workspace;
+use crate::{shell, workspace};
 
 /// Yolo grants permissions, but it does not make up answers to questions.
 const QUESTION_WARNING: &str =
@@ -21,6 +21,11 @@ struct Params {
     item_id: String,
     #[serde(deserialize_with = "json::lenient")]
     command: Option<String>,
+    /// Older versions name none, and ask only about commands.
+    #[serde(deserialize_with = "json::lenient")]
+    kind: Option<String>,
+    #[serde(deserialize_with = "json::lenient")]
+    cwd: Option<String>,
     #[serde(deserialize_with = "json::lenient")]
     message: String,
     #[serde(deserialize_with = "json::lenient")]
@@ -46,6 +51,9 @@ pub fn answer(
     let params: Params = params_of(line).unwrap_or_default();
 
     let result = match method {
+        "item/commandExecution/requestApproval" if is_allowed_command(request, &params) => {
+            json!({"decision": "accept"})
+        }
         "item/commandExecution/requestApproval" => {
             let action = match params.command {
                 Some(command) => format!("run `{}`", excerpt(&command)),
@@ -81,6 +89,21 @@ pub fn answer(
         _ => return None,
     };
     Some(result)
+}
+
+/// In another folder, a command such as `npm test` would not be the one that the user allowed.
+fn is_allowed_command(request: &Request, params: &Params) -> bool {
+    let Some(line) = &params.command else {
+        return false;
+    };
+    let starts_a_command = params.kind.as_deref().is_none_or(|kind| kind == "command");
+    let folder = params.cwd.as_deref().unwrap_or(&request.workspace);
+    if !starts_a_command || !workspace::holds(&request.workspace, folder) {
+        return false;
+    }
+
+    let script = shell::script_of(line);
+    request.allows(script.as_deref().unwrap_or(line))
 }
 
 /// Whether this is a patch that codex's own sandbox would have let through, had it started.

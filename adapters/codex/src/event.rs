@@ -6,8 +6,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::item::Item;
+use crate::trouble::RateLimits;
 
-const TOO_MANY_REQUESTS: u64 = 429;
+const TOO_MANY_REQUESTS: u16 = 429;
 
 /// The params of every notification that is read.
 #[derive(Default, Deserialize)]
@@ -21,6 +22,8 @@ pub struct Event {
     pub token_usage: Option<TokenUsage>,
     pub error: Option<Raw>,
     pub will_retry: bool,
+    #[serde(deserialize_with = "json::lenient")]
+    pub rate_limits: RateLimits,
     pub to_model: Option<String>,
     pub message: Option<String>,
     pub summary: Option<String>,
@@ -74,7 +77,7 @@ impl Counts {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct TurnError {
+pub struct TurnError {
     message: String,
     additional_details: Option<String>,
     /// The error's kind: a name, or an object whose one key is the name and holds details.
@@ -83,9 +86,17 @@ struct TurnError {
 }
 
 impl TurnError {
-    fn http_status(&self) -> Option<u64> {
+    pub fn kind(&self) -> &str {
+        match &self.codex_error_info {
+            Value::String(name) => name,
+            Value::Object(entry) => entry.keys().next().map_or("", String::as_str),
+            _ => "",
+        }
+    }
+
+    pub fn http_status(&self) -> Option<u16> {
         let details = self.codex_error_info.as_object()?.values().next()?;
-        details["httpStatusCode"].as_u64()
+        details["httpStatusCode"].as_u64()?.try_into().ok()
     }
 }
 
@@ -102,7 +113,7 @@ pub fn error_text(raw: &Raw) -> String {
 
     if error.http_status() == Some(TOO_MANY_REQUESTS) {
         format!("rate limit, HTTP {TOO_MANY_REQUESTS}: {words}")
-    } else if error.codex_error_info == "rateLimitExceeded" {
+    } else if error.kind() == "rateLimitExceeded" {
         format!("rate limit: {words}")
     } else {
         words

@@ -68,6 +68,10 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
         launch.warn("the option `sandbox` has no effect with yolo or plan");
     }
 
+    if !request.allow.is_empty() && mode != Mode::AppServer {
+        launch.warn("`allow` has no effect on codex in a chat or with --raw");
+    }
+
     match mode {
         Mode::AppServer => plan_app_server(request, &mut launch)?,
         Mode::Chat => plan_chat(request, &mut launch)?,

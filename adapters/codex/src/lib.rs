@@ -7,9 +7,12 @@ mod item;
 mod launch;
 mod mcp;
 mod provider;
+mod schema;
 mod session;
+mod shell;
 mod thread;
 mod toml;
+mod trouble;
 mod turn;
 mod workspace;
 
@@ -34,7 +37,13 @@ impl Adapter for Codex {
             .min_version("0.100.0")
             .tested_version("0.177.3")
             .acts_unasked("edits files and runs commands in its sandbox")
-            .params(&[Param::Model, Param::Yolo, Param::Plan, Param::Reasoning])
+            .params(&[
+                Param::Model,
+                Param::Yolo,
+                Param::Plan,
+                Param::Reasoning,
+                Param::Allow,
+            ])
             .features(&[
                 Feature::Chat,
                 Feature::Resume,

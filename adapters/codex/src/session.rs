@@ -8,16 +8,21 @@ use paseka_jsonrpc::{
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::approval;
 use crate::event::{Event, error_text};
 use crate::thread::{self, OpenedThread};
 use crate::turn::Turn;
+use crate::{approval, schema};
 
 const HANDSHAKE_MS: u32 = 30_000;
 /// Opening a thread loads its history and the model catalog.
 const OPEN_THREAD_MS: u32 = 60_000;
 /// Codex flushes the thread to disk and stops its MCP servers before it exits.
 const EXIT_MS: u32 = 10_000;
+
+const LIMIT_TIMER: &str = "limit";
+/// Codex does not say how long it will wait for a limit, so a long wait shows only by lasting.
+/// This is under the default of `first_progress`, which would otherwise end the run as a stall.
+const LONG_WAIT_MS: u32 = 50_000;
 
 const LOGIN_HINT: &str = "run `codex login`, or set CODEX_API_KEY and the option `base_url`";
 const HINTS: &[(&str, &str)] = &[
@@ -86,6 +91,7 @@ pub struct AppServer {
     /// Why the host is ending the run, if it is.
     cancel_reason: Option<String>,
     model_catalog_failed: bool,
+    is_timing_limit: bool,
 }
 
 impl AppServer {
@@ -160,12 +166,15 @@ impl AppServer {
 
     fn start_turn(&mut self, out: &mut Output) {
         // The effort and the tier are sent again, or a resumed thread would keep its stored ones.
-        let params = json!({
+        let mut params = json!({
             "threadId": self.thread_id,
             "input": text_blocks(&self.request.prompt),
             "effort": self.request.reasoning,
             "serviceTier": self.request.option("service_tier"),
         });
+        if let Some(schema) = schema::for_strict_mode(&self.request) {
+            params["outputSchema"] = schema;
+        }
         self.peer
             .handshake(Call::StartTurn, "turn/start", params, HANDSHAKE_MS, out);
     }
@@ -222,6 +231,22 @@ impl AppServer {
                 out.settle_within(0);
             }
         }
+        self.time_limit(out);
+    }
+
+    /// Keeps a timer running from the first retry at a limit until the model answers.
+    fn time_limit(&mut self, out: &mut Output) {
+        let is_waiting = self.verdict.is_none() && self.turn.trouble.is_limit();
+        if !self.request.stop_at_limit || is_waiting == self.is_timing_limit {
+            return;
+        }
+
+        self.is_timing_limit = is_waiting;
+        if is_waiting {
+            out.set_timer(LIMIT_TIMER, LONG_WAIT_MS);
+        } else {
+            out.clear_timer(LIMIT_TIMER);
+        }
     }
 
     /// This notification can overtake the reply to `turn/start`, so either may bring the turn's id.
@@ -252,6 +277,7 @@ impl AppServer {
     fn is_worth_relaunching(&self) -> bool {
         match self.cancel_reason.as_deref() {
             Some("handshake") => self.peer.pending_handshake() == Some("initialize"),
+            Some("first_progress") if self.turn.trouble.is_limit() => false,
             Some("first_progress") => self.model_catalog_failed && !self.turn.progressed,
             _ => false,
         }
@@ -287,6 +313,14 @@ impl Session for AppServer {
     fn stderr(&mut self, line: &str, _: &mut Output) {
         if line.contains("failed to refresh available models") {
             self.model_catalog_failed = true;
+        }
+    }
+
+    fn timer(&mut self, name: &str, out: &mut Output) {
+        if name == LIMIT_TIMER && self.verdict.is_none() {
+            let error = "codex was stopped, so as not to sit out its provider's limit";
+            self.end_run(Outcome::failed(error), out);
+            out.settle_within(0);
         }
     }
 
@@ -337,6 +371,9 @@ impl Session for AppServer {
         let mut outcome = final_outcome(verdict, self.peer.pending_handshake(), end);
         if let Some(answer) = self.turn.final_answer() {
             outcome = outcome.with_answer(answer);
+        }
+        if outcome.status != Status::Completed {
+            outcome = self.turn.trouble.explain(outcome);
         }
         outcome.relaunch = outcome.status != Status::Completed && self.is_worth_relaunching();
         outcome.forget_session = outcome.relaunch && self.request.resume.is_none();

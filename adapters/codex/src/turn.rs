@@ -8,6 +8,7 @@ use paseka_jsonrpc::Answer;
 
 use crate::event::{Counts, Event, TokenUsage, TurnState, error_text};
 use crate::item::Item;
+use crate::trouble::Trouble;
 
 /// Codex gives up by itself after ten retries, except without a network: then it retries for ever.
 const MAX_RETRIES: u32 = 15;
@@ -22,6 +23,7 @@ pub struct Turn {
     pub progressed: bool,
     /// The last error or retry notice. A model call that succeeds clears it.
     pub unresolved_error: Option<String>,
+    pub trouble: Trouble,
     answer: Answer,
     /// The message that codex marked as its final answer, if it marked one.
     final_answer: Option<String>,
@@ -50,11 +52,11 @@ impl Turn {
         match method {
             "thread/tokenUsage/updated" => self.count_usage(&event.token_usage?, out),
             "item/agentMessage/delta" => {
-                self.progressed = true;
+                self.note_progress();
                 self.answer.append(event.delta?, out);
             }
             "item/reasoning/summaryTextDelta" | "item/reasoning/textDelta" => {
-                self.progressed = true;
+                self.note_progress();
                 self.thinking_streamed = true;
                 out.thinking(event.delta?);
             }
@@ -64,6 +66,7 @@ impl Turn {
                 self.model = event.to_model?;
                 out.warn(format!("codex moved the turn to the model {}", self.model));
             }
+            "account/rateLimits/updated" => self.trouble.read_limits(event.rate_limits),
             "error" => return self.on_error(event, out),
             "turn/completed" => return Some(self.verdict(event.turn?)),
             _ if method.starts_with("item/") || method.starts_with("turn/plan/") => out.progress(),
@@ -87,6 +90,11 @@ impl Turn {
         !self.id.is_empty() && event.turn_id().is_none_or(|id| id == self.id)
     }
 
+    fn note_progress(&mut self) {
+        self.progressed = true;
+        self.trouble.model_answered();
+    }
+
     fn on_item_started(&mut self, mut item: Item, out: &mut Output) {
         if item.is_prompt_echo() {
             return;
@@ -101,7 +109,7 @@ impl Turn {
             self.open_tools.insert(item.id, item.changes);
         }
 
-        self.progressed = true;
+        self.note_progress();
         out.progress();
     }
 
@@ -134,7 +142,7 @@ impl Turn {
             _ => {}
         }
 
-        self.progressed = true;
+        self.note_progress();
         out.progress();
     }
 
@@ -151,11 +159,15 @@ impl Turn {
         // New counts show that a model call has succeeded.
         self.retries = 0;
         self.unresolved_error = None;
+        self.trouble.model_answered();
     }
 
     /// Gives a failure if codex has retried too often.
     fn on_error(&mut self, event: Event, out: &mut Output) -> Option<Outcome> {
-        let error = error_text(&event.error?);
+        let raw_error = event.error?;
+        self.trouble.read_error(&raw_error);
+
+        let error = error_text(&raw_error);
         if event.will_retry {
             self.retries = self.retries.saturating_add(1);
             out.log("warn", &error);
@@ -171,7 +183,10 @@ impl Turn {
         None
     }
 
-    fn verdict(&self, turn: TurnState) -> Outcome {
+    fn verdict(&mut self, turn: TurnState) -> Outcome {
+        if let Some(error) = &turn.error {
+            self.trouble.read_error(error);
+        }
         let error = match &turn.error {
             Some(error) => Some(error_text(error)),
             None => self.unresolved_error.clone(),

@@ -6,6 +6,7 @@ mod plan_mode;
 mod session;
 mod steering;
 mod tool_call;
+mod trouble;
 
 use paseka_adapter::{
     Adapter, Agent, Feature, Launch, OptionKind, Param, Refusal, Request, Session,

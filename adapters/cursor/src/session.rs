@@ -8,6 +8,7 @@ use crate::launch;
 use crate::plan_mode::PlanMode;
 use crate::steering::Steering;
 use crate::tool_call::ToolCall;
+use crate::trouble::Trouble;
 
 /// Cursor may stay alive for good after its result, so it gets little time to leave.
 const LINGER_MS: u32 = 500;
@@ -36,7 +37,10 @@ pub struct StreamSession {
     has_session_id: bool,
     /// What was said since the last tool call.
     answer: String,
+    model_has_spoken: bool,
     last_error: Option<String>,
+    trouble: Trouble,
+    stop_at_limit: bool,
     verdict: Option<Outcome>,
     plan_mode: PlanMode,
     steering: Steering,
@@ -47,6 +51,7 @@ impl StreamSession {
         Self {
             chat_id: launch::chat_id(request).map(String::from),
             resume_id: request.resume_id().map(String::from),
+            stop_at_limit: request.stop_at_limit,
             plan_mode: PlanMode::new(request),
             steering: Steering::new(request),
             ..Self::default()
@@ -77,7 +82,22 @@ impl StreamSession {
     fn read_error(&mut self, event: &Event, out: &mut Output) {
         if let Some(error) = event.error_text() {
             out.error(&error);
+            self.trouble.read(&error);
             self.last_error = Some(error);
+        }
+    }
+
+    fn read_retry(&mut self, event: &Event, out: &mut Output) {
+        let Some(error) = event.error_text() else {
+            out.log("warn", "cursor is retrying a request");
+            return;
+        };
+        out.log("warn", format!("cursor is retrying a request: {error}"));
+        self.trouble.read(&error);
+
+        if self.stop_at_limit && self.trouble.is_long_limit() {
+            self.verdict = Some(Outcome::failed(error));
+            out.settle_within(0);
         }
     }
 
@@ -93,6 +113,7 @@ impl StreamSession {
                     if self.answer.len() < ANSWER_LIMIT {
                         self.answer.push_str(&block.text);
                     }
+                    self.model_has_spoken = true;
                     out.text(block.text);
                 }
                 "thinking" => out.thinking(block.text),
@@ -103,6 +124,12 @@ impl StreamSession {
 
     fn read_result(&mut self, event: Event, line: &str, out: &mut Output) {
         let verdict = if event.is_failure() {
+            // A failed result may hold what the model said, which names no cause.
+            if let Some(error) = event.error_text()
+                && (event.error.is_some() || !self.model_has_spoken)
+            {
+                self.trouble.read(&error);
+            }
             Outcome::failed(self.result_error(&event))
         } else {
             let plan = self.plan_mode.take_plan();
@@ -163,8 +190,9 @@ impl StreamSession {
         }
     }
 
-    /// Adds the hint and the resume verdict to a failure.
+    /// Adds the cause, the hint and the resume verdict to a failure.
     fn explain_failure(&self, failure: Outcome) -> Outcome {
+        let failure = self.trouble.explain(failure);
         let resume = if self.resume_id.is_some() {
             ResumeVerdict::Unknown
         } else {
@@ -195,6 +223,12 @@ impl Session for StreamSession {
         if matches!(event.kind, Kind::ToolCall | Kind::ToolUse) {
             self.answer.clear();
         }
+        if matches!(
+            event.kind,
+            Kind::Assistant | Kind::Thinking | Kind::ToolCall | Kind::ToolUse
+        ) {
+            self.trouble = Trouble::default();
+        }
 
         match (event.kind, event.subtype.as_deref()) {
             (Kind::System, Some("init")) => {
@@ -208,13 +242,14 @@ impl Session for StreamSession {
             (Kind::ToolCall, Some("completed")) => self.read_call_completed(event, line, out),
             (Kind::ToolUse, _) => report_tool_use(event, out),
             (Kind::ToolResult, _) => report_tool_result(&event, out),
-            (Kind::Retry, _) => report_retry(&event, out),
+            (Kind::Retry, _) => self.read_retry(&event, out),
             (Kind::Result, _) => self.read_result(event, line, out),
             _ => {}
         }
     }
 
     fn stderr(&mut self, line: &str, out: &mut Output) {
+        self.trouble.read_stderr(line);
         self.fail_on_trust_question(line, out);
     }
 
@@ -248,13 +283,6 @@ impl Session for StreamSession {
             return self.explain_failure(Outcome::failed(error).with_answer(verdict.text));
         }
         verdict
-    }
-}
-
-fn report_retry(event: &Event, out: &mut Output) {
-    match event.error_text() {
-        Some(cause) => out.log("warn", format!("cursor is retrying a request: {cause}")),
-        None => out.log("warn", "cursor is retrying a request"),
     }
 }
 
