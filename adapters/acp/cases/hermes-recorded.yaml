@@ -21,7 +21,7 @@
   adapter: hermes
   recording: &cut {stdout: recordings/hermes-cut.stdout.jsonl, stderr: recordings/hermes-cut.stderr.txt, exit: 0}
   expect:
-    outcome: &cut-off {status: failed, error: stream was cut off}
+    outcome: &cut-off {status: failed, error: stream was cut off, cause: network}
 
 - name: hermes is recognised under the id acp too
   recording: *cut

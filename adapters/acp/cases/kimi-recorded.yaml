@@ -48,7 +48,7 @@
           {"type":"context.append_loop_event","agentId":"main","event":{"type":"step.end","turnId":"0","step":1,"finishReason":"end_turn","usage":{"inputOther":0,"output":0,"inputCacheRead":0,"inputCacheCreation":0}},"time":1798512307960}
           {"type":"turn.ended","agentId":"main","turnId":0,"reason":"completed","durationMs":70,"time":1798512307962}
   expect:
-    outcome: {status: failed, error: stream was cut off}
+    outcome: {status: failed, error: stream was cut off, cause: network}
 
 # The session files below are scripted.
 - name: kimi, the failure of an earlier run in the same session does not count

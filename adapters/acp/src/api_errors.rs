@@ -1,6 +1,6 @@
 //! Failed calls to the model. Several agents only log one, and end the turn as a success.
 
-use paseka_adapter::{Outcome, Output, strip_ansi};
+use paseka_adapter::{Cause, Outcome, Output, strip_ansi};
 
 /// Hermes names the cause after some 200 characters of context.
 const MAX_MESSAGE_CHARS: usize = 600;
@@ -65,13 +65,15 @@ impl ApiErrors {
     /// Gives a failure if the model call behind `answer` failed.
     pub fn failure_behind(&self, answer: &str) -> Option<Outcome> {
         if is_api_error(answer) {
-            return Some(Outcome::failed(answer));
+            let cause = self.last.as_deref().and_then(Cause::of_error);
+            return Some(Outcome::failed(answer).cause(cause));
         }
         if let Some(error) = &self.fatal {
-            return Some(Outcome::failed(error));
+            return Some(Outcome::failed(error).cause_from_error());
         }
         if answer.is_empty() {
-            return self.last.as_ref().map(Outcome::failed);
+            let error = self.last.as_ref()?;
+            return Some(Outcome::failed(error).cause_from_error());
         }
         None
     }
@@ -80,6 +82,11 @@ impl ApiErrors {
 /// Whether a line of stderr says nothing about the model calls of the turn, whatever its words.
 pub fn is_beside_the_turn(line: &str) -> bool {
     contains_any(line, ECHOING_LEVELS) || contains_any(line, SIDE_CALLS)
+}
+
+/// Whether a line of stderr says that a call to the model failed and will be made again.
+pub fn is_retry_notice(line: &str) -> bool {
+    line.contains("Retrying") && contains_any(line, API_ERRORS)
 }
 
 /// A line of stderr without its colours, and without the time and the name that Hermes puts first.

@@ -45,6 +45,9 @@ fn params(vendor: &Vendor) -> Vec<Param> {
     if vendor.effort != Effort::Fixed {
         params.push(Param::Reasoning);
     }
+    if vendor.binary.is_none() || vendor.has(Quirk::ShowsCommands) {
+        params.push(Param::Allow);
+    }
     params
 }
 

@@ -1,10 +1,10 @@
 //! Grok's private notifications. They tell what ACP's stop reason leaves out.
 
-use paseka_adapter::{Outcome, Output, Request, json};
+use paseka_adapter::{Cause, Outcome, Output, Request, Usage, json};
 use paseka_jsonrpc::params_of;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
+use crate::retry::Retry;
 use crate::stop::STREAM_CUT;
 
 pub const NOTIFICATION_METHOD: &str = "_x.ai/session_notification";
@@ -23,12 +23,42 @@ struct Notification {
 struct Update {
     #[serde(rename = "sessionUpdate")]
     tag: String,
-    usage: Option<IgnoredAny>,
+    #[serde(deserialize_with = "json::lenient")]
+    usage: Option<ResponseCounts>,
     /// The cause of a retry.
     reason: Option<String>,
     /// The cause of a failure that is not retried.
     message: Option<String>,
     error_type: Option<String>,
+}
+
+/// Unlike the counts of a whole turn, these leave the cache out of the input.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ResponseCounts {
+    input_tokens: u64,
+    output_tokens: u64,
+    cache_read_input_tokens: u64,
+    cache_creation_input_tokens: u64,
+}
+
+impl ResponseCounts {
+    fn to_usage(&self) -> Usage {
+        Usage::new(
+            "",
+            self.input_tokens,
+            self.output_tokens,
+            self.cache_read_input_tokens,
+            self.cache_creation_input_tokens,
+        )
+    }
+}
+
+/// What a notification means for the rest of the turn.
+pub enum News {
+    /// What one model call used.
+    Usage(Usage),
+    Retry(Retry),
 }
 
 /// Watches the model's responses. Grok takes a stream that is cut off for a whole one, and the only
@@ -50,14 +80,15 @@ impl Responses {
         }
     }
 
-    pub fn read_notification(&mut self, line: &str, out: &mut Output) {
-        let Some(Notification { update }) = params_of(line) else {
-            return;
-        };
+    pub fn read_notification(&mut self, line: &str, out: &mut Output) -> Option<News> {
+        let Notification { update } = params_of(line)?;
         match update.tag.as_str() {
-            "response_completed" => self.on_response(&update, out),
-            "retry_state" => report_retry(update, out),
-            _ => {}
+            "response_completed" => {
+                self.on_response(&update, out);
+                Some(News::Usage(update.usage?.to_usage()))
+            }
+            "retry_state" => report_retry(update, out).map(News::Retry),
+            _ => None,
         }
     }
 
@@ -79,7 +110,7 @@ impl Responses {
 
         if self.counted_in_this_run || self.counted_in_earlier_run {
             let error = format!("{STREAM_CUT}: only its last response has no token counts");
-            return Some(Outcome::failed(error));
+            return Some(Outcome::failed(error).cause(Cause::Network));
         }
         out.warn(
             "the answer may be cut off: the model's stream ended without token counts, \
@@ -89,15 +120,13 @@ impl Responses {
     }
 }
 
-fn report_retry(update: Update, out: &mut Output) {
-    let Some(cause) = update.reason.or(update.message) else {
-        return;
-    };
+fn report_retry(update: Update, out: &mut Output) -> Option<Retry> {
+    let mut notice = update.reason.or(update.message)?;
     if update.error_type.as_deref() == Some("rate_limited") {
-        out.log("warn", format!("rate limited: {cause}"));
-    } else {
-        out.log("warn", cause);
+        notice = format!("rate limited: {notice}");
     }
+    out.log("warn", &notice);
+    Some(Retry::new(&notice))
 }
 
 /// Why Grok cancelled its turn. It is in the params of `prompt_complete`, and in the `_meta` of

@@ -3,7 +3,7 @@
 //! The reply to the prompt has `usage` only if the turn ran to its end, even from a provider that
 //! sends no counts. Stderr names what went wrong, but does not say whether a later try got through.
 
-use paseka_adapter::{Outcome, Output};
+use paseka_adapter::{Cause, Outcome, Output};
 
 use crate::api_errors::{contains_any, log_message};
 use crate::stop::{OUTPUT_LIMIT, STREAM_CUT};
@@ -19,6 +19,7 @@ const ERROR_SIGNS: &[&str] = &[
 
 enum Trouble {
     OutputLimit,
+    StreamCut(String),
     Error(String),
 }
 
@@ -34,7 +35,7 @@ impl Troubles {
         } else if contains_any(line, STREAM_CUT_SIGNS) {
             let error = format!("{STREAM_CUT}: {}", log_message(line));
             out.log("warn", &error);
-            self.last = Some(Trouble::Error(error));
+            self.last = Some(Trouble::StreamCut(error));
         } else if contains_any(line, ERROR_SIGNS) {
             self.last = Some(Trouble::Error(log_message(line)));
         }
@@ -43,7 +44,8 @@ impl Troubles {
     /// For a turn whose reply has no `usage`: the failure, if an error is what ended it.
     pub fn explain_early_end(&self, out: &mut Output) -> Option<Outcome> {
         match self.last.as_ref()? {
-            Trouble::Error(error) => Some(Outcome::failed(error)),
+            Trouble::StreamCut(error) => Some(Outcome::failed(error).cause(Cause::Network)),
+            Trouble::Error(error) => Some(Outcome::failed(error).cause_from_error()),
             Trouble::OutputLimit => {
                 out.warn(OUTPUT_LIMIT);
                 None

@@ -17,6 +17,7 @@ mod permission;
 mod plan_guard;
 mod reasonix;
 mod resume;
+mod retry;
 mod sandbox;
 mod session;
 mod session_state;

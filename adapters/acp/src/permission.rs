@@ -106,8 +106,12 @@ impl PermissionRequest {
         if request.plan {
             return Err(DenialReason::PlanIsOn);
         }
+        let command = self.tool_call.plain_command();
+        let is_allowed = command.is_some_and(|command| {
+            is_event_emit(command) || request.allows(without_shell(command))
+        });
         match once {
-            Some(grant) if self.tool_call.only_emits_an_event() => Ok(grant),
+            Some(grant) if is_allowed => Ok(grant),
             _ => Err(DenialReason::YoloIsOff),
         }
     }
@@ -158,19 +162,29 @@ fn wants_fresh_answer(meta: &Value) -> bool {
 }
 
 impl ToolCall {
-    fn only_emits_an_event(&self) -> bool {
+    /// The shell command, if the call runs one and nothing else in it bears on what is run.
+    fn plain_command(&self) -> Option<&str> {
         if self.kind.as_deref() != Some("execute") {
-            return false;
+            return None;
         }
-        let Some(input) = self.raw_input.as_object() else {
-            return false;
-        };
+        let input = self.raw_input.as_object()?;
 
         let is_harmless = input
             .iter()
             .all(|(key, value)| is_harmless_input(key, value));
-        let command = input.get("command").and_then(Value::as_str);
-        is_harmless && command.is_some_and(is_event_emit)
+        if !is_harmless {
+            return None;
+        }
+        input.get("command")?.as_str()
+    }
+}
+
+/// The inside of `bash -lc '…'`. Any other command stays as it is.
+fn without_shell(command: &str) -> &str {
+    let quoted = command.strip_prefix("bash -lc '");
+    match quoted.and_then(|rest| rest.strip_suffix('\'')) {
+        Some(inside) if !inside.contains('\'') => inside,
+        _ => command,
     }
 }
 

@@ -1,13 +1,14 @@
 //! Reading what the agent does between the prompt and its reply.
 
-use paseka_adapter::{Outcome, Output, Request, ResumeVerdict, json};
+use paseka_adapter::{Cause, Outcome, Output, Request, ResumeVerdict, json};
 use paseka_jsonrpc::{Answer, excerpt};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::grok::{Cancellation, Responses};
+use crate::grok::{Cancellation, News, Responses};
 use crate::habits::Habits;
 use crate::plan_guard::PlanGuard;
+use crate::retry::Retry;
 use crate::settings::Settings;
 use crate::stop::{CancelCauses, OUTPUT_LIMIT};
 use crate::tools::{ToolEvent, Tools};
@@ -16,6 +17,8 @@ use crate::usage::Meter;
 use crate::vendor::{Quirk, Vendor};
 
 const MAX_RESTARTS: u32 = 10;
+const ENDLESS_RESTARTS: &str =
+    "the agent is retrying without end: the model's stream is cut off every time";
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -35,6 +38,8 @@ pub struct Turn {
     pub reply_has_usage: bool,
     pub cancel_causes: CancelCauses,
     pub grok_responses: Responses,
+    /// The last failed model call, until the model answers again.
+    pub retry: Option<Retry>,
     answer: Answer,
     tools: Tools,
     /// None unless plan is on.
@@ -85,6 +90,22 @@ impl Turn {
         None
     }
 
+    fn note_activity(&mut self) {
+        self.active = true;
+        // What follows a cancel is the agent's own word on it, and no answer from the model.
+        if !self.cancel_causes.asked_for {
+            self.retry = None;
+        }
+    }
+
+    pub fn read_grok_notification(&mut self, line: &str, out: &mut Output) {
+        match self.grok_responses.read_notification(line, out) {
+            Some(News::Usage(usage)) => self.meter.record_call_usage(usage, out),
+            Some(News::Retry(retry)) => self.retry = Some(retry),
+            None => {}
+        }
+    }
+
     /// Gives a failure if the agent has started the message again too often.
     fn on_message(&mut self, update: Update, out: &mut Output) -> Option<Outcome> {
         if let Some(counts) = update.meta.usage {
@@ -106,15 +127,13 @@ impl Turn {
         }
 
         if !text.is_empty() {
-            self.active = true;
+            self.note_activity();
             self.cancel_causes.denial = None;
         }
         self.answer.append(text, out);
 
         if self.restarts >= MAX_RESTARTS {
-            return Some(Outcome::failed(
-                "the agent is retrying without end: the model's stream is cut off every time",
-            ));
+            return Some(Outcome::failed(ENDLESS_RESTARTS).cause(Cause::Network));
         }
         None
     }
@@ -128,7 +147,7 @@ impl Turn {
         // Gemini CLI sends its retry notices as thoughts.
         let is_retry_notice = update.meta.retry || text.starts_with("[Retry ");
         if !is_retry_notice {
-            self.active = true;
+            self.note_activity();
             out.thinking(text);
             return;
         }
@@ -137,6 +156,7 @@ impl Turn {
         // A chunk that `_meta` marks as a retry does not replace an earlier notice.
         if !update.meta.retry || self.retry_notice.is_none() {
             self.retry_notice = Some(excerpt(&text));
+            self.retry = Some(Retry::new(&text));
         }
     }
 
@@ -162,7 +182,7 @@ impl Turn {
         }
 
         // A tool call shows that the model has answered, so any retries are over.
-        self.active = true;
+        self.note_activity();
         self.retry_notice = None;
         self.message_id = None;
         self.restarts = 0;
@@ -211,7 +231,8 @@ impl Turn {
     fn verdict_of_good_ending(&self, out: &mut Output) -> Outcome {
         // Gemini CLI ends the turn like this when it runs out of retries.
         if let Some(notice) = &self.retry_notice {
-            return Outcome::failed(format!("the agent gave up on the model after: {notice}"));
+            let error = format!("the agent gave up on the model after: {notice}");
+            return Outcome::failed(error).cause_from_error();
         }
         let failure = self.grok_responses.check_last(self.meter.has_tokens(), out);
         failure.unwrap_or_else(|| Outcome::completed(""))

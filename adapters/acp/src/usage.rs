@@ -52,7 +52,11 @@ impl Meter {
 
     /// Takes counts that cover one model call.
     pub fn record_model_call(&mut self, counts: Counts, out: &mut Output) {
-        let usage = counts.to_usage(self.known_overlap);
+        self.record_call_usage(counts.to_usage(self.known_overlap), out);
+    }
+
+    /// As `record_model_call`, for counts that are known not to overlap.
+    pub fn record_call_usage(&mut self, usage: Usage, out: &mut Output) {
         match &mut self.calls_sum {
             Some(sum) => sum.combine(&usage, u64::saturating_add),
             None => self.calls_sum = Some(usage),

@@ -108,6 +108,8 @@ pub enum Quirk {
     AsksThroughPermissions,
     /// The input count includes the cache reads, with or without a total that shows it.
     InputIncludesCache,
+    /// A permission request shows the whole shell command, so `allow` can be applied.
+    ShowsCommands,
     /// The agent wants `authenticate` even when it is logged in.
     XaiLogin,
     /// The agent works in the folder that `_meta` names, not in `cwd`.

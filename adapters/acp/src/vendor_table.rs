@@ -85,6 +85,7 @@ pub static VENDORS: &[Vendor] = &[
             Quirk::UnadvertisedMcp,
             Quirk::RefusesLostSession,
             Quirk::GivesUpOnStderr,
+            Quirk::ShowsCommands,
         ],
         ..common("hermes", "hermes", "hermes acp")
     },
@@ -155,7 +156,11 @@ pub static VENDORS: &[Vendor] = &[
             text_field: "text",
             id_field: Some("interjectionId"),
         }),
-        quirks: &[Quirk::XaiLogin, Quirk::InputIncludesCache],
+        quirks: &[
+            Quirk::XaiLogin,
+            Quirk::InputIncludesCache,
+            Quirk::ShowsCommands,
+        ],
         ..common("grok", "grok", "grok agent stdio")
     },
     Vendor {

@@ -40,7 +40,7 @@
     - stdout: {event: result, result: {conversation_id: "", status: ERROR, error: invalid model selection}}
     - exit: 0
     - step: {name: log, error: not found}
-  expect: {outcome: {status: failed, error: invalid model selection, hint: agy models, session_id: ""}}
+  expect: {outcome: {status: failed, error: invalid model selection, cause: model, hint: agy models, session_id: ""}}
 
 - name: silence with exit 0 is no success
   given: {resume: {session_id: *id}}
@@ -52,7 +52,7 @@
     - stdout: *success
     - exit: 0
     - step: {name: log, output: "E0101 log.go:1] agent executor error: quota exhausted"}
-  expect: {outcome: {status: failed, error: quota exhausted, text: Looking. Done.}}
+  expect: {outcome: {status: failed, error: quota exhausted, cause: quota, text: Looking. Done.}}
 
 - name: the log gives the cause that a result lacks
   exchange:
@@ -131,3 +131,13 @@
   given: {command: [agy, -p, hello]}
   exchange: [{stdout: Done.}]
   expect: {structured: false, outcome: {status: completed, text: Done.}}
+
+- name: a used-up quota has its time
+  exchange:
+    - stdout: {event: result, result: {status: ERROR, error: "Your quota will reset after 2h5m."}}
+    - exit: 1
+  expect: {outcome: {status: failed, cause: quota, retry_after_ms: 7500000}}
+
+- name: a missing login shows on stderr
+  exchange: [{stderr: Authentication required}, {exit: 1}]
+  expect: {outcome: {status: failed, cause: auth}}

@@ -213,13 +213,20 @@ impl RunSession {
         match printed.status {
             Status::Failed | Status::Aborted if result_error.is_some() => printed,
             Status::Aborted => Outcome::aborted(failure),
-            _ => Outcome::failed(failure).with_answer(printed.text),
+            _ => Outcome::failed(failure)
+                .cause_from_error()
+                .with_answer(printed.text),
         }
     }
 
     fn outcome_of_stream(&self, end: &End) -> Outcome {
         let Some(result) = self.stream.result() else {
-            return Outcome::failed(end.explain("agy ended without a result"));
+            let failure = Outcome::failed(end.explain("agy ended without a result"));
+            // A notice of a refused permission may quote the model's command.
+            if self.auto_denied {
+                return failure;
+            }
+            return failure.cause_from_error();
         };
 
         let status = result.status.as_deref().unwrap_or_default();
@@ -237,7 +244,7 @@ impl RunSession {
         };
         match status {
             "CANCELED" | "INTERRUPTED" => Outcome::aborted(error),
-            _ => Outcome::failed(error),
+            _ => Outcome::failed(error).cause_from_error(),
         }
     }
 

@@ -41,3 +41,10 @@
   expect:
     argv: [copilot, --session-id, 01234567-89ab-4def-8123-456789abcdef, --interactive=Write hello.txt]
     outcome: {session_id: 01234567-89ab-4def-8123-456789abcdef}
+
+- name: allowed commands become rules, unless they have a rule's own syntax
+  given: {params: {allow: [npm test, "ls *"]}}
+  expect:
+    argv: [copilot, --output-format, json, --no-ask-user, "--allow-tool=shell(npm test:*)",
+           --session-id, 01234567-89ab-4def-8123-456789abcdef, --usage-output-file, /private/usage.json]
+    warnings: ["`ls *` is not allowed"]

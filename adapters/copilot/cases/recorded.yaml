@@ -79,6 +79,7 @@
     outcome:
       status: failed
       error: HTTP 401
+      cause: auth
       hint: COPILOT_PROVIDER_API_KEY
       session_id: b8241956-7ae2-46f9-9780-9699a938e5a1
 
@@ -91,6 +92,7 @@
     outcome:
       status: failed
       error: Failed to get response
+      cause: none
       session_id: 163e07d6-f49a-4c17-9c8b-b7421180cea1
 
 - name: a cut stream fails
@@ -102,6 +104,7 @@
     outcome:
       status: failed
       error: missing finish_reason
+      cause: network
       session_id: 5805435a-0693-45be-9edf-51b21d34b4eb
 
 - name: an output limit is a warning

@@ -1,10 +1,11 @@
 //! The lines of `--output-format json`.
 
+use paseka_adapter::Cause;
 use paseka_adapter::json::{self, Raw};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-const TOO_MANY_REQUESTS: u32 = 429;
+const TOO_MANY_REQUESTS: u16 = 429;
 
 #[derive(Default, Deserialize, PartialEq)]
 pub enum Kind {
@@ -32,6 +33,8 @@ pub enum Kind {
     CallUsage,
     #[serde(rename = "model.call_failure")]
     CallFailure,
+    #[serde(rename = "auto_mode_switch.requested")]
+    LimitReset,
     #[serde(rename = "tool.execution_complete")]
     ToolResult,
     #[serde(rename = "result")]
@@ -79,11 +82,52 @@ pub struct Data {
     #[serde(deserialize_with = "json::lenient")]
     error_type: Option<String>,
     #[serde(deserialize_with = "json::lenient")]
-    status_code: Option<u32>,
+    status_code: Option<u16>,
+    #[serde(deserialize_with = "json::lenient")]
+    error_code: Option<String>,
+    #[serde(deserialize_with = "json::lenient")]
+    failure_kind: Option<String>,
+    /// Where a failed call came from.
+    #[serde(deserialize_with = "json::lenient")]
+    source: Option<String>,
+    #[serde(deserialize_with = "json::lenient")]
+    pub retry_after_seconds: Option<u64>,
     pub servers: Vec<McpStatus>,
 }
 
 impl Data {
+    /// Whether a failed call was for the turn itself, and not for a sub-agent or a tool.
+    pub fn is_top_level(&self) -> bool {
+        self.source
+            .as_deref()
+            .is_none_or(|source| source == "top_level")
+    }
+
+    /// The cause of an error or a failed call. The closer signs are tried first.
+    pub fn cause(&self, words: &str) -> Option<Cause> {
+        let by_code = match self.error_code.as_deref().unwrap_or_default() {
+            "user_weekly_rate_limited" => Some(Cause::Quota),
+            "billing_not_configured" => Some(Cause::Credit),
+            "model_max_prompt_tokens_exceeded" => Some(Cause::Context),
+            code => Cause::of_error(code),
+        };
+        let by_type = match self.error_type.as_deref() {
+            Some("quota") => Some(Cause::Quota),
+            Some("rate_limit") => Some(Cause::RateLimit),
+            Some("authentication") => Some(Cause::Auth),
+            Some("context_limit") => Some(Cause::Context),
+            _ => None,
+        };
+        let by_status = self.status_code.and_then(Cause::of_status);
+        let is_transport = self.failure_kind.as_deref() == Some("transport");
+
+        by_code
+            .or(by_type)
+            .or_else(|| Cause::of_error(words))
+            .or(by_status)
+            .or(is_transport.then_some(Cause::Network))
+    }
+
     /// The words of an error, with its kind and its status where they add something.
     pub fn describe_error(&self, words: &str) -> String {
         let mut details = Vec::new();

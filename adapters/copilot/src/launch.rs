@@ -8,6 +8,9 @@ pub const FORMATS: Formats = Formats::new(&["--output-format"], "json", "text");
 pub const HOME_VARIABLE: &str = "COPILOT_HOME";
 pub const ALLOW_ALL_VARIABLE: &str = "COPILOT_ALLOW_ALL";
 
+/// In a rule of permission, these would end it or widen it.
+const RULE_SYNTAX: [char; 4] = ['(', ')', ',', '*'];
+
 pub fn plan(request: &Request) -> Result<Launch, Refusal> {
     let mut launch = Launch::new();
     launch.structured = FORMATS.is_structured(request);
@@ -96,12 +99,25 @@ fn validate_plan_mode(request: &Request) -> Result<(), Refusal> {
 fn add_permissions(request: &Request, launch: &mut Launch) {
     launch.flag("--allow-all", request.yolo);
     launch.flag("--plan", request.plan);
+    for command in &request.allow {
+        allow_command(command, launch);
+    }
 
     if !request.yolo && request.has_variable(ALLOW_ALL_VARIABLE) {
         launch.unset_env(ALLOW_ALL_VARIABLE);
         launch.warn(format!(
             "{ALLOW_ALL_VARIABLE} is not passed on, since yolo is off"
         ));
+    }
+}
+
+fn allow_command(command: &str, launch: &mut Launch) {
+    if command.contains(RULE_SYNTAX) {
+        launch.warn(format!(
+            "`{command}` is not allowed: copilot's rules cannot name it"
+        ));
+    } else {
+        launch.arg(format!("--allow-tool=shell({command}:*)"));
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod event;
 mod launch;
+mod limit;
 mod mcp;
 mod sandbox;
 mod session;
@@ -20,7 +21,13 @@ impl Adapter for Copilot {
             .binary("copilot")
             .min_version("1.0.0")
             .tested_version("1.0.102")
-            .params(&[Param::Model, Param::Yolo, Param::Plan, Param::Reasoning])
+            .params(&[
+                Param::Model,
+                Param::Yolo,
+                Param::Plan,
+                Param::Reasoning,
+                Param::Allow,
+            ])
             .features(&[
                 Feature::Chat,
                 Feature::ChatResume,

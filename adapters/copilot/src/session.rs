@@ -1,9 +1,12 @@
 //! Reading a run.
 
-use paseka_adapter::{End, Outcome, Output, Request, ResumeVerdict, Session, Step, Tally, json};
+use paseka_adapter::{
+    Cause, End, Outcome, Output, Request, ResumeVerdict, Session, Step, Tally, json,
+};
 
 use crate::event::{Data, Event, Kind, parse_data};
 use crate::launch;
+use crate::limit::Limit;
 use crate::usage::{SessionTotals, Tokens};
 
 /// The memo with the session's totals, from which a resumed copilot goes on counting.
@@ -26,6 +29,8 @@ const HINTS: &[(&str, &str)] = &[
 pub struct StreamSession {
     is_chat: bool,
     is_resumed: bool,
+    stop_at_limit: bool,
+    limit: Limit,
     /// The id that the launch chose, until it is reported. That waits until the session exists.
     chosen_session_id: Option<String>,
     usage_file: Option<String>,
@@ -47,6 +52,7 @@ impl StreamSession {
         Self {
             is_chat: request.chat,
             is_resumed: request.resume.is_some(),
+            stop_at_limit: request.stop_at_limit,
             chosen_session_id: launch::session_id(request),
             usage_file: launch::usage_file(request),
             earlier_usage: Tally::from_memo(request.memo(TOTALS_MEMO)),
@@ -89,6 +95,8 @@ impl StreamSession {
         let calls = data.tool_requests.unwrap_or_default();
         self.has_partial_message = false;
 
+        self.note_answer();
+
         // Text that comes with tool calls is narration, not an answer.
         if is_main_agent && !calls.is_empty() {
             self.answer.clear();
@@ -103,14 +111,35 @@ impl StreamSession {
         }
     }
 
-    fn read_call_failure(&mut self, data: Data, out: &mut Output) {
+    /// A refusal no longer explains anything once the model answers, unless it ended the run.
+    fn note_answer(&mut self) {
+        if self.last_error.is_none() {
+            self.limit = Limit::default();
+        }
+    }
+
+    fn read_call_failure(&mut self, event: Event, out: &mut Output) {
         self.has_partial_message = false;
-        let reason = data.describe_error(data.error_message.as_deref().unwrap_or_default());
+        let data = &event.data;
+        let words = data.error_message.as_deref().unwrap_or_default();
+        let reason = data.describe_error(words);
         out.log("warn", format!("a request failed: {reason}"));
+
+        if !event.is_from_main_agent() || !data.is_top_level() {
+            return;
+        }
+        self.limit.read_call_failure(data, words);
+        if self.stop_at_limit && self.limit.is_lasting() {
+            self.last_error = Some(reason);
+            out.settle_within(0);
+        }
     }
 
     fn read_error(&mut self, data: Data, out: &mut Output) {
-        let error = data.describe_error(data.message.as_deref().unwrap_or_default());
+        let words = data.message.as_deref().unwrap_or_default();
+        self.limit.read_error(&data, words);
+
+        let error = data.describe_error(words);
         out.error(&error);
         self.last_error = Some(error);
     }
@@ -190,11 +219,13 @@ impl Session for StreamSession {
             // A retry streams the same text again, so only whole messages are shown.
             Kind::Delta => {
                 self.has_partial_message = true;
+                self.note_answer();
                 out.progress();
             }
             Kind::Message => self.read_message(event, out),
             Kind::ToolResult => report_tool_result(event.data, out),
-            Kind::CallFailure => self.read_call_failure(event.data, out),
+            Kind::CallFailure => self.read_call_failure(event, out),
+            Kind::LimitReset => self.limit.read_reset(&event.data),
             Kind::Warning => {
                 if let Some(warning) = event.data.message {
                     out.warn(warning);
@@ -241,7 +272,14 @@ impl Session for StreamSession {
             return Outcome::completed(answer);
         };
 
-        let failure = Outcome::failed(error).with_answer(answer);
+        let mut failure = self
+            .limit
+            .explain(Outcome::failed(error))
+            .with_answer(answer);
+        // Before the first turn, stderr has only copilot's own words, such as that it has no login.
+        if !self.has_begun {
+            failure = failure.cause(Cause::of_error(&end.stderr));
+        }
         let resume = self.resume_verdict(&failure);
         failure.hint_from(HINTS).resume(resume)
     }

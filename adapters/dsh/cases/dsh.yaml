@@ -51,7 +51,7 @@
   exchange:
     - stdout: *usage
     - stdout: {v: 1, type: result, status: failed, error: {code: AUTH, message: invalid API key}}
-  expect: {outcome: {status: failed, error: "AUTH: invalid API key", hint: DEEPSEEK_API_KEY, usage: {deepseek/v4/flash: {input: 7}}}}
+  expect: {outcome: {status: failed, error: "AUTH: invalid API key", cause: auth, hint: DEEPSEEK_API_KEY, usage: {deepseek/v4/flash: {input: 7}}}}
 
 - name: a crash after the result fails, and keeps the answer
   exchange: [{stdout: *done}, {exit: 1}]
@@ -119,3 +119,15 @@
   given: {command: [dsh, hello]}
   exchange: [{check: nothing_sent}, {stdout: Done.}]
   expect: {structured: false, outcome: {status: completed, text: Done.}}
+
+- name: an error's code gives the cause, and its words the delay
+  exchange: [{stdout: {v: 1, type: result, status: failed, error: {code: RATE_LIMIT, message: Try again in 30s}}}]
+  expect: {outcome: {cause: rate_limit, retry_after_ms: 30000}}
+
+- name: an empty balance is not waited for
+  exchange: [{stdout: {v: 1, type: result, status: failed, error: {code: QUOTA, message: Insufficient Balance}}}]
+  expect: {outcome: {cause: credit}}
+
+- name: a general code leaves the cause to the words
+  exchange: [{stdout: {v: 1, type: result, status: failed, error: {code: SERVER, message: Server Overloaded}}}]
+  expect: {outcome: {cause: overloaded}}

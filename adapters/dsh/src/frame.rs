@@ -1,7 +1,7 @@
 //! The frames that dsh prints, and the one that cancels its task.
 
-use paseka_adapter::Usage;
 use paseka_adapter::json::{self, Raw};
+use paseka_adapter::{Cause, Usage};
 use serde::{Deserialize, Serialize};
 
 use crate::PROTOCOL_VERSION;
@@ -107,6 +107,24 @@ impl Frame {
         // The error is a string, or an object with the fields of a `protocol_error`.
         let message = json::from_raw::<Self>(error).and_then(Self::into_error_message);
         message.unwrap_or_else(|| json::text(error))
+    }
+
+    /// What the code of a `result`'s error says.
+    pub fn cause(&self) -> Option<Cause> {
+        let error: Self = json::from_raw(self.error.as_deref()?)?;
+        match error.code?.as_str() {
+            "AUTH" | "MISSING_CREDENTIAL" | "INVALID_CREDENTIAL" => Some(Cause::Auth),
+            "RATE_LIMIT" => Some(Cause::RateLimit),
+            // The code covers both an empty balance and a plan's window. DeepSeek has only the first.
+            "QUOTA" => error
+                .message
+                .as_deref()
+                .and_then(Cause::of_error)
+                .or(Some(Cause::Credit)),
+            "CONTEXT_WINDOW_EXCEEDED" => Some(Cause::Context),
+            "TRANSPORT" | "TIMEOUT" | "STREAM_CLOSED" => Some(Cause::Network),
+            _ => None,
+        }
     }
 
     /// The code and the message of a `protocol_error`, or whichever of them it has.

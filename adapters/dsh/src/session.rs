@@ -82,7 +82,9 @@ impl RunSession {
     }
 
     fn failure(&self, result: &Frame) -> Outcome {
-        let mut outcome = Outcome::failed(result.result_error());
+        let mut outcome = Outcome::failed(result.result_error())
+            .cause(result.cause())
+            .cause_from_error();
         if self.execute.is_resume() && result.resume_rejected == Some(true) {
             outcome.resume = ResumeVerdict::Rejected;
             outcome.forget_session = true;

@@ -67,3 +67,14 @@
 - name: a resumed chat may lose its opening message
   given: {chat: true, resume: {session_id: s1}}
   expect: {warnings: [may drop the opening message], outcome: {session_id: s1}}
+
+- name: allowed commands become a rule
+  given: {params: {allow: [npm test, git status]}}
+  expect: {files: {/private/policy.toml: "commandPrefix = [\"npm test\",\"git status\"]\ndecision = \"allow\""}}
+
+- name: with a schema, an answer in plain JSON is the text
+  given: {output_schema: {type: object}}
+  exchange:
+    - stdout: {type: message, role: assistant, content: '{"ok":true}'}
+    - stdout: {type: result, status: success}
+  expect: {outcome: {status: completed, text: '{"ok":true}'}}

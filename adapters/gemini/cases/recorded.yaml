@@ -71,6 +71,7 @@
     outcome:
       status: failed
       error: mock failure 401
+      cause: auth
       hint: GEMINI_API_KEY
       session_id: 3e0ebcc6-4a93-452b-ba3f-f565ae6e1ac5
 
@@ -82,6 +83,7 @@
     outcome:
       status: failed
       error: mock failure 500
+      cause: none
       session_id: 609976b4-50e5-4c46-8a9a-11f2da4a45fd
 
 - name: a cut stream exits 0 and fails
@@ -92,6 +94,7 @@
     outcome:
       status: failed
       error: without a finish reason
+      cause: network
       session_id: 1f5bae08-09a6-4e55-bf08-926a218d9031
 
 - name: the turn limit

@@ -1,5 +1,6 @@
 //! Google's Gemini CLI.
 
+mod cause;
 mod event;
 mod launch;
 mod policy;
@@ -24,7 +25,7 @@ impl Adapter for Gemini {
             .header("gemini (stream-json)")
             .binary("gemini")
             .tested_version("0.72.0")
-            .params(&[Param::Model, Param::Yolo, Param::Plan])
+            .params(&[Param::Model, Param::Yolo, Param::Plan, Param::Allow])
             .features(&[
                 Feature::Chat,
                 Feature::ChatResume,

@@ -1,6 +1,6 @@
 //! The rules of permission that a launch adds to gemini's own.
 
-use paseka_adapter::{Launch, Payload, Request};
+use paseka_adapter::{Launch, Payload, Request, json};
 
 /// With nobody to ask, gemini lets the model leave plan mode, and then approves everything.
 /// Each command of a pipeline is checked by itself, so `echo` needs allowing too.
@@ -28,6 +28,9 @@ pub fn apply(request: &Request, launch: &mut Launch) {
     if !request.chat && !request.yolo {
         rules.push(String::from(UNATTENDED_RULES));
     }
+    if !request.allow.is_empty() {
+        rules.push(allow_rule(&request.allow));
+    }
     if request.confined {
         rules.push(String::from(CONFINED_RULES));
     }
@@ -39,4 +42,17 @@ pub fn apply(request: &Request, launch: &mut Launch) {
     launch.file(&path, Payload::plain(rules.join("\n")));
     // `--policy` would replace the user's own policies.
     launch.args(["--admin-policy", &path]);
+}
+
+fn allow_rule(commands: &[String]) -> String {
+    // A JSON list of strings is TOML too.
+    let prefixes = json::to_string(&commands);
+    format!(
+        r#"[[rule]]
+toolName = "run_shell_command"
+commandPrefix = {prefixes}
+decision = "allow"
+priority = 900
+"#
+    )
 }

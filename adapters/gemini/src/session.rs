@@ -1,7 +1,10 @@
 //! Reading a run's stream of events, and judging the run.
 
-use paseka_adapter::{End, Outcome, Output, Request, ResumeVerdict, Session, json};
+use paseka_adapter::{
+    Cause, End, Outcome, Output, Request, ResumeVerdict, Session, delay_in, json,
+};
 
+use crate::cause::{self, Retry};
 use crate::event::{Event, EventKind};
 use crate::launch;
 
@@ -33,15 +36,13 @@ const HINTS: &[(&str, &str)] = &[
     ),
 ];
 
-/// Gemini exits with the HTTP status modulo 256.
-const UNAUTHORIZED_EXIT_CODE: i32 = 401 % 256;
-const RATE_LIMIT_EXIT_CODE: i32 = 429 % 256;
-
 pub struct StreamSession {
     chat_session_id: Option<String>,
     resumed: bool,
     /// The launch has the policy that forbids leaving plan mode.
     has_policy: bool,
+    /// The last failed request, until the model answers again.
+    retry: Option<Retry>,
     /// The model has said something, or called a tool.
     has_reply: bool,
     /// What was said since the last tool call.
@@ -58,6 +59,7 @@ impl StreamSession {
             chat_session_id: launch::chat_session_id(request),
             resumed: request.resume.is_some(),
             has_policy: !request.yolo && request.command.is_none(),
+            retry: None,
             has_reply: false,
             answer: String::new(),
             last_error: None,
@@ -73,6 +75,7 @@ impl StreamSession {
 
         let text = event.content.unwrap_or_default();
         self.has_reply = true;
+        self.retry = None;
         if self.answer.len() < MAX_ANSWER_BYTES {
             self.answer.push_str(&text);
         }
@@ -81,6 +84,7 @@ impl StreamSession {
 
     fn on_tool_use(&mut self, event: Event, out: &mut Output) {
         self.has_reply = true;
+        self.retry = None;
         self.answer.clear();
         let input = json::input(event.parameters);
         out.tool_use(event.tool_id, event.tool_name, input);
@@ -130,9 +134,9 @@ impl StreamSession {
         } else if event.succeeded() {
             Outcome::completed(std::mem::take(&mut self.answer))
         } else if let Some(error) = event.error.message {
-            Outcome::failed(error)
+            provider_failure(&error)
         } else if let Some(error) = &self.last_error {
-            Outcome::failed(error)
+            provider_failure(error)
         } else {
             Outcome::failed("gemini reported an error, without a reason")
         };
@@ -144,20 +148,22 @@ impl StreamSession {
     fn failure_without_model(&self) -> Outcome {
         match self.last_error.as_ref().or(self.last_warning.as_ref()) {
             Some(cause) => Outcome::failed(format!("{NO_MODEL_ERROR}: {cause}")),
-            None => Outcome::failed(NO_MODEL_ERROR).hint(NO_MODEL_HINT),
+            None => context_failure(NO_MODEL_ERROR),
         }
     }
 
-    /// Adds what the caller can act on: that the session is gone, or else a hint.
+    /// Adds what the caller can act on: that the session is gone, or else the cause and a hint.
     fn diagnose(&self, failure: Outcome, end: &End) -> Outcome {
         if self.resumed && failure.error_has(MISSING_SESSION_ERRORS) {
-            failure.resume(ResumeVerdict::Rejected)
-        } else if end.code == Some(UNAUTHORIZED_EXIT_CODE) {
-            failure.hint(SIGN_IN_HINT)
-        } else if end.code == Some(RATE_LIMIT_EXIT_CODE) {
-            failure.hint(RATE_LIMIT_HINT)
-        } else {
-            failure.hint_from(HINTS)
+            return failure.resume(ResumeVerdict::Rejected);
+        }
+
+        let exit_cause = cause::of_exit(end);
+        let failure = failure.cause(exit_cause);
+        match exit_cause {
+            Some(Cause::Auth) => failure.hint(SIGN_IN_HINT),
+            Some(Cause::RateLimit) => failure.hint(RATE_LIMIT_HINT),
+            _ => failure.hint_from(HINTS),
         }
     }
 }
@@ -192,8 +198,9 @@ impl Session for StreamSession {
     }
 
     fn stderr(&mut self, line: &str, out: &mut Output) {
-        if let Some(notice) = describe_failed_attempt(line) {
-            out.log("warn", notice);
+        if let Some(retry) = Retry::parse(line) {
+            out.log("warn", &retry.notice);
+            self.retry = Some(retry);
         }
     }
 
@@ -207,38 +214,32 @@ impl Session for StreamSession {
             }
             Some(success) => return success,
             // Gemini exits before its echo of a huge prompt is written out, and the result is lost.
-            None if left_quietly && !self.has_reply => {
-                Outcome::failed(end.explain("gemini gave no result")).hint(NO_MODEL_HINT)
+            None if left_quietly && !self.has_reply && self.retry.is_none() => {
+                context_failure(&end.explain("gemini gave no result"))
             }
             None => {
                 let error = self
                     .last_error
                     .as_deref()
                     .unwrap_or("gemini gave no result");
-                Outcome::failed(end.explain(error))
+                let retry_cause = self.retry.as_ref().and_then(|retry| retry.cause);
+                Outcome::failed(end.explain(error)).cause(retry_cause)
             }
         };
         self.diagnose(failure, end)
     }
 }
 
-/// Reads a line such as `Attempt 1 failed with status 500. Retrying with backoff...`. The provider's
-/// words may have a line break, and then `Retrying` is on a later line.
-fn describe_failed_attempt(line: &str) -> Option<String> {
-    let (attempt, rest) = line.strip_prefix("Attempt ")?.split_once(" failed")?;
-    let cause = rest.split(" Retrying").next().unwrap_or(rest);
+fn provider_failure(error: &str) -> Outcome {
+    Outcome::failed(error)
+        .cause(cause::of_error(error))
+        .retry_after_ms(delay_in(error))
+}
 
-    let kind = if cause.starts_with(" with status 429") || cause.starts_with(" with 429") {
-        " (rate limit)"
-    } else if cause.starts_with(':') && !cause.ends_with("Max attempts reached") {
-        // Gemini uses this form for HTTP 429, 499 and 503 alike, and does not say which it was.
-        " (rate limit or overload)"
-    } else {
-        ""
-    };
-    Some(format!(
-        "attempt {attempt} of a request failed{kind}{cause}"
-    ))
+fn context_failure(error: &str) -> Outcome {
+    Outcome::failed(error)
+        .cause(Cause::Context)
+        .hint(NO_MODEL_HINT)
 }
 
 /// A call's id is the tool's name, two underscores and the model's own id for the call.

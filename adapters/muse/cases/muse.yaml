@@ -284,4 +284,71 @@
     - stdout: {method: turn/retryScheduled, params: {turnId: u, reason: HTTP 429}}
     - signal: 15
   expect:
-    outcome: {error: "rate limit: HTTP 429"}
+    outcome: {error: "rate limit: HTTP 429", cause: rate_limit}
+
+- name: an allowed command is approved once, and no other is
+  given: {params: {allow: [npm test]}}
+  exchange:
+    - *init
+    - *hello
+    - *initialized
+    - *start
+    - *opened
+    - *turn
+    - *accepted
+    - stdout:
+        method: approval/requested
+        params: {sessionId: s, approvalId: a, currentRequirementId: 0, subject: {kind: shell, command: npm test}, availableChoices: *choices}
+    - sent: {params: {approvalId: a, choiceId: once}}
+    - stdout:
+        method: approval/requested
+        params: {sessionId: s, approvalId: b, currentRequirementId: 0, subject: {kind: shell, command: npm publish}, availableChoices: *choices}
+    - sent: {params: {approvalId: b, choiceId: deny}}
+    - stdout:
+        method: approval/requested
+        params: {sessionId: s, approvalId: c, currentRequirementId: 0, subject: {kind: network, command: npm test}, availableChoices: *choices}
+    - sent: {params: {approvalId: c, choiceId: deny}}
+
+- name: a used-up plan has its time
+  exchange:
+    - *init
+    - *hello
+    - *initialized
+    - *start
+    - *opened
+    - *turn
+    - *accepted
+    - stdout:
+        method: turn/completed
+        params: {terminal: failed, error: {kind: modelError, message: Later, quota: {limitKind: tierLimit, resetsAtMs: 1700007200000}}}
+  expect: {outcome: {status: failed, cause: quota, retry_at: 1700007200}}
+
+- name: a host that can wait is left the long waits
+  given: {stop_at_limit: true}
+  exchange:
+    - *init
+    - *hello
+    - *initialized
+    - *start
+    - *opened
+    - *turn
+    - *accepted
+    - &busy {stdout: {method: turn/modelRetryScheduled, params: {httpStatus: 503, retryDelayMs: 2000}}}
+    - check: unsettled
+    - stdout: {method: turn/modelRetryScheduled, params: {httpStatus: 429, retryDelayMs: 90000}}
+    - check: settled
+  expect: {outcome: {status: failed, cause: rate_limit, retry_after_ms: 90000, session_id: s}}
+
+- name: an answer ends the retry
+  exchange:
+    - *init
+    - *hello
+    - *initialized
+    - *start
+    - *opened
+    - *turn
+    - *accepted
+    - *busy
+    - *answer
+    - signal: 15
+  expect: {outcome: {cause: none}}

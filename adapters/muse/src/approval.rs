@@ -5,13 +5,15 @@ use std::collections::VecDeque;
 use paseka_adapter::{Output, Request};
 use paseka_jsonrpc::{excerpt, params_of};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 const MAX_REMEMBERED: usize = 64;
 
 /// The decisions that allow a call, the preferred one first. Those that amend the policy are left
 /// out, because muse saves them in the user's config.
-const GRANTS: &[&str] = &["approved", "approvedForSession"];
+const GRANTS: &[&str] = &[GRANT_ONCE, "approvedForSession"];
+const GRANT_ONCE: &str = "approved";
 const DENIALS: &[&str] = &["denied", "abort"];
 
 #[derive(Deserialize)]
@@ -28,9 +30,22 @@ struct Approval {
 }
 
 #[derive(Default, Deserialize)]
+#[serde(default)]
 struct Subject {
+    kind: String,
+    /// The single commands of a pipeline or a list.
+    stages: Vec<IgnoredAny>,
     command: Option<String>,
     path: Option<String>,
+}
+
+impl Subject {
+    fn is_allowed(&self, request: &Request) -> bool {
+        let Some(command) = &self.command else {
+            return false;
+        };
+        self.kind == "shell" && self.stages.len() <= 1 && request.allows(command)
+    }
 }
 
 #[derive(Deserialize)]
@@ -41,10 +56,17 @@ struct Choice {
 }
 
 impl Approval {
-    /// Under yolo this is a grant, if muse offers one that will do. Otherwise it is a denial.
+    /// Under yolo or `allow` this is a grant, if muse offers one that will do. Otherwise it is a
+    /// denial.
     fn choose(&self, request: &Request, out: &mut Output) -> Result<&Choice, String> {
         if request.yolo
             && let Some(grant) = self.first_offered(GRANTS)
+        {
+            return Ok(grant);
+        }
+
+        if self.subject.is_allowed(request)
+            && let Some(grant) = self.first_offered(&[GRANT_ONCE])
         {
             return Ok(grant);
         }

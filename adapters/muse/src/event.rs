@@ -24,6 +24,11 @@ pub struct Event {
     pub terminal: String,
     pub reason: Option<String>,
     pub error: Option<TurnError>,
+    /// The status of the model call that is to be made again.
+    #[serde(deserialize_with = "json::lenient")]
+    pub http_status: Option<u16>,
+    #[serde(deserialize_with = "json::lenient")]
+    pub retry_delay_ms: u64,
 }
 
 impl Event {
@@ -106,4 +111,12 @@ struct Counts {
 pub struct TurnError {
     pub kind: String,
     pub message: String,
+    #[serde(deserialize_with = "json::lenient")]
+    pub quota: Option<Quota>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Quota {
+    pub resets_at_ms: u64,
 }

@@ -29,7 +29,13 @@ impl Adapter for Muse {
             .binary("muse")
             .min_version("1.4.10")
             .acts_unasked("edits files and runs commands in its sandbox")
-            .params(&[Param::Model, Param::Yolo, Param::Plan, Param::Reasoning])
+            .params(&[
+                Param::Model,
+                Param::Yolo,
+                Param::Plan,
+                Param::Reasoning,
+                Param::Allow,
+            ])
             .features(&[
                 Feature::Resume,
                 Feature::Steer,

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use paseka_adapter::{Outcome, Output, Tally};
+use paseka_adapter::{Cause, Outcome, Output, Request, Tally};
 use paseka_jsonrpc::{Answer, excerpt};
 
 use crate::event::{Event, Item};
 
 const MAX_OPEN_ITEMS: usize = 1024;
+/// A longer wait is left to a host that can wait or fall back.
+const LONGEST_WAIT_MS: u64 = 60_000;
 
 /// An item that has begun. Its kind is kept because a delta names only the item's id.
 #[derive(PartialEq)]
@@ -22,16 +24,30 @@ pub struct Turn {
     /// Empty until the turn has been asked for. What arrives before that is history.
     pub id: String,
     pub model: String,
+    stop_at_limit: bool,
+    /// Why the last model call failed, until the model answers again.
+    pub retry_cause: Option<Cause>,
     answer: Answer,
     open_items: BTreeMap<String, OpenItem>,
     tally: Tally,
 }
 
 impl Turn {
+    pub fn new(request: &Request) -> Self {
+        Self {
+            stop_at_limit: request.stop_at_limit,
+            ..Self::default()
+        }
+    }
+
     /// Reads a notification of the run's own session. Gives the verdict if it ends the turn.
     pub fn read(&mut self, method: &str, event: Event, out: &mut Output) -> Option<Outcome> {
         if !self.owns(&event) {
             return None;
+        }
+
+        if method.starts_with("item/") {
+            self.retry_cause = None;
         }
 
         match method {
@@ -39,7 +55,9 @@ impl Turn {
             "item/started" | "item/updated" => self.on_item_running(*event.item?, out),
             "item/completed" => self.on_item_completed(*event.item?, out),
             "session/tokenUsage" => self.count_usage(&event, out),
-            "turn/retryScheduled" | "turn/modelRetryScheduled" => log_retry(&event, out),
+            "turn/retryScheduled" | "turn/modelRetryScheduled" => {
+                return self.on_retry(&event, out);
+            }
             "view/gap" => out.warn(
                 "muse dropped some events, so the transcript and the token counts may have gaps",
             ),
@@ -128,6 +146,22 @@ impl Turn {
         }
     }
 
+    /// Gives a failure if the wait is one for the host.
+    fn on_retry(&mut self, event: &Event, out: &mut Output) -> Option<Outcome> {
+        let notice = log_retry(event, out);
+        self.retry_cause = Cause::of_error(&notice);
+        let cause = self.retry_cause?;
+
+        if !self.stop_at_limit || event.retry_delay_ms <= LONGEST_WAIT_MS {
+            return None;
+        }
+        Some(
+            Outcome::failed(notice)
+                .cause(cause)
+                .retry_after_ms(event.retry_delay_ms),
+        )
+    }
+
     fn count_usage(&mut self, event: &Event, out: &mut Output) {
         let Some(usage) = event.usage(&self.model) else {
             return;
@@ -156,24 +190,41 @@ impl Turn {
         };
 
         if event.terminal == "cancelled" {
-            Outcome::aborted(message)
+            Outcome::aborted(message).cause(self.retry_cause)
+        } else if let Some(quota) = error.quota {
+            Outcome::failed(message)
+                .cause(Cause::Quota)
+                .retry_at(quota.resets_at_ms.div_ceil(1000))
         } else if error.kind == "authRequired" {
-            Outcome::failed(message).hint("run `muse login`, or set META_API_KEY")
+            Outcome::failed(message)
+                .cause(Cause::Auth)
+                .hint("run `muse login`, or set META_API_KEY")
         } else {
             Outcome::failed(message)
+                .cause_from_error()
+                .cause(self.retry_cause)
         }
     }
 }
 
-/// Muse gives the cause only in words, which may have no more than the HTTP status.
-fn log_retry(event: &Event, out: &mut Output) {
-    let reason = event.reason.as_deref().unwrap_or("a model call failed");
-    let mut words = reason.split(|letter: char| !letter.is_alphanumeric());
-    if words.any(|word| word == "429") {
-        out.log("warn", format!("retrying, rate limit: {reason}"));
-    } else {
-        out.log("warn", format!("retrying: {reason}"));
+/// Logs a retry, and gives its notice. A build that sends no status may have it in the words.
+fn log_retry(event: &Event, out: &mut Output) -> String {
+    let mut reason = event
+        .reason
+        .clone()
+        .unwrap_or_else(|| "a model call failed".into());
+    if let Some(status) = event.http_status {
+        reason = format!("{reason} (HTTP {status})");
     }
+
+    let mut words = reason.split(|letter: char| !letter.is_alphanumeric());
+    let notice = if words.any(|word| word == "429") {
+        format!("retrying, rate limit: {reason}")
+    } else {
+        format!("retrying: {reason}")
+    };
+    out.log("warn", &notice);
+    notice
 }
 
 fn show_reasoning(item: Item, out: &mut Output) {

@@ -5,7 +5,7 @@ mod wire;
 
 use std::collections::VecDeque;
 
-use paseka_adapter::{Outcome, Output, Request, Step, Tally};
+use paseka_adapter::{Cause, Outcome, Output, Request, Step, Tally};
 
 use self::wire::{Ending, Wire};
 use crate::stop::{OUTPUT_LIMIT, STREAM_CUT};
@@ -41,6 +41,8 @@ pub struct SessionFiles {
     needs_usage: bool,
     tally: Tally,
     failure: Option<Outcome>,
+    /// Why Kimi was waiting to call the model again when it ended.
+    pub retry_cause: Option<Cause>,
 }
 
 impl SessionFiles {
@@ -72,6 +74,7 @@ impl SessionFiles {
             needs_usage,
             tally: Tally::default(),
             failure: None,
+            retry_cause: None,
         })
     }
 
@@ -159,12 +162,15 @@ impl SessionFiles {
             Ending::OutputLimit => out.warn(OUTPUT_LIMIT),
             Ending::StreamCut => {
                 let error = format!("{STREAM_CUT}: it has no finish reason");
-                self.failure = Some(Outcome::failed(error));
+                self.failure = Some(Outcome::failed(error).cause(Cause::Network));
             }
-            Ending::Retrying(cause) => out.log("warn", format!("retrying after: {cause}")),
+            Ending::Retrying(cause) => {
+                out.log("warn", format!("retrying after: {cause}"));
+                self.retry_cause = Cause::of_error(&cause);
+            }
             Ending::Failed(cause) => {
                 out.error(&cause);
-                self.failure = Some(Outcome::failed(cause));
+                self.failure = Some(Outcome::failed(cause).cause_from_error());
             }
         }
     }

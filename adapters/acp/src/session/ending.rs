@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::silence::SilenceWatch;
 use super::{Call, Client};
+use crate::retry::Retry;
 
 /// Some agents send their last text or their usage after the reply to the prompt.
 pub const QUIET_TIMER: &str = "quiet";
@@ -26,6 +27,23 @@ impl Client {
 
         self.silence = SilenceWatch::default();
         out.set_timer(QUIET_TIMER, QUIET_MS);
+    }
+
+    /// Leaves a long wait to the host. The cancel lets the agent save the session for a resume.
+    pub(super) fn stop_at_lasting_limit(&mut self, out: &mut Output) {
+        if !self.request.stop_at_limit || self.is_ending() {
+            return;
+        }
+        let Some(turn) = &self.turn else {
+            return;
+        };
+        let Some(failure) = turn.retry.as_ref().and_then(Retry::lasting_failure) else {
+            return;
+        };
+
+        let params = json!({"sessionId": self.session_id});
+        self.peer.notify("session/cancel", params, out);
+        self.end_turn(failure, out);
     }
 
     pub(super) fn on_quiet_timer(&mut self, out: &mut Output) {

@@ -10,11 +10,12 @@ use paseka_jsonrpc::{Incoming, Peer, RequestId, RpcError, params_of};
 use serde_json::{Value, json};
 
 use self::silence::SilenceWatch;
-use crate::api_errors::{ApiErrors, is_beside_the_turn};
+use crate::api_errors::{ApiErrors, is_beside_the_turn, is_retry_notice, log_message};
 use crate::greeting::Greeting;
 use crate::hermes::Troubles;
 use crate::kimi::SessionFiles;
 use crate::resume::{Stage, resume_verdict};
+use crate::retry::Retry;
 use crate::settings::Settings;
 use crate::turn::Turn;
 use crate::update::{Notification, Update};
@@ -88,15 +89,15 @@ impl Client {
         match call {
             Call::Initialize => match reply {
                 Ok(result) => self.on_initialized(&result, out),
-                Err(error) => self.fail(error.to_failure("initialize"), out),
+                Err(error) => self.fail(error.to_failure("initialize").cause_from_error(), out),
             },
             Call::Authenticate => match reply {
                 Ok(_) => self.open_session(out),
-                Err(error) => self.fail(error.to_failure("authenticate"), out),
+                Err(error) => self.fail(error.to_failure("authenticate").cause_from_error(), out),
             },
             Call::OpenSession { method } => match reply {
                 Ok(result) => self.on_session_opened(&result, out),
-                Err(error) => self.on_open_failed(error.to_failure(method), out),
+                Err(error) => self.on_open_failed(error.to_failure(method).cause_from_error(), out),
             },
             Call::ChangeSetting => self.on_setting_reply(reply, out),
             Call::Prompt => self.on_prompt_reply(reply, out),
@@ -112,7 +113,7 @@ impl Client {
         let verdict = match reply {
             Ok(result) => turn.read_prompt_reply(&result, out),
             Err(error) => {
-                let failure = Outcome::failed(error.to_string());
+                let failure = Outcome::failed(error.to_string()).cause_from_error();
                 self.with_resume_verdict(failure, Stage::Opened)
             }
         };
@@ -145,11 +146,12 @@ impl Client {
                     self.on_update(update, line, out);
                 }
             }
-            grok::NOTIFICATION_METHOD => turn.grok_responses.read_notification(line, out),
+            grok::NOTIFICATION_METHOD => turn.read_grok_notification(line, out),
             grok::PROMPT_COMPLETE_METHOD => turn.cancel_causes.given_by_agent = params_of(line),
             reasonix::STATUS_METHOD => turn.meter.read_reasonix_status(line, out),
             _ => {}
         }
+        self.stop_at_lasting_limit(out);
     }
 
     fn on_update(&mut self, update: Box<Update>, line: &str, out: &mut Output) {
@@ -261,6 +263,12 @@ impl Session for Client {
         self.api_errors.read_stderr(line, out);
         if self.vendor.has(Quirk::GivesUpOnStderr) || self.greeting.habits().gives_up_on_stderr {
             self.hermes_troubles.read_stderr(line, out);
+        }
+        if let Some(turn) = &mut self.turn
+            && is_retry_notice(line)
+        {
+            turn.retry = Some(Retry::new(&log_message(line)));
+            self.stop_at_lasting_limit(out);
         }
     }
 

@@ -1,7 +1,7 @@
 //! From the agent's exit to the outcome. Several agents report a failed turn as a good one, so a
 //! success is checked against what else they have left.
 
-use paseka_adapter::{End, Outcome, Output, ResumeVerdict, Status};
+use paseka_adapter::{Cause, End, Outcome, Output, ResumeVerdict, Status};
 use paseka_jsonrpc::final_outcome;
 
 use super::Client;
@@ -67,13 +67,25 @@ impl Client {
     }
 
     pub(super) fn take_outcome(&mut self, end: &End) -> Outcome {
+        let was_cut_short = self.cancelled || self.verdict.is_none();
         let mut outcome = final_outcome(self.verdict.take(), self.peer.pending_handshake(), end);
+        if was_cut_short && outcome.status != Status::Completed {
+            outcome = outcome.cause(self.retry_cause());
+        }
         // The answer is added only now, because text can follow the reply to the prompt.
         if let Some(turn) = &self.turn {
             outcome = outcome.with_answer(turn.answer_text());
         }
         outcome.forget_session = outcome.resume == ResumeVerdict::Rejected;
         self.with_hint(outcome)
+    }
+
+    /// Why the agent was waiting to call the model again, if it was.
+    fn retry_cause(&self) -> Option<Cause> {
+        match &self.kimi_files {
+            Some(files) => files.retry_cause,
+            None => self.turn.as_ref()?.retry.as_ref()?.cause,
+        }
     }
 
     fn with_hint(&self, outcome: Outcome) -> Outcome {

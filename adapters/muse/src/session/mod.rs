@@ -55,6 +55,7 @@ pub struct Client {
 impl Client {
     pub fn new(request: &Request) -> Self {
         Self {
+            turn: Turn::new(request),
             request: request.clone(),
             command_ids: CommandIds::new(request),
             ..Self::default()
@@ -220,6 +221,11 @@ impl Session for Client {
     }
 
     fn finish(&mut self, end: &End) -> Outcome {
-        final_outcome(self.verdict.take(), self.peer.pending_handshake(), end)
+        let was_cut_short = self.verdict.is_none();
+        let outcome = final_outcome(self.verdict.take(), self.peer.pending_handshake(), end);
+        if was_cut_short {
+            return outcome.cause(self.turn.retry_cause);
+        }
+        outcome
     }
 }
