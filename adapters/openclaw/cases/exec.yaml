@@ -17,15 +17,15 @@
 
 - name: an error has the provider's words
   recording: {stdout: recordings/http-400.stdout.json, stderr: recordings/http-400.stderr.txt, exit: 1}
-  expect: {outcome: {status: failed, error: tool payload. (400 mock failure 400)}}
+  expect: {outcome: {status: failed, error: tool payload. (400 mock failure 400), cause: none}}
 
 - name: a cut stream is named, though OpenClaw calls it a timeout
   recording: {stdout: recordings/stream-cut.stdout.json, stderr: recordings/stream-cut.stderr.txt, exit: 2}
-  expect: {outcome: {status: failed, error: Stream ended without finish_reason, text: ""}}
+  expect: {outcome: {status: failed, error: Stream ended without finish_reason, cause: network, text: ""}}
 
 - name: a request that got through on a later try is no failure
   recording: {stdout: recordings/success.stdout.json, stderr: recordings/rate-limit.stderr.txt, exit: 0}
-  expect: {warnings: [], outcome: {status: completed}}
+  expect: {warnings: [], outcome: {status: completed, cause: none}}
 
 - name: a failed turn keeps its answer
   exchange:

@@ -85,6 +85,17 @@ impl Reply {
         self.payloads.is_some() || has_agent_meta || wraps_turn
     }
 
+    /// The error in OpenClaw's own words. One that repeats a payload may be about a tool call.
+    pub fn own_error(&self) -> Option<String> {
+        let turn = self.result.as_deref().unwrap_or(self);
+        let turn_error = turn.meta.as_ref().and_then(|meta| meta.error.as_ref());
+        let error = error_text(self.error.as_ref().or(turn_error)?);
+
+        let mut payloads = turn.payloads.iter().flatten();
+        let repeats_payload = payloads.any(|payload| payload.text.as_ref() == Some(&error));
+        if repeats_payload { None } else { Some(error) }
+    }
+
     /// Shows the turn, and judges it.
     pub fn report(self, out: &mut Output) -> Outcome {
         if self.final_text.is_some() {

@@ -1,10 +1,10 @@
 //! Finding the reply among the lines of stdout.
 
 use paseka_adapter::{
-    End, Outcome, Output, Request, ResumeVerdict, Session, Status, TextSession, strip_ansi,
+    Cause, End, Outcome, Output, Request, ResumeVerdict, Session, Status, TextSession, strip_ansi,
 };
 
-use crate::failed_request::FailedRequest;
+use crate::failed_request::{self, FailedRequest};
 use crate::history::{self, History};
 use crate::launch;
 use crate::reply::Reply;
@@ -12,6 +12,12 @@ use crate::route::Route;
 
 /// This is the same as the host's limit for one line.
 const MAX_DOCUMENT_BYTES: usize = 32 << 20;
+
+/// OpenClaw does not log a request that succeeds. A retry counts as one if no failure follows
+/// within this time.
+const RETRY_VERDICT_MS: u64 = 30_000;
+
+const RETRY_TIMER: &str = "retry";
 
 const HINTS: &[(&str, &str)] = &[
     (
@@ -41,6 +47,11 @@ pub struct RunSession {
     /// The lines since the last one that began with `{`.
     document: String,
     last_failed_request: Option<FailedRequest>,
+    /// The model has not answered since the last failed request, as far as can be told.
+    retrying: bool,
+    stop_at_limit: bool,
+    /// The error of the reply, unless a tool or the model may have worded it.
+    own_error: Option<String>,
     /// Once this is set, the rest of the output is ignored.
     outcome: Option<Outcome>,
 }
@@ -66,6 +77,9 @@ impl RunSession {
             resumed: request.resume.is_some(),
             document: String::new(),
             last_failed_request: None,
+            retrying: false,
+            own_error: None,
+            stop_at_limit: request.stop_at_limit,
             outcome: None,
         }
     }
@@ -98,6 +112,34 @@ impl RunSession {
             history::forget(out);
         }
         self.outcome = Some(outcome);
+    }
+
+    fn on_retry(&mut self, wait_ms: u64, out: &mut Output) {
+        let Some(request) = &mut self.last_failed_request else {
+            return;
+        };
+        request.wait_ms = Some(wait_ms);
+        self.retrying = true;
+
+        if self.stop_at_limit && request.is_long_limit() && self.outcome.is_none() {
+            self.outcome = Some(Outcome::failed(request.notice()));
+            self.text = None;
+            out.settle_within(0);
+        } else {
+            let verdict_ms = wait_ms.saturating_add(RETRY_VERDICT_MS);
+            out.set_timer(RETRY_TIMER, verdict_ms.try_into().unwrap_or(u32::MAX));
+        }
+    }
+
+    /// Whether a failure is down to the last failed request, and not to something after it.
+    fn has_request_as_cause(&self) -> bool {
+        let Some(outcome) = &self.outcome else {
+            return self.retrying;
+        };
+        match (&self.last_failed_request, &outcome.error) {
+            (Some(request), Some(error)) => request.is_behind(error),
+            _ => false,
+        }
     }
 
     fn outcome_of_reply(&mut self, end: &End) -> Outcome {
@@ -137,6 +179,7 @@ impl Session for RunSession {
         let Some(reply) = Reply::parse(&document) else {
             return;
         };
+        self.own_error = reply.own_error();
         let outcome = reply.report(out);
         self.record_outcome(outcome, out);
         // A plugin's open handle can keep the process alive for good.
@@ -144,10 +187,17 @@ impl Session for RunSession {
     }
 
     fn stderr(&mut self, line: &str, out: &mut Output) {
-        if let Some(request) = FailedRequest::parse(&strip_ansi(line)) {
+        let line = strip_ansi(line);
+        if let Some(request) = FailedRequest::parse(&line) {
             out.log("warn", request.notice());
             self.last_failed_request = Some(request);
+        } else if let Some(wait_ms) = failed_request::announced_wait_ms(&line) {
+            self.on_retry(wait_ms, out);
         }
+    }
+
+    fn timer(&mut self, _name: &str, _out: &mut Output) {
+        self.retrying = false;
     }
 
     fn exit(&mut self, end: &End, out: &mut Output) {
@@ -158,12 +208,21 @@ impl Session for RunSession {
     }
 
     fn finish(&mut self, end: &End) -> Outcome {
+        let has_request_as_cause = self.has_request_as_cause();
         let mut outcome = match &mut self.text {
             Some(text) => text.finish(end),
             None => self.outcome_of_reply(end),
         };
         if let Some(request) = &self.last_failed_request {
             outcome.error = outcome.error.map(|error| request.explain(&error));
+            if has_request_as_cause && outcome.status != Status::Completed {
+                outcome = request.add_cause(outcome);
+            }
+        }
+        if let Some(error) = &self.own_error
+            && outcome.status != Status::Completed
+        {
+            outcome = outcome.cause(Cause::of_error(error));
         }
         if self.resumed && !self.replays_history && outcome.status == Status::Failed {
             outcome.resume = ResumeVerdict::Unknown;

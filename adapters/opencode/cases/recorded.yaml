@@ -78,12 +78,12 @@
 
 - name: HTTP 401
   recording: {stdout: recordings/http-401.stdout.jsonl, exit: 1}
-  expect: {outcome: {status: failed, error: mock failure 401, hint: api_key_env}}
+  expect: {outcome: {status: failed, error: mock failure 401, cause: auth, hint: api_key_env}}
 
 - name: HTTP 500 on a resume does not reject the session
   given: {resume: {session_id: ses_d52f89e6fffe9tb3V0dhLMTCAP}}
   recording: {stdout: recordings/http-500.stdout.jsonl, exit: 1}
-  expect: {outcome: {status: failed, error: mock failure 500, resume: not_rejected}}
+  expect: {outcome: {status: failed, error: mock failure 500, cause: none, resume: not_rejected}}
 
 - name: the log of a retried request is no warning
   recording: {stdout: recordings/success.stdout.jsonl, stderr: recordings/rate-limit.stderr.txt, exit: 0}
@@ -91,19 +91,19 @@
 
 - name: no key
   recording: {stdout: recordings/no-key.stdout.jsonl, exit: 1}
-  expect: {outcome: {status: failed, error: API key is missing, hint: api_key_env}}
+  expect: {outcome: {status: failed, error: API key is missing, cause: auth, hint: api_key_env}}
 
 - name: an unknown model is named only in the log
   recording: {stdout: recordings/model-unknown.stdout.jsonl, stderr: recordings/model-unknown.stderr.txt, exit: 1}
-  expect: {outcome: {status: failed, error: Model not found, hint: unknown model}}
+  expect: {outcome: {status: failed, error: Model not found, cause: model, hint: unknown model}}
 
 - name: the endless retry of a cut stream is ended
   recording: {stdout: recordings/stream-cut.stdout.jsonl, signal: 15, stopped: true}
-  expect: {outcome: {status: failed, error: cut off 4 times}}
+  expect: {outcome: {status: failed, error: cut off 4 times, cause: network}}
 
 - name: the endless retry is ended on the chat wire too
   recording: {stdout: recordings/stream-cut-openai.stdout.jsonl, signal: 15, stopped: true}
-  expect: {outcome: {status: failed, error: cut off 4 times}}
+  expect: {outcome: {status: failed, error: cut off 4 times, cause: network}}
 
 - name: a resume counts only its own run
   given: {resume: {session_id: ses_d52f187c9ffe2EzgORxuoxgoF2}}

@@ -74,7 +74,7 @@ fn base_agent(id: &str, binary: &str) -> Agent {
 /// What both versions of opencode have, and the forks lack.
 fn upstream_agent(id: &str) -> Agent {
     let agent = base_agent(id, "opencode")
-        .params(&[Param::Reasoning])
+        .params(&[Param::Reasoning, Param::Allow])
         .features(&[Feature::Chat])
         .acts_unasked("edits files and runs commands")
         .reserved("--title= --prompt= --port= --hostname= --mdns --standalone")

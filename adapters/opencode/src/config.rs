@@ -21,7 +21,7 @@ pub fn apply(request: &Request, launch: &mut Launch) {
         Vendor::V2 | Vendor::Deveco => {}
     }
 
-    let rules = permission::rules(request);
+    let rules = permission::rules(request, launch);
     if !rules.is_empty() {
         config.insert("permission".into(), rules.into());
     }

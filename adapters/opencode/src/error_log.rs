@@ -16,6 +16,12 @@ pub fn enable(request: &Request, launch: &mut Launch) {
     launch.set_env(LEVEL_VARIABLE, "ERROR");
 }
 
+/// The session that a line is about. A sub-agent has its own.
+pub fn session_id(line: &str) -> Option<&str> {
+    let (_, rest) = line.split_once(" session.id=")?;
+    rest.split(' ').next()
+}
+
 /// The provider's words, if the line says that a request for the task failed.
 pub fn failed_request(line: &str) -> Option<String> {
     // The small model only writes titles.

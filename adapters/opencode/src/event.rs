@@ -118,57 +118,6 @@ impl Tokens {
     }
 }
 
-/// What an `error` event says.
-pub struct Failure {
-    pub text: String,
-    /// The provider refused the request as too long. Version 1 then compacts and tries again.
-    pub is_context_overflow: bool,
-}
-
-/// Version 1 nests the message and the status in `data`.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Error {
-    name: Option<String>,
-    message: Option<String>,
-    #[serde(deserialize_with = "json::lenient")]
-    status: Option<u32>,
-    #[serde(deserialize_with = "json::lenient")]
-    data: ErrorData,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct ErrorData {
-    message: Option<String>,
-    status_code: Option<u32>,
-}
-
-impl Failure {
-    pub fn of(raw: Option<&Raw>) -> Self {
-        let error: Error = raw.and_then(|raw| json::from_raw(raw)).unwrap_or_default();
-        let is_context_overflow = error.name.as_deref() == Some("ContextOverflowError");
-
-        let message = error.data.message.or(error.message).or(error.name);
-        let mut text = match (message, raw) {
-            (Some(message), _) => message,
-            (None, Some(raw)) => json::text(raw),
-            (None, None) => "unknown error".into(),
-        };
-        // Version 2 gives the status 200 for a stream that broke off.
-        match error.data.status_code.or(error.status) {
-            None | Some(200) => {}
-            Some(429) => text = format!("rate limit: {text} (HTTP 429)"),
-            Some(status) => text = format!("{text} (HTTP {status})"),
-        }
-
-        Self {
-            text,
-            is_context_overflow,
-        }
-    }
-}
-
 pub fn is_event(line: &str) -> bool {
     let Some(event) = json::parse::<Event>(line) else {
         return false;

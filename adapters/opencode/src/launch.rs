@@ -3,7 +3,7 @@
 use paseka_adapter::{Formats, Launch, Refusal, Request};
 
 use crate::vendor::Vendor;
-use crate::{chat, config, error_log, extra_args, lost_session, model, sandbox};
+use crate::{chat, config, error_log, extra_args, lost_session, model, permission, sandbox};
 
 pub const FORMATS: Formats = Formats::new(&["--format"], "json", "default");
 
@@ -22,7 +22,7 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
 
     let mut launch = Launch::new();
     launch.structured = FORMATS.is_structured(request);
-    launch.can_emit_events = !request.plan;
+    launch.can_emit_events = permission::can_emit_events(request);
     launch.credential = model::key_variable(request);
     config::apply(request, &mut launch);
     sandbox::set_variables(request, &mut launch);

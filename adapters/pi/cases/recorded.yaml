@@ -25,15 +25,15 @@
 
 - name: HTTP 401 fails despite exit 0
   recording: {stdout: recordings/http-401.stdout.jsonl, exit: 0}
-  expect: {outcome: {status: failed, error: mock failure 401, hint: api_key_env}}
+  expect: {outcome: {status: failed, error: mock failure 401, cause: auth, hint: api_key_env}}
 
 - name: HTTP 500 fails after its retries
   recording: {stdout: recordings/http-500.stdout.jsonl, exit: 0}
-  expect: {messages: [], outcome: {status: failed, error: mock failure 500}}
+  expect: {messages: [], outcome: {status: failed, error: mock failure 500, cause: none}}
 
 - name: a cut stream fails despite exit 0
   recording: {stdout: recordings/stream-cut.stdout.jsonl, exit: 0}
-  expect: {outcome: {status: failed, error: stream ended before message_stop}}
+  expect: {outcome: {status: failed, error: stream ended before message_stop, cause: network}}
 
 - name: a compaction after the answer is counted, and does not replace it
   recording: {stdout: recordings/compaction.stdout.jsonl, exit: 0}
@@ -75,15 +75,15 @@
 
 - name: no key
   recording: {stdout: recordings/no-key.stdout.jsonl, stderr: recordings/no-key.stderr.txt, exit: 1}
-  expect: {outcome: {status: failed, error: No API key found for anthropic, hint: api_key_env}}
+  expect: {outcome: {status: failed, error: No API key found for anthropic, cause: auth, hint: api_key_env}}
 
 - name: an unknown provider
   recording: {stderr: recordings/provider-unknown.stderr.txt, exit: 1}
-  expect: {outcome: {status: failed, error: Unknown provider, hint: --list-models, session_id: ""}}
+  expect: {outcome: {status: failed, error: Unknown provider, cause: model, hint: --list-models, session_id: ""}}
 
 - name: an old Node
   recording: {stderr: recordings/node20.stderr.txt, exit: 1}
-  expect: {outcome: {status: failed, hint: Node 22.19}}
+  expect: {outcome: {status: failed, cause: none, hint: Node 22.19}}
 
 - name: a header alone is no success
   recording: {stdout: recordings/empty-prompt.stdout.jsonl, exit: 0}
@@ -92,7 +92,7 @@
 - name: a raw run fails by its exit code
   given: {raw: true}
   recording: {stderr: recordings/http-401-text.stderr.txt, exit: 1}
-  expect: {outcome: {status: failed, error: mock failure 401}}
+  expect: {outcome: {status: failed, error: mock failure 401, cause: auth}}
 
 - name: a resume counts only its own run
   given: {resume: {session_id: 01a2ad08-21a9-71be-8f36-58246e28d755}}

@@ -26,7 +26,7 @@ fn pi() -> Agent {
 fn omp() -> Agent {
     base_agent(Vendor::Omp)
         .tested_version("18.2.3")
-        .params(&[Param::Yolo])
+        .params(&[Param::Yolo, Param::Allow])
         .may_see(sandbox::OMP_PROXY_VARIABLE)
         .reserved("-r=? --resume=? --restore=? --cwd= --yolo --auto-approve --plan-yolo")
 }

@@ -21,6 +21,9 @@ pub struct Event {
     pub is_error: Option<bool>,
     pub error_message: Option<String>,
     pub final_error: Option<String>,
+    /// How long the agent waits before a retry.
+    #[serde(default, deserialize_with = "json::lenient")]
+    pub delay_ms: Option<f64>,
     will_retry: Option<bool>,
     is_terminal: Option<bool>,
     pub aborted: Option<bool>,

@@ -26,6 +26,9 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
         if request.mcp_servers.is_some() && vendor == Vendor::Pi {
             launch.warn("`mcp_config` is not applied to a bee's own `command`");
         }
+        if !request.allow.is_empty() && vendor == Vendor::Omp {
+            launch.warn("`allow` is not applied to a bee's own `command`");
+        }
         return Ok(launch);
     }
 

@@ -10,8 +10,10 @@ mod model;
 mod omp_settings;
 mod plain;
 mod providers;
+mod rejection;
 mod sandbox;
 mod session;
+mod show;
 mod store;
 mod vendor;
 

@@ -2,6 +2,7 @@
 
 use paseka_adapter::{End, Outcome, Output, Request, Session, TextSession};
 
+use crate::rejection::Rejection;
 use crate::store::SessionStore;
 
 /// Neither mode prints its session id, so the id on the command line is reported.
@@ -34,6 +35,7 @@ impl Session for PlainSession {
     fn finish(&mut self, end: &End) -> Outcome {
         let outcome = self.text.finish(end);
         if end.crashed() {
+            let outcome = Rejection::of(&end.stderr).add_to(outcome);
             outcome.resume(self.store.resume_verdict(end))
         } else {
             outcome

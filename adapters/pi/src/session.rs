@@ -1,9 +1,11 @@
 //! Reading a run in JSON mode.
 
-use paseka_adapter::{End, Outcome, Output, Request, Session, Tally, json, strip_ansi};
+use paseka_adapter::{End, Outcome, Output, Request, Session, Status, Tally, json, strip_ansi};
 
-use crate::event::{self, Block, Event, Message, MessageUpdate, Tokens, name_rate_limit};
+use crate::event::{Event, Message, MessageUpdate, Tokens, name_rate_limit};
 use crate::model::RequestedModel;
+use crate::rejection::Rejection;
+use crate::show;
 use crate::store::SessionStore;
 use crate::vendor::Vendor;
 
@@ -68,6 +70,11 @@ pub struct JsonSession {
     message_streamed: bool,
     /// `None` until the agent asks the model.
     stop: Option<Stop>,
+    /// Why the latest request failed, until the model answers again.
+    rejection: Option<Rejection>,
+    stop_at_limit: bool,
+    /// The adapter has failed the run, and ignores the rest of the stream.
+    given_up: bool,
     /// The last answer that had any text. It stands whatever happens after it.
     answer: String,
     /// The agent has said that its run is over.
@@ -85,6 +92,9 @@ impl JsonSession {
             usage: Tally::default(),
             message_streamed: false,
             stop: None,
+            rejection: None,
+            stop_at_limit: request.stop_at_limit,
+            given_up: false,
             answer: String::new(),
             ended: false,
             settled: false,
@@ -102,6 +112,7 @@ impl JsonSession {
         let Some(MessageUpdate { kind, delta }) = event.assistant_message_event else {
             return;
         };
+        self.rejection = None;
         match (kind.as_str(), delta) {
             ("text_delta", Some(delta)) => {
                 self.message_streamed = true;
@@ -129,7 +140,7 @@ impl JsonSession {
         }
 
         if !self.message_streamed {
-            show_blocks(message.content, out);
+            show::blocks(message.content, out);
         }
         self.message_streamed = false;
 
@@ -139,8 +150,13 @@ impl JsonSession {
         }
         self.record_usage(&message.usage, out);
 
-        if let Stop::Error(error) = &stop {
-            out.log("warn", error);
+        match &stop {
+            Stop::Error(error) => {
+                out.log("warn", error);
+                self.rejection = Some(Rejection::of(error));
+            }
+            Stop::Answer { .. } | Stop::Unfinished => self.rejection = None,
+            Stop::Aborted(_) => {}
         }
         self.stop = Some(stop);
     }
@@ -166,8 +182,27 @@ impl JsonSession {
         out.usage(&self.usage);
     }
 
+    fn on_retry_start(&mut self, event: Event, out: &mut Output) {
+        let Some(error) = event.error_message.as_deref().map(name_rate_limit) else {
+            return;
+        };
+        let wait_ms = event.delay_ms.map(|ms| ms as u64);
+        let rejection = Rejection::of(&error).with_announced_wait(wait_ms);
+        self.rejection = Some(rejection);
+
+        if self.stop_at_limit && rejection.is_long_limit() {
+            self.stop = Some(Stop::Error(error));
+            self.given_up = true;
+            out.settle_within(0);
+        } else {
+            show::retry(event, out);
+        }
+    }
+
     fn on_retry_end(&mut self, event: Event) {
         if let Some(error) = event.final_error {
+            // The failed reply knows more: this may only say that the retry was cancelled.
+            self.rejection.get_or_insert(Rejection::of(&error));
             self.stop = Some(Stop::Error(name_rate_limit(&error)));
         }
     }
@@ -193,6 +228,7 @@ impl JsonSession {
             None => "unknown error".into(),
         };
         out.error(&error);
+        self.rejection = Some(Rejection::of(&error));
         self.stop = Some(Stop::Error(error));
     }
 
@@ -245,6 +281,9 @@ impl Session for JsonSession {
     }
 
     fn stdout(&mut self, line: &str, out: &mut Output) {
+        if self.given_up {
+            return;
+        }
         let Some(event) = json::parse::<Event>(line) else {
             return;
         };
@@ -254,14 +293,15 @@ impl Session for JsonSession {
             "turn_start" => self.stop = Some(Stop::Unfinished),
             "message_update" => self.on_message_update(event, out),
             "message_end" => self.on_message_end(event, out),
-            "tool_execution_start" => show_tool_use(event, out),
+            "tool_execution_start" => show::tool_use(event, out),
             "tool_execution_update" => out.progress(),
-            "tool_execution_end" => show_tool_result(event, out),
-            "auto_retry_start" | "summarization_retry_scheduled" => show_retry(event, out),
+            "tool_execution_end" => show::tool_result(event, out),
+            "auto_retry_start" => self.on_retry_start(event, out),
+            "summarization_retry_scheduled" => show::retry(event, out),
             "auto_retry_end" => self.on_retry_end(event),
             "compaction_start" | "auto_compaction_start" => self.on_compaction_start(out),
             "compaction_end" | "auto_compaction_end" => self.on_compaction_end(event, out),
-            "notice" => show_notice(event, out),
+            "notice" => show::notice(event, out),
             "error" => self.on_error(event, out),
             "agent_end" if event.is_final_end() => self.on_agent_end(out),
             "agent_settled" => self.on_agent_settled(event, out),
@@ -280,7 +320,7 @@ impl Session for JsonSession {
 
     fn finish(&mut self, end: &End) -> Outcome {
         let end = without_new_session_notice(end);
-        let outcome = match self.stop.take() {
+        let mut outcome = match self.stop.take() {
             Some(Stop::Error(error)) => Outcome::failed(error),
             Some(Stop::Aborted(error)) => Outcome::aborted(error),
             Some(Stop::Answer { .. }) if self.ended => {
@@ -294,66 +334,19 @@ impl Session for JsonSession {
                 self.failure("stopped before it finished", &end)
             }
             None => {
+                self.rejection = Some(Rejection::of(&end.stderr));
                 let failure = self.failure("ended without asking the model", &end);
                 failure.resume(self.store.resume_verdict(&end))
             }
         };
+        if outcome.status != Status::Completed
+            && let Some(rejection) = self.rejection
+        {
+            outcome = rejection.add_to(outcome);
+        }
         let answer = std::mem::take(&mut self.answer);
         outcome.with_answer(answer).hint_from(HINTS)
     }
-}
-
-fn show_blocks(blocks: Vec<Block>, out: &mut Output) {
-    for block in blocks {
-        out.thinking(block.thinking.unwrap_or_default());
-        out.text(block.text.unwrap_or_default());
-    }
-}
-
-fn show_tool_use(event: Event, out: &mut Output) {
-    let Some(call_id) = event.tool_call_id else {
-        return;
-    };
-    let tool = event.tool_name.unwrap_or_default();
-    out.tool_use(call_id, tool, json::input(event.args));
-}
-
-fn show_tool_result(event: Event, out: &mut Output) {
-    let Some(call_id) = event.tool_call_id else {
-        return;
-    };
-    let output = match &event.result {
-        Some(result) => event::tool_output(result),
-        None => String::new(),
-    };
-    let failed = event.is_error == Some(true);
-
-    if failed && output.contains("requires approval") {
-        let tool = event.tool_name.unwrap_or_default();
-        out.warn(format!(
-            "the tool `{tool}` was refused: it needs an approval"
-        ));
-    }
-    out.tool_result(call_id, output, failed);
-}
-
-fn show_retry(event: Event, out: &mut Output) {
-    // Without words of its own, the notice would only hide those of the failed reply.
-    if let Some(error) = event.error_message {
-        out.log("warn", format!("retrying: {}", name_rate_limit(&error)));
-    }
-}
-
-fn show_notice(event: Event, out: &mut Output) {
-    let Some(message) = event.message else {
-        return;
-    };
-    let level = match event.level.as_str() {
-        "error" => "error",
-        "warning" => "warn",
-        _ => "info",
-    };
-    out.log(level, json::text(&message));
 }
 
 fn without_new_session_notice(end: &End) -> End {

@@ -1,24 +1,26 @@
 //! Reading a run. The stream has no result event, so its last step decides.
 
+mod errors;
 mod outcome;
+mod retries;
 
 use paseka_adapter::json;
-use paseka_adapter::{End, Outcome, Output, Request, Session, Step, Tally, Usage, strip_ansi};
+use paseka_adapter::{End, Outcome, Output, Request, Session, Tally, Usage, strip_ansi};
 
 use crate::answer::{Answer, Reply};
-use crate::event::{self, Event, Failure, Part};
-use crate::launch::INTERRUPT_MS;
+use crate::event::{Event, Part};
+use crate::failure::Failure;
+use crate::rejection::Rejection;
 use crate::vendor::Vendor;
 use crate::{error_log, extra_args};
-
-/// opencode answers a cut stream by asking again, with no pause and no limit.
-const MAX_CUT_STEPS: u32 = 4;
 
 /// A compaction may follow the last step, and shows only once its model answers.
 const LINGER_MS: u32 = 10_000;
 
 /// How much of one step's text is kept. Any single line fits.
 const MAX_STEP_TEXT_BYTES: usize = 32 << 20;
+
+const CUT_STREAM: &str = "the model's stream was cut off";
 
 const SILENT_RETRY_NOTICE: &str = "opencode is retrying a failed request to the model, and does \
     not say why; a rate limit looks like this";
@@ -39,6 +41,7 @@ pub struct RunSession {
     vendor: Vendor,
     plan_mode: bool,
     resumed: bool,
+    stop_at_limit: bool,
     /// The shared service that does the work outside the process tree, until it is interrupted.
     server_url: Option<String>,
     /// Empty until an event names it.
@@ -56,6 +59,8 @@ pub struct RunSession {
     usage: Tally,
     /// The error that opencode has not got past.
     error: Option<Failure>,
+    /// The request that opencode is retrying, until the model answers again.
+    failed_request: Option<Failure>,
     /// The latest step has had an error.
     step_failed: bool,
     /// What the log says of an error that the stream only calls unexpected.
@@ -81,6 +86,7 @@ impl RunSession {
             vendor,
             plan_mode: request.plan,
             resumed: request.resume.is_some(),
+            stop_at_limit: request.stop_at_limit,
             server_url,
             session_id: String::new(),
             state: StepState::NotStarted,
@@ -91,6 +97,7 @@ impl RunSession {
             cut_steps: 0,
             usage: Tally::default(),
             error: None,
+            failed_request: None,
             step_failed: false,
             server_failure: None,
             recovered: false,
@@ -102,6 +109,7 @@ impl RunSession {
 
     fn on_step_start(&mut self, out: &mut Output) {
         self.unsettle(out);
+        self.forget_failed_request(out);
         if self.state == StepState::NotStarted {
             out.status("running");
         }
@@ -180,7 +188,7 @@ impl RunSession {
             out.warn(format!(
                 "the tool `{tool}` asked for a permission and was refused"
             ));
-        } else if error.starts_with("The user has specified a rule") {
+        } else if is_denied_by_rule(tool, error) {
             out.warn(format!("the tool `{tool}` was denied by a permission rule"));
         }
     }
@@ -240,57 +248,9 @@ impl RunSession {
         match reason {
             "stop" if lacks_answer => StepState::Broken("the model's reply was empty".into()),
             "stop" | "length" => StepState::Answered,
-            "unknown" => StepState::Broken("the model's stream was cut off".into()),
+            "unknown" => StepState::Broken(CUT_STREAM.into()),
             _ => StepState::Broken(format!("the model stopped with the reason `{reason}`")),
         }
-    }
-
-    fn count_cut_step(&mut self, out: &mut Output) {
-        self.cut_steps = self.cut_steps.saturating_add(1);
-        if self.cut_steps >= MAX_CUT_STEPS {
-            let error = format!("the model's stream was cut off {MAX_CUT_STEPS} times in a row");
-            self.give_up(error, out);
-        } else {
-            out.log("warn", "the model's stream was cut off");
-        }
-    }
-
-    /// Version 2 goes on after many errors, and version 1 only after an overflow. A step that then
-    /// ends well turns the error into a warning.
-    fn recover_from_error(&mut self, out: &mut Output) {
-        let is_version_2 = self.vendor == Vendor::V2;
-        let can_recover = |error: &mut Failure| is_version_2 || error.is_context_overflow;
-        if let Some(error) = self.error.take_if(can_recover) {
-            self.recovered = true;
-            let name = self.vendor.name();
-            out.warn(format!("{name} recovered from an error: {}", error.text));
-        }
-    }
-
-    fn on_error(&mut self, error: Failure, out: &mut Output) {
-        // Ending the run ends version 2's server, and the client reports that it lost it.
-        if self.cancelled && error.text.starts_with("Transport:") {
-            return;
-        }
-        out.error(&error.text);
-
-        if error.is_context_overflow {
-            self.answer.on_context_overflow();
-            self.unsettle(out);
-        } else if self.vendor != Vendor::V2 {
-            self.settle(out);
-        }
-
-        // A step's first error is kept, because a vaguer one often follows the one that names the
-        // cause. After an overflow, the next error is that of the compaction.
-        let keeps_earlier_error = match &self.error {
-            Some(earlier) => self.step_failed && !earlier.is_context_overflow,
-            None => false,
-        };
-        if !keeps_earlier_error {
-            self.error = Some(error);
-        }
-        self.step_failed = true;
     }
 
     fn unsettle(&mut self, out: &mut Output) {
@@ -303,30 +263,6 @@ impl RunSession {
     fn settle(&mut self, out: &mut Output) {
         self.settled = true;
         out.settle_within(LINGER_MS);
-    }
-
-    fn give_up(&mut self, text: String, out: &mut Output) {
-        self.error = Some(Failure {
-            text,
-            is_context_overflow: false,
-        });
-        self.given_up = true;
-        self.interrupt_server(out);
-        out.settle_within(0);
-    }
-
-    /// Signals reach only the client of a shared service, so the service is asked to stop as well.
-    fn interrupt_server(&mut self, out: &mut Output) {
-        if !event::is_safe_session_id(&self.session_id) {
-            return;
-        }
-        let Some(server_url) = self.server_url.take() else {
-            return;
-        };
-
-        let path = format!("/api/session/{}/interrupt", self.session_id);
-        let args = ["api", "POST", &path, "--server", &server_url];
-        out.step(Step::run("interrupt", &args).timeout_ms(INTERRUPT_MS));
     }
 }
 
@@ -359,8 +295,8 @@ impl Session for RunSession {
 
     fn stderr(&mut self, line: &str, out: &mut Output) {
         let line = strip_ansi(line);
-        if let Some(cause) = error_log::failed_request(&line) {
-            out.log("warn", format!("a request to the model failed: {cause}"));
+        if let Some(words) = error_log::failed_request(&line) {
+            self.on_failed_request(&line, words, out);
         }
         if let Some(cause) = error_log::server_failure(&line) {
             self.server_failure = Some(cause);
@@ -371,13 +307,18 @@ impl Session for RunSession {
         };
 
         if self.plan_mode && notice.ends_with("Falling back to default agent") {
-            self.give_up(format!("`plan` cannot be enforced: {notice}"), out);
+            let error = format!("`plan` cannot be enforced: {notice}");
+            self.give_up(Failure::new(error, Rejection::default()), out);
             return;
         }
         if notice.ends_with("auto-rejecting") {
             self.permission_refused = true;
         }
         out.warn(notice);
+    }
+
+    fn timer(&mut self, _name: &str, out: &mut Output) {
+        self.on_silent_wait(out);
     }
 
     fn cancel(&mut self, _reason: &str, out: &mut Output) {
@@ -397,4 +338,10 @@ impl Session for RunSession {
     fn finish(&mut self, end: &End) -> Outcome {
         self.outcome(end)
     }
+}
+
+/// In the words of version 1, or of version 2.
+fn is_denied_by_rule(tool: &str, error: &str) -> bool {
+    error.starts_with("The user has specified a rule")
+        || error.strip_prefix("Permission denied: ") == Some(tool)
 }

@@ -1,8 +1,9 @@
 //! Judging a run once its process has ended.
 
-use paseka_adapter::{End, Outcome, ResumeVerdict};
+use paseka_adapter::{Cause, End, Outcome, ResumeVerdict, Status};
 
-use super::{RunSession, StepState};
+use super::{CUT_STREAM, RunSession, StepState};
+use crate::failure::Failure;
 use crate::vendor::Vendor;
 
 const KEY_HINT: &str =
@@ -31,8 +32,8 @@ const HINTS: &[(&str, &str)] = &[
 impl RunSession {
     pub(super) fn outcome(&mut self, end: &End) -> Outcome {
         let outcome = match self.error.take() {
-            Some(error) => self.outcome_of_error(error.text, end),
-            None => self.outcome_of_last_step(end),
+            Some(error) => self.outcome_of_error(error, end),
+            None => self.with_cause_of_retries(self.outcome_of_last_step(end)),
         };
         let outcome = outcome.with_answer(self.answer.take_text());
 
@@ -40,13 +41,26 @@ impl RunSession {
         outcome.resume(verdict).hint_from(HINTS)
     }
 
-    fn outcome_of_error(&self, error: String, end: &End) -> Outcome {
-        if !error.starts_with("Unexpected server error") {
-            return Outcome::failed(error);
+    fn outcome_of_error(&self, error: Failure, end: &End) -> Outcome {
+        if !error.text.starts_with("Unexpected server error") {
+            return error.rejection.add_to(Outcome::failed(error.text));
         }
         match &self.server_failure {
-            Some(cause) => Outcome::failed(format!("Unexpected server error: {cause}")),
-            None => Outcome::failed(end.explain(&error)),
+            Some(cause) => Outcome::failed(format!("Unexpected server error: {cause}"))
+                .cause(Cause::of_error(cause)),
+            None => Outcome::failed(end.explain(&error.text)),
+        }
+    }
+
+    /// The host may have ended the run while opencode was retrying.
+    fn with_cause_of_retries(&self, outcome: Outcome) -> Outcome {
+        if outcome.status == Status::Completed {
+            return outcome;
+        }
+        match &self.failed_request {
+            Some(request) => request.rejection.add_to(outcome),
+            None if outcome.error.as_deref() == Some(CUT_STREAM) => outcome.cause(Cause::Network),
+            None => outcome,
         }
     }
 
