@@ -52,7 +52,6 @@ fn doctor_reports_the_whole_colony_at_once() {
         "`closing` is not acted on",
         "did you mean `sectors`",
         "`skills` is not acted on",
-        "`checks` is not acted on",
         "cannot map `reasoning`",
         "`force` is deprecated",
         "`agent` is not on PATH",

@@ -236,3 +236,26 @@ fn an_adapter_loads_though_the_binary_compiles_for_another_engine() {
         "fine"
     );
 }
+
+#[test]
+fn a_caller_sets_checks_repairs_a_schema_and_a_budget() {
+    let colony = with_agent(r#"next; [ $n = 2 ] && touch made; result '{\"ok\": true}'"#)
+        .file("s.json", "{}");
+    let request = Request::bee("b")
+        .body("task")
+        .check("test -f made")
+        .repair(1)
+        .output_schema(colony.root.join("s.json"));
+    let outcome = open(&colony)
+        .plan(request.clone().max_tokens(100))
+        .unwrap()
+        .start()
+        .unwrap()
+        .wait();
+    assert_eq!(
+        (outcome.attempts[1].kind, outcome.gate.unwrap().passed),
+        (paseka::AttemptKind::Repair, true)
+    );
+    assert_eq!(outcome.output, Some(serde_json::json!({"ok": true})));
+    assert!(open(&colony).plan(request.max_usd(f64::NAN)).is_err());
+}

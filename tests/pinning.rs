@@ -262,7 +262,10 @@ fn a_new_host_for_a_key_needs_consent() {
     let colony = Colony::new();
     colony.run("adapter pin claude").ok();
     let built_in = std::fs::read(repository().join("host/builtin/claude.wasm")).unwrap();
-    colony.write("other.wasm", patched(built_in, &[("api.anthropic.com", "api.other.example")]));
+    colony.write(
+        "other.wasm",
+        patched(built_in, &[("api.anthropic.com", "api.other.example")]),
+    );
     let update = "adapter update claude --to other.wasm";
     has_all(
         &colony.run(&format!("{update} --dry-run")).ok().stdout,

@@ -277,6 +277,11 @@ impl Agent {
         self.add_extra_for_each("base-url", &format!("{variable} "), credentials)
     }
 
+    /// For an agent that ignores `HTTPS_PROXY`. A sandbox also names its proxy in this variable,
+    /// whose name must end in `_PROXY`.
+    pub fn proxy_variable(self, name: &str) -> Self {
+        self.add_extra_for_each("proxy-variable", "", name)
+    }
     /// Hosts that the agent calls and does well without, such as those for telemetry. A sandbox
     /// refuses them without alarming the user.
     pub fn needless_hosts(self, hosts: &str) -> Self {

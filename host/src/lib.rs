@@ -64,6 +64,7 @@ pub use base::problem::{Error, Place, Problem};
 pub use cli::main;
 pub use model::message::{Message, Usage};
 pub use model::outcome::{Cause, Outcome, Reason, SandboxReport, Status};
+pub use model::proof::{Attempt, AttemptKind, Gate};
 
 pub use api::{Colony, LaunchPlan, Messages, Session, Settings};
 pub use plan::Request;

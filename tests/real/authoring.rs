@@ -38,7 +38,7 @@ fn slowly(folder: &Colony, code: &str) -> Done {
 }
 
 /// The `sh` blocks of a page.
-fn commands(page: &str) -> Vec<String> {
+pub fn commands(page: &str) -> Vec<String> {
     let page = std::fs::read_to_string(repository().join(page)).unwrap();
     let blocks = Vec::from_iter(
         page.split("```sh\n")

@@ -104,6 +104,10 @@ struct Setup {
 
 impl Setup {
     fn new(vendor: Vendor, scenario: &str, command: &str) -> Self {
+        Self::with_mock(vendor, &["--scenario", scenario, "--command", command])
+    }
+
+    fn with_mock(vendor: Vendor, mock_args: &[&str]) -> Self {
         let (colony, port, mock) = (
             Colony::new().bee("b", vendor.bee).committed().with_tools(),
             free_port(),
@@ -114,14 +118,10 @@ impl Setup {
             script.to_str().unwrap(),
             "--port",
             &port.to_string(),
-            "--scenario",
-            scenario,
-            "--command",
-            command,
             "--log",
             log.to_str().unwrap(),
         ];
-        let model = colony.serve("python3", &args, port);
+        let model = colony.serve("python3", &[&args, mock_args].concat(), port);
         let settings = colony
             .sh(&format!(
                 ". '{}/agent_env.sh'; agent_env {} {port}; env",
@@ -333,6 +333,89 @@ fn chats_and_resumes(vendor: Vendor) {
     setup.assert_no_survivor();
 }
 
+fn is_repaired_in_its_session(vendor: Vendor) {
+    let setup = Setup::new(vendor, "write", "");
+    let fails_once = "sh -c 'test -e ../checked || { touch ../checked; echo the-widget-is-$((6 * 7)); exit 1; }'";
+    let outcome = setup
+        .colony
+        .run_with(
+            "bee run b -b first-task --yolo --json --repair 1 --check",
+            &[fails_once],
+        )
+        .ok()
+        .last();
+    assert_eq!(attempt_kinds(&outcome), ["first", "repair"]);
+    assert!(setup.model_saw(&["first-task", ANSWER, "the-widget-is-42"]));
+    assert!(
+        counts(&outcome)[1] >= vendor.tokens[1] + 19 && counts(&outcome)[1] < 2 * vendor.tokens[1],
+        "{outcome}"
+    );
+}
+
+fn falls_back_at_a_used_up_plan(vendor: Vendor) {
+    let setup = Setup::new(vendor, "quota", "");
+    let colony = setup
+        .colony
+        .manifest("defaults: {params: {fallback: [other]}}")
+        .file(".paseka/profiles/other.yaml", "adapter: codebuddy")
+        .stand_in("codebuddy", "init; result");
+    let outcome = colony.run("bee run b -b task --yolo --json").ok().last();
+    let first = &colony.sessions("--state failed")[0];
+    assert_eq!(outcome["fallbackOf"], first["agentId"]);
+    assert!(
+        ["quota", "rate_limit"].contains(&text(&first["cause"])),
+        "{first}"
+    );
+}
+
+fn waits_until_the_plan_has_room_again(vendor: Vendor) {
+    let setup = Setup::with_mock(
+        vendor,
+        &["--scenario", "quota-then-write", "--limited", "18"],
+    );
+    let outcome = setup
+        .colony
+        .run("bee run b -b first-task --yolo --json --wait-for-limit 5m")
+        .ok()
+        .last();
+    assert!(
+        attempt_kinds(&outcome).contains(&"wait") && setup.colony.has("hello.txt"),
+        "{outcome}"
+    );
+    assert!(setup.model_saw(&["first-task", "hello.txt"]));
+}
+
+fn is_stopped_by_its_budget(vendor: Vendor) {
+    let setup = Setup::with_mock(vendor, &["--scenario", "loop", "--calls", "1000"]);
+    let outcome = setup
+        .colony
+        .run("bee run b -b task --yolo --json --max-tokens 3000")
+        .exits(1)
+        .last();
+    has_fields(
+        &outcome,
+        json!({"reason": "budget", "cleanupConfirmed": true}),
+    );
+    assert!(
+        counts(&outcome).iter().sum::<u64>() > 3000 && setup.requests().len() < 100,
+        "{outcome}"
+    );
+    setup.assert_no_survivor();
+}
+
+fn runs_only_what_is_allowed(vendor: Vendor) {
+    for (command, is_allowed) in [("git tag made", true), ("git branch made", false)] {
+        let setup = Setup::new(vendor, "shell", command);
+        setup
+            .colony
+            .run_with("bee run b -b task --allow", &["git tag"]);
+        assert_eq!(
+            setup.colony.sh("git show-ref made").stdout.contains("made"),
+            is_allowed,
+            "{command}"
+        );
+    }
+}
 macro_rules! vendors {
     ($($name:ident = $vendor:ident: $($check:ident)*;)*) => {$(
         mod $name {
@@ -349,11 +432,15 @@ macro_rules! vendors {
 }
 
 vendors! {
-    claude = CLAUDE: times_out_in_a_tool writes_nothing_in_plan takes_a_config_path chats_and_resumes;
-    pi = PI: times_out_in_a_tool writes_nothing_in_plan takes_a_config_path chats_and_resumes;
-    opencode = OPENCODE: times_out_in_a_tool writes_nothing_in_plan takes_a_config_path chats_and_resumes;
-    codex = CODEX: times_out_in_a_tool writes_nothing_in_plan;
-    gemini = GEMINI: times_out_in_a_tool writes_nothing_in_plan;
+    claude = CLAUDE: is_repaired_in_its_session falls_back_at_a_used_up_plan waits_until_the_plan_has_room_again
+        is_stopped_by_its_budget runs_only_what_is_allowed times_out_in_a_tool writes_nothing_in_plan takes_a_config_path chats_and_resumes;
+    pi = PI: is_repaired_in_its_session waits_until_the_plan_has_room_again is_stopped_by_its_budget
+        times_out_in_a_tool writes_nothing_in_plan takes_a_config_path chats_and_resumes;
+    opencode = OPENCODE: is_repaired_in_its_session falls_back_at_a_used_up_plan is_stopped_by_its_budget
+        runs_only_what_is_allowed times_out_in_a_tool writes_nothing_in_plan takes_a_config_path chats_and_resumes;
+    codex = CODEX: is_repaired_in_its_session waits_until_the_plan_has_room_again is_stopped_by_its_budget
+        times_out_in_a_tool writes_nothing_in_plan;
+    gemini = GEMINI: runs_only_what_is_allowed times_out_in_a_tool writes_nothing_in_plan;
     qwen = QWEN: times_out_in_a_tool writes_nothing_in_plan;
     copilot = COPILOT: times_out_in_a_tool writes_nothing_in_plan;
     opencode_acp = OPENCODE_ACP: times_out_in_a_tool;
@@ -436,4 +523,27 @@ fn common_failures_come_with_their_fix() {
         ),
         &["ANTHROPIC_API_KEY"],
     );
+}
+
+#[test]
+#[ignore = "needs the real agent and bubblewrap"]
+fn the_commands_of_the_guides_work() {
+    for (page, shown) in [
+        (
+            "checked-change",
+            &[
+                "Chosen from package-lock.json:",
+                "* set-up: npm ci",
+                "  passed  npm test",
+                "has passed its checks",
+            ][..],
+        ),
+        ("ci", &["+hello", r#""safe": true"#]),
+        ("sandbox", &["packages.example"]),
+    ] {
+        let setup = Setup::new(CLAUDE, "shell", "echo hello > hello.txt");
+        let commands = super::authoring::commands(&format!("docs/{page}.md")).concat();
+        let done = setup.colony.sh(&format!("cd ..; set -e; {commands}")).ok();
+        has_all(&(done.stdout + &done.stderr), shown);
+    }
 }

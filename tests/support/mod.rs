@@ -347,6 +347,14 @@ impl Colony {
     }
 }
 
+pub fn attempt_kinds(outcome: &Value) -> Vec<&str> {
+    outcome["attempts"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|attempt| text(&attempt["kind"]))
+        .collect()
+}
 pub fn ndjson(lines: &str) -> Vec<Value> {
     lines
         .lines()

@@ -51,8 +51,14 @@ struct DebianTool {
 
 /// Those on `PATH` already are used as they are.
 const DEBIAN_TOOLS: [DebianTool; 10] = [
-DebianTool { program: "bwrap", package: "bubblewrap" },
-DebianTool { program: "curl", package: "curl" },
+    DebianTool {
+        program: "bwrap",
+        package: "bubblewrap",
+    },
+    DebianTool {
+        program: "curl",
+        package: "curl",
+    },
     DebianTool {
         program: "nats-server",
         package: "nats-server",

@@ -14,18 +14,3 @@
   adapter: omp
   given: {params: {model: moonshot/m}}
   expect: {credential: MOONSHOT_API_KEY}
-
-- name: a confined omp needs to be told of the proxy for Anthropic
-  adapter: omp
-  given: {confined: true, params: {model: anthropic/m}}
-  expect: {warnings: [PI_PROXY]}
-
-- name: omp with its proxy variable has no warning
-  adapter: omp
-  given: {confined: true, variables: [PI_PROXY], params: {model: anthropic/m}}
-  expect: {warnings: []}
-
-- name: omp finds the proxy for another provider by itself
-  adapter: omp
-  given: {confined: true, params: {model: openai/m}}
-  expect: {warnings: []}

@@ -27,7 +27,7 @@ fn omp() -> Agent {
     base_agent(Vendor::Omp)
         .tested_version("18.2.3")
         .params(&[Param::Yolo, Param::Allow])
-        .may_see(sandbox::OMP_PROXY_VARIABLE)
+        .proxy_variable(sandbox::OMP_PROXY_VARIABLE)
         .reserved("-r=? --resume=? --restore=? --cwd= --yolo --auto-approve --plan-yolo")
 }
 

@@ -83,3 +83,6 @@ fn the_table_has_the_ids_aliases_and_credentials_of_the_index() {
         }
     }
 }
+
+/// The adapter that runs a command as it is.
+pub const SCRIPT_ID: &str = "script";

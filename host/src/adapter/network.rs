@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::powers::check_variable;
+use crate::base::environ::is_variable_name;
 use crate::base::hosts::HostRule;
 use crate::base::text;
 
@@ -17,6 +18,9 @@ pub struct Network {
     /// The credentials that go to the URL in each of these variables.
     pub base_urls: BTreeMap<String, BTreeSet<String>>,
     pub needless_hosts: BTreeSet<HostRule>,
+    /// Where the agent looks for its proxy, besides the usual variables.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub proxy_variables: BTreeSet<String>,
 }
 
 impl Network {
@@ -24,14 +28,24 @@ impl Network {
     pub(super) fn read(&mut self, key: &str, value: &str) -> Result<(), String> {
         let (first, second) = value.split_once(' ').unwrap_or((value, ""));
         match key {
-            "host" => drop(self.hosts.insert(rule(value)?)),
-            "needless-host" => drop(self.needless_hosts.insert(rule(value)?)),
-            "key-host" => drop(
+            "host" => {
+                self.hosts.insert(rule(value)?);
+            }
+            "needless-host" => {
+                self.needless_hosts.insert(rule(value)?);
+            }
+            "key-host" => {
                 self.key_hosts
                     .entry(first.into())
                     .or_default()
-                    .insert(rule(second)?),
-            ),
+                    .insert(rule(second)?);
+            }
+            "proxy-variable" if value.ends_with("_PROXY") && is_variable_name(value) => {
+                self.proxy_variables.insert(value.into());
+            }
+            "proxy-variable" => {
+                return Err("the name of its proxy variable does not end in `_PROXY`".into());
+            }
             "base-url" => {
                 check_variable(first)?;
                 self.base_urls

@@ -87,6 +87,8 @@ pub enum Kind {
     NotResumable,
     NoProviderSessionId,
     CommandOverride,
+    /// The budget of the trace or of the day is spent.
+    Budget,
     /// A file, a flag or a request is wrong in some other way.
     #[default]
     #[serde(other)]

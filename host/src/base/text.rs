@@ -127,6 +127,26 @@ pub fn json(value: &impl serde::Serialize) -> String {
         .unwrap_or_else(|error| serde_json::json!({"error": error.to_string()}).to_string())
 }
 
+/// A time as this machine's clock shows it, to the second.
+pub fn local_time(time: jiff::Timestamp) -> String {
+    let local = time.to_zoned_datetime(jiff::tz::TimeZone::system());
+    local.strftime("%Y-%m-%d %H:%M:%S %Z").to_string()
+}
+
+/// The first line that is not blank, as a title.
+pub fn title(text: &str, limit: usize) -> String {
+    let first = text.lines().find_map(non_blank).unwrap_or_default();
+    one_line(first, limit)
+}
+
+/// A number with its noun, such as `1 run` or `2 runs`.
+pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
+    match number.try_into().unwrap_or(u64::MAX) {
+        1 => format!("1 {noun}"),
+        number => format!("{number} {noun}s"),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -30,6 +30,9 @@ pub enum Command {
         /// Plan a chat instead of a run
         #[arg(long)]
         chat: bool,
+        /// Use this adapter, whatever the files say
+        #[arg(long, value_name = "ID")]
+        adapter: Option<String>,
         #[command(flatten)]
         flags: RunFlags,
     },
@@ -40,9 +43,17 @@ pub enum Command {
     Run {
         /// A bee from `paseka bee list`
         role: String,
+        /// Use this adapter, whatever the files say
+        #[arg(long, value_name = "ID")]
+        adapter: Option<String>,
         #[command(flatten)]
         flags: RunFlags,
     },
+    /// Give one task to several profiles at once, and rank the results
+    #[command(
+        after_help = "Example:\n  paseka bee compare builder --profiles claude,codex -b 'Fix the login'"
+    )]
+    Compare(super::compare::Args),
     /// Chat with a bee on this terminal
     #[command(
         after_help = "Examples:\n  paseka bee chat scout where is the login handled\n  paseka bee chat scout --detach"
@@ -53,18 +64,30 @@ pub enum Command {
 pub fn run(command: Command, global: &Global) -> Result<u8> {
     match command {
         Command::List => list(global),
-        Command::Plan { role, chat, flags } => {
+        Command::Compare(args) => super::compare::run(args, global),
+        Command::Plan {
+            role,
+            chat,
+            adapter,
+            flags,
+        } => {
             // It writes nothing, and so leaves lost runs for another command to record.
             let colony = Colony::open(global.start(), &global.settings()?)?;
             let mut request = flags.apply(Request::bee(role))?;
             request.chat = chat;
+            request.overrides.adapter = adapter;
             show_plan(&colony.plan(request)?, global.json);
             Ok(0)
         }
-        Command::Run { role, flags } => {
+        Command::Run {
+            role,
+            adapter,
+            flags,
+        } => {
             let colony = ops::open_colony(global.start(), &global.settings_for_a_run()?)?;
-            let plan = colony.plan(flags.apply(Request::bee(role))?)?;
-            supervise::run(&colony, plan, global.json)
+            let mut request = flags.apply(Request::bee(role))?;
+            request.overrides.adapter = adapter;
+            supervise::run(&colony, colony.plan(request)?, global.json)
         }
         Command::Chat(args) => chat::run(args, global),
     }
@@ -144,7 +167,8 @@ fn show_plan(plan: &Plan, json: bool) {
             None => fields.add("env", format!("{name} is removed")),
         }
     }
-    fields.add_some("timeout", view.params.timeout);
+    fields.add_some("timeout", view.params.timeout.as_ref());
+    add_proof_and_limits(&view, &mut fields);
     fields.print();
 
     for (title, body) in [("system prompt:", system_prompt), ("prompt:", prompt)] {
@@ -194,6 +218,40 @@ pub fn launch_fields(view: &PlanView) -> Fields {
     fields
 }
 
+fn add_proof_and_limits(view: &PlanView, fields: &mut Fields) {
+    let params = &view.params;
+    for (label, items) in [
+        ("copy", &view.copy),
+        ("allow", &params.allow),
+        ("protect", &view.protect),
+        ("fallback", &params.fallback),
+    ] {
+        if !items.is_empty() {
+            fields.add(label, text::clip(&items.join(", "), 400));
+        }
+    }
+    for words in &view.setup {
+        fields.add("set-up", text::shell_line(words));
+    }
+    for check in &view.checks {
+        let limit = duration::format(Duration::from_millis(check.timeout_ms));
+        fields.add(
+            "check",
+            format!("{} (within {limit})", text::shell_line(&check.command)),
+        );
+    }
+    fields.add_some("schema", view.output_schema.as_ref());
+    fields.add_some("repair", Some(view.repair).filter(|times| *times > 0));
+    fields.add_some("budget", params.budget.usd.map(|usd| format!("${usd}")));
+    fields.add_some(
+        "budget",
+        params
+            .budget
+            .tokens
+            .map(|tokens| format!("{tokens} tokens")),
+    );
+    fields.add_some("wait", params.wait_for_limit.as_ref());
+}
 fn add_sandbox_fields(sandbox: &SandboxView, fields: &mut Fields) {
     for mount in &sandbox.mounts {
         let mut line = format!(

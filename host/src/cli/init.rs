@@ -40,6 +40,16 @@ pub fn run(args: &Args, global: &Global) -> Result<u8> {
     for path in &made.kept {
         output::plain(format!("kept    {}", path.display()));
     }
+    let project = &made.project;
+    if !project.setup.is_empty() || !project.checks.is_empty() {
+        output::plain(format!("\nChosen from {}:", project.files.join(", ")));
+    }
+    for command in &project.setup {
+        output::plain(format!("  set-up  {command}"));
+    }
+    for command in &project.checks {
+        output::plain(format!("  check   {command}"));
+    }
     output::aside("\nTry:");
     output::aside("  paseka bee run hello              needs no agent");
     output::aside(format!(

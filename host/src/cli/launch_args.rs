@@ -8,6 +8,7 @@ use clap::Args;
 
 use crate::base::problem::{Doing, Kind, Problem, Result};
 use crate::base::{duration, files};
+use crate::config::budget::{Dollars, Tokens};
 use crate::plan::{BODY_LIMIT, Request};
 
 // What to say to the agent, and what to set above the files.
@@ -57,6 +58,9 @@ pub struct Setting {
     /// Work in the trace's worktree; `--worktree=false` works in the root
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     worktree: Option<bool>,
+    /// Make the trace's worktree from this branch or commit, and work there
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
     /// Work in this sector of the colony
     #[arg(long, value_name = "NAME")]
     sector: Option<String>,
@@ -77,6 +81,27 @@ pub struct Unattended {
     /// Let `paseka session say` reach the live turn
     #[arg(long)]
     steerable: bool,
+    /// A command that the work must pass, besides the bee's own (repeatable)
+    #[arg(long, value_name = "COMMAND")]
+    check: Vec<String>,
+    /// Send the agent back this often when its work does not pass
+    #[arg(long, value_name = "N")]
+    repair: Option<u32>,
+    /// A JSON Schema that the answer must fit
+    #[arg(long, value_name = "FILE")]
+    output_schema: Option<PathBuf>,
+    /// A command that the agent may run without yolo (repeatable)
+    #[arg(long, value_name = "COMMAND")]
+    allow: Vec<String>,
+    /// End the run once it has cost more than this many US dollars
+    #[arg(long, value_name = "DOLLARS", value_parser = dollars)]
+    max_usd: Option<f64>,
+    /// End the run once it has used more than this many tokens
+    #[arg(long, value_name = "N", value_parser = tokens)]
+    max_tokens: Option<u64>,
+    /// Wait up to this long for a provider's limit to end, or `off`
+    #[arg(long, value_name = "DURATION", value_parser = patience)]
+    wait_for_limit: Option<Duration>,
 }
 
 // All the flags of `bee run`.
@@ -119,6 +144,7 @@ impl Setting {
         request.trace = self.trace;
         request.overrides.worktree = self.worktree;
         request.sector = self.sector;
+        request.overrides.base = self.base;
         request.intent = self.intent.unwrap_or_default();
         request
     }
@@ -129,6 +155,16 @@ impl Unattended {
         request.raw = self.raw;
         request.diff = self.diff;
         request.steerable = self.steerable;
+        let overrides = &mut request.overrides;
+        overrides.checks = self.check;
+        overrides.repair = self.repair;
+        overrides.output_schema = self.output_schema;
+        overrides.allow = self.allow;
+        overrides.max_usd = self.max_usd;
+        overrides.max_tokens = self.max_tokens;
+        if let Some(longest) = self.wait_for_limit {
+            request = request.wait_for_limit(longest);
+        }
         match self.timeout {
             Some(limit) => request.timeout(limit),
             None => request,
@@ -149,6 +185,24 @@ pub fn time_limit(text: &str) -> Result<Duration, String> {
     duration::parse(text).map_err(|problem| problem.to_string())
 }
 
+fn patience(text: &str) -> Result<Duration, String> {
+    if crate::yaml::parse_bool(text) == Some(false) {
+        return Ok(Duration::ZERO);
+    }
+    age(text)
+}
+
+fn dollars(text: &str) -> Result<f64, String> {
+    Dollars::parse(text)
+        .map(|amount| amount.0)
+        .map_err(|problem| problem.to_string())
+}
+
+fn tokens(text: &str) -> Result<u64, String> {
+    Tokens::parse(text)
+        .map(|count| count.0)
+        .map_err(|problem| problem.to_string())
+}
 /// For clap: a duration that may also be zero, or be given in days.
 pub fn age(text: &str) -> Result<Duration, String> {
     duration::parse_age(text).map_err(|problem| problem.to_string())

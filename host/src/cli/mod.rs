@@ -3,7 +3,9 @@
 mod adapter;
 mod attach;
 mod bee;
+mod cells;
 mod chat;
+mod compare;
 mod completions;
 mod console;
 mod doctor;
@@ -17,6 +19,7 @@ mod output;
 mod progress;
 mod prune;
 mod reactor;
+mod report;
 mod sandbox;
 mod schema;
 mod session;
@@ -70,6 +73,8 @@ enum Command {
     /// Look at, steer, stop or resume runs and chats
     #[command(subcommand)]
     Session(session::Command),
+    /// Show what ran, what it cost, and what needs you
+    Report(report::Args),
     /// Enter a bee's sandbox, or empty its private home
     #[command(subcommand)]
     Sandbox(sandbox::Command),
@@ -163,6 +168,7 @@ fn dispatch(command: Command, global: &Global) -> Result<u8> {
         Command::Bee(command) => bee::run(command, global),
         Command::Exec(args) => exec::run(args, global),
         Command::Session(command) => session::run(command, global),
+        Command::Report(args) => report::run(&args, global),
         Command::Sandbox(command) => sandbox::run(command, global),
         Command::Doctor(args) => doctor::run(&args, global),
         Command::Prune(args) => prune::run(&args, global),

@@ -7,6 +7,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::output::{self, BAD, BOLD, DIM, Fields, GOOD, PLAIN, WARN, paint};
 use crate::base::{duration, text};
+use crate::model::message::dollars;
 use crate::model::message::{Message, Usage};
 use crate::model::outcome::{Outcome, Status};
 
@@ -85,7 +86,20 @@ impl Progress {
             }
             Message::Log { level, content } if level == "warn" => self.warn(content),
             Message::Log { content, .. } => self.print(&paint(DIM, text::one_line(content, 200))),
-            Message::Status { .. } => {}
+            Message::Status { .. } => self.show_stage(message),
+        }
+    }
+
+    /// Shows the message only if it is about one of the launcher's own stages.
+    pub fn show_stage(&mut self, message: &Message) {
+        if let Message::Status {
+            detail: Some(detail),
+            ..
+        } = message
+        {
+            self.end_line();
+            self.print(&paint(BOLD, format!("* {detail}")));
+            self.doing(detail);
         }
     }
 
@@ -116,7 +130,9 @@ impl Progress {
         if let Some(spinner) = self.spinner.take() {
             spinner.finish_and_clear();
         }
-        if !outcome.summary.is_empty() && !self.has_shown(&outcome.summary) {
+        if let Some(typed) = &outcome.output {
+            output::json(typed);
+        } else if !outcome.summary.is_empty() && !self.has_shown(&outcome.summary) {
             output::plain(&outcome.summary);
         }
         for warning in &outcome.warnings {
@@ -180,6 +196,42 @@ fn details(outcome: &Outcome) -> Fields {
     let mut fields = Fields::default();
     fields.add_some("error", outcome.error.as_ref());
     fields.add_some("hint", outcome.hint.as_ref());
+    if let Some(cause) = &outcome.cause {
+        let until = outcome
+            .retry_time()
+            .map(|time| format!(", until {}", text::local_time(time)));
+        fields.add("cause", text::name_of(cause) + &until.unwrap_or_default());
+    }
+    if let Some(last) = outcome
+        .attempts
+        .last()
+        .filter(|_| outcome.gate.as_ref().is_some_and(|gate| gate.passed))
+    {
+        let lines: Vec<String> = last
+            .checks
+            .iter()
+            .map(|gate| text::shell_line(&gate.command))
+            .collect();
+        fields.add("passed", lines.join(", "));
+    }
+    if outcome.attempts.len() > 1 {
+        let kinds: Vec<String> = outcome
+            .attempts
+            .iter()
+            .map(|attempt| text::name_of(&attempt.kind))
+            .collect();
+        fields.add(
+            "tries",
+            text::clip(&format!("{}: {}", kinds.len(), kinds.join(", ")), 200),
+        );
+    }
+    fields.add_some(
+        "after",
+        outcome
+            .fallback_of
+            .as_ref()
+            .map(|id| format!("{id}, as its fallback")),
+    );
     if outcome.usage != Usage::default() {
         fields.add("usage", tokens(&outcome.usage) + &cost(outcome));
     } else if outcome.cost_unknown {
@@ -218,13 +270,11 @@ fn tokens(usage: &Usage) -> String {
 
 /// What follows the tokens.
 fn cost(outcome: &Outcome) -> String {
-    const TICKS_PER_DOLLAR: f64 = 1e10;
-    let dollars = outcome.usage.cost_usd_ticks as f64 / TICKS_PER_DOLLAR;
     match (outcome.usage.cost_usd_ticks, outcome.cost_unknown) {
         (0, false) => String::new(),
         (0, true) => ", cost unknown".into(),
-        (_, false) => format!(", ${dollars:.4}"),
-        (_, true) => format!(", ${dollars:.4} and an unknown cost besides"),
+        (ticks, false) => format!(", {}", dollars(ticks)),
+        (ticks, true) => format!(", {} and an unknown cost besides", dollars(ticks)),
     }
 }
 

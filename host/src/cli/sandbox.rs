@@ -59,7 +59,7 @@ fn enter(
     let colony = global.colony()?;
     let has_a_worktree = trace
         .as_ref()
-        .is_some_and(|trace| colony.config.worktree(trace).exists());
+        .is_some_and(|trace| colony.worktree(trace).exists());
     let mut request = Request::bee(role).sandbox(true).worktree(has_a_worktree);
     request.trace = trace;
     let plan = colony.plan(request)?;

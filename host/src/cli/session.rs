@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::attach::{self, DETACH_KEY, Left};
+use super::cells;
 use super::chat::{self, Detach};
 use super::global::Global;
 use super::launch_args::{Task, Unattended, age};
@@ -126,7 +127,8 @@ fn list(args: ListArgs, global: &Global) -> Result<u8> {
     }
 
     let header = [
-        "ID", "BEE", "ADAPTER", "KIND", "STATE", "STARTED", "TOOK", "TRACE",
+        "ID", "BEE", "ADAPTER", "KIND", "STATE", "STARTED", "TOOK", "TRACE", "COST", "CAUSE",
+        "TASK",
     ];
     output::table(header, sessions.iter().map(|session| row(session, now)));
     if limit > 0 && sessions.len() == limit {
@@ -137,26 +139,24 @@ fn list(args: ListArgs, global: &Global) -> Result<u8> {
     Ok(0)
 }
 
-fn row(session: &Summary, now: Timestamp) -> [String; 8] {
+fn row(session: &Summary, now: Timestamp) -> [String; 11] {
     let kind = if session.interactive { "chat" } else { "run" };
-    let mut state = text::name_of(&session.state);
-    if let Some(reason) = &session.reason {
-        state += &format!(" ({})", text::name_of(reason));
-    }
-    let end = session.finished_at.unwrap_or(now);
-    let took = end.duration_since(session.started_at).unsigned_abs();
+
     [
         session.agent_id.clone(),
         session.bee.clone(),
         session.adapter.clone(),
         kind.into(),
-        state,
+        cells::result(session),
         session
             .started_at
             .strftime("%Y-%m-%d %H:%M:%SZ")
             .to_string(),
-        duration::rounded(took),
+        duration::rounded(session.duration(now)),
         session.trace_id.clone(),
+        cells::cost(&session.usage, session.cost_unknown),
+        cells::cause(session),
+        cells::task(session),
     ]
 }
 

@@ -61,6 +61,7 @@ pub fn run(colony: &Colony, mut plan: Plan, json: bool) -> Result<u8> {
     plan.spec.warnings.extend(unread_input());
     let supervisor = Supervisor::new()?;
     let on_bus = plan.spec.on_bus;
+    let has_stages = plan.spec.has_stages();
     let warnings = plan.spec.standing_warnings(&plan.invocation);
     let mut progress = Progress::quiet();
     if !json && std::io::stderr().is_terminal() {
@@ -81,6 +82,10 @@ pub fn run(colony: &Colony, mut plan: Plan, json: bool) -> Result<u8> {
     } else if progress.is_live() {
         for message in handle.transcript() {
             progress.show(&message);
+        }
+    } else if has_stages {
+        for message in handle.transcript() {
+            progress.show_stage(&message);
         }
     }
     let outcome = finish(handle, on_bus.then_some(colony), progress, json);
@@ -133,7 +138,7 @@ pub fn told_to_end() -> Result<impl Future<Output = ()>, Problem> {
 }
 
 /// SIGINT and SIGTERM, and SIGHUP unless the command was started under `nohup`.
-fn ending_signals() -> Vec<i32> {
+pub fn ending_signals() -> Vec<i32> {
     let mut signals = vec![SIGINT, SIGTERM];
     if !process::ignores_hangups() {
         signals.push(SIGHUP);
@@ -141,6 +146,6 @@ fn ending_signals() -> Vec<i32> {
     signals
 }
 
-fn no_signals(error: std::io::Error) -> Problem {
+pub fn no_signals(error: std::io::Error) -> Problem {
     Problem::system("handle signals", &error)
 }

@@ -6,7 +6,9 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
+use super::checks::Checks;
 use super::command::{ExtraArgs, Words};
+use super::contract::Contract;
 use super::manifest::not_acted_on;
 use super::params::{EnvMode, Params, ParamsFile};
 use crate::base::problem::{Findings, Problem};
@@ -61,8 +63,15 @@ pub struct Bee {
     pub publishes: Vec<Declared<Pattern>>,
     pub completion_contract: Contract,
     pub run_summary: RunSummary,
+    /// Commands that the work must pass, after every run that is otherwise completed.
+    pub checks: Option<Declared<Checks>>,
+    /// How often the agent is sent back when its work does not pass. The default is 0.
+    pub repair: Option<Declared<u32>>,
+    /// Paths or patterns that the agent must not change, from the colony's root.
+    pub protect: Vec<Declared<String>>,
+    /// A JSON Schema that the answer must fit, as a path from the root or from `.paseka`.
+    pub output_schema: Option<Declared<String>>,
     skills: Option<Declared<Ignored>>,
-    checks: Option<Declared<Ignored>>,
 }
 
 /// Limits on a silent agent. They apply to runs with structured output.
@@ -82,7 +91,7 @@ pub struct Watchdog {
 }
 
 /// A duration, or `off`.
-#[derive(Clone, Copy, JsonSchema)]
+#[derive(Clone, Copy, Debug, JsonSchema)]
 pub struct Limit(#[schemars(with = "String")] pub Option<Duration>);
 
 impl<'de> Deserialize<'de> for Limit {
@@ -129,22 +138,6 @@ impl Subscription {
     }
 }
 
-/// The events that a run must send, or else fail.
-#[derive(Clone, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Contract {
-    pub required: Vec<Declared<Requirement>>,
-}
-
-#[derive(Clone, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Requirement {
-    pub r#type: EventType,
-    pub kind_one_of: Vec<String>,
-    /// Exactly how many. The default is 1.
-    pub count: Option<u32>,
-}
-
 /// Whether a completed run gets a `run.summary` event. `required` fails a run with no summary.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -179,6 +172,7 @@ impl Bee {
         bee.adapter = non_blank(&bee.adapter);
         bee.sector = non_blank(&bee.sector);
         bee.mcp_config = non_blank(&bee.mcp_config);
+        bee.output_schema = non_blank(&bee.output_schema);
 
         let overlay_stem = format!("{name}{OVERLAY}");
         let overlay: Overlay =
@@ -260,15 +254,7 @@ impl Bee {
                 findings.error(problem.hint("name a program, or remove the key"));
             }
         }
-        if let Some(checks) = &self.checks {
-            let hint =
-                "a completed run has not passed them; run them in `post_exec` or in a guard bee";
-            findings.warn(
-                Problem::new("`checks` is not acted on")
-                    .at(&checks.at)
-                    .hint(hint),
-            );
-        }
+
         if self.command.is_some() {
             self.check_params_beside_command(findings);
         }
@@ -295,6 +281,18 @@ impl Bee {
             findings.error(Problem::new(message).at(first_place).hint(hint));
         }
 
+        for (name, key) in [
+            ("allow", &self.params.allow),
+            ("fallback", &self.params.fallback),
+        ] {
+            if let Some(key) = key {
+                findings.warn(
+                    Problem::new(format!("`{name}` does nothing beside `command`"))
+                        .at(&key.at)
+                        .hint("remove it"),
+                );
+            }
+        }
         if let Some(yolo) = &self.params.yolo {
             let problem = Problem::new("`yolo` does nothing beside `command`").at(&yolo.at);
             findings.warn(problem.hint("put the agent's own flag in the command"));
@@ -302,12 +300,7 @@ impl Bee {
     }
 
     fn check_events(&self, findings: &mut Findings) {
-        for required in &self.completion_contract.required {
-            if required.value.kind_one_of.is_empty() {
-                let problem = Problem::new("`kind_one_of` is empty").at(&required.at);
-                findings.error(problem.hint("list at least one kind"));
-            }
-        }
+        self.completion_contract.check(findings);
 
         let Some(worktree) = &self.worktree else {
             return;

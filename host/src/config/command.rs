@@ -49,6 +49,21 @@ pub fn split(line: &str) -> Result<Vec<String>, Problem> {
     Ok(words)
 }
 
+/// Refuses an empty command, and one that is written for a shell. Without one, `a && b` would
+/// pass whenever `a` does.
+pub fn require_a_program(words: &[String]) -> Result<(), Problem> {
+    if words.is_empty() {
+        return Err(Problem::new("the command is empty").hint("name a program"));
+    }
+    let is_an_operator = |word: &&String| ["&&", "||", "|"].contains(&word.as_str());
+    let Some(operator) = words.iter().find(is_an_operator) else {
+        return Ok(());
+    };
+    let problem = Problem::new(format!(
+        "the command has `{operator}`, and no shell is involved"
+    ));
+    Err(problem.hint("list each command by itself, or write `sh -c '…'`"))
+}
 impl<'de> Deserialize<'de> for Words {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct TextOrList;

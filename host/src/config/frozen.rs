@@ -8,6 +8,7 @@ use walkdir::WalkDir;
 use super::Config;
 use super::bee::Bee;
 use super::machine::AdapterFiles;
+use super::profile::{self, Profile};
 use super::prompt::Prompts;
 use crate::base::environ::Environ;
 use crate::base::files;
@@ -15,9 +16,13 @@ use crate::base::problem::{Findings, Problem};
 
 pub struct Frozen {
     pub(super) bees: BTreeMap<String, Bee>,
+    /// Those that load, for fallbacks.
+    pub(super) profiles: BTreeMap<String, Profile>,
+    /// The one that `adapter_files` were read with.
+    pub(super) machine_profile_dir: Option<PathBuf>,
     /// By adapter id.
     pub(super) adapter_files: BTreeMap<String, AdapterFiles>,
-    /// Templates and MCP configs. One that cannot be read is an error only if it is used.
+    /// Templates, MCP configs and schemas. One that cannot be read is an error only if it is used.
     pub(super) texts: BTreeMap<PathBuf, Result<String, Problem>>,
 }
 
@@ -37,6 +42,9 @@ impl Frozen {
             };
             if let Some(mcp_config) = &bee.mcp_config {
                 text_paths.push(environ.expand(&mcp_config.value, &config.root));
+            }
+            if let Some(schema) = &bee.output_schema {
+                text_paths.push(config.schema_path(&schema.value, environ));
             }
             bees.insert(role, bee);
         }
@@ -62,8 +70,28 @@ impl Frozen {
         }
         Self {
             bees,
+            profiles: sound_profiles(config, environ),
+            machine_profile_dir: config.machine_profile_dir().map(PathBuf::from),
             adapter_files,
             texts,
         }
     }
+}
+
+fn sound_profiles(config: &Config, environ: &Environ) -> BTreeMap<String, Profile> {
+    let mut profiles = BTreeMap::new();
+    for name in [
+        profile::committed_names(config),
+        profile::machine_names(config),
+    ]
+    .concat()
+    {
+        let mut findings = Findings::default();
+        if let Some(profile) = config.with_profile(&name, environ, &mut findings).profile
+            && findings.errors.is_empty()
+        {
+            profiles.insert(name, profile);
+        }
+    }
+    profiles
 }

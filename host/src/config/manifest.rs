@@ -6,8 +6,10 @@ use std::path::{Component, Path, PathBuf};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::budget::{Budgets, Price};
 use super::invite_rules::InviteRule;
 use super::params::{Params, ParamsFile};
+use super::worktrees::Worktrees;
 use crate::base::id;
 use crate::base::problem::{Findings, Problem};
 use crate::yaml::{self, Declared, Ignored};
@@ -28,6 +30,10 @@ pub struct Manifest {
     /// Subfolders that a bee can have as its workspace.
     pub sectors: BTreeMap<String, Declared<Sector>>,
     pub adapters: AdapterPolicy,
+    pub worktrees: Worktrees,
+    pub budgets: Budgets,
+    /// By model, for agents that report tokens and no cost.
+    pub prices: BTreeMap<String, Price>,
     pub nats: Subjects,
     /// Rules by which the reactor turns events into invites.
     pub auto_invites: Vec<Declared<InviteRule>>,

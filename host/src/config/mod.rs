@@ -1,7 +1,10 @@
 //! Reads a colony's files, and the machine's, into typed layers. It merges nothing.
 
 pub mod bee;
+pub mod budget;
+pub mod checks;
 pub mod command;
+pub mod contract;
 pub mod frozen;
 pub mod invite_rules;
 pub mod machine;
@@ -12,6 +15,7 @@ pub mod profile;
 pub mod prompt;
 pub mod root;
 pub mod sandbox;
+pub mod worktrees;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -79,9 +83,32 @@ impl Config {
         self.root.join(DIR)
     }
 
-    /// Where a trace's worktree is, or would be.
-    pub fn worktree(&self, trace_id: &str) -> PathBuf {
-        self.dir().join("worktrees").join(trace_id)
+    /// Where a bee's `output_schema` leads: from the root, or else from `.paseka`.
+    pub fn schema_path(&self, written: &str, environ: &Environ) -> PathBuf {
+        let from_root = environ.expand(written, &self.root);
+        let from_dir = environ.expand(written, &self.dir());
+        let exists = |path: &Path| !matches!(self.read_text(path), Ok(None));
+        if !exists(&from_root) && exists(&from_dir) {
+            from_dir
+        } else {
+            from_root
+        }
+    }
+
+    /// The same files under another profile.
+    pub fn with_profile(&self, name: &str, environ: &Environ, findings: &mut Findings) -> Self {
+        let known = self
+            .frozen
+            .as_ref()
+            .and_then(|frozen| frozen.profiles.get(name));
+        let profile = match known {
+            Some(profile) => Some(profile.clone()),
+            None => Profile::select(&Choice::Named(name.into()), environ, self, findings),
+        };
+        Self {
+            profile,
+            ..self.clone()
+        }
     }
 
     /// The chosen profile's committed file, then the machine's.
@@ -153,6 +180,7 @@ impl Config {
     /// The machine's file for an adapter, then the machine profile's. `names` is its id and aliases.
     pub fn adapter_files(&self, names: &[&str], findings: &mut Findings) -> AdapterFiles {
         if let Some(frozen) = &self.frozen
+            && frozen.machine_profile_dir.as_deref() == self.machine_profile_dir()
             && let Some(id) = names.first()
             && let Some(files) = frozen.adapter_files.get(*id)
         {
@@ -169,7 +197,7 @@ impl Config {
         self.profile.as_ref()?.machine_dir.as_deref()
     }
 
-    /// A template or an MCP config.
+    /// A template, an MCP config or a schema.
     pub fn read_text(&self, path: &Path) -> Result<Option<String>, Problem> {
         match &self.frozen {
             Some(frozen) => frozen.texts.get(path).cloned().transpose(),

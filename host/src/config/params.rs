@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::bee::Limit;
+use super::budget::Budget;
 use super::sandbox::SandboxKey;
 use crate::base::problem::{Place, Problem};
 use crate::yaml::{Declared, Ignored, Span, non_blank, place_of};
@@ -32,6 +34,14 @@ pub struct ParamsFile {
     timeout: Option<Declared<Span>>,
     /// Confines the agent to its workspace and to the hosts that it needs. The default is false.
     sandbox: Option<Declared<SandboxKey>>,
+    /// Commands that the agent may run without `yolo`. The lists add up across layers, and an empty one clears them.
+    allow: Option<Declared<Vec<Declared<String>>>>,
+    /// What one run may spend, with its repairs and fallbacks.
+    budget: Budget,
+    /// How long a run may wait in all for a provider's limit to end. It is off by default.
+    wait_for_limit: Option<Declared<Limit>>,
+    /// Profiles that take over, in order, when the provider turns the agent down.
+    fallback: Option<Declared<Vec<Declared<String>>>>,
     /// Settings of one adapter. `paseka adapter inspect ID` lists them.
     #[schemars(with = "BTreeMap<String, Scalar>")]
     options: BTreeMap<String, Declared<String>>,
@@ -81,6 +91,10 @@ pub struct Params {
     pub env_mode: Option<Declared<EnvMode>>,
     pub timeout: Option<Declared<Span>>,
     pub sandbox: Option<Declared<SandboxKey>>,
+    pub allow: Option<Declared<Vec<Declared<String>>>>,
+    pub budget: Budget,
+    pub wait_for_limit: Option<Declared<Limit>>,
+    pub fallback: Option<Declared<Vec<Declared<String>>>>,
     pub options: BTreeMap<String, Declared<String>>,
     pub deprecations: Vec<Problem>,
 }
@@ -142,6 +156,10 @@ impl From<ParamsFile> for Params {
             env_mode: file.env_mode,
             timeout: file.timeout,
             sandbox: file.sandbox,
+            allow: file.allow,
+            budget: file.budget,
+            wait_for_limit: file.wait_for_limit,
+            fallback: file.fallback,
             options: file.options,
             deprecations,
         }

@@ -10,11 +10,17 @@ use crate::base::files;
 use crate::base::problem::{Doing, Kind, Problem};
 use crate::base::text;
 use crate::git::Git;
+use crate::git::Repository;
 use crate::process::Runner;
 
+/// In a worktree's git folder.
+const OWNER_FILE: &str = "paseka-colony.json";
 /// The nearest colony at or above `start`. Inside a colony's worktree it is the colony that owns it.
 pub fn find(start: &Path) -> Result<Option<PathBuf>, Problem> {
     let start = start.canonicalize().doing("open", start)?;
+    if let Some(owner) = noted_owner(&start) {
+        return Ok(Some(owner));
+    }
     let owns_start =
         |dir: &&Path| start.starts_with(dir.join(DIR).join("worktrees")) && is_root(dir);
     let owner = start.ancestors().find(owns_start);
@@ -25,6 +31,22 @@ pub fn find(start: &Path) -> Result<Option<PathBuf>, Problem> {
     Ok(Some(root.into()))
 }
 
+/// Says that a worktree which is not in `.paseka` belongs to the colony at `root`.
+pub fn note_owner(worktree: &Repository, root: &Path) -> Result<(), Problem> {
+    files::replace_json(&worktree.git_dir.join(OWNER_FILE), &root)
+}
+
+fn noted_owner(start: &Path) -> Option<PathBuf> {
+    let checkout =
+        Repository::containing(start).filter(|checkout| checkout.git_dir != checkout.common_dir)?;
+    let root: PathBuf = files::read_json(&checkout.git_dir.join(OWNER_FILE))?;
+    let is_of_this_repository = Repository::containing(&root)?
+        .common_dir
+        .canonicalize()
+        .ok()?
+        == checkout.common_dir;
+    (is_of_this_repository && is_root(&root)).then_some(root)
+}
 fn is_root(dir: &Path) -> bool {
     let dir = dir.join(DIR);
     dir.join("colony.yaml").exists() || dir.join("colony.yml").exists()

@@ -4,6 +4,7 @@
 //! always turns off what the host has no need of, and [`Trust`] takes back what an agent changed.
 
 mod confined;
+mod copies;
 pub mod inert;
 mod merged;
 mod nested;
@@ -13,6 +14,7 @@ mod registration;
 mod repository;
 mod settings;
 mod snapshot;
+mod submodules;
 mod trust;
 mod worktree;
 
@@ -141,9 +143,46 @@ impl Git {
         }
     }
 
-    /// Whether the last commit has this folder. The empty path is the top one.
-    pub fn has_committed(&self, dir: &Path) -> Result<bool, Problem> {
-        self.has_revision(&format!("HEAD:{}", dir.display()))
+    /// Whether a commit has this folder. The empty path is the top one.
+    pub fn has_committed(&self, commit: &str, dir: &Path) -> Result<bool, Problem> {
+        self.has_revision(&format!("{commit}:{}", dir.display()))
+    }
+
+    /// The id of the commit that a user has named, if there is one.
+    pub fn commit_of(&self, name: &str) -> Result<Option<String>, Problem> {
+        let revision = format!("{name}^{{commit}}");
+        let args = [
+            "rev-parse",
+            "--verify",
+            "--quiet",
+            "--end-of-options",
+            &revision,
+        ];
+        let finished = self.finish(&args, Streams::default())?;
+        match finished.output() {
+            Ok(id) => Ok(Some(id.trim().into())),
+            Err(_) if ended_with_1(&finished) => Ok(None),
+            Err(how) => Err(failure(&args, &how)),
+        }
+    }
+
+    /// The paths that differ between two commits, from the checkout's top.
+    pub fn paths_between(
+        &self,
+        from: &str,
+        to: &str,
+    ) -> Result<std::collections::BTreeSet<String>, Problem> {
+        let listing = self.run(&[
+            "diff-tree",
+            "-r",
+            "--name-only",
+            "--no-renames",
+            "-z",
+            from,
+            to,
+            "--",
+        ])?;
+        Ok(copies::paths(&listing))
     }
 
     pub fn has_revision(&self, revision: &str) -> Result<bool, Problem> {

@@ -22,12 +22,22 @@ const GITLINK_LISTED: &[u8] = b"160000 ";
 const SPLIT_INDEX: &[u8] = b"link";
 
 impl Guarded {
-    /// Whether the checkout tracks a submodule or another repository, and its folder is not empty.
-    pub fn has_nested_repository(&self, scratch: &Path) -> Result<bool, Problem> {
-        let nested = list(&self.git, scratch)?;
-        Ok(nested
-            .iter()
-            .any(|path| !is_empty(&self.repository.top.join(path))))
+    /// Whether the checkout tracks a submodule or another repository that may have work of its own.
+    /// One that was checked out at `filled_at` has none if no file in it has changed since.
+    pub fn has_nested_work(
+        &self,
+        scratch: &Path,
+        filled_at: Option<Timestamp>,
+    ) -> Result<bool, Problem> {
+        for path in list(&self.git, scratch)? {
+            let dir = self.repository.top.join(path);
+            let is_untouched = filled_at
+                .is_some_and(|time| !has_changed_since(&dir, time) && !has_new_history(&dir, time));
+            if !is_empty(&dir) && !is_untouched {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }
 
@@ -59,6 +69,15 @@ pub(super) fn has_changed_since(dir: &Path, time: Timestamp) -> bool {
     entries.flatten().any(is_newer)
 }
 
+/// Whether a nested repository has got a commit, a stash or a branch after this time.
+fn has_new_history(dir: &Path, time: Timestamp) -> bool {
+    let Some(nested) = super::Repository::at(dir) else {
+        return true;
+    };
+    ["objects", "refs"]
+        .iter()
+        .any(|name| has_changed_since(&nested.git_dir.join(name), time))
+}
 /// Spares most repositories a call of git. It errs only towards yes.
 fn may_list_any(index: &Path) -> bool {
     let Ok(bytes) = fs::read(index) else {

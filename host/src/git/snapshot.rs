@@ -2,6 +2,7 @@
 //!
 //! It has an index and a folder of objects of its own, so the repository stays as it is.
 
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
@@ -66,8 +67,31 @@ impl Snapshot {
         Ok(snapshot)
     }
 
-    /// Compares the checkout's files with the snapshot.
-    pub fn changes(&self, guarded: &Guarded) -> Result<Changes, Problem> {
+    /// Takes the place of an earlier snapshot of the same checkout, so that its changes count from then.
+    pub fn continue_from(&mut self, earlier: &Self) -> Result<(), Problem> {
+        let (index, earlier_index) = (self.index_before(), earlier.index_before());
+        let _ = fs::remove_file(&index);
+        if earlier_index.exists() {
+            copy_index(&earlier_index, &index).doing("copy", &earlier_index)?;
+        }
+        for entry in walkdir::WalkDir::new(&earlier.scratch.roomy)
+            .into_iter()
+            .flatten()
+        {
+            if let Ok(name) = entry.path().strip_prefix(&earlier.scratch.roomy)
+                && entry.file_type().is_file()
+            {
+                let moved = self.scratch.roomy.join(name);
+                files::create_parents(&moved)?;
+                fs::rename(entry.path(), &moved).doing("move", entry.path())?;
+            }
+        }
+        self.taken_at = earlier.taken_at;
+        Ok(())
+    }
+
+    /// Compares the checkout's files with the snapshot. Listing their paths takes another call of git.
+    pub fn changes(&self, guarded: &Guarded, lists_paths: bool) -> Result<Changes, Problem> {
         let before = self.index_before();
         let after = self.scratch.quick.join(".index-after");
         let _ = fs::remove_file(&after);
@@ -79,6 +103,7 @@ impl Snapshot {
         let Staged { omission, nested } = self.stage(guarded, &after)?;
         let mut changes = Changes {
             patch: None,
+            paths: BTreeSet::new(),
             omission,
             changed_repositories: nested,
         };
@@ -103,6 +128,22 @@ impl Snapshot {
         ];
         let git = self.git(guarded, &after);
         changes.patch = Some(git.output_file(&diff, None, &self.scratch.roomy)?);
+        if lists_paths {
+            let names = [
+                "diff-index",
+                "--cached",
+                "--name-only",
+                "--no-renames",
+                "-z",
+                &tree,
+                "--",
+            ];
+            let listing = git.output_file(&names, None, &self.scratch.roomy)?;
+            for path in BufReader::new(listing).split(0) {
+                let path = path.doing("read", &self.scratch.roomy)?;
+                changes.paths.insert(String::from_utf8_lossy(&path).into());
+            }
+        }
         Ok(changes)
     }
 
@@ -194,6 +235,8 @@ impl Snapshot {
 pub struct Changes {
     /// `None` if nothing has changed.
     pub patch: Option<File>,
+    /// From the checkout's top, if they were asked for.
+    pub paths: BTreeSet<String>,
     /// Why the patch may lack files.
     pub omission: Option<String>,
     /// Nested repositories in which files have changed. The patch has none of those files.

@@ -31,18 +31,18 @@ impl Guarded {
         Ok(text::non_empty(folder).map(PathBuf::from))
     }
 
-    /// Checks the last commit out at `path`, on a new branch. The user's own hooks run.
-    pub fn add_worktree(&self, path: &Path, branch: &str) -> Result<(), Problem> {
+    /// Checks a commit out at `path`, on a new branch. The user's own hooks run.
+    pub fn add_worktree(&self, path: &Path, branch: &str, commit: &str) -> Result<(), Problem> {
         let folder = files::utf8(path)?;
         let added = self.with_hooks().run(&[
-            "worktree", "add", "--quiet", "-b", branch, "--", folder, "HEAD",
+            "worktree", "add", "--quiet", "-b", branch, "--", folder, commit,
         ]);
 
         // Git makes the branch first. Left behind, that would block the trace's next run.
         if added.is_err() && !path.join(".git").exists() {
             let mut git = self.git.clone();
             git.bounds = Bounds::within(UNDO_LIMIT);
-            let _ = git.run(&["branch", "--delete", "--", branch]);
+            let _ = git.run(&["update-ref", "-d", &format!("refs/heads/{branch}"), commit]);
         }
         added?;
         Ok(())

@@ -55,6 +55,9 @@ pub enum Message {
     Status {
         /// Such as `running`.
         status: String,
+        /// Words for people, where the status is a stage of the launcher's.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        detail: Option<String>,
         /// The agent's own id for the session, as soon as it is known.
         #[serde(skip_serializing_if = "Option::is_none")]
         session_id: Option<String>,
@@ -98,6 +101,7 @@ struct Line {
     output: String,
     is_error: bool,
     status: String,
+    detail: Option<String>,
     session_id: Option<String>,
     level: String,
 }
@@ -113,6 +117,7 @@ impl TryFrom<Line> for Message {
             output,
             is_error,
             status,
+            detail,
             session_id,
             level,
             ..
@@ -131,7 +136,11 @@ impl TryFrom<Line> for Message {
                 output,
                 is_error,
             },
-            "status" => Self::Status { status, session_id },
+            "status" => Self::Status {
+                status,
+                detail,
+                session_id,
+            },
             "error" => Self::Error { content },
             "log" => Self::Log { level, content },
             other => return Err(format!("unknown message type `{other}`")),
@@ -152,11 +161,21 @@ pub struct Usage {
     pub cache_read_tokens: u64,
     /// Input that was written to the provider's cache.
     pub cache_write_tokens: u64,
-    /// The cost that the agent reported, 10^10 to the US dollar.
+    /// The cost that the agent reported, or else that of the colony's `prices`, 10^10 to the US dollar.
     pub cost_usd_ticks: u64,
 }
 
 impl Usage {
+    /// The sum of the four counts.
+    pub(crate) fn tokens(&self) -> u64 {
+        let counts = [
+            self.input_tokens,
+            self.output_tokens,
+            self.cache_read_tokens,
+            self.cache_write_tokens,
+        ];
+        counts.into_iter().fold(0, u64::saturating_add)
+    }
     pub(crate) fn add(&mut self, other: &Usage) {
         self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
         self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
@@ -192,4 +211,16 @@ pub struct ModelUsage {
     /// Empty for the model that was asked for.
     pub model: String,
     pub usage: Usage,
+}
+
+pub const TICKS_PER_DOLLAR: f64 = 1e10;
+
+/// A cost for people. Small ones keep their digits.
+pub fn dollars(ticks: u64) -> String {
+    let amount = ticks as f64 / TICKS_PER_DOLLAR;
+    if amount < 1.0 {
+        format!("${amount:.4}")
+    } else {
+        format!("${amount:.2}")
+    }
 }

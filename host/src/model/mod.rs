@@ -4,4 +4,5 @@ pub mod event;
 pub mod event_input;
 pub mod message;
 pub mod outcome;
+pub mod proof;
 pub mod task;

@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::time::SystemTime;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::proof::{Attempt, Changed, ContractReport, Gate};
 use crate::base::bounds::Interruption;
 use crate::base::duration;
 use crate::base::problem::Problem;
@@ -15,7 +18,7 @@ use crate::model::message::Usage;
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Status {
-    /// The agent gave its own good ending, and the bee's contract holds.
+    /// The agent gave its own good ending, and its work has passed all that the bee asks for.
     Completed,
     /// Anything else that was not asked for.
     #[default]
@@ -53,6 +56,16 @@ pub enum Reason {
     AdapterFault,
     /// The launching process went away.
     LauncherDied,
+    /// The worktree could not be set up, so no agent was started.
+    SetupFailed,
+    /// A check did not pass.
+    ChecksFailed,
+    /// A protected file was changed.
+    Protected,
+    /// The answer does not fit the bee's schema.
+    OutputSchema,
+    /// The run went over a budget.
+    Budget,
 }
 
 /// Why the provider turned the agent down.
@@ -77,6 +90,25 @@ pub enum Cause {
     /// There is no such model for this account.
     Model,
 }
+impl Cause {
+    /// Whether time alone ends it.
+    pub(crate) fn passes(self) -> bool {
+        matches!(self, Self::RateLimit | Self::Quota | Self::Overloaded)
+    }
+
+    /// Whether another account or provider would do better.
+    pub(crate) fn is_of_the_account(self) -> bool {
+        self.passes() || matches!(self, Self::Credit | Self::Auth)
+    }
+}
+
+/// Why a provider has turned an agent down, and until when.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Rebuff {
+    pub cause: Cause,
+    pub retry_at: Option<Timestamp>,
+}
 impl Reason {
     pub(crate) fn status(self) -> Status {
         match self {
@@ -85,7 +117,14 @@ impl Reason {
             }
             Self::Signal => Status::Cancelled,
             Self::Aborted => Status::Aborted,
-            Self::CompletionContract | Self::AdapterFault | Self::LauncherDied => Status::Failed,
+            Self::CompletionContract
+            | Self::AdapterFault
+            | Self::LauncherDied
+            | Self::SetupFailed
+            | Self::ChecksFailed
+            | Self::Protected
+            | Self::OutputSchema
+            | Self::Budget => Status::Failed,
         }
     }
 }
@@ -99,6 +138,11 @@ pub struct Outcome {
     pub status: Status,
     /// Why, if the launcher decided that.
     pub reason: Option<Reason>,
+    /// Why the provider turned the agent down, if it did and the adapter can tell.
+    pub cause: Option<Cause>,
+    /// When the provider's limit ends, if that is known.
+    #[serde(serialize_with = "as_timestamp")]
+    pub retry_at: Option<SystemTime>,
     /// The agent's last answer, or the `summary.md` that it wrote. It may be empty.
     pub summary: String,
     /// What went wrong, in the agent's own words where there are any.
@@ -143,6 +187,24 @@ pub struct Outcome {
     pub config_changed: Vec<PathBuf>,
     /// What its sandbox saw, if the run was confined.
     pub sandbox: Option<SandboxReport>,
+    /// The answer as JSON, if the run had an output schema and the answer fits it.
+    pub output: Option<serde_json::Value>,
+    /// The last check of the last attempt. If that failed, it is why.
+    pub gate: Option<Gate>,
+    /// Each start of the agent, in order.
+    pub attempts: Vec<Attempt>,
+    /// The run that this one took over from.
+    pub fallback_of: Option<String>,
+    pub(crate) contract: Option<ContractReport>,
+    pub(crate) changed: Option<Changed>,
+}
+
+fn as_timestamp<S: serde::Serializer>(
+    time: &Option<SystemTime>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    time.and_then(|time| Timestamp::try_from(time).ok())
+        .serialize(serializer)
 }
 
 /// What a confined run's sandbox saw.
@@ -155,6 +217,9 @@ pub struct SandboxReport {
 }
 
 impl Outcome {
+    pub(crate) fn retry_time(&self) -> Option<Timestamp> {
+        Timestamp::try_from(self.retry_at?).ok()
+    }
     /// Gives the outcome the status, the reason and the words of a failure.
     pub(crate) fn fail(&mut self, failure: Failure) {
         self.status = failure.status();

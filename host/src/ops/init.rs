@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use super::project::Project;
 use super::schema::FileKind;
 use crate::adapter::{Descriptor, Feature, Param, builtin};
 use crate::base::problem::{Kind, Problem};
 use crate::base::{files, text};
 use crate::config::{DIR, root};
+use crate::git::Repository;
 use crate::plan::Colony;
 
 macro_rules! template {
@@ -38,6 +40,8 @@ pub struct Made {
     pub created: Vec<PathBuf>,
     /// Files that were there already, and are as they were.
     pub kept: Vec<PathBuf>,
+    /// The commands that the new files have.
+    pub project: Project,
     /// The colony that the folder was part of until now.
     #[serde(skip)]
     pub outer_colony: Option<PathBuf>,
@@ -69,10 +73,11 @@ pub fn init(folder: &Colony, adapter: Option<&str>, confines: bool) -> Result<Ma
         adapter: agent.id.clone(),
         created: Vec::new(),
         kept: Vec::new(),
+        project: Project::in_folder(folder.root()),
         warnings: Vec::new(),
         outer_colony: nearest_colony.filter(|outer| outer != folder.root()),
     };
-    for (name, content) in contents(folder, agent, confines) {
+    for (name, content) in contents(folder, agent, &made.project, confines) {
         let below_root = Path::new(DIR).join(name);
         let path = folder.root().join(&below_root);
         let has_other_spelling = name.ends_with(".yaml") && path.with_extension("yml").exists();
@@ -83,6 +88,13 @@ pub fn init(folder: &Colony, adapter: Option<&str>, confines: bool) -> Result<Ma
         }
     }
 
+    let is_new = |name: &str| made.created.iter().any(|path| path.ends_with(name));
+    if !is_new("colony.yaml") {
+        made.project.setup.clear();
+    }
+    if !is_new("builder.yaml") {
+        made.project.checks.clear();
+    }
     if confines {
         if made.kept.iter().any(|path| path.ends_with("colony.yaml")) {
             let problem =
@@ -108,15 +120,26 @@ fn first_installed(folder: &Colony) -> String {
 }
 
 /// Each file by its path below `.paseka`.
-fn contents(folder: &Colony, agent: &Descriptor, confines: bool) -> Vec<(&'static str, Vec<u8>)> {
+fn contents(
+    folder: &Colony,
+    agent: &Descriptor,
+    project: &Project,
+    confines: bool,
+) -> Vec<(&'static str, Vec<u8>)> {
     let mut contents = Vec::new();
+    let has_worktree = !project.files.is_empty() && Repository::containing(folder.root()).is_some();
     for (name, template) in TEMPLATES {
         let sandbox_line = if confines {
             "sandbox: true"
         } else {
             "# sandbox: true"
         };
-        let text = fill(template, agent, folder.slug()).replace("@SANDBOX@", sandbox_line);
+        let text = fill(template, agent, folder.slug())
+            .replace("@SANDBOX@", sandbox_line)
+            .replace("@WORKTREE@", &has_worktree.to_string())
+            .replace("@SETUP@", &set_up_lines(project))
+            .replace("@CHECKS@", &check_lines(project))
+            .replace("@ALLOW@", &allow_lines(project, agent));
         contents.push((name, text.into_bytes()));
     }
     let schema = |kind: FileKind| files::pretty_json(&kind.schema()).unwrap_or_default();
@@ -126,6 +149,41 @@ fn contents(folder: &Colony, agent: &Descriptor, confines: bool) -> Vec<(&'stati
     contents
 }
 
+fn listed(commands: &[&str], indent: &str) -> String {
+    commands
+        .iter()
+        .map(|line| format!("\n{indent}- {line}"))
+        .collect()
+}
+
+fn set_up_lines(project: &Project) -> String {
+    if project.setup.is_empty() {
+        return "# worktrees:\n#   setup: make install".into();
+    }
+    let network = "# In a sandbox, set-up may reach the public internet. You can name your registry's hosts instead.\n  setup_network: [\"*\"]";
+    format!(
+        "worktrees:\n  setup:{}\n  {network}",
+        listed(&project.setup, "    ")
+    )
+}
+
+fn check_lines(project: &Project) -> String {
+    if project.checks.is_empty() {
+        return "# checks: [make test]".into();
+    }
+    format!("checks:{}", listed(&project.checks, "  "))
+}
+
+/// An adapter that cannot enforce `allow` would warn about it.
+fn allow_lines(project: &Project, agent: &Descriptor) -> String {
+    if project.checks.is_empty() || !agent.maps(Param::Allow) {
+        return String::new();
+    }
+    format!(
+        "  # It may run these without `yolo`.\n  allow:{}\n",
+        listed(&project.checks, "    ")
+    )
+}
 fn fill(template: &str, agent: &Descriptor, slug: &str) -> String {
     let mut text = String::new();
     for line in template.split_inclusive('\n') {

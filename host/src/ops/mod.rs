@@ -2,20 +2,26 @@
 
 pub mod adapters;
 pub mod authoring;
+pub mod compare;
 pub mod doctor;
 pub mod events;
 pub mod init;
 pub mod pins;
+mod project;
 pub mod prune;
+pub mod report;
 pub mod sandbox;
 pub mod schema;
 pub mod sessions;
 
 use std::path::Path;
 
+use crate::adapter::builtin;
 use crate::base::problem::Result;
+use crate::plan::Request;
 use crate::plan::{Colony, Settings};
 use crate::run::Settler;
+use crate::run::set_up;
 
 /// Opens a colony to launch in, and records the runs whose launcher has died since the last command.
 pub fn open_colony(path: &Path, settings: &Settings) -> Result<Colony> {
@@ -38,6 +44,18 @@ pub fn open_folder(path: &Path, settings: &Settings) -> Result<Colony> {
     Ok(folder)
 }
 
+/// Runs the colony's `teardown` in a trace's worktree. It is confined if a confined agent has worked there.
+fn tear_down(colony: &Colony, trace_id: &str) -> Result<()> {
+    if colony.config.manifest.worktrees.teardown.is_none() {
+        return Ok(());
+    }
+    let mut request = Request::adapter(builtin::SCRIPT_ID)
+        .trace(trace_id)
+        .worktree(true)
+        .extra_args(["paseka"]);
+    request.caused_by_confined = colony.store.confined_worktree_mark(trace_id).exists();
+    Ok(set_up::tear_down(colony.plan(request)?.spec)?)
+}
 fn settler(colony: &Colony) -> Settler<'_> {
     Settler {
         store: &colony.store,

@@ -156,8 +156,8 @@ struct Trace<'a, 'git> {
 
 impl<'a, 'git> Trace<'a, 'git> {
     fn new(colony: &'a Colony, git: &'a LazyGit<'git>, id: &'a str) -> Self {
-        let worktree = colony.config.worktree(id);
-        let has_worktree = !colony.standalone && worktree.exists();
+        let worktree = colony.worktree(id);
+        let has_worktree = worktree.exists();
         Self {
             colony,
             git,
@@ -202,11 +202,20 @@ impl<'a, 'git> Trace<'a, 'git> {
             }
         }
         if !options.dry_run {
+            self.tear_down()?;
             self.remove(&branches)?;
         }
         Ok(())
     }
 
+    /// A worktree whose teardown fails stays, so that what it has set up is not forgotten.
+    fn tear_down(&self) -> Result<(), Keep> {
+        if self.worktree.is_none() {
+            return Ok(());
+        }
+        super::tear_down(self.colony, self.id)
+            .map_err(|error| Keep(format!("its teardown failed: {error}")))
+    }
     fn check_runs(&self, options: Options) -> Result<(), Keep> {
         let statuses = self.folders.iter().filter_map(RunDir::status);
         let states: Vec<State> = statuses.map(|status| status.state).collect();
@@ -234,6 +243,14 @@ impl<'a, 'git> Trace<'a, 'git> {
         let checkout = Repository::at(tree)
             .filter(Repository::is_linked)
             .ok_or(UNLINKED)?;
+        let is_of_this_repository = self.git.repository.is_some_and(|main| {
+            main.common_dir
+                .canonicalize()
+                .is_ok_and(|dir| dir == checkout.common_dir)
+        });
+        if !is_of_this_repository || checkout.git_dir == checkout.common_dir {
+            return Err("its worktree is of another repository; run `prune` there".into());
+        }
         if checkout.is_locked() {
             return Err("its worktree is locked; `git worktree unlock` frees it".into());
         }
@@ -264,7 +281,10 @@ impl<'a, 'git> Trace<'a, 'git> {
         {
             return Err("its worktree has unmerged commits".into());
         }
-        if inside.has_nested_repository(&self.colony.store.dir)? {
+        if inside.has_nested_work(
+            &colony.store.dir,
+            colony.store.worktree_note(self.id).submodules_at,
+        )? {
             let reason = "its worktree holds a submodule or another repository, which may have \
                 work of its own";
             return Err(reason.into());
@@ -275,7 +295,7 @@ impl<'a, 'git> Trace<'a, 'git> {
     /// The branches that paseka made for the trace, and that still exist.
     fn own_branches(&self) -> Result<BTreeSet<String>, Problem> {
         let mut present = BTreeSet::new();
-        if self.colony.standalone || self.git.repository.is_none() {
+        if (self.colony.standalone && self.worktree.is_none()) || self.git.repository.is_none() {
             return Ok(present);
         }
         for branch in self.colony.store.own_branches(self.id) {
@@ -294,7 +314,7 @@ impl<'a, 'git> Trace<'a, 'git> {
             let _ = self
                 .git
                 .main()?
-                .remove_worktree(&self.colony.config.worktree(self.id));
+                .remove_worktree(&self.colony.worktree(self.id));
         }
         for branch in branches {
             // A branch that someone has checked out elsewhere just stays.

@@ -20,6 +20,8 @@ use crate::yaml::Declared;
 pub enum Shown {
     Unset,
     Bool(bool),
+    Count(u64),
+    Number(f64),
     Text(String),
     Words(Vec<String>),
 }
@@ -29,6 +31,8 @@ impl fmt::Display for Shown {
         match self {
             Self::Unset => f.write_str("-"),
             Self::Bool(on) => on.fmt(f),
+            Self::Count(count) => count.fmt(f),
+            Self::Number(number) => number.fmt(f),
             Self::Text(text) => f.write_str(text),
             Self::Words(words) => f.write_str(&text::shell_line(words)),
         }
@@ -127,6 +131,7 @@ pub fn attribution(spec: &Spec, invocation: &Invocation) -> Vec<(String, Attribu
         all.push((name, show.words(&Field(vec![args.clone()]))));
     }
     all.extend(sandbox_lists(&params.sandbox));
+    all.extend(proof_and_limits(spec, &show));
     for (name, field) in &params.env {
         let setting = Attribution::of(field, |value| Shown::Text(shown_env_value(value)));
         all.push((format!("env.{name}"), setting));
@@ -137,6 +142,76 @@ pub fn attribution(spec: &Spec, invocation: &Invocation) -> Vec<(String, Attribu
     all
 }
 
+/// Only those that are set.
+fn proof_and_limits(spec: &Spec, show: &Masked<'_>) -> Vec<(String, Attribution)> {
+    let endurance = &spec.agent.params.endurance;
+    let proof = &spec.proof;
+    let mut rows = Vec::new();
+    for (index, command) in spec.agent.params.allow.iter().enumerate() {
+        rows.push((
+            format!("allow[{index}]"),
+            show.text(&Field(vec![command.clone()])),
+        ));
+    }
+    for budget in &spec.spending.budgets {
+        let key = budget.key();
+        rows.push((
+            format!("{key}.usd"),
+            Attribution::of(&budget.usd, |usd| Shown::Number(usd.0)),
+        ));
+        rows.push((
+            format!("{key}.tokens"),
+            Attribution::of(&budget.tokens, |count| Shown::Count(*count)),
+        ));
+    }
+    let wait = Attribution::of(&endurance.wait_for_limit, |limit| {
+        Shown::Text(shown_wait(*limit))
+    });
+    rows.push(("wait_for_limit".into(), wait));
+    let fallback = Attribution::of(&endurance.fallback, |names| {
+        Shown::Words(names.iter().map(|name| name.value.clone()).collect())
+    });
+    rows.push(("fallback".into(), fallback));
+    if let Some(set_up) = &spec.set_up.commands {
+        for (index, words) in set_up.value.0.iter().enumerate() {
+            let field = Field(vec![Sourced::declared(
+                Layer::Colony,
+                &set_up.with(words.clone()),
+            )]);
+            rows.push((format!("worktrees.setup[{index}]"), show.words(&field)));
+        }
+    }
+    for (index, check) in proof.checks.iter().enumerate() {
+        let words = Sourced {
+            value: check.value.words.clone(),
+            origin: check.origin.clone(),
+        };
+        rows.push((format!("checks[{index}]"), show.words(&Field(vec![words]))));
+    }
+    rows.push((
+        "repair".into(),
+        Attribution::of(&proof.repairs, |times| Shown::Count((*times).into())),
+    ));
+    for (index, pattern) in proof.protection.written.iter().enumerate() {
+        rows.push((
+            format!("protect[{index}]"),
+            show.text(&Field(vec![Sourced::declared(Layer::Bee, pattern)])),
+        ));
+    }
+    if let Some(schema) = &proof.schema {
+        rows.push(("output_schema".into(), show.text(&schema.file)));
+    }
+    rows.retain(|(_, setting)| setting.winner.value != Shown::Unset);
+    rows
+}
+
+pub(super) fn shown_wait(limit: std::time::Duration) -> String {
+    if limit.is_zero() {
+        "off".into()
+    } else {
+        duration::format(limit)
+    }
+}
 /// Each entry has a row of its own, since none overrides another.
 fn sandbox_lists(sandbox: &Sandboxing) -> Vec<(String, Attribution)> {
     let mut rows = Vec::new();

@@ -78,6 +78,8 @@ impl Facts<'_> {
         let file_stem = if has_no_file { "" } else { &bee.name };
         let mut overrides = request.overrides.clone();
         overrides.extra_args = overrides.extra_args.iter().map(hide).collect();
+        overrides.checks = overrides.checks.iter().map(hide).collect();
+        overrides.allow = overrides.allow.iter().map(hide).collect();
         RequestFile {
             protocol_version: PROTOCOL.into(),
             trace_id: site.trace_id.clone(),

@@ -63,7 +63,7 @@ pub fn locate(spec: &Spec, environment: &Environment, word: &str) -> Option<Path
         && !worktree.path.exists()
         && let Ok(below_top) = path.strip_prefix(&worktree.path)
     {
-        let repository = Repository::containing(spec.site.colony_root.as_deref()?)?;
+        let repository = Repository::containing(&spec.site.root)?;
         return is_executable(&repository.top.join(below_top)).then_some(path);
     }
     is_executable(&path).then_some(path)

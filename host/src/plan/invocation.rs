@@ -22,12 +22,32 @@ pub struct Situation {
     pub agent_version: Option<Version>,
     /// The results of the steps that the adapter has asked for so far.
     pub steps: Vec<StepResult>,
-    /// The session that was to be resumed is lost, so the agent starts a new one.
-    pub fresh_session: bool,
+    pub session: SessionChoice,
+    /// The session has worked on the task, so the notes are all that it needs to be told.
+    pub knows_the_task: bool,
+    /// What the agent is told after its task, such as why it is sent back.
+    pub notes: Vec<String>,
+    /// An agent of this run has been started before.
+    pub is_a_later_attempt: bool,
+    /// The dollars that its budgets have left.
+    pub usd_left: Option<f64>,
+    /// The run can wait or fall back, so the agent need not sit a limit out.
+    pub stops_at_limit: bool,
     /// Nothing is to depend on chance or the time, so that two previews can be compared.
     pub repeatable: bool,
 }
 
+/// Which of the provider's sessions an attempt works in.
+#[derive(Clone, Default)]
+pub enum SessionChoice {
+    /// A new one, or for a resume the earlier run's.
+    #[default]
+    Planned,
+    /// A new one, since the one to go on with is lost.
+    Fresh,
+    /// That of an earlier attempt.
+    Own(contract::Resume),
+}
 /// [`Invocation::new`] makes it. When the situation changes, a new one is made.
 pub struct Invocation {
     pub situation: Situation,
@@ -101,9 +121,11 @@ impl Invocation {
 
     /// What its sandbox shows, with the files as they are now. There are none unless it is confined.
     pub fn mounts(&self, spec: &Spec) -> Option<Mounts> {
+        let confined = spec.confinement.as_ref()?;
         Some(confinement::mounts(
             spec,
-            spec.confinement.as_ref()?,
+            confined,
+            &confined.home,
             self.command().as_slice(),
         ))
     }
@@ -147,16 +169,36 @@ fn adapter_request(spec: &Spec, situation: &Situation) -> contract::Request {
     request.agent_version = situation.agent_version;
     request.steps = situation.steps.clone();
 
-    if let Some(resumed) = &spec.resumed {
-        if !situation.fresh_session {
-            request.resume = Some(resumed.session.clone());
-        } else if let Some(notice) = &request.continuity_notice {
-            request.prompt = format!(
-                "{notice}\n\nThe task of that session was:\n\n{}\n\nAnd now:\n\n{}",
-                resumed.first_prompt.trim(),
-                request.prompt
-            );
+    request.budget_usd = situation.usd_left;
+    request.stop_at_limit = situation.stops_at_limit;
+    request.resume = match &situation.session {
+        SessionChoice::Planned => spec.resumed.as_ref().map(|resumed| resumed.session.clone()),
+        SessionChoice::Fresh => None,
+        SessionChoice::Own(session) => Some(session.clone()),
+    };
+    if let (SessionChoice::Fresh, Some(resumed), Some(notice)) = (
+        &situation.session,
+        &spec.resumed,
+        &request.continuity_notice,
+    ) {
+        request.prompt = format!(
+            "{notice}\n\nThe task of that session was:\n\n{}\n\nAnd now:\n\n{}",
+            resumed.first_prompt.trim(),
+            request.prompt
+        );
+    }
+    if situation.knows_the_task {
+        request.prompt.clear();
+    }
+    for note in &situation.notes {
+        if !request.prompt.is_empty() {
+            request.prompt += "\n\n";
         }
+        request.prompt += note;
+    }
+    if situation.is_a_later_attempt {
+        request.seed = crate::base::id::random_hex::<16>();
+        request.now_ms = jiff::Timestamp::now().as_millisecond();
     }
 
     if situation.repeatable {

@@ -15,6 +15,17 @@ impl Plan {
     pub(super) fn new(spec: Spec) -> Result<Self, Problem> {
         let situation = Situation {
             agent_version: spec.known_version().map(|known| known.version),
+            usd_left: spec
+                .agent
+                .params
+                .endurance
+                .usd
+                .get()
+                .map(|usd| usd.0)
+                .filter(|_| !spec.is_chat()),
+            stops_at_limit: !spec.is_chat()
+                && (!spec.fallbacks.is_empty()
+                    || !spec.agent.params.endurance.longest_wait().is_zero()),
             ..Situation::default()
         };
         let invocation = Invocation::new(&spec, situation)?;
@@ -56,6 +67,7 @@ impl Plan {
             assumptions.push(problem.clone());
         }
         assumptions.extend(self.missing_post_exec());
+        assumptions.extend(self.missing_chores());
         assumptions
     }
 
@@ -71,6 +83,30 @@ impl Plan {
             .hint("a run or `paseka doctor --probe` finds it out")
     }
 
+    /// A path in the workspace is not looked for, since the set-up or the agent may make it.
+    fn missing_chores(&self) -> Vec<Problem> {
+        let spec = &self.spec;
+        let mut commands = Vec::new();
+        for check in &spec.proof.checks {
+            commands.push((&check.value.words, check.origin.at.as_ref()));
+        }
+        if let Some(set_up) = &spec.set_up.commands {
+            commands.extend(set_up.value.0.iter().map(|words| (words, Some(&set_up.at))));
+        }
+        let mut problems = Vec::new();
+        for (words, at) in commands {
+            if let Some(program) = words.first().filter(|word| !word.contains(['/', '$']))
+                && locate(spec, &spec.agent.base_env, program).is_none()
+            {
+                let problem = Problem::of(
+                    Kind::ExecutableMissing,
+                    format!("`{program}` is not on PATH"),
+                );
+                problems.push(problem.at_some(at).hint("install it; no shell is involved"));
+            }
+        }
+        problems
+    }
     fn missing_post_exec(&self) -> Option<Problem> {
         let words = self.invocation.post_exec(&self.spec, "");
         let program = words.first()?;

@@ -1,8 +1,10 @@
 //! What a caller asks for.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
+use super::merge::layers::Merged;
 use crate::store::documents::Overrides;
 
 #[derive(Clone, Debug)]
@@ -39,6 +41,10 @@ pub struct Request {
     pub(crate) last_task: bool,
     /// A confined run's event asked for it, or it continues such a run.
     pub(crate) caused_by_confined: bool,
+    /// The params of the run that it is a fallback of.
+    pub(crate) takes_over_from: Option<Arc<Merged>>,
+    /// It is to run under its own profile or not at all.
+    pub(crate) no_fallback: bool,
 }
 
 impl Request {
@@ -79,6 +85,8 @@ impl Request {
             worktree: None,
             last_task: false,
             caused_by_confined: false,
+            takes_over_from: None,
+            no_fallback: false,
         }
     }
 
@@ -153,8 +161,61 @@ impl Request {
     }
     /// Ends the run after this long, above every file.
     pub fn timeout(mut self, limit: Duration) -> Self {
-        // The upper bound keeps the deadline within what a clock can hold.
-        self.overrides.timeout_ms = Some(limit.as_millis().clamp(1, 1 << 40) as u64);
+        self.overrides.timeout_ms = Some(bounded_millis(limit).max(1));
+        self
+    }
+
+    /// Runs the bee on this adapter, above every file. It is the flag `--adapter`.
+    pub fn with_adapter(mut self, id: impl Into<String>) -> Self {
+        self.overrides.adapter = Some(id.into());
+        self
+    }
+
+    /// Works in the trace's worktree, and makes that from this branch or commit.
+    pub fn base(mut self, revision: impl Into<String>) -> Self {
+        self.overrides.base = Some(revision.into());
+        self
+    }
+
+    /// Adds a command line that the work must pass, after the bee's own checks.
+    pub fn check(mut self, command: impl Into<String>) -> Self {
+        self.overrides.checks.push(command.into());
+        self
+    }
+
+    /// How often the agent is sent back when its work does not pass.
+    pub fn repair(mut self, times: u32) -> Self {
+        self.overrides.repair = Some(times);
+        self
+    }
+
+    /// A JSON Schema that the answer must fit. The answer is then in [`Outcome::output`](crate::Outcome::output).
+    pub fn output_schema(mut self, file: impl Into<PathBuf>) -> Self {
+        self.overrides.output_schema = Some(file.into());
+        self
+    }
+
+    /// Adds a command that the agent may run without `yolo`.
+    pub fn allow(mut self, command: impl Into<String>) -> Self {
+        self.overrides.allow.push(command.into());
+        self
+    }
+
+    /// Ends the run once it has cost more than this many US dollars.
+    pub fn max_usd(mut self, dollars: f64) -> Self {
+        self.overrides.max_usd = Some(dollars);
+        self
+    }
+
+    /// Ends the run once it has used more than this many tokens.
+    pub fn max_tokens(mut self, tokens: u64) -> Self {
+        self.overrides.max_tokens = Some(tokens);
+        self
+    }
+
+    /// How long the run may wait in all for a provider's limit to end. Zero turns waiting off.
+    pub fn wait_for_limit(mut self, longest: Duration) -> Self {
+        self.overrides.wait_for_limit_ms = Some(bounded_millis(longest));
         self
     }
 
@@ -200,4 +261,9 @@ impl Request {
             ..self
         }
     }
+}
+
+/// The bound keeps a deadline within what a clock can hold.
+fn bounded_millis(duration: Duration) -> u64 {
+    duration.as_millis().min(1 << 40) as u64
 }

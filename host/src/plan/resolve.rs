@@ -5,6 +5,7 @@ use super::command_line::{self, Values};
 use super::confinement::Confinement;
 use super::merge::environment::Environment;
 use super::prompts::Rendered;
+use super::set_up;
 use super::subject::{Layered, Subject};
 use super::validate::Validator;
 use super::{Agent, Colony, Plan, Request, Site, Spec, Target};
@@ -60,7 +61,10 @@ impl Colony {
     /// The one maker of a [`Spec`].
     fn spec(&self, request: Request, findings: &mut Findings) -> Option<Spec> {
         // Whose launch it is, and what the layers make of that.
-        let subject = self.subject(request, findings)?;
+        let mut subject = self.subject(request, findings)?;
+        if let Some(file) = &mut subject.request.overrides.output_schema {
+            *file = self.environ.cwd.join(&*file);
+        }
         let layered = self.layer(&subject, findings)?;
         let about = layered.adapter.about();
         let mut resumed = None;
@@ -72,6 +76,7 @@ impl Colony {
         let validator = Validator::new(self, &subject, &layered);
         validator.check_abilities(findings);
         let options = validator.options(findings);
+        let allow = validator.allowed_commands(findings);
         let prefix = validator.prefix(findings);
         let from_files = self.extra_args(&subject, &layered, findings);
         let extra_args = validator.extra_args(&from_files, findings);
@@ -80,6 +85,9 @@ impl Colony {
         let trace = findings.take(self.trace_of(&subject))?;
         let site = self.site(&subject, &trace, findings)?;
         let rendered = self.prompts_of(&subject, &layered, &site, &trace, findings);
+        let set_up = self.set_up(&site, findings);
+        let proof = self.proof(&subject, &site, findings);
+        let spending = self.spending(&subject, &layered, findings);
         let facts = Facts {
             colony: self,
             subject: &subject,
@@ -98,6 +106,7 @@ impl Colony {
         let loopback = facts.loopback(&mut secrets);
         let bus_address = self.bus_address_for(&subject.request, &mut secrets);
         self.mask_inherited(&mut secrets);
+        set_up::mask_copies(&set_up, &site, &mut secrets);
         let record = facts.record(&secrets);
         self.announce(&mut base_env, &site, &record, bus_address.as_deref());
         self.leave_the_hooks_repository(&mut base_env, &site);
@@ -123,6 +132,15 @@ impl Colony {
         briefing.loopback = loopback;
         briefing.wrapped = !prefix.is_empty();
         briefing.mcp_servers = mcp_servers;
+        briefing.allow = allow;
+        if let Some(schema) = proof
+            .schema
+            .as_ref()
+            .filter(|_| layered.form != super::Form::Script)
+        {
+            briefing.prompt = format!("{}\n\n{}", briefing.prompt.trim_end(), schema.instruction());
+            briefing.output_schema = Some(schema.document.to_string());
+        }
         if let Some(words) = &layered.command {
             let values = Values {
                 request: &briefing,
@@ -148,21 +166,34 @@ impl Colony {
             credentials,
             briefing,
         };
-        Some(Spec {
+        let mut spec = Spec {
             bee: subject.bee,
             site,
             agent,
             confinement,
+            set_up,
+            proof,
+            spending,
+            fallbacks: Vec::new(),
+            fallback_profiles: Vec::new(),
             record,
             secrets,
             resumed,
             demands_patch: subject.request.diff,
             on_bus: bus_address.is_some(),
             missing_task: rendered.missing_task,
-            warnings: findings.warnings.clone(),
+            warnings: Vec::new(),
             environ: self.environ.clone(),
             runner: self.runner.clone(),
-        })
+        };
+        spec.fallbacks = self.fallbacks(&spec, &subject.request, findings);
+        spec.fallback_profiles = spec
+            .fallbacks
+            .iter()
+            .map(|plan| plan.spec.record.profile.clone())
+            .collect();
+        spec.warnings = findings.warnings.clone();
+        findings.errors.is_empty().then_some(spec)
     }
 
     fn prompts_of(

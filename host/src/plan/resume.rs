@@ -35,8 +35,20 @@ impl Earlier {
         own.sandbox = own.sandbox.or(earlier.sandbox);
         own.model = own.model.take().or(earlier.model);
         own.timeout_ms = own.timeout_ms.or(earlier.timeout_ms);
-        if own.extra_args.is_empty() {
-            own.extra_args = earlier.extra_args;
+        own.adapter = own.adapter.take().or(earlier.adapter);
+        own.repair = own.repair.or(earlier.repair);
+        own.output_schema = own.output_schema.take().or(earlier.output_schema);
+        own.max_usd = own.max_usd.or(earlier.max_usd);
+        own.max_tokens = own.max_tokens.or(earlier.max_tokens);
+        own.wait_for_limit_ms = own.wait_for_limit_ms.or(earlier.wait_for_limit_ms);
+        for (list, earlier_list) in [
+            (&mut own.extra_args, earlier.extra_args),
+            (&mut own.checks, earlier.checks),
+            (&mut own.allow, earlier.allow),
+        ] {
+            if list.is_empty() {
+                *list = earlier_list;
+            }
         }
 
         request.chat = self.meta.interactive;

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use super::Colony;
 use super::merge::origin::{Field, Layer, Origin};
 use super::subject::Subject;
-use crate::base::environ::tidy;
+use crate::base::environ::{tidy, without_dots};
 use crate::base::problem::{Findings, Kind, Problem};
 use crate::base::{files, id};
 use crate::git::Repository;
 use crate::store::trace::Trace;
 use crate::store::{RunDir, Store};
+use crate::yaml;
 
 /// Where a launch works and is recorded.
 #[derive(Clone, Debug)]
@@ -19,6 +20,10 @@ pub struct Site {
     pub agent_id: String,
     /// `None` for a task that has no colony.
     pub colony_root: Option<PathBuf>,
+    /// The colony's root, or the folder of a task that has none. It is never in the trace's worktree.
+    pub root: PathBuf,
+    /// Where the worktrees of other traces are.
+    pub worktrees_dir: PathBuf,
     pub store: Store,
     pub run: RunDir,
     pub workspace: PathBuf,
@@ -40,6 +45,8 @@ pub struct Worktree {
     pub path: PathBuf,
     /// The branch that it is on, or is to be made on.
     pub branch: String,
+    /// What it is to be made from, if not from the commit that is checked out.
+    pub base: Option<String>,
 }
 
 impl Site {
@@ -48,6 +55,17 @@ impl Site {
         self.store.artifacts_dir(&self.trace_id)
     }
 
+    /// The folder that stands for the colony's root where the launch works.
+    pub fn working_root(&self) -> PathBuf {
+        let (Some(tree), Some(main)) = (&self.worktree, Repository::containing(&self.root)) else {
+            return self.root.clone();
+        };
+        tidy(
+            &tree
+                .path
+                .join(self.root.strip_prefix(&main.top).unwrap_or(Path::new(""))),
+        )
+    }
     /// Whether the launch works in a worktree that a confined agent has written.
     pub fn is_in_a_confined_tree(&self) -> bool {
         self.worktree.is_some() && self.store.confined_worktree_mark(&self.trace_id).exists()
@@ -70,6 +88,9 @@ impl Subject {
     fn worktree_choice(&self) -> Field<bool> {
         let mut choice = Field::defaulting(Some(false));
         choice.declare(Layer::Bee, self.bee.worktree().as_ref());
+        if self.request.overrides.base.is_some() {
+            choice.push(true, Origin::via(Layer::Cli, "--base"));
+        }
         if let Some(on) = self.request.overrides.worktree {
             choice.push(on, Origin::via(Layer::Cli, "--worktree"));
         }
@@ -116,8 +137,17 @@ impl Colony {
             None => format!("trace-{}", id::new()),
         };
         let agent_id = id::new();
-        let worktree = self.worktree_of(&trace_id, trace);
+        let mut worktree = self.worktree_of(&trace_id, trace);
         let worktree_choice = subject.worktree_choice();
+        worktree.base = subject.request.overrides.base.clone();
+        if worktree.base.is_some() && !worktree_choice.is_on() {
+            findings.error(
+                Problem::of(Kind::Usage, "`--base` needs a worktree")
+                    .hint("leave `--worktree=false` out"),
+            );
+        }
+        findings.take(self.check_worktrees_dir());
+        let mut root = self.root().to_owned();
         let sector = subject.sector();
 
         let uses_worktree;
@@ -126,6 +156,9 @@ impl Colony {
             // A resumed run's workspace stands, whatever the bee says now.
             workspace.path = earlier.meta.workspace.clone();
             uses_worktree = workspace.path.starts_with(&worktree.path);
+            if self.standalone {
+                root = folder_of_task(&workspace.path, &worktree.path);
+            }
         } else {
             uses_worktree = worktree_choice.is_on();
             if worktree_choice.declared().is_none() && worktree.path.exists() {
@@ -144,6 +177,8 @@ impl Colony {
         };
         Some(Site {
             colony_root: (!self.standalone).then(|| self.config.root.clone()),
+            root,
+            worktrees_dir: self.worktrees_dir(),
             store: self.store.clone(),
             run,
             workspace: workspace.path,
@@ -160,7 +195,7 @@ impl Colony {
 
     /// A `worktree.branch` event names only the branch of a worktree that is still to be made.
     fn worktree_of(&self, trace_id: &str, trace: &Trace) -> Worktree {
-        let path = self.config.worktree(trace_id);
+        let path = self.worktree(trace_id);
         let branch = match Repository::at(&path) {
             Some(checkout) => checkout
                 .branch()
@@ -170,7 +205,50 @@ impl Colony {
         Worktree {
             path,
             branch: branch.unwrap_or_else(|| default_branch(trace_id)),
+            base: None,
         }
+    }
+
+    /// Where a trace's worktree is, or would be. One that was made stays where it is when `worktrees.dir` changes.
+    pub fn worktree(&self, trace_id: &str) -> PathBuf {
+        let usual = self.usual_worktrees_dir().join(trace_id);
+        if usual.exists() {
+            return usual;
+        }
+        let note = self.store.worktree_note(trace_id);
+        match (note.path, note.base) {
+            (Some(elsewhere), _) => elsewhere,
+            (None, Some(_)) => usual,
+            (None, None) => self.worktrees_dir().join(trace_id),
+        }
+    }
+
+    /// It is beside the records.
+    fn usual_worktrees_dir(&self) -> PathBuf {
+        self.store.dir.with_file_name("worktrees")
+    }
+
+    fn worktrees_dir(&self) -> PathBuf {
+        match yaml::non_blank(&self.config.manifest.worktrees.dir) {
+            Some(dir) => real_path(&without_dots(&self.environ.expand(&dir.value, self.root()))),
+            None => self.usual_worktrees_dir(),
+        }
+    }
+
+    fn check_worktrees_dir(&self) -> Result<(), Problem> {
+        let Some(written) = yaml::non_blank(&self.config.manifest.worktrees.dir) else {
+            return Ok(());
+        };
+        let dir = self.worktrees_dir();
+        let is_a_record = dir.starts_with(&self.store.dir)
+            || dir == self.config.dir()
+            || dir.iter().any(|name| name == ".git");
+        if dir == self.root() || is_a_record || dir.is_file() {
+            let problem = Problem::new(format!("{} cannot hold the worktrees", dir.display()))
+                .at(&written.at);
+            return Err(problem.hint("name a folder of their own, such as `~/src/trees`"));
+        }
+        Ok(())
     }
 
     fn workspace(
@@ -220,10 +298,7 @@ impl Colony {
     /// A colony may lie below the top of its repository, and a worktree holds all of that.
     fn below_top(&self) -> Result<&Path, Problem> {
         let root = self.root();
-        if self.standalone {
-            let hint = "run `paseka init`, and use a bee";
-            return Err(Problem::of(Kind::Unsupported, "a worktree needs a colony").hint(hint));
-        }
+
         if let Some(repository) = Repository::containing(root)
             && let Ok(below) = root.strip_prefix(&repository.top)
         {
@@ -237,6 +312,25 @@ impl Colony {
     }
 }
 
+/// The folder in which a task with no colony was started, from its workspace.
+fn folder_of_task(workspace: &Path, worktree: &Path) -> PathBuf {
+    let main_top = Repository::at(worktree)
+        .and_then(|checkout| checkout.common_dir.parent().map(PathBuf::from));
+    match (main_top, workspace.strip_prefix(worktree)) {
+        (Some(top), Ok(below_top)) => tidy(&top.join(below_top)),
+        _ => workspace.into(),
+    }
+}
+
+/// The path with no symbolic link in it, though its end may not exist yet.
+fn real_path(path: &Path) -> PathBuf {
+    for present in path.ancestors() {
+        if let (Ok(real), Ok(rest)) = (present.canonicalize(), path.strip_prefix(present)) {
+            return tidy(&real.join(rest));
+        }
+    }
+    path.into()
+}
 fn beside_the_worktree(trace_id: &str) -> Problem {
     let message = format!(
         "the trace `{trace_id}` has a worktree, but this bee runs in the colony's root and will \

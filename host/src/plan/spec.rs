@@ -6,16 +6,21 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::Plan;
 use super::Site;
 use super::confinement::Confinement;
 use super::merge::environment::Environment;
 use super::merge::layers::{Merged, Model};
 use super::merge::origin::{Field, Sourced};
 use super::merge::providers::Provider;
+use super::proof::Proof;
+use super::set_up::SetUp;
+use super::spending::Spending;
 use crate::adapter::{Adapter, contract};
 use crate::base::environ::Environ;
 use crate::base::problem::Problem;
 use crate::config::bee::Bee;
+use crate::git::Repository;
 use crate::model::event::{EventType, Proposal};
 use crate::process::Runner;
 use crate::secret::Secrets;
@@ -30,6 +35,12 @@ pub struct Spec {
     pub agent: Agent,
     /// There is one if the launch is confined.
     pub confinement: Option<Confinement>,
+    pub set_up: SetUp,
+    pub proof: Proof,
+    pub spending: Spending,
+    /// The launches that may take over from it, in order. Starting it takes them away.
+    pub fallbacks: Vec<Plan>,
+    pub fallback_profiles: Vec<String>,
     /// What `request.json` will say.
     pub record: RequestFile,
     pub secrets: Secrets,
@@ -124,6 +135,23 @@ impl Spec {
     }
 
     pub fn wants_patch(&self) -> bool {
-        self.demands_patch || self.site.worktree.is_some() || self.proposal().is_some()
+        let watches_files =
+            self.proof.watches_files() && Repository::containing(&self.site.workspace).is_some();
+        self.demands_patch
+            || self.site.worktree.is_some()
+            || self.proposal().is_some()
+            || watches_files
+    }
+
+    /// Whether the launcher may have more to do than to start the agent once.
+    pub fn has_stages(&self) -> bool {
+        let may_go_on = self.proof.most_repairs() > 0
+            || !self.fallback_profiles.is_empty()
+            || !self.agent.params.endurance.longest_wait().is_zero();
+        may_go_on || !self.set_up.is_empty() || !self.proof.checks.is_empty()
+    }
+    /// The rules of the bee's completion contract, for this run's intent.
+    pub fn contract(&self) -> &[Declared<crate::config::contract::Requirement>] {
+        self.bee.completion_contract.rules_for(&self.record.intent)
     }
 }

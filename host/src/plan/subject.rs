@@ -61,7 +61,10 @@ impl Colony {
             return None;
         }
         let bee = self.config.bee(role, findings)?;
-        let adapter_choice = layers::adapter(&self.config, &bee, builtin::default_id());
+        let mut adapter_choice = layers::adapter(&self.config, &bee, builtin::default_id());
+        if let Some(id) = &request.overrides.adapter {
+            adapter_choice.push(id.clone(), Origin::via(Layer::Cli, "--adapter"));
+        }
         Some(Subject {
             request,
             bee,
@@ -112,6 +115,9 @@ impl Colony {
         };
 
         let mut params = Merged::new(&stack, &request.overrides);
+        if let Some(earlier) = &request.takes_over_from {
+            params.keep_within(earlier);
+        }
         params.settle_sandbox(request.caused_by_confined);
         if command.is_some() {
             params = params.for_command(findings);

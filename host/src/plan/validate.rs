@@ -149,6 +149,38 @@ impl<'a> Validator<'a> {
         }
     }
 
+    /// The commands of `allow`, if the adapter can enforce them. Under `plan` there are none.
+    pub fn allowed_commands(&self, findings: &mut Findings) -> Vec<String> {
+        let params = &self.layered.params;
+        let mut commands = Vec::new();
+        for entry in &params.allow {
+            let command = entry.value.trim().to_owned();
+            if command.is_empty() || command.contains(['\n', '\0', '*']) {
+                let problem =
+                    Problem::new("an entry of `allow` must be the first words of one command")
+                        .at_some(entry.origin.at.as_ref());
+                findings.error(problem.hint("write it with no `*`, such as `npm test`; any arguments may follow those words"));
+            } else if !commands.contains(&command) {
+                commands.push(command);
+            }
+        }
+        let Some(last) = params.allow.last().filter(|_| !params.plan.is_on()) else {
+            return Vec::new();
+        };
+        if !self.about.maps(Param::Allow) {
+            let message = format!(
+                "the adapter `{}` cannot enforce `allow`, so it has no effect",
+                self.about.id
+            );
+            findings.warn(
+                Problem::of(Kind::Unsupported, message)
+                    .at_some(last.origin.at.as_ref())
+                    .hint(SEE_THE_LIST),
+            );
+            return Vec::new();
+        }
+        commands
+    }
     /// The options as the adapter expects them.
     pub fn options(&self, findings: &mut Findings) -> BTreeMap<String, String> {
         let mut options = BTreeMap::new();

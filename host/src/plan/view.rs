@@ -18,6 +18,9 @@ use crate::config::params::EnvMode;
 use crate::process::Mount;
 use crate::secret::MARKER;
 
+/// A copied folder may have thousands of files.
+const MOST_LISTED: usize = 100;
+
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct PlanView {
@@ -38,6 +41,14 @@ pub struct PlanView {
     pub files: Vec<String>,
     pub steps: Vec<StepView>,
     pub sandbox: Option<SandboxView>,
+    /// What a new worktree gets.
+    pub copy: Vec<String>,
+    pub setup: Vec<Vec<String>>,
+    pub checks: Vec<CheckView>,
+    pub repair: u32,
+    pub protect: Vec<String>,
+    #[serde(rename = "output_schema")]
+    pub output_schema: Option<String>,
     pub attribution: BTreeMap<String, Attribution>,
     pub warnings: Vec<String>,
 }
@@ -140,7 +151,25 @@ pub struct ParamsView {
     pub env_mode: EnvMode,
     pub timeout: Option<String>,
     pub sandbox: bool,
+    pub allow: Vec<String>,
+    pub budget: BudgetView,
+    pub wait_for_limit: Option<String>,
+    /// The profiles that would take over, in order.
+    pub fallback: Vec<String>,
     pub options: BTreeMap<String, String>,
+}
+
+#[derive(Serialize)]
+pub struct BudgetView {
+    pub usd: Option<f64>,
+    pub tokens: Option<u64>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CheckView {
+    pub command: Vec<String>,
+    pub timeout_ms: u64,
 }
 
 #[derive(Serialize)]
@@ -176,6 +205,24 @@ impl PlanView {
             steps.push(StepView::new(spec, invocation, step, "beside"));
         }
 
+        let masked = |words: &Vec<String>| {
+            words
+                .iter()
+                .map(|word| spec.secrets.hide(word).into_owned())
+                .collect()
+        };
+        let mut checks = Vec::new();
+        for check in &spec.proof.checks {
+            checks.push(CheckView {
+                command: masked(&check.value.words),
+                timeout_ms: duration::millis(check.value.timeout),
+            });
+        }
+        let set_up_commands = spec
+            .set_up
+            .commands
+            .iter()
+            .flat_map(|commands| &commands.value.0);
         let stdin = match launch.stdin {
             _ if spec.is_chat() => StdinView::Terminal,
             Stdin::Empty => StdinView::Empty,
@@ -207,6 +254,28 @@ impl PlanView {
                 .collect(),
             steps,
             sandbox: SandboxView::new(spec, invocation),
+            copy: spec
+                .set_up
+                .copies
+                .iter()
+                .take(MOST_LISTED)
+                .cloned()
+                .collect(),
+            setup: set_up_commands.map(masked).collect(),
+            checks,
+            repair: spec.proof.most_repairs(),
+            protect: spec
+                .proof
+                .protection
+                .written
+                .iter()
+                .map(|pattern| pattern.value.clone())
+                .collect(),
+            output_schema: spec
+                .proof
+                .schema
+                .as_ref()
+                .and_then(|schema| schema.file.get().cloned()),
             attribution: attribution(spec, invocation).into_iter().collect(),
             warnings: warnings.iter().map(Problem::to_string).collect(),
         }
@@ -238,6 +307,23 @@ impl ParamsView {
             env_mode: params.env_mode.get().copied().unwrap_or_default(),
             timeout: spec.timeout().map(duration::format),
             sandbox: params.sandbox.is_on(),
+            allow: agent
+                .briefing
+                .allow
+                .iter()
+                .map(|command| hide(command))
+                .collect(),
+            budget: BudgetView {
+                usd: params.endurance.usd.get().map(|usd| usd.0),
+                tokens: params.endurance.tokens.get().copied(),
+            },
+            wait_for_limit: params
+                .endurance
+                .wait_for_limit
+                .get()
+                .copied()
+                .map(super::attribution::shown_wait),
+            fallback: spec.fallback_profiles.clone(),
             options,
         }
     }

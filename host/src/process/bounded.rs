@@ -25,6 +25,12 @@ pub struct Streams<'a> {
     pub stdout: Option<&'a File>,
 }
 
+#[derive(Clone, Copy)]
+enum Stderr {
+    Apart,
+    /// It counts as stdout.
+    Joined,
+}
 /// What a helper left.
 #[derive(Debug, Default)]
 pub struct Finished {
@@ -70,16 +76,41 @@ impl Runner {
         bounds: &Bounds,
         streams: Streams<'_>,
     ) -> Result<Finished, Problem> {
-        self.run_until(program, bounds, streams, |_| false)
+        self.run_until(program, bounds, streams, Stderr::Apart, |_| false)
     }
 
+    /// For a program whose output is a log. Both of its streams go to `take`, as they come.
+    pub fn run_logging(
+        &self,
+        program: &Program,
+        bounds: &Bounds,
+        mut take: impl FnMut(&[u8]),
+    ) -> Result<Finished, Problem> {
+        self.run_until(
+            program,
+            bounds,
+            Streams::default(),
+            Stderr::Joined,
+            |output| {
+                take(output);
+                output.clear();
+                false
+            },
+        )
+    }
     /// For a program that may never exit. A line that is not blank counts as its good end.
     pub fn run_to_first_line(
         &self,
         program: &Program,
         bounds: &Bounds,
     ) -> Result<Finished, Problem> {
-        let mut finished = self.run_until(program, bounds, Streams::default(), has_a_line)?;
+        let mut finished = self.run_until(
+            program,
+            bounds,
+            Streams::default(),
+            Stderr::Apart,
+            |output| has_a_line(output),
+        )?;
         let has_failed_by_itself =
             finished.exit.code.is_some_and(|code| code != 0) && !finished.was_enough;
         if has_a_line(&finished.stdout) && !has_failed_by_itself {
@@ -91,12 +122,14 @@ impl Runner {
         Ok(finished)
     }
 
+    /// `is_enough` sees the stdout so far, and may take it away.
     fn run_until(
         &self,
         program: &Program,
         bounds: &Bounds,
         streams: Streams<'_>,
-        is_enough: fn(&[u8]) -> bool,
+        errors: Stderr,
+        mut is_enough: impl FnMut(&mut Vec<u8>) -> bool,
     ) -> Result<Finished, Problem> {
         if let Some(interruption) = bounds.interruption() {
             return Ok(Finished {
@@ -104,7 +137,7 @@ impl Runner {
                 ..Finished::default()
             });
         }
-        let mut helper = Helper::start(self, program, streams)?;
+        let mut helper = Helper::start(self, program, streams, errors)?;
         let mut has_exited = false;
         while !helper.child.is_gone() {
             for event in helper.wait(TICK).unwrap_or_default() {
@@ -121,8 +154,9 @@ impl Runner {
                 }
             }
             let finished = &mut helper.finished;
+            let has_enough = is_enough(&mut finished.stdout);
             if !has_exited && !finished.was_enough && finished.interruption.is_none() {
-                finished.was_enough = is_enough(&finished.stdout);
+                finished.was_enough = has_enough;
                 finished.interruption = bounds.interruption();
             }
             if has_exited || finished.was_enough || finished.interruption.is_some() {
@@ -135,6 +169,7 @@ impl Runner {
                 break;
             }
         }
+        is_enough(&mut helper.finished.stdout);
         Ok(helper.finished)
     }
 
@@ -158,7 +193,12 @@ struct Helper {
 }
 
 impl Helper {
-    fn start(runner: &Runner, program: &Program, streams: Streams<'_>) -> Result<Self, Problem> {
+    fn start(
+        runner: &Runner,
+        program: &Program,
+        streams: Streams<'_>,
+        errors: Stderr,
+    ) -> Result<Self, Problem> {
         let no_streams = |error| Problem::system("open a program's streams", &error);
         let null = File::open("/dev/null").map_err(no_streams)?;
         let (stdout, stdout_end) = io::pipe().map_err(no_streams)?;
@@ -166,7 +206,10 @@ impl Helper {
         let stdio = [
             streams.stdin.unwrap_or(&null).as_fd(),
             streams.stdout.map_or(stdout_end.as_fd(), File::as_fd),
-            stderr_end.as_fd(),
+            match errors {
+                Stderr::Apart => stderr_end.as_fd(),
+                Stderr::Joined => stdout_end.as_fd(),
+            },
         ];
         Ok(Self {
             child: Child::start(runner, program, stdio)?,

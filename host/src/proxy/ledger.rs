@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
+use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::base::hosts::Destination;
 use crate::base::lock;
+use crate::model::outcome::{Cause, Rebuff};
 
 /// An agent chooses the names, so there must be an end to them.
 const MOST_ENTRIES: usize = 1000;
@@ -38,6 +40,8 @@ pub struct Entry {
 #[derive(Default)]
 pub struct Ledger {
     entries: Mutex<BTreeMap<(Destination, Verdict), Entry>>,
+    /// The provider's last reply to a call of the model, if that was a limit.
+    rebuff: Mutex<Option<Rebuff>>,
 }
 
 impl Ledger {
@@ -57,7 +61,37 @@ impl Ledger {
         entry.reason = reason.into();
     }
 
+    /// Notes the status and the `Retry-After` of the provider's reply to a call of the model.
+    pub(super) fn note_reply(&self, status: u16, retry_after: Option<&str>) {
+        let cause = match status {
+            429 => Some(Cause::RateLimit),
+            503 | 529 => Some(Cause::Overloaded),
+            _ => None,
+        };
+        *lock(&self.rebuff) = cause.map(|cause| Rebuff {
+            cause,
+            retry_at: retry_after.and_then(retry_time),
+        });
+    }
+
+    pub fn rebuff(&self) -> Option<Rebuff> {
+        *lock(&self.rebuff)
+    }
+
+    pub fn forget_rebuff(&self) {
+        *lock(&self.rebuff) = None;
+    }
     pub fn entries(&self) -> Vec<Entry> {
         lock(&self.entries).values().cloned().collect()
+    }
+}
+
+/// The header is a number of seconds, or a date.
+fn retry_time(header: &str) -> Option<Timestamp> {
+    match header.trim().parse() {
+        Ok(seconds) => Timestamp::now()
+            .checked_add(std::time::Duration::try_from_secs_f64(seconds).ok()?)
+            .ok(),
+        Err(_) => Some(jiff::fmt::rfc2822::parse(header).ok()?.timestamp()),
     }
 }

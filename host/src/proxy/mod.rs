@@ -43,6 +43,8 @@ pub struct Policy {
     pub keys: Vec<Key>,
     /// Hosts that the agent calls and does well without. Refusing them is no news.
     pub needless: Vec<HostRule>,
+    /// The hosts of the agent's own key. Their limits are those of the model.
+    pub providers: Vec<HostRule>,
 }
 
 /// A socket that listens inside the sandbox.

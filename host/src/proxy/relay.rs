@@ -17,6 +17,7 @@ use tokio::sync::Mutex;
 use super::keys::{Echo, Key, Swap};
 use super::outside::Route;
 use super::{Body, Denial, Gate, tunnel};
+use crate::base::hosts;
 use crate::base::hosts::Destination;
 
 /// These are about one connection, and not about the message.
@@ -73,6 +74,8 @@ impl Relay {
         let mut swap = Swap::new(&self.keys);
         self.rewrite(&mut request, &link, &mut swap)?;
 
+        let calls_the_model = request.method() == hyper::Method::POST
+            && hosts::reach(&self.gate.policy.providers, &self.destination).is_some();
         let client_upgrade = hyper::upgrade::on(&mut request);
         let mut response = link
             .sender
@@ -80,6 +83,13 @@ impl Relay {
             .await
             .map_err(Denial::unreachable)?;
         *self.idle.lock().await = Some(link);
+        if calls_the_model {
+            let retry_after = response.headers().get(header::RETRY_AFTER);
+            let retry_after = retry_after.and_then(|value| value.to_str().ok());
+            self.gate
+                .ledger
+                .note_reply(response.status().as_u16(), retry_after);
+        }
 
         let is_encoded = response
             .headers()

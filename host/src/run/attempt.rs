@@ -5,10 +5,14 @@
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::mpsc::Sender;
 use std::thread::{self, Scope};
+use std::time::Duration;
 use std::time::Instant;
+
+use jiff::Timestamp;
 
 use super::Run;
 use super::files::AdapterFiles;
+use super::meter::Meter;
 use super::pipes::{Got, Pipes, Stream};
 use super::recorder::Recorder;
 use super::report::AttemptReport;
@@ -25,11 +29,18 @@ use crate::base::problem::Problem;
 use crate::base::text;
 use crate::model::message::Message;
 use crate::plan::Invocation;
+use crate::plan::spending::Scope as BudgetScope;
 use crate::process::{self, Child, Event, Exit, Poll, Program, Role};
 
 /// Once the tree is gone a pipe holds at most 1 MiB. More than this comes from outside the tree.
 const DRAIN_READS: usize = 64;
 
+/// How often a run looks at what others have spent, and at what its proxy has seen.
+const LOOK_AROUND: Duration = Duration::from_secs(1);
+/// A run that can wait or fall back does not let its agent sit out a longer limit than this.
+const LONGEST_SILENT_WAIT: Duration = Duration::from_secs(60);
+/// An agent that gives up at such a limit by itself gets this long to say so, in its own words.
+const TIME_TO_GIVE_UP: Duration = Duration::from_secs(3);
 /// Runs the agent to its end. An error means that it was not started.
 pub(super) fn run(
     run: &Run,
@@ -37,6 +48,7 @@ pub(super) fn run(
     invocation: &Invocation,
     inbox: &Inbox,
     recorder: &mut Recorder,
+    meter: &mut Meter,
 ) -> Result<AttemptReport, Problem> {
     let spec = &run.spec;
     let files = AdapterFiles::write(spec, venue, invocation, recorder)?;
@@ -64,6 +76,8 @@ pub(super) fn run(
             program: &program,
             inbox,
             recorder,
+            meter,
+            limit_seen: None,
             steps: &steps,
             scope,
             attempt,
@@ -126,6 +140,9 @@ struct Driver<'scope, 'a> {
     program: &'a Program,
     inbox: &'a Inbox,
     recorder: &'a mut Recorder,
+    meter: &'a mut Meter,
+    /// Since when the proxy has been seeing a long limit.
+    limit_seen: Option<Instant>,
     steps: &'a Steps<'a>,
     scope: &'scope Scope<'scope, 'a>,
     attempt: Attempt<'a>,
@@ -185,6 +202,7 @@ impl Driver<'_, '_> {
             .next_wake()
             .into_iter()
             .chain(keeper_deadline)
+            .chain(self.next_look())
             .min();
         let mut poll = Poll::default();
         let keeper = poll.readable(keeper_fd);
@@ -209,8 +227,47 @@ impl Driver<'_, '_> {
                 self.on_note(note);
             }
         }
+        self.mind_budgets_and_limits();
         self.attempt.tick(Instant::now());
         self.carry_out_effects();
+    }
+
+    fn watches_the_proxy(&self) -> bool {
+        self.invocation.situation.stops_at_limit && self.invocation.policy.is_some()
+    }
+
+    fn next_look(&self) -> Option<Instant> {
+        let shares_a_budget = self
+            .run
+            .spec
+            .spending
+            .budgets
+            .iter()
+            .any(|budget| budget.scope != BudgetScope::Run);
+        (shares_a_budget || self.watches_the_proxy()).then(|| Instant::now() + LOOK_AROUND)
+    }
+
+    fn mind_budgets_and_limits(&mut self) {
+        let now = Instant::now();
+        if let Some(overrun) = self.meter.watch(self.attempt.usage(), self.recorder) {
+            self.attempt.stop_work(overrun, now);
+        }
+        if !self.watches_the_proxy() {
+            return;
+        }
+        let retry_at = self.run.ledger.rebuff().and_then(|rebuff| rebuff.retry_at);
+        let Some(until) = retry_at.filter(|until| *until > Timestamp::now() + LONGEST_SILENT_WAIT)
+        else {
+            self.limit_seen = None;
+            return;
+        };
+        if now - *self.limit_seen.get_or_insert(now) >= TIME_TO_GIVE_UP {
+            let problem = Problem::new(format!(
+                "the provider has turned the agent down until {}",
+                text::local_time(until)
+            ));
+            self.attempt.stop_work(problem.into(), now);
+        }
     }
 
     fn on_keeper(&mut self, event: Event) {
@@ -450,6 +507,8 @@ impl Driver<'_, '_> {
             model_answered: conclusion.model_answered,
             session_named: self.recorder.session_named,
             session_id,
+            was_started: true,
+            ..AttemptReport::default()
         }
     }
 }

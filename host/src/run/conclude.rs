@@ -4,12 +4,13 @@ use super::config_watch::ConfigWatch;
 use super::prepare::Prepared;
 use super::recorder::Recorder;
 use super::verify::Verified;
-use super::{Run, post_exec, refusals, relay};
+use super::{Run, post_exec, refusals, relay, rework};
 use crate::adapter::contract::ResumeVerdict;
 use crate::base::problem::Problem;
 use crate::base::{duration, text};
 use crate::model::message::{ModelUsage, Usage};
 use crate::model::outcome::{Failure, Outcome, Status};
+use crate::model::proof::{Attempt, AttemptKind};
 use crate::plan::{Form, Invocation, Spec};
 use crate::store::RunDir;
 use crate::store::documents::Speaker;
@@ -30,6 +31,7 @@ pub(super) fn outcome(
 
     let mut outcome = sum_up(spec, attempts);
     outcome.branch = prepared.checkout.branch.clone();
+    outcome.fallback_of = recorder.meta.fallback_of.clone();
     if recorder.meta.provider_session_id != outcome.provider_session_id {
         recorder.meta.provider_session_id = outcome.provider_session_id.clone();
         recorder.save_meta();
@@ -39,6 +41,9 @@ pub(super) fn outcome(
         && outcome.status == Status::Completed
     {
         outcome.fail(problem.into());
+    }
+    if let Err(problem) = rework::ask_for(spec, &outcome) {
+        recorder.warn(&problem.to_string());
     }
     refusals::report(run, invocation, &mut recorder, &mut outcome);
     recorder.warn_of_omissions();
@@ -81,12 +86,21 @@ fn sum_up(spec: &Spec, attempts: &[Verified]) -> Outcome {
         return outcome;
     };
 
-    match failure_to_report(spec, first, last) {
+    match failure_to_report(attempts) {
         Some(failure) => outcome.fail(failure),
         None => outcome.status = Status::Completed,
     }
     outcome.summary = last.summary.clone();
-    outcome.patch = last.patch.clone();
+    outcome.patch = last.patch.as_ref().map(|patch| patch.path.clone());
+    outcome.changed = last.patch.as_ref().map(|patch| patch.changed);
+    outcome.gate = last.checks.last().cloned();
+    outcome.contract = last.contract.clone();
+    outcome.output = last.output.clone();
+    outcome.attempts = attempts.iter().map(summed_up).collect();
+    if let Some(rebuff) = last.report.rebuff {
+        outcome.cause = Some(rebuff.cause);
+        outcome.retry_at = rebuff.retry_at.and_then(|time| time.try_into().ok());
+    }
     outcome.exit_code = last.report.exit.code;
     outcome.signal = last.report.exit.signal;
     outcome.cleanup_confirmed = last.report.clean;
@@ -105,6 +119,24 @@ fn sum_up(spec: &Spec, attempts: &[Verified]) -> Outcome {
     outcome
 }
 
+fn summed_up(attempt: &Verified) -> Attempt {
+    let failure = attempt.failure.as_ref();
+    let mut usage = Usage::default();
+    for row in &attempt.report.usage {
+        usage.add(&row.usage);
+    }
+    Attempt {
+        kind: attempt.kind,
+        status: failure.map_or(Status::Completed, Failure::status),
+        reason: failure.and_then(|failure| failure.reason),
+        cause: attempt.report.rebuff.map(|rebuff| rebuff.cause),
+        error: failure.map(|failure| text::title(&failure.problem.message, 300)),
+        waited_ms: duration::millis(attempt.waited),
+        duration_ms: duration::millis(attempt.took),
+        usage,
+        checks: attempt.checks.clone(),
+    }
+}
 fn resume_verdict(attempt: &Verified) -> ResumeVerdict {
     let verdict = attempt.report.verdict.as_ref();
     verdict.map(|verdict| verdict.resume).unwrap_or_default()
@@ -112,13 +144,15 @@ fn resume_verdict(attempt: &Verified) -> ResumeVerdict {
 
 /// A fresh session that got no further than the resumed one says nothing new, so the first words
 /// stand.
-fn failure_to_report(spec: &Spec, first: &Verified, last: &Verified) -> Option<Failure> {
+fn failure_to_report(attempts: &[Verified]) -> Option<Failure> {
+    let (last, before) = attempts.split_last()?;
     let mut failure = last.failure.clone()?;
     let has_no_session = !last.report.session_named && last.report.session_id.is_none();
-    if spec.resumed.is_some()
+    if last.kind == AttemptKind::FreshSession
         && has_no_session
         && failure.status() == Status::Failed
-        && let Some(earlier) = &first.failure
+        && last.repair.is_none()
+        && let Some(earlier) = before.last().and_then(|attempt| attempt.failure.as_ref())
     {
         failure.problem = earlier.problem.clone();
     }

@@ -126,11 +126,7 @@ fn may_send(spec: &Spec, event: &Event) -> Result<(), String> {
 }
 
 fn branch_may_exist(spec: &Spec, branch: &str) -> bool {
-    let root = spec
-        .site
-        .colony_root
-        .as_ref()
-        .unwrap_or(&spec.site.workspace);
+    let root = &spec.site.root;
     if crate::git::Repository::containing(root).is_none() {
         return false;
     }

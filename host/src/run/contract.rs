@@ -5,11 +5,14 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::recorder::Recorder;
+use super::verify::Flaw;
 use crate::base::problem::Problem;
 use crate::base::text;
-use crate::config::bee::{Bee, Requirement, RunSummary};
+use crate::config::bee::{Bee, RunSummary};
+use crate::config::contract::Requirement;
 use crate::model::event::{Event, EventType, Payload};
 use crate::model::outcome::{Failure, Reason};
+use crate::model::proof::{ContractReport, ContractStatus, Observation};
 use crate::plan::Spec;
 use crate::store::RunDir;
 use crate::yaml::Declared;
@@ -50,8 +53,21 @@ pub(super) fn check(
     summary: &str,
     base_commit: Option<&str>,
     recorder: &mut Recorder,
-) -> Result<Vec<Event>, Failure> {
-    let log = spec.site.store.log_of(&recorder.run_dir, false)?;
+) -> (Option<ContractReport>, Result<Vec<Event>, Flaw>) {
+    let log = match spec.site.store.log_of(&recorder.run_dir, false) {
+        Ok(log) => log,
+        Err(problem) => {
+            return (
+                report(
+                    spec,
+                    ContractStatus::Unavailable,
+                    Vec::new(),
+                    Some(&problem),
+                ),
+                Err(Failure::from(problem).into()),
+            );
+        }
+    };
     let mut sent = log.published();
     sent.extend(log.deferred());
     recorder.warn_of_each(&undeclared(&spec.bee, &sent), "undeclared events");
@@ -78,12 +94,46 @@ pub(super) fn check(
     }
 
     sent.extend_from_slice(&due);
-    if !spec.is_chat()
-        && let Some(problem) = breach(&spec.bee, &sent)
-    {
-        return Err(Failure::new(Reason::CompletionContract, problem));
+    if spec.is_chat() {
+        return (None, Ok(due));
     }
-    Ok(due)
+    let observations: Vec<Observation> = spec
+        .contract()
+        .iter()
+        .map(|rule| observe(&rule.value, &sent))
+        .collect();
+    match breach(spec, &sent, &observations) {
+        Some(flaw) => (
+            report(
+                spec,
+                ContractStatus::Failed,
+                observations,
+                Some(&flaw.failure.problem),
+            ),
+            Err(flaw),
+        ),
+        None => (
+            report(spec, ContractStatus::Passed, observations, None),
+            Ok(due),
+        ),
+    }
+}
+
+/// `None` for a run that has no rules.
+fn report(
+    spec: &Spec,
+    status: ContractStatus,
+    observations: Vec<Observation>,
+    error: Option<&Problem>,
+) -> Option<ContractReport> {
+    let rules = spec.contract().len();
+    (rules > 0).then(|| ContractReport {
+        status,
+        intent: spec.record.intent.clone(),
+        rules,
+        observations,
+        error: error.map(|problem| problem.message.clone()),
+    })
 }
 
 fn undeclared(bee: &Bee, sent: &[Event]) -> Vec<String> {
@@ -174,34 +224,63 @@ fn has_summary(events: &[Event]) -> bool {
         .any(|event| event.is(EventType::Insight, SUMMARY_KIND))
 }
 
-fn breach(bee: &Bee, events: &[Event]) -> Option<Problem> {
-    if bee.run_summary == RunSummary::Required && !has_summary(events) {
-        let problem = Problem::new("`run_summary` is required, and the run ended without one");
-        return Some(problem.hint("have the agent give a last answer, or write summary.md"));
-    }
-    let mut requirements = bee.completion_contract.required.iter();
-    requirements.find_map(|required| unmet(required, events))
-}
-
-fn unmet(declared: &Declared<Requirement>, events: &[Event]) -> Option<Problem> {
-    let required = &declared.value;
+fn observe(required: &Requirement, events: &[Event]) -> Observation {
     let counts = |event: &&Event| {
         required
             .kind_one_of
             .iter()
             .any(|kind| event.is(required.r#type, kind))
     };
-    let found = events.iter().filter(counts).count();
-    let wanted = required.count.unwrap_or(1) as usize;
-    if found == wanted {
-        return None;
+    let got = events.iter().filter(counts).count();
+    let want = required.count.unwrap_or(1) as usize;
+    Observation {
+        r#type: required.r#type,
+        kind_one_of: required.kind_one_of.clone(),
+        want,
+        got,
+        satisfied: got == want,
     }
-    let message = format!(
-        "the completion contract at {} needs exactly {wanted} {} event of kind {}, and the run \
-        sent {found}",
-        declared.at,
-        text::name_of(&required.r#type),
-        required.kind_one_of.join(" or "),
+}
+
+fn breach(spec: &Spec, events: &[Event], observations: &[Observation]) -> Option<Flaw> {
+    if spec.bee.run_summary == RunSummary::Required && !has_summary(events) {
+        let problem = Problem::new("`run_summary` is required, and the run ended without one")
+            .hint("have the agent give a last answer, or write summary.md");
+        let repair = "The task is not done: you ended without an answer.".into();
+        return Some(Flaw {
+            failure: Failure::new(Reason::CompletionContract, problem),
+            repair: Some(repair),
+        });
+    }
+    let (rule, observation) = spec
+        .contract()
+        .iter()
+        .zip(observations)
+        .find(|(_, observation)| !observation.satisfied)?;
+    Some(unmet(spec, rule, observation))
+}
+
+fn unmet(spec: &Spec, rule: &Declared<Requirement>, observation: &Observation) -> Flaw {
+    let Observation {
+        want,
+        got,
+        kind_one_of,
+        ..
+    } = observation;
+    let event_type = text::name_of(&observation.r#type);
+    let needs = format!(
+        "needs exactly {want} {event_type} event of kind {}, and the run sent {got}",
+        kind_one_of.join(" or ")
     );
-    Some(Problem::new(message).hint("the agent must send it with `paseka event emit`"))
+    let problem = Problem::new(format!("the completion contract at {} {needs}", rule.at))
+        .hint("the agent must send it with `paseka event emit`");
+    let example = serde_json::json!({"traceId": spec.site.trace_id, "type": event_type, "payload": {"kind": "KIND", "summary": "…"}});
+    let repair = format!(
+        "The task is not done: it {needs}. Send what is missing with `paseka event emit --stdin`, which reads one such line:\n\n{example}"
+    );
+    // An event that was sent cannot be taken back.
+    Flaw {
+        failure: Failure::new(Reason::CompletionContract, problem),
+        repair: (got < want).then_some(repair),
+    }
 }

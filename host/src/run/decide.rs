@@ -1,12 +1,17 @@
 //! What follows an attempt. This is a pure function of the attempts so far.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
 
 use super::Run;
+use super::meter::Meter;
 use super::report::AttemptReport;
 use super::verify::Verified;
 use crate::adapter::contract::{Ending, ResumeVerdict, Verdict};
 use crate::model::outcome::Reason;
+use crate::model::outcome::Rebuff;
+use crate::model::proof::AttemptKind;
 
 /// Words of failures that a fresh session would only repeat.
 const NOT_THE_SESSION: [&str; 34] = [
@@ -46,63 +51,183 @@ const NOT_THE_SESSION: [&str; 34] = [
     "timed out",
 ];
 
+/// With no time from the provider, each wait is twice the one before.
+const FIRST_BACKOFF: Duration = Duration::from_secs(2);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(15 * 60);
+/// Runs that wait for one time do not all come back in the same moment.
+const LONGEST_SPREAD: Duration = Duration::from_secs(30);
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Step {
     Finish,
-    Retry(Retry),
+    /// Another attempt, at once.
+    Retry(AttemptKind),
+    /// Another attempt, after this long.
+    Wait(Duration),
+    /// The run ends, and the next profile takes over.
+    FallBack,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Retry {
-    /// The same launch again.
-    Relaunch,
-    /// The same task with no history.
-    FreshSession,
+/// The clocks, and a number from 0 to 1 that stands for chance.
+#[derive(Clone, Copy, Debug)]
+pub struct Now {
+    pub instant: Instant,
+    pub time: Timestamp,
+    pub jitter: f64,
+}
+
+impl Now {
+    pub fn real() -> Self {
+        let time = Timestamp::now();
+        // The microseconds at which attempts end are as good as random.
+        Self {
+            instant: Instant::now(),
+            time,
+            jitter: f64::from(time.subsec_microsecond() % 1000) / 1000.0,
+        }
+    }
 }
 
 /// What the decision goes by, besides the attempts.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Policy {
     pub is_chat: bool,
-    pub is_resume: bool,
     pub is_cancelled: bool,
+    pub is_budget_spent: bool,
+    pub has_fallback: bool,
     pub deadline: Option<Instant>,
+    pub most_repairs: u32,
+    /// For all of the run's waits together.
+    pub longest_wait: Duration,
 }
 
 impl Policy {
-    pub(super) fn of(run: &Run) -> Self {
+    pub(super) fn of(run: &Run, meter: &mut Meter) -> Self {
+        let waited_before = run
+            .predecessor
+            .as_ref()
+            .map(|earlier| earlier.waited)
+            .unwrap_or_default();
         Self {
             is_chat: run.spec.is_chat(),
-            is_resume: run.spec.resumed.is_some(),
             is_cancelled: run.bounds.is_cancelled(),
+            is_budget_spent: meter.exhaustion().is_some(),
+            has_fallback: run.has_fallback,
             deadline: run.bounds.deadline.map(|deadline| deadline.at),
+            most_repairs: run.spec.proof.most_repairs(),
+            longest_wait: run
+                .spec
+                .agent
+                .params
+                .endurance
+                .longest_wait()
+                .saturating_sub(waited_before),
         }
     }
 }
 
-pub fn next_step(attempts: &[Verified], policy: &Policy, now: Instant) -> Step {
-    let is_out_of_time = policy.deadline.is_some_and(|deadline| deadline <= now);
-    if policy.is_chat || policy.is_cancelled || is_out_of_time {
+pub fn next_step(attempts: &[Verified], policy: &Policy, now: Now) -> Step {
+    let is_out_of_time = policy
+        .deadline
+        .is_some_and(|deadline| deadline <= now.instant);
+    if policy.is_chat || policy.is_cancelled || policy.is_budget_spent || is_out_of_time {
         return Step::Finish;
     }
-    // Only the first attempt is tried again.
-    let [first] = attempts else {
+    // The old tree must be known to be gone, or two agents would work at once.
+    let Some(last) = attempts
+        .last()
+        .filter(|last| last.failure.is_some() && last.report.clean)
+    else {
         return Step::Finish;
     };
-    match retry_after(&first.report, policy) {
-        Some(retry) => Step::Retry(retry),
-        None => Step::Finish,
+    if last.repair.is_some() {
+        let may_repair = repairs_in(attempts) < policy.most_repairs && !is_stuck(attempts);
+        return if may_repair {
+            Step::Retry(AttemptKind::Repair)
+        } else {
+            Step::Finish
+        };
     }
+    if let Some(rebuff) = last.report.rebuff {
+        if policy.has_fallback && rebuff.cause.is_of_the_account() {
+            return Step::FallBack;
+        }
+        if let Some(pause) = pause_for(rebuff, attempts, policy, now) {
+            return Step::Wait(pause);
+        }
+    }
+    // A start that has failed is tried again only once.
+    if matches!(last.kind, AttemptKind::Relaunch | AttemptKind::FreshSession) {
+        return Step::Finish;
+    }
+    retry_after(&last.report).map_or(Step::Finish, Step::Retry)
 }
 
-fn retry_after(report: &AttemptReport, policy: &Policy) -> Option<Retry> {
-    let verdict = report.verdict.as_ref()?;
-    // After a tool, work would be done twice. And the old tree must be known to be gone.
-    if verdict.ending != Ending::Failed || report.tool_used || !report.clean {
+pub fn repairs_in(attempts: &[Verified]) -> u32 {
+    attempts
+        .iter()
+        .filter(|attempt| attempt.kind == AttemptKind::Repair)
+        .count() as u32
+}
+
+pub fn waited_in(attempts: &[Verified]) -> Duration {
+    attempts.iter().map(|attempt| attempt.waited).sum()
+}
+
+/// Whether a check has failed again, after a repair that changed no file.
+pub fn is_stuck(attempts: &[Verified]) -> bool {
+    let has_failed_a_check =
+        |attempt: &&Verified| attempt.checks.last().is_some_and(|gate| !gate.passed);
+    let mut sent_back = attempts
+        .iter()
+        .rev()
+        .filter(|attempt| attempt.repair.is_some());
+    let (Some(last), Some(before)) = (
+        sent_back.next().filter(has_failed_a_check),
+        sent_back.next().filter(has_failed_a_check),
+    ) else {
+        return false;
+    };
+    last.agents_work.is_some()
+        && last.agents_work == before.patch.as_ref().and_then(|patch| patch.fingerprint)
+}
+
+/// `None` if waiting would not help, or if the limit outlasts what is left of the run's patience.
+fn pause_for(rebuff: Rebuff, attempts: &[Verified], policy: &Policy, now: Now) -> Option<Duration> {
+    let left = policy.longest_wait.saturating_sub(waited_in(attempts));
+    if !rebuff.cause.passes() || left.is_zero() {
         return None;
     }
-    let relaunch = verdict.relaunch.then_some(Retry::Relaunch);
+    // A provider whose time is wrong, again and again, must not be asked in a tight loop.
+    let is_fruitless = |attempt: &&Verified| {
+        attempt.kind == AttemptKind::Wait
+            && attempt.report.rebuff.is_some()
+            && !attempt.report.tool_used
+    };
+    let fruitless_waits = attempts.iter().rev().take_while(is_fruitless).count();
+    let backoff = LONGEST_BACKOFF.min(FIRST_BACKOFF * (1 << fruitless_waits.min(16)));
+    let pause = match rebuff.retry_at {
+        None => backoff.mul_f64(0.75 + now.jitter / 2.0),
+        Some(time) => {
+            let until_then = Duration::try_from(time.duration_since(now.time)).unwrap_or_default();
+            if until_then > left {
+                return None;
+            }
+            let spread = LONGEST_SPREAD.min(until_then / 10).mul_f64(now.jitter);
+            (until_then + spread).max(backoff / 2)
+        }
+    };
+    Some(pause.min(left))
+}
 
+/// For an agent whose start has failed.
+fn retry_after(report: &AttemptReport) -> Option<AttemptKind> {
+    let verdict = report.verdict.as_ref()?;
+    // After a tool, work would be done twice.
+    if verdict.ending != Ending::Failed || report.tool_used {
+        return None;
+    }
+    let relaunch = verdict.relaunch.then_some(AttemptKind::Relaunch);
     if let Some(stop) = &report.stop {
         match stop.reason {
             Some(Reason::Handshake | Reason::FirstProgress) => return relaunch,
@@ -111,8 +236,8 @@ fn retry_after(report: &AttemptReport, policy: &Policy) -> Option<Retry> {
             _ => return None,
         }
     }
-    if policy.is_resume && session_is_to_blame(verdict, report.session_named) {
-        return Some(Retry::FreshSession);
+    if report.was_resumed && session_is_to_blame(verdict, report.session_named) {
+        return Some(AttemptKind::FreshSession);
     }
     relaunch
 }
@@ -142,130 +267,4 @@ fn has_http_failure(error: &str) -> bool {
 }
 
 #[cfg(test)]
-mod tests {
-    use std::time::Duration;
-
-    use proptest::prelude::*;
-    use proptest::sample::select;
-
-    use super::*;
-    use crate::base::problem::Problem;
-    use crate::model::outcome::Failure;
-
-    const FRESH: Step = Step::Retry(Retry::FreshSession);
-
-    fn resuming() -> Policy {
-        Policy {
-            is_resume: true,
-            ..Policy::default()
-        }
-    }
-
-    fn failed(resume: ResumeVerdict, error: &str) -> Verified {
-        let verdict = Verdict {
-            cause: None,
-            limit_end: None,
-            over_budget: false,
-            ending: Ending::Failed,
-            text: String::new(),
-            error: Some(error.into()),
-            hint: None,
-            resume,
-            relaunch: false,
-            forget_session: false,
-        };
-        let report = AttemptReport {
-            verdict: Some(verdict),
-            clean: true,
-            ..AttemptReport::default()
-        };
-        Verified {
-            report,
-            ..Verified::default()
-        }
-    }
-
-    #[test]
-    fn a_fresh_session_is_tried_only_where_it_can_help() {
-        use ResumeVerdict::{NotRejected, Rejected, Transient, Unknown};
-        let cases = [
-            (Rejected, "gone", FRESH),
-            (Transient, "locked", FRESH),
-            (NotRejected, "boom", Step::Finish),
-            (
-                NotRejected,
-                "messages.3: text content blocks must be non-empty",
-                FRESH,
-            ),
-            (
-                NotRejected,
-                "Could not resolve authentication method",
-                FRESH,
-            ),
-            (Unknown, "no such chat a-503-b", FRESH),
-            (Unknown, "HTTP 503", Step::Finish),
-            (Unknown, "Rate limit reached", Step::Finish),
-        ];
-        for (verdict, error, expected) in cases {
-            let step = next_step(&[failed(verdict, error)], &resuming(), Instant::now());
-            assert_eq!(step, expected, "{error}");
-        }
-    }
-
-    #[test]
-    fn nothing_is_tried_again_once_the_deadline_has_come() {
-        let now = Instant::now();
-        let policy = Policy {
-            deadline: Some(now + Duration::from_secs(1)),
-            ..resuming()
-        };
-        let attempts = [failed(ResumeVerdict::Rejected, "gone")];
-        assert_eq!(next_step(&attempts, &policy, now), FRESH);
-        assert_eq!(
-            next_step(&attempts, &policy, now + Duration::from_secs(1)),
-            Step::Finish
-        );
-    }
-
-    prop_compose! {
-        fn attempt()(
-            ending in select(&[Ending::Completed, Ending::Failed, Ending::Failed, Ending::Aborted][..]),
-            resume in select(&[ResumeVerdict::Rejected, ResumeVerdict::NotRejected][..]),
-            stop in select(&[None, None, Some(Reason::Handshake), Some(Reason::Idle)][..]),
-            relaunch: bool,
-            tool_used: bool,
-            clean: bool,
-        ) -> Verified {
-            let mut attempt = failed(resume, "boom");
-            let report = &mut attempt.report;
-            let verdict = report.verdict.as_mut().unwrap();
-            verdict.ending = ending;
-            verdict.relaunch = relaunch;
-            report.stop = stop.map(|reason| Failure::new(reason, Problem::new("stopped")));
-            report.tool_used = tool_used;
-            report.clean = clean;
-            attempt
-        }
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig { cases: 2000, ..crate::base::seeded() })]
-
-        #[test]
-        fn a_run_is_retried_at_most_once_and_only_where_that_is_safe(
-            attempts in prop::collection::vec(attempt(), 1..3),
-            is_chat: bool,
-            is_resume: bool,
-            is_cancelled: bool,
-        ) {
-            let policy = Policy { is_chat, is_resume, is_cancelled, deadline: None };
-            if let Step::Retry(retry) = next_step(&attempts, &policy, Instant::now()) {
-                let report = &attempts[0].report;
-                prop_assert!(attempts.len() == 1 && !is_chat && !is_cancelled);
-                prop_assert!(report.clean && !report.tool_used);
-                prop_assert_eq!(report.verdict.as_ref().unwrap().ending, Ending::Failed);
-                prop_assert!(retry == Retry::Relaunch || is_resume);
-            }
-        }
-    }
-}
+mod tests;

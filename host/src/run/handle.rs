@@ -3,12 +3,11 @@
 use std::os::unix::net::UnixStream;
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
-use std::time::Instant;
 
-use super::shared::Shared;
+use super::shared::{Progress, Shared};
 use super::terminal::{Size, Terminal};
-use super::{Run, pipeline};
-use crate::base::bounds::{Bounds, Cancel, Deadline};
+use super::{Run, chain};
+use crate::base::bounds::Cancel;
 use crate::base::problem::Problem;
 use crate::base::threads;
 use crate::model::message::Message;
@@ -38,8 +37,10 @@ pub struct Handle {
 /// Returns once the run has its record. An error means that no agent was started and no run was
 /// recorded.
 pub fn start(plan: Plan, options: Options) -> Result<Handle, Problem> {
-    let launched = Instant::now();
-    let Plan { spec, invocation } = plan;
+    let Plan {
+        mut spec,
+        invocation,
+    } = plan;
     if let Some(problem) = &spec.missing_task {
         return Err(problem.clone());
     }
@@ -47,7 +48,7 @@ pub fn start(plan: Plan, options: Options) -> Result<Handle, Problem> {
         return Err(problem.clone());
     }
 
-    let (shared, inbox) = Shared::new(options.cancel.clone(), invocation.request.steerable)
+    let (shared, inbox) = Shared::new(options.cancel, invocation.request.steerable)
         .map_err(|error| Problem::system("set the run up", &error))?;
     let mut terminal = None;
     if spec.is_chat() {
@@ -56,17 +57,9 @@ pub fn start(plan: Plan, options: Options) -> Result<Handle, Problem> {
             options.terminal_owner,
         )?);
     }
-    let deadline = spec.timeout().map(|limit| Deadline::after(launched, limit));
+    let fallbacks = std::mem::take(&mut spec.fallbacks);
     let agent_id = spec.site.agent_id.clone();
-    let run = Run {
-        bounds: Bounds::new(deadline, options.cancel),
-        runner: spec.runner.pooled(),
-        spec: Arc::new(spec),
-        shared: shared.clone(),
-        terminal,
-        launched,
-        ledger: Arc::default(),
-    };
+    let run = Run::new(spec, shared.clone(), terminal);
 
     let (recorded, record) = mpsc::channel();
     let mut last_word = LastWord {
@@ -77,10 +70,8 @@ pub fn start(plan: Plan, options: Options) -> Result<Handle, Problem> {
         let on_record = |run_dir: &RunDir| {
             let _ = recorded.send(Ok(run_dir.clone()));
         };
-        let result = pipeline::run(&run, invocation, inbox, on_record);
-        // Whoever is told of the end may count on the keepers being gone too.
-        drop(run);
-        match result {
+        // The run is dropped by then, so whoever is told of the end may count on the keepers being gone.
+        match chain::run(run, invocation, fallbacks, inbox, on_record) {
             Ok(outcome) => last_word.set(outcome),
             Err(refusal) => {
                 let _ = recorded.send(Err(refusal));
@@ -101,6 +92,7 @@ impl Handle {
     pub fn transcript(&self) -> Transcript {
         Transcript {
             tail: Tail::new(&self.run, RunDir::MESSAGES, 0),
+            position: 0,
             shared: self.shared.clone(),
         }
     }
@@ -137,9 +129,11 @@ impl Drop for Handle {
     }
 }
 
-/// A run's messages, read back from its record while that grows.
+/// The messages of a run and of its fallbacks, read back from their records while those grow.
 pub struct Transcript {
     tail: Tail,
+    /// Which of the records `tail` reads.
+    position: usize,
     shared: Arc<Shared>,
 }
 
@@ -159,11 +153,23 @@ impl Transcript {
             }
             take(&batch);
             batch.clear();
-            if seen.has_ended {
+            if !self.wait_for_more(seen) {
                 return;
             }
+        }
+    }
+
+    /// For when all has been read that there was at `seen`. It says whether more may come.
+    fn wait_for_more(&mut self, seen: Progress) -> bool {
+        if self.position + 1 < seen.records {
+            self.position += 1;
+            self.tail = Tail::new(&self.shared.record(self.position), RunDir::MESSAGES, 0);
+        } else if seen.has_ended {
+            return false;
+        } else {
             self.shared.wait_for_more_than(seen);
         }
+        true
     }
 }
 
@@ -178,10 +184,9 @@ impl Iterator for Transcript {
                     return Some(message);
                 }
             }
-            if seen.has_ended {
+            if !self.wait_for_more(seen) {
                 return None;
             }
-            self.shared.wait_for_more_than(seen);
         }
     }
 }

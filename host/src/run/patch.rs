@@ -1,15 +1,21 @@
 //! What a run changed, against the state that it started from.
 
+use std::collections::BTreeSet;
+use std::hash::{DefaultHasher, Hasher};
+use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::Run;
 use super::files::TemporaryDir;
+use super::protect::NamedFiles;
 use super::recorder::Recorder;
 use crate::base::files;
+use crate::base::problem::Doing;
 use crate::base::problem::Problem;
 use crate::base::text;
 use crate::git::{GitSandbox, Guarded, Repository, Reviewed, Scratch, Snapshot};
+use crate::model::proof::Changed;
 use crate::plan::Spec;
 use crate::secret::copy_hidden;
 use crate::store::RunDir;
@@ -18,8 +24,9 @@ use crate::store::RunDir;
 pub struct Baseline {
     top: PathBuf,
     snapshot: Snapshot,
-    /// For the bee's proposal. It is empty without one, or in a repository with no commit.
+    /// For the bee's proposal and for `protect`. It is empty without those, or in a repository with no commit.
     pub commit: String,
+    pub named_files: NamedFiles,
     /// How long taking it took, which says how slow git is here.
     pub took: Duration,
     /// Where git runs, if a confined agent writes the checkout.
@@ -27,6 +34,16 @@ pub struct Baseline {
     _scratch: TemporaryDir,
 }
 
+/// `changes.patch`, once it is written.
+#[derive(Debug, Default)]
+pub struct Patch {
+    pub path: PathBuf,
+    pub changed: Changed,
+    /// Two patches with the same one are of the same files. There is none if the patch leaves changes out.
+    pub fingerprint: Option<u64>,
+    /// What has changed in the files or in the commits, if the run needs to know.
+    pub paths: BTreeSet<String>,
+}
 /// `--diff` cannot be had outside a repository.
 pub(super) fn refuse_without_git(spec: &Spec) -> Result<(), Problem> {
     if spec.demands_patch && Repository::containing(&spec.site.workspace).is_none() {
@@ -95,26 +112,34 @@ impl Baseline {
             warnings.push(empty_submodules(&snapshot.empty_submodules, &checkout.top));
         }
         let mut commit = String::new();
-        if run.spec.proposal().is_some() {
+        if run.spec.proposal().is_some() || !run.spec.proof.protection.is_empty() {
             commit = git.head()?;
         }
         Ok(Self {
             top: checkout.top,
             snapshot,
             commit,
+            named_files: NamedFiles::read(&run.spec),
             took: started.elapsed(),
             sandbox,
             _scratch: scratch_dir,
         })
     }
 
-    /// Writes `changes.patch`, and gives its path.
+    /// For a fallback, whose patch also has the work of the runs before it.
+    pub(super) fn continue_from(&mut self, earlier: &Self) -> Result<(), Problem> {
+        self.commit = earlier.commit.clone();
+        self.named_files = earlier.named_files.clone();
+        self.snapshot.continue_from(&earlier.snapshot)
+    }
+
+    /// Writes `changes.patch`.
     pub(super) fn write_patch(
         &self,
         run: &Run,
         reviewed: &Reviewed<'_>,
         recorder: &mut Recorder,
-    ) -> Result<PathBuf, Problem> {
+    ) -> Result<Patch, Problem> {
         let Some(checkout) = Repository::at(&self.top) else {
             return Err(no_repository(&run.spec));
         };
@@ -122,7 +147,16 @@ impl Baseline {
         if let Some(warning) = &git.warning {
             recorder.warn(&warning.to_string());
         }
-        let changes = self.snapshot.changes(&git)?;
+        let is_protecting = !run.spec.proof.protection.is_empty();
+        let mut changes = self
+            .snapshot
+            .changes(&git, is_protecting || run.has_fallback)?;
+        if is_protecting && !self.commit.is_empty() {
+            changes
+                .paths
+                .extend(git.git.paths_between(&self.commit, "HEAD")?);
+        }
+        let is_whole = changes.omission.is_none() && changes.changed_repositories.is_empty();
         if let Some(why) = changes.omission {
             recorder.warn(&format!("changes.patch may leave files out: {why}"));
         }
@@ -134,6 +168,11 @@ impl Baseline {
             .collect();
         recorder.warn_of_each(&left_out, "repositories with changes");
         let folder = recorder.run_dir.folder()?;
+        let path = recorder.run_dir.file(RunDir::PATCH);
+        let (mut changed, mut fingerprint) = (Changed::default(), 0);
+        if let Some(patch) = &mut changes.patch {
+            (changed, fingerprint) = measure(patch).doing("write", &path)?;
+        }
         let (_, has_secret) = folder.replace_with(RunDir::PATCH, |file| match changes.patch {
             Some(mut patch) => copy_hidden(&run.spec.secrets, &mut patch, file),
             None => Ok(false),
@@ -144,8 +183,50 @@ impl Baseline {
                  truly, and the workspace still has it",
             );
         }
-        Ok(recorder.run_dir.file(RunDir::PATCH))
+        for repository in &changes.changed_repositories {
+            changes.paths.insert(repository.to_string_lossy().into());
+        }
+        Ok(Patch {
+            path,
+            changed,
+            fingerprint: is_whole.then_some(fingerprint),
+            paths: changes.paths,
+        })
     }
+}
+
+/// Counts a patch's files and lines, and hashes its headers, which have the id of each file's content.
+fn measure(patch: &mut std::fs::File) -> io::Result<(Changed, u64)> {
+    const LONGEST_HEADER: u64 = 16 << 10;
+    let mut changed = Changed::default();
+    let mut headers = DefaultHasher::new();
+    let mut is_in_a_hunk = false;
+    let mut reader = BufReader::new(&*patch);
+    let mut line = Vec::new();
+    while reader
+        .by_ref()
+        .take(LONGEST_HEADER)
+        .read_until(b'\n', &mut line)?
+        > 0
+    {
+        if !line.ends_with(b"\n") {
+            reader.skip_until(b'\n')?;
+        }
+        if line.starts_with(b"diff --git ") {
+            changed.files += 1;
+            is_in_a_hunk = false;
+        }
+        match line[0] {
+            b'@' => is_in_a_hunk = true,
+            b'+' if is_in_a_hunk => changed.added += 1,
+            b'-' if is_in_a_hunk => changed.removed += 1,
+            _ if is_in_a_hunk => {}
+            _ => headers.write(&line),
+        }
+        line.clear();
+    }
+    patch.rewind()?;
+    Ok((changed, headers.finish()))
 }
 
 fn guard(

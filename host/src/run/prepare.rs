@@ -9,7 +9,7 @@ use super::control::{Audience, Server};
 use super::files::{self, TemporaryDir};
 use super::patch::{self, Baseline};
 use super::settle::Settler;
-use super::worktree;
+use super::{set_up, worktree};
 use crate::adapter::Version;
 use crate::base::bounds::Bounds;
 use crate::base::files::names;
@@ -46,6 +46,8 @@ pub struct Checkout {
     /// The branch that the worktree is on.
     pub branch: Option<String>,
     pub baseline: Option<Baseline>,
+    /// The baseline is to be taken once the worktree is set up.
+    pub awaits_set_up: bool,
 }
 
 impl Prepared {
@@ -53,7 +55,13 @@ impl Prepared {
     ///
     /// If the deadline or a cancel cuts this short, it still succeeds with what it has. The run is
     /// then recorded with that reason, and starts no agent.
-    pub(super) fn new(run: &Run, planned: &Invocation) -> Result<Self, Problem> {
+    ///
+    /// `earlier` is from the run that this one takes over from.
+    pub(super) fn new(
+        run: &Run,
+        planned: &Invocation,
+        earlier: Option<Self>,
+    ) -> Result<Self, Problem> {
         let spec = &run.spec;
         let mut warnings = Vec::new();
         run.runner.warm_up()?;
@@ -65,8 +73,8 @@ impl Prepared {
         }
         patch::refuse_without_git(spec)?;
         let repository = main_repository(spec);
-        let committed = worktree::refuse_an_uncommitted_workspace(run, repository.as_ref());
-        unless_interrupted(run, committed)?;
+        let start = worktree::starting_point(run, repository.as_ref(), &mut warnings);
+        let start = unless_interrupted(run, start)?;
         let provider_session = claim_provider_session(spec)?;
         let version = agent_version(run, planned, &mut warnings);
         let agent_version = unless_interrupted(run, version)?;
@@ -81,9 +89,17 @@ impl Prepared {
                 .map(Problem::new),
         );
 
-        let checkout = check_out(run, repository, &mut warnings);
+        let checkout = check_out(run, repository, start.as_deref(), &mut warnings);
+        let mut checkout = unless_interrupted(run, checkout)?;
+        let earlier_baseline = earlier
+            .as_ref()
+            .and_then(|earlier| earlier.checkout.baseline.as_ref());
+        if let (Some(baseline), Some(earlier_baseline)) = (&mut checkout.baseline, earlier_baseline)
+        {
+            baseline.continue_from(earlier_baseline)?;
+        }
         Ok(Self {
-            checkout: unless_interrupted(run, checkout)?,
+            checkout,
             agent_version,
             config: spec.site.colony_root.as_deref().map(ConfigWatch::new),
             warnings,
@@ -92,6 +108,18 @@ impl Prepared {
             _provider_session: provider_session,
             live,
         })
+    }
+
+    /// For a worktree that has just been set up.
+    pub(super) fn take_baseline(
+        &mut self,
+        run: &Run,
+        warnings: &mut Vec<Problem>,
+    ) -> Result<(), Problem> {
+        if let Some(main) = &self.checkout.repository {
+            self.checkout.baseline = baseline(run, review(run, main, &run.bounds, None), warnings)?;
+        }
+        Ok(())
     }
 }
 
@@ -156,10 +184,8 @@ fn agent_version(
     Ok(answer.ok().or(known))
 }
 
-/// The repository that the colony, or else the workspace, is in.
 fn main_repository(spec: &Spec) -> Option<Repository> {
-    let site = &spec.site;
-    Repository::containing(site.colony_root.as_ref().unwrap_or(&site.workspace))
+    Repository::containing(&spec.site.root)
 }
 
 pub(super) fn settler(run: &Run) -> Settler<'_> {
@@ -185,9 +211,11 @@ fn register(run: &Run, repository: Option<&Repository>) -> Result<Live, Problem>
     Ok(live)
 }
 
+/// `start` is the commit that a new worktree is made from.
 fn check_out(
     run: &Run,
     main: Option<Repository>,
+    start: Option<&str>,
     warnings: &mut Vec<Problem>,
 ) -> Result<Checkout, Problem> {
     let spec = &run.spec;
@@ -219,16 +247,32 @@ fn check_out(
         if spec.site.is_in_a_confined_tree() {
             main_git.git.distrust_hooks();
         }
-        checkout.branch = Some(worktree::ensure(run, tree, &main_git, warnings)?);
+        checkout.branch = Some(worktree::ensure(run, tree, &main_git, start, warnings)?);
+        checkout.awaits_set_up = set_up::is_due(spec);
     }
 
-    match reviewed.and_then(|reviewed| Baseline::take(run, &reviewed, warnings)) {
-        Ok(baseline) => checkout.baseline = Some(baseline),
-        Err(_) if run.bounds.interruption().is_some() => {}
-        Err(problem) if spec.demands_patch => return Err(problem),
-        Err(problem) => warnings.push(patch::none_because(problem)),
+    if !checkout.awaits_set_up {
+        checkout.baseline = baseline(run, reviewed, warnings)?;
     }
     Ok(checkout)
+}
+
+/// A run goes on without one, unless it cannot do without.
+fn baseline(
+    run: &Run,
+    reviewed: Result<Reviewed<'_>, Problem>,
+    warnings: &mut Vec<Problem>,
+) -> Result<Option<Baseline>, Problem> {
+    let spec = &run.spec;
+    match reviewed.and_then(|reviewed| Baseline::take(run, &reviewed, warnings)) {
+        Ok(baseline) => return Ok(Some(baseline)),
+        Err(_) if run.bounds.interruption().is_some() => {}
+        Err(problem) if spec.demands_patch || !spec.proof.protection.is_empty() => {
+            return Err(problem);
+        }
+        Err(problem) => warnings.push(patch::none_because(problem)),
+    }
+    Ok(None)
 }
 
 /// Looks at a repository's git settings. Without an `author`, other live runs decide who that is.

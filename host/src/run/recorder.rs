@@ -13,6 +13,8 @@ use crate::base::environ::Environ;
 use crate::base::problem::{Doing, Problem};
 use crate::base::{files, text};
 use crate::model::message::Message;
+use crate::model::outcome::Rebuff;
+use crate::plan::SessionChoice;
 use crate::plan::{Invocation, Spec};
 use crate::secret::Fragments;
 use crate::store::documents::{Meta, Speaker};
@@ -20,6 +22,7 @@ use crate::store::{CappedLog, RunDir};
 
 const STDERR_TAIL: usize = 2048;
 const WARNING_LENGTH: usize = 2048;
+const LAST_WORDS: usize = 2048;
 const MEMO_LIMIT: usize = 64 << 10;
 const LOG_LIMIT_VARIABLE: &str = "PASEKA_LOG_LIMIT_MIB";
 const DEFAULT_LOG_LIMIT_MIB: u64 = 256;
@@ -42,6 +45,8 @@ pub struct Recorder {
     /// Lines of `messages.ndjson` that wait for the next flush.
     unwritten: Vec<u8>,
     stderr_tail: String,
+    /// The end of what the agent has said. It is kept only for a fallback.
+    last_words: Option<String>,
     fragments: Fragments,
     fragments_are_thinking: bool,
 }
@@ -89,7 +94,11 @@ impl Recorder {
         let stderr = log(RunDir::STDERR, cut_line)?;
         let messages = log(RunDir::MESSAGES, cut_message)?;
 
-        let meta = record::first_meta(&run.spec, prepared);
+        let mut meta = record::first_meta(&run.spec, prepared);
+        meta.fallback_of = run
+            .predecessor
+            .as_ref()
+            .map(|earlier| earlier.agent_id.clone());
         record::write(&run_dir, &run.spec, invocation, &meta)?;
         Ok(Self {
             run_dir,
@@ -104,6 +113,7 @@ impl Recorder {
             shared: run.shared.clone(),
             unwritten: Vec::new(),
             stderr_tail: String::new(),
+            last_words: run.has_fallback.then(String::new),
             fragments: Fragments::default(),
             fragments_are_thinking: false,
         })
@@ -121,7 +131,7 @@ impl Recorder {
         let resume = invocation.request.resume.as_ref();
         self.session_named = false;
         self.meta.provider_session_id = resume.map(|resume| resume.session_id.clone());
-        if invocation.situation.fresh_session {
+        if matches!(invocation.situation.session, SessionChoice::Fresh) {
             self.meta.memo.clear();
         }
         self.save_meta();
@@ -132,6 +142,25 @@ impl Recorder {
         self.note_failure(written);
     }
 
+    /// Notes that no agent is at work, and why if the run waits for a provider.
+    pub fn pause(&mut self, rebuff: Option<Rebuff>) {
+        let written = self.run_dir.write_pause(&self.meta, rebuff);
+        self.note_failure(written);
+    }
+
+    /// Says which stage of its own the launcher has come to.
+    pub fn stage(&mut self, status: &str, detail: &str) {
+        let detail = text::one_line(&self.spec.secrets.hide(detail), 400);
+        self.append_own(&Message::Status {
+            status: status.into(),
+            detail: Some(detail),
+            session_id: None,
+        });
+    }
+
+    pub fn last_words(&self) -> &str {
+        self.last_words.as_deref().unwrap_or_default()
+    }
     /// Logs whole lines of the agent's output, and gives them as the adapter may see them.
     pub fn output(&mut self, stream: Stream, bytes: Vec<u8>) -> String {
         let spec = self.spec.clone();
@@ -231,9 +260,13 @@ impl Recorder {
         if !self.warnings.add(&warning) {
             return;
         }
-        // It is written even to a log that is cut, so it cannot go with the agent's messages.
+        self.append_own(&warning_message(warning));
+    }
+
+    /// It is written even to a log that is cut, so it cannot go with the agent's messages.
+    fn append_own(&mut self, message: &Message) {
         self.flush();
-        let line = text::json(&warning_message(warning)) + "\n";
+        let line = text::json(message) + "\n";
         let written = self.messages.append_anyway(line.as_bytes());
         self.note_messages_written(written);
     }
@@ -296,6 +329,7 @@ impl Recorder {
         self.save_meta();
         self.append(&Message::Status {
             status: "session".into(),
+            detail: None,
             session_id: Some(id),
         });
     }
@@ -386,6 +420,9 @@ impl Recorder {
         if self.fragments_are_thinking {
             self.append(&Message::Thinking { content });
         } else {
+            if let Some(last_words) = &mut self.last_words {
+                text::push_tail(last_words, &content, LAST_WORDS);
+            }
             self.append(&Message::Text { content });
         }
     }

@@ -55,6 +55,15 @@ pub(super) fn report(
         outcome.error.as_deref().unwrap_or_default(),
         recorder.stderr_tail()
     );
+    // A host that the agent does well without may be one that its task needs.
+    for entry in run.ledger.entries() {
+        if entry.verdict == Verdict::Needless
+            && outcome.gate.is_some()
+            && complaints.contains(&entry.destination.host)
+        {
+            refused.insert(entry.destination.as_rule());
+        }
+    }
     refused.extend(
         closed_ports(&complaints)
             .filter(|port| hosts::reach(&policy.hosts, port).is_none())

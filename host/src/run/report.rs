@@ -3,7 +3,8 @@
 use super::recorder::Recorder;
 use crate::adapter::contract::{Ending, Verdict};
 use crate::base::problem::Problem;
-use crate::model::message::{ModelUsage, Usage};
+use crate::model::message::ModelUsage;
+use crate::model::outcome::Rebuff;
 use crate::model::outcome::{Failure, Reason};
 use crate::plan::Spec;
 use crate::process::Exit;
@@ -22,6 +23,13 @@ pub struct AttemptReport {
     /// The tree is known to be gone.
     pub clean: bool,
     pub usage: Vec<ModelUsage>,
+    /// It used tokens for which neither the agent nor the colony gives a cost.
+    pub lacks_a_price: bool,
+    /// Why the provider turned the agent down.
+    pub rebuff: Option<Rebuff>,
+    pub was_started: bool,
+    /// It was to go on with a session.
+    pub was_resumed: bool,
     pub tool_used: bool,
     pub model_answered: bool,
     /// The agent named a session, so it got as far as opening one.
@@ -40,6 +48,13 @@ impl AttemptReport {
         }
     }
 
+    /// For an agent that is not started, since another run has met this limit.
+    pub(super) fn held_back(rebuff: Rebuff, recorder: &Recorder) -> Self {
+        Self {
+            rebuff: Some(rebuff),
+            ..Self::not_started(super::limits::held_back(rebuff).into(), recorder)
+        }
+    }
     /// Why the attempt did not end well, with secrets masked.
     pub fn failure(&self, spec: &Spec) -> Option<Failure> {
         let mut failure = self
@@ -56,15 +71,13 @@ impl AttemptReport {
 
     /// Whether the attempt may have cost more than its agent has reported.
     pub fn has_unknown_cost(&self) -> bool {
-        let lacks_a_cost =
-            |row: &ModelUsage| row.usage != Usage::default() && row.usage.cost_usd_ticks == 0;
         // The request that was under way when an agent was ended is in no report.
         let was_killed = self.exit.signal.is_some() && !self.has_completed();
         let is_incomplete = self.usage.is_empty() || self.stop.is_some() || was_killed;
-        self.usage.iter().any(lacks_a_cost) || (self.model_answered && is_incomplete)
+        self.lacks_a_price || (self.model_answered && is_incomplete)
     }
 
-    fn has_completed(&self) -> bool {
+    pub fn has_completed(&self) -> bool {
         let verdict = self.verdict.as_ref();
         verdict.is_some_and(|verdict| verdict.ending == Ending::Completed)
     }

@@ -74,6 +74,9 @@ pub(super) fn before_attempt(
     note.protected
         .extend(Repository::at(top).map(|_| top.join(".git")));
 
+    if !top.starts_with(&site.worktrees_dir) {
+        note.protected.push(site.worktrees_dir.clone());
+    }
     let mut settings = None;
     if site.worktree.is_some() {
         let checkout = worktree_at(top)?;

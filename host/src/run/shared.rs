@@ -11,6 +11,7 @@ use crate::adapter::contract::StepResult;
 use crate::base::bounds::Cancel;
 use crate::base::lock;
 use crate::model::outcome::Outcome;
+use crate::store::RunDir;
 
 pub type Reply = Sender<Result<(), String>>;
 
@@ -27,6 +28,7 @@ pub enum Note {
 #[derive(Clone, Copy, PartialEq)]
 pub struct Progress {
     writes: u64,
+    pub records: usize,
     pub has_ended: bool,
 }
 
@@ -34,6 +36,8 @@ pub struct Progress {
 struct State {
     /// How often messages have been written.
     writes: u64,
+    /// The run's own, and then those of its fallbacks.
+    records: Vec<RunDir>,
     outcome: Option<Outcome>,
 }
 
@@ -41,6 +45,7 @@ impl State {
     fn progress(&self) -> Progress {
         Progress {
             writes: self.writes,
+            records: self.records.len(),
             has_ended: self.outcome.is_some(),
         }
     }
@@ -129,6 +134,14 @@ impl Shared {
         self.changed.notify_all();
     }
 
+    pub fn add_record(&self, run_dir: &RunDir) {
+        lock(&self.state).records.push(run_dir.clone());
+        self.changed.notify_all();
+    }
+
+    pub fn record(&self, position: usize) -> RunDir {
+        lock(&self.state).records[position].clone()
+    }
     pub fn end_with(&self, outcome: Outcome) {
         lock(&self.state).outcome = Some(outcome);
         self.changed.notify_all();

@@ -3,14 +3,13 @@
 use std::fs::{self, File};
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
-use std::time::Instant;
 
 use super::prepare::Prepared;
-use super::shared::Shared;
+
 use super::terminal::Terminal;
 use super::venue::Venue;
 use super::{Options, Run, settle};
-use crate::base::bounds::{Bounds, TICK};
+use crate::base::bounds::TICK;
 use crate::base::files;
 use crate::base::problem::{Doing, Kind, Problem};
 use crate::plan::confinement;
@@ -43,21 +42,11 @@ pub fn enter(plan: Plan, command: &[String], options: Options) -> Result<Left, P
     };
     let path = locate(&spec, &invocation.environment, name).ok_or_else(missing)?;
 
-    let (shared, _inbox) = Shared::new(options.cancel.clone(), false)
-        .map_err(|error| Problem::system("set the shell up", &error))?;
     let terminal = options
         .terminal_owner
         .map(|owner| Terminal::open(options.terminal_size, Some(owner)))
         .transpose()?;
-    let run = Run {
-        bounds: Bounds::new(None, options.cancel),
-        runner: spec.runner.pooled(),
-        spec: Arc::new(spec),
-        shared,
-        terminal,
-        launched: Instant::now(),
-        ledger: Arc::default(),
-    };
+    let run = Run::unrecorded(spec, options.cancel, terminal)?;
     let program = Program {
         path,
         args: args.into(),
@@ -73,7 +62,7 @@ pub fn enter(plan: Plan, command: &[String], options: Options) -> Result<Left, P
 
     let site = &run.spec.site;
     let is_a_new_trace = !site.store.trace_dir(&site.trace_id).exists();
-    let _prepared = Prepared::new(&run, &invocation)?;
+    let _prepared = Prepared::new(&run, &invocation, None)?;
     files::private_dir(&site.run.path)?;
     let exit = open_and_run(&run, &invocation, &program);
     let (mut warnings, settled) = settle::after_attempt(&run);
@@ -104,7 +93,7 @@ fn open_and_run(run: &Run, invocation: &Invocation, program: &Program) -> Result
     };
     let mut commands = vec![(program.path.as_path(), program.args.as_slice())];
     commands.extend(invocation.command());
-    let mounts = confinement::mounts(spec, confined, &commands);
+    let mounts = confinement::mounts(spec, confined, &confined.home, &commands);
     let venue = Venue::confined(run, mounts, policy, &confined.home)?;
 
     let stdio = streams(run)?;

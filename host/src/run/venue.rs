@@ -42,10 +42,14 @@ impl Venue {
             (Some(mounts), Some(policy), Some(confinement)) => {
                 Self::confined(run, mounts, policy, &confinement.home)
             }
-            _ => Ok(Self {
-                runner: run.runner.clone(),
-                enclosure: None,
-            }),
+            _ => Ok(Self::on_the_host(run)),
+        }
+    }
+
+    pub(super) fn on_the_host(run: &Run) -> Self {
+        Self {
+            runner: run.runner.clone(),
+            enclosure: None,
         }
     }
 
@@ -135,7 +139,7 @@ fn make_own_folders(run: &Run, inside: &Inside) -> Result<(), Problem> {
     std::os::unix::fs::symlink(&spec.runner.binary, &link).doing("create", &link)?;
     files::create(&inside.blank, b"")?;
 
-    let checkout = Repository::containing(site.colony_root.as_ref().unwrap_or(&site.workspace));
+    let checkout = Repository::containing(&site.root);
     if let Some(settings) = checkout.and_then(|checkout| checkout.settings_without_logins()) {
         files::create(&inside.git_settings, settings.as_bytes())?;
     }

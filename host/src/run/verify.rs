@@ -1,18 +1,20 @@
-//! The stage after each attempt: what the agent left is masked, compared and held to the contract.
+//! The stage after each attempt: what the agent left is masked, compared, checked and held to the contract.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
+use super::patch::Patch;
 use super::prepare::{Checkout, Prepared, review};
 use super::recorder::Recorder;
 use super::report::AttemptReport;
-use super::{Run, contract, relay, scrub};
+use super::{Run, answer, checks, contract, protect, relay, scrub};
 use crate::base::bounds::{Bounds, Interruption};
 use crate::base::problem::Problem;
 use crate::base::text;
 use crate::git::{Author, Trust};
 use crate::model::event::Event;
 use crate::model::outcome::Failure;
+use crate::model::outcome::Reason;
+use crate::model::proof::{AttemptKind, ContractReport, Gate};
 use crate::plan::{Form, Spec};
 use crate::store::RunDir;
 
@@ -24,14 +26,41 @@ const HURRIED_GIT_LIMIT: Duration = Duration::from_secs(2);
 /// [`Verified::new`] makes it. It has been published nowhere, so another attempt can still follow.
 #[derive(Debug, Default)]
 pub struct Verified {
+    pub kind: AttemptKind,
+    /// How long the run waited before it.
+    pub waited: Duration,
+    pub took: Duration,
     pub report: AttemptReport,
     /// The agent's last answer, or the summary that it wrote.
     pub summary: String,
-    pub patch: Option<PathBuf>,
+    pub patch: Option<Patch>,
+    /// The fingerprint of the patch as the agent left it, before any check ran.
+    pub agents_work: Option<u64>,
+    pub checks: Vec<Gate>,
+    pub contract: Option<ContractReport>,
+    pub output: Option<serde_json::Value>,
     /// Why the attempt does not count as completed.
     pub failure: Option<Failure>,
+    /// What to tell the agent, if it could mend that.
+    pub repair: Option<String>,
     /// What the launcher is to publish for the bee, if this attempt is the last.
     pub events: Vec<Event>,
+}
+
+/// Why work does not pass.
+pub struct Flaw {
+    pub failure: Failure,
+    /// What to tell the agent, if it could mend that.
+    pub repair: Option<String>,
+}
+
+impl From<Failure> for Flaw {
+    fn from(failure: Failure) -> Self {
+        Self {
+            failure,
+            repair: None,
+        }
+    }
 }
 
 impl Verified {
@@ -42,42 +71,94 @@ impl Verified {
         recorder: &mut Recorder,
     ) -> Self {
         let spec = &run.spec;
-        let mut failure = report.failure(spec);
         if !report.clean {
             recorder.warn("processes of this run may still be alive");
         }
-        for warning in relay::publish_waiting(spec, &run.shared) {
+        let mut verified = Self {
+            failure: report.failure(spec),
+            report,
+            ..Self::default()
+        };
+        verified.take_stock(run, prepared, recorder);
+        verified.agents_work = verified.patch.as_ref().and_then(|patch| patch.fingerprint);
+        verified.summary = summary(spec, &verified.report, &recorder.run_dir);
+        if verified.failure.is_none()
+            && let Err(mut flaw) = verified.judge(run, prepared, recorder)
+        {
+            spec.secrets.hide_in(&mut flaw.failure.problem.message);
+            verified.failure = Some(flaw.failure);
+            verified.repair = flaw.repair;
+            verified.events.clear();
+        }
+        verified
+    }
+
+    /// Masks the run directory and writes the patch. It follows all that runs the agent's code.
+    fn take_stock(&mut self, run: &Run, prepared: &Prepared, recorder: &mut Recorder) {
+        for warning in relay::publish_waiting(&run.spec, &run.shared) {
             recorder.warn(&warning);
         }
-        scrub::run_dir(&spec.secrets, recorder);
-
-        let mut patch = None;
+        scrub::run_dir(&run.spec.secrets, recorder);
+        self.patch = None;
         match finish_with_git(run, &prepared.checkout, recorder) {
-            Ok(written) => patch = written,
-            Err(own) if failure.is_none() => failure = Some(own),
+            Ok(written) => self.patch = written,
+            Err(own) if self.failure.is_none() => self.failure = Some(own),
             Err(own) => recorder.warn(&own.problem.to_string()),
         }
+    }
 
-        let summary = summary(spec, &report, &recorder.run_dir);
-        let mut events = Vec::new();
-        if failure.is_none() && spec.site.colony_root.is_some() {
-            let baseline = prepared.checkout.baseline.as_ref();
-            let base_commit = patch
-                .as_ref()
-                .and(baseline)
-                .map(|baseline| baseline.commit.as_str());
-            match contract::check(spec, &summary, base_commit, recorder) {
-                Ok(due) => events = due,
-                Err(breach) => failure = Some(breach),
+    /// Holds the work of an agent that ended well to all that the bee asks for.
+    fn judge(
+        &mut self,
+        run: &Run,
+        prepared: &Prepared,
+        recorder: &mut Recorder,
+    ) -> Result<(), Flaw> {
+        let spec = &run.spec;
+        self.check_protection(spec, prepared)?;
+        if !spec.proof.checks.is_empty() {
+            let (gates, verdict) = checks::run_all(run, &self.summary, recorder);
+            self.checks = gates;
+            self.take_stock(run, prepared, recorder);
+            verdict?;
+            if let Some(failure) = self.failure.take() {
+                return Err(failure.into());
             }
+            self.check_protection(spec, prepared)?;
         }
-        Self {
-            report,
-            summary,
-            patch,
-            failure,
-            events,
+        if spec.site.colony_root.is_some() {
+            let baseline = self.patch.as_ref().and(prepared.checkout.baseline.as_ref());
+            let base_commit = baseline.map(|baseline| baseline.commit.as_str());
+            let (report, verdict) = contract::check(spec, &self.summary, base_commit, recorder);
+            self.contract = report;
+            self.events = verdict?;
         }
+        if let Some(schema) = &spec.proof.schema {
+            let said = self
+                .report
+                .verdict
+                .as_ref()
+                .and_then(|verdict| text::non_blank(&verdict.text));
+            let answer = said.map_or(self.summary.as_str().into(), |said| {
+                spec.secrets.hide_lines(said)
+            });
+            self.output = Some(answer::typed(schema, &answer)?);
+        }
+        Ok(())
+    }
+
+    fn check_protection(&self, spec: &Spec, prepared: &Prepared) -> Result<(), Flaw> {
+        if spec.proof.protection.is_empty() {
+            return Ok(());
+        }
+        let (Some(patch), Some(baseline)) = (&self.patch, &prepared.checkout.baseline) else {
+            let problem =
+                Problem::new("git could not say what has changed, so `protect` cannot be held to");
+            return Err(
+                Failure::new(Reason::Protected, problem.hint("see the run's warnings")).into(),
+            );
+        };
+        protect::check(spec, &patch.paths, &baseline.named_files)
     }
 }
 
@@ -86,7 +167,7 @@ fn finish_with_git(
     run: &Run,
     checkout: &Checkout,
     recorder: &mut Recorder,
-) -> Result<Option<PathBuf>, Failure> {
+) -> Result<Option<Patch>, Failure> {
     let Some(repository) = &checkout.repository else {
         return Ok(None);
     };
@@ -101,7 +182,7 @@ fn finish_with_git(
     };
     let problem = match reviewed.and_then(|reviewed| baseline.write_patch(run, &reviewed, recorder))
     {
-        Ok(path) => return Ok(Some(path)),
+        Ok(patch) => return Ok(Some(patch)),
         Err(problem) => problem,
     };
     // Whatever has that name is not this run's patch.

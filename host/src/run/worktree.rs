@@ -6,12 +6,10 @@ use std::path::Path;
 use super::Run;
 use crate::base::problem::{Kind, Problem};
 use crate::base::text;
+use crate::config::{DIR, root};
 use crate::git::{self, Git, Guarded, Registration, Repository, Reviewed};
 use crate::plan::Worktree;
 use crate::store::ignored_dir;
-
-/// Names ignored files that some tools copy into a new worktree.
-const INCLUDE_FILE: &str = ".worktreeinclude";
 
 /// Git for the colony's own checkout, and the review by which others are guarded.
 pub(super) struct Main<'a> {
@@ -19,35 +17,55 @@ pub(super) struct Main<'a> {
     pub reviewed: &'a Reviewed<'a>,
 }
 
-/// Refuses a launch whose workspace would be missing from a new worktree of `main`.
-pub(super) fn refuse_an_uncommitted_workspace(
+/// The commit that `--base` names, if a worktree is to be made from one. It refuses a launch whose
+/// workspace would be missing from a new worktree of `main`.
+pub(super) fn starting_point(
     run: &Run,
     main: Option<&Repository>,
-) -> Result<(), Problem> {
+    warnings: &mut Vec<Problem>,
+) -> Result<Option<String>, Problem> {
     let site = &run.spec.site;
     let (Some(tree), Some(main)) = (&site.worktree, main) else {
-        return Ok(());
+        return Ok(None);
     };
     if tree.path.exists() {
-        return Ok(());
+        if tree.base.is_some() && tree.base != site.store.worktree_note(&site.trace_id).base {
+            warnings.push(
+                Problem::new("`--base` has no effect, since the trace has its worktree already")
+                    .hint("use another `--trace`"),
+            );
+        }
+        return Ok(None);
     }
-
     let git = Git::new(&run.spec.environ, &run.runner, &main.top, &run.bounds)?;
+    let mut start = None;
+    if let Some(base) = &tree.base {
+        let unknown = || {
+            Problem::of(
+                Kind::NotFound,
+                format!("`--base` names `{base}`, and git knows no such commit"),
+            )
+            .hint("give a branch, a tag or a commit; a remote's may need `git fetch`")
+        };
+        start = Some(git.commit_of(base)?.ok_or_else(unknown)?);
+    }
     let below_top = site
         .workspace
         .strip_prefix(&tree.path)
         .unwrap_or(Path::new(""));
-    if git.has_committed(below_top)? {
-        return Ok(());
+    if git.has_committed(start.as_deref().unwrap_or("HEAD"), below_top)? {
+        return Ok(start);
     }
-
     let what = if below_top.as_os_str().is_empty() {
         "anything".into()
     } else {
         format!("`{}`", below_top.display())
     };
-    let message =
-        format!("a worktree starts from the last commit, and git has not committed {what} here");
+    let from = tree
+        .base
+        .as_ref()
+        .map_or("the last commit".into(), |base| format!("`{base}`"));
+    let message = format!("a worktree starts from {from}, and git has not committed {what} here");
     let problem = Problem::new(message).at_some(site.worktree_choice.place());
     Err(problem.hint("commit first"))
 }
@@ -57,6 +75,7 @@ pub(super) fn ensure(
     run: &Run,
     tree: &Worktree,
     main: &Main<'_>,
+    start: Option<&str>,
     warnings: &mut Vec<Problem>,
 ) -> Result<String, Problem> {
     let site = &run.spec.site;
@@ -64,6 +83,7 @@ pub(super) fn ensure(
         run,
         tree,
         main,
+        start,
         warnings,
     };
     let branch = maker.make_whole().map_err(|mut problem| {
@@ -86,6 +106,8 @@ struct Maker<'a> {
     run: &'a Run,
     tree: &'a Worktree,
     main: &'a Main<'a>,
+    /// The commit that a new one is made from, if not the one that is checked out.
+    start: Option<&'a str>,
     warnings: &'a mut Vec<Problem>,
 }
 
@@ -93,6 +115,13 @@ impl Maker<'_> {
     fn make_whole(&mut self) -> Result<String, Problem> {
         let site = &self.run.spec.site;
         let _turn = take_turn(self.run, self.tree)?;
+        if git::is_empty(&self.tree.path)
+            && site.store.worktree_note(&site.trace_id).set_up.is_some()
+        {
+            site.store.change_worktree_note(&site.trace_id, |note| {
+                (note.set_up, note.submodules_at) = (None, None)
+            })?;
+        }
         let is_linked = Repository::at(&self.tree.path).is_some_and(|present| present.is_linked());
         if !is_linked {
             match self.registration() {
@@ -102,6 +131,13 @@ impl Maker<'_> {
         }
 
         let checkout = self.checkout()?;
+        if !self
+            .tree
+            .path
+            .starts_with(site.store.dir.with_file_name("worktrees"))
+        {
+            self.claim(&checkout)?;
+        }
         if let Some(registration) = Registration::of(&checkout)
             && registration.is_half_made()
         {
@@ -113,6 +149,19 @@ impl Maker<'_> {
             .unwrap_or_else(|| self.tree.branch.clone()))
     }
 
+    /// A folder of `worktrees.dir` may be another colony's, or a checkout that was there before.
+    fn claim(&self, checkout: &Repository) -> Result<(), Problem> {
+        let site = &self.run.spec.site;
+        if site.store.worktree_note(&site.trace_id).path.as_ref() != Some(&checkout.top) {
+            let message = format!(
+                "{} is a checkout that this trace did not make",
+                checkout.top.display()
+            );
+            return Err(Problem::new(message)
+                .hint("use another `--trace`, or give this colony a `worktrees.dir` of its own"));
+        }
+        root::note_owner(checkout, &site.root)
+    }
     fn checkout(&self) -> Result<Repository, Problem> {
         let path = &self.tree.path;
         Repository::at(path).ok_or_else(|| {
@@ -126,7 +175,7 @@ impl Maker<'_> {
     fn registration(&self) -> Option<Registration> {
         let path = &self.tree.path;
         let repository = &self.main.git.repository;
-        let below_top = path.strip_prefix(&repository.top).ok()?;
+        let below_top = path.strip_prefix(&repository.top).unwrap_or(path);
         let mut all = Registration::all(repository);
         all.retain(|registration| {
             registration.top.ends_with(below_top) || registration.is_at(path)
@@ -210,7 +259,7 @@ impl Maker<'_> {
 
     fn create(&mut self) -> Result<(), Problem> {
         let site = &self.run.spec.site;
-        let Worktree { path, branch } = self.tree;
+        let Worktree { path, branch, base } = self.tree;
         if branch.starts_with('-') {
             return Err(Problem::new(format!("`{branch}` is not a branch name"))
                 .hint("send another `worktree.branch` event"));
@@ -230,7 +279,15 @@ impl Maker<'_> {
                 .hint("move it out of the way, or use another `--trace`"));
         }
 
-        let added = self.main.git.add_worktree(path, branch);
+        let is_elsewhere = !path.starts_with(site.store.dir.with_file_name("worktrees"));
+        site.store.change_worktree_note(&site.trace_id, |note| {
+            note.path = is_elsewhere.then(|| path.clone());
+            note.base = base.clone().or_else(|| self.main.git.repository.branch());
+        })?;
+        let added = self
+            .main
+            .git
+            .add_worktree(path, branch, self.start.unwrap_or("HEAD"));
         // A hook that fails, or is stopped, leaves the worktree and its branch behind.
         if Repository::at(path).is_some() {
             site.store.note_own_branch(&site.trace_id, Some(branch))?;
@@ -254,12 +311,6 @@ impl Maker<'_> {
             ));
         }
 
-        if self.main.git.repository.top.join(INCLUDE_FILE).exists() {
-            let message =
-                format!("{INCLUDE_FILE} is not acted on, so the worktree has no ignored files");
-            self.warnings
-                .push(Problem::new(message).hint("copy them in a `post-checkout` hook"));
-        }
         Ok(())
     }
 
@@ -302,7 +353,10 @@ fn git_command(args: &[&str]) -> String {
 /// Launches that come at once take turns, so that none sees a worktree that is half made.
 fn take_turn(run: &Run, tree: &Worktree) -> Result<File, Problem> {
     let all_worktrees = tree.path.parent().unwrap_or(&tree.path);
-    ignored_dir(all_worktrees)?;
+    // A folder that the user had already keeps its own `.gitignore`, or its lack of one.
+    if !all_worktrees.exists() || all_worktrees.ends_with(Path::new(DIR).join("worktrees")) {
+        ignored_dir(all_worktrees)?;
+    }
     let turn = run.bounds.lock_dir(all_worktrees)?;
     turn.ok_or_else(|| Problem::of(Kind::Git, "another run is still making a worktree"))
 }

@@ -7,7 +7,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::model::message::Usage;
+use crate::model::outcome::Cause;
 use crate::model::outcome::{Reason, SandboxReport, Status};
+use crate::model::proof::{Attempt, Changed, ContractReport, Gate};
 
 /// `finishedAt` of a run that has not finished: the zero time of the Go implementation.
 pub const NEVER: Timestamp = Timestamp::constant(-62_135_596_800, 0);
@@ -62,6 +64,8 @@ pub struct Meta {
     pub memo: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "is_default")]
     pub resumed_from: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub fallback_of: Option<String>,
     pub profile: String,
     pub started_at: Timestamp,
 }
@@ -129,6 +133,25 @@ pub struct Overrides {
     pub worktree: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sandbox: Option<bool>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub adapter: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub base: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub checks: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub repair: Option<u32>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub output_schema: Option<PathBuf>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub allow: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub max_usd: Option<f64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub max_tokens: Option<u64>,
+    /// Zero turns waiting off.
+    #[serde(skip_serializing_if = "is_default")]
+    pub wait_for_limit_ms: Option<u64>,
 }
 
 /// `status.json`.
@@ -147,6 +170,13 @@ pub struct StatusFile {
     pub finished_at: Timestamp,
     #[serde(skip_serializing_if = "is_default")]
     pub error: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub gate: Option<Gate>,
+    /// Why a live run is waiting, and until when.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cause: Option<Cause>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub retry_at: Option<Timestamp>,
 }
 
 /// `result.json`.
@@ -177,6 +207,21 @@ pub struct ResultFile {
     pub config_changed: Vec<PathBuf>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sandbox: Option<SandboxReport>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub cause: Option<Cause>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub retry_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub output: Option<serde_json::Value>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub gate: Option<Gate>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub contract: Option<ContractReport>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub changed: Option<Changed>,
+    /// A result of version 1.0 has none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub attempts: Vec<Attempt>,
     pub duration_ms: u64,
     pub finished_at: Timestamp,
 }
@@ -185,7 +230,8 @@ impl ResultFile {
     /// A result of version 1.0 does not say, but tokens with no cost show it.
     pub fn has_unknown_cost(&self) -> bool {
         let has_no_cost = |usage: &Usage| usage.cost_usd_ticks == 0;
-        self.cost_unknown || self.usage_by_model.values().any(has_no_cost)
+        let is_of_version_1 = self.attempts.is_empty();
+        self.cost_unknown || (is_of_version_1 && self.usage_by_model.values().any(has_no_cost))
     }
 }
 

@@ -3,6 +3,7 @@
 //! An agent can write in its run's directory, so nothing here follows a link that it finds there.
 
 mod capped;
+pub mod cool_down;
 pub mod documents;
 pub mod events;
 pub mod live;
@@ -11,8 +12,10 @@ pub mod outbox;
 mod outputs;
 mod results;
 mod run_dir;
+pub mod spending;
 mod tail;
 pub mod trace;
+pub mod worktrees;
 
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -123,7 +126,8 @@ impl Store {
         }
     }
 
-    fn lock_path(&self, trace_id: &str, name: &str) -> Result<PathBuf, Problem> {
+    /// The folder that stands for one of a trace's locks.
+    pub fn lock_path(&self, trace_id: &str, name: &str) -> Result<PathBuf, Problem> {
         let dir = self.trace_dir(trace_id).join(format!(".{name}"));
         self.prepare()?;
         files::private_dir(&dir)?;

@@ -12,7 +12,9 @@ use crate::base::problem::{Doing, Problem};
 const OUTPUTS: &str = ".outputs";
 /// The agent reads these, so it gets copies.
 const PROMPTS: [&str; 2] = [RunDir::PROMPT, RunDir::SYSTEM];
-const HOSTS_OWN: [&str; 16] = [
+const HOSTS_OWN: [&str; 18] = [
+    RunDir::CHECKS,
+    RunDir::SETUP,
     RunDir::PROMPT,
     RunDir::SYSTEM,
     RunDir::META,

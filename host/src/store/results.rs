@@ -15,13 +15,16 @@ use crate::base::{files, text};
 use crate::model::event::PROTOCOL;
 use crate::model::message::Usage;
 use crate::model::outcome::Outcome;
+use crate::model::outcome::Rebuff;
 
 /// The files that a result lists if they are there, by kind.
-const ARTIFACTS: [(&str, &str); 4] = [
+const ARTIFACTS: [(&str, &str); 6] = [
     ("stdout", RunDir::STDOUT),
     ("stderr", RunDir::STDERR),
     ("result", RunDir::SUMMARY),
     ("diff", RunDir::PATCH),
+    ("checks", RunDir::CHECKS),
+    ("setup", RunDir::SETUP),
 ];
 
 impl RunDir {
@@ -49,6 +52,17 @@ impl RunDir {
         self.write_status(meta, status, None)
     }
 
+    /// Records a live run that has no agent at the moment, and why if it waits for a provider.
+    pub fn write_pause(&self, meta: &Meta, rebuff: Option<Rebuff>) -> Result<(), Problem> {
+        let status = StatusFile {
+            state: State::Running,
+            finished_at: NEVER,
+            cause: rebuff.map(|rebuff| rebuff.cause),
+            retry_at: rebuff.and_then(|rebuff| rebuff.retry_at),
+            ..StatusFile::default()
+        };
+        self.write_status(meta, status, None)
+    }
     /// Writes `result.json` and then `status.json`, so that a final state always has a result.
     pub fn write_outcome(
         &self,
@@ -64,6 +78,7 @@ impl RunDir {
             exit_code: Some(result.diagnostics.exit_code),
             finished_at: result.finished_at,
             error: result.diagnostics.error,
+            gate: result.gate,
             ..StatusFile::default()
         };
         self.write_status(meta, status, result.usage)
@@ -122,6 +137,13 @@ impl RunDir {
             warnings: outcome.warnings.clone(),
             config_changed: outcome.config_changed.clone(),
             sandbox: outcome.sandbox.clone(),
+            cause: outcome.cause,
+            retry_at: outcome.retry_time(),
+            output: outcome.output.clone(),
+            gate: outcome.gate.clone(),
+            contract: outcome.contract.clone(),
+            changed: outcome.changed,
+            attempts: outcome.attempts.clone(),
             duration_ms: outcome.duration_ms,
             finished_at: Timestamp::now(),
         }

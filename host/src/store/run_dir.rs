@@ -10,9 +10,13 @@ use serde::de::DeserializeOwned;
 use super::documents::{Meta, RequestFile, ResultFile, State, StatusFile};
 use crate::base::folder::Folder;
 use crate::base::problem::Problem;
+use crate::base::text;
 use crate::model::message::Usage;
+use crate::model::outcome::Cause;
 use crate::model::outcome::{Outcome, Reason, Status};
+use crate::model::proof::Changed;
 
+const TITLE_LENGTH: usize = 200;
 /// How much of a text is read. A JSON file may hold such a text, with escapes.
 const TEXT_LIMIT: u64 = 256 << 20;
 const JSON_LIMIT: u64 = 2 * TEXT_LIMIT;
@@ -41,8 +45,31 @@ pub struct Summary {
     pub cost_unknown: bool,
     pub provider_session_id: Option<String>,
     pub run_dir: PathBuf,
+    /// The first line of its task.
+    pub task: String,
+    pub task_id: Option<String>,
+    pub model: Option<String>,
+    /// Why the provider turned it down. A run that is still live is waiting for that to end.
+    pub cause: Option<Cause>,
+    pub retry_at: Option<Timestamp>,
+    /// The first line of what went wrong.
+    pub error: Option<String>,
+    /// Whether its last checks passed, if any ran.
+    pub checks_passed: Option<bool>,
+    pub changed: Option<Changed>,
+    pub branch: Option<String>,
+    pub fallback_of: Option<String>,
 }
 
+impl Summary {
+    /// Until `now`, for a run that has not ended.
+    pub fn duration(&self, now: Timestamp) -> std::time::Duration {
+        self.finished_at
+            .unwrap_or(now)
+            .duration_since(self.started_at)
+            .unsigned_abs()
+    }
+}
 impl RunDir {
     pub const PROMPT: &str = "prompt.txt";
     pub const SYSTEM: &str = "system.txt";
@@ -63,6 +90,8 @@ impl RunDir {
     pub const PATCH: &str = "changes.patch";
     pub const TRANSCRIPT: &str = "transcript.ndjson";
     pub const NETWORK: &str = "network.ndjson";
+    pub const CHECKS: &str = "checks.log";
+    pub const SETUP: &str = "setup.log";
 
     pub fn new(path: PathBuf) -> Self {
         Self { path, folder: None }
@@ -136,8 +165,24 @@ impl RunDir {
         let meta = run.meta()?;
         let status = run.status().unwrap_or_default();
         let result = run.result().unwrap_or_default();
+        let request = run.request().unwrap_or_default();
         let has_finished = status.finished_at > Timestamp::UNIX_EPOCH;
+        let most_used = result
+            .usage_by_model
+            .iter()
+            .max_by_key(|(_, usage)| usage.tokens());
+        let used_model = most_used.map(|(model, _)| model.clone());
         Some(Summary {
+            task: text::title(&request.task, TITLE_LENGTH),
+            task_id: text::non_empty(request.task_id),
+            model: request.model.or(used_model),
+            cause: result.cause.or(status.cause),
+            retry_at: result.retry_at.or(status.retry_at),
+            error: status.error.map(|error| text::title(&error, TITLE_LENGTH)),
+            checks_passed: status.gate.map(|gate| gate.passed),
+            changed: result.changed,
+            branch: meta.branch,
+            fallback_of: meta.fallback_of,
             agent_id: meta.agent_id,
             trace_id: meta.trace_id,
             bee: meta.bee,
@@ -191,6 +236,14 @@ impl RunDir {
             patch: self.has(Self::PATCH).then(|| self.file(Self::PATCH)),
             config_changed: result.config_changed,
             sandbox: result.sandbox,
+            cause: result.cause,
+            retry_at: result.retry_at.and_then(|time| time.try_into().ok()),
+            output: result.output,
+            gate: result.gate,
+            attempts: result.attempts,
+            fallback_of: meta.fallback_of,
+            contract: result.contract,
+            changed: result.changed,
         })
     }
 }

@@ -97,12 +97,18 @@ fn the_library_confines_too() {
     colony.write(&decoy, "private");
     let settings = paseka::Settings::new().no_profile().paseka_binary(binary());
     let opened = paseka::Colony::open_with(&colony.root, &settings).unwrap();
-    for (is_confined, status) in [(false, paseka::Status::Completed), (true, paseka::Status::Failed)] {
+    for (is_confined, status) in [
+        (false, paseka::Status::Completed),
+        (true, paseka::Status::Failed),
+    ] {
         let request = paseka::Request::bee("s").body(format!("cat '{}'", decoy.display()));
         let plan = opened.plan(request.sandbox(is_confined)).unwrap();
         let shown = serde_json::to_value(&plan).unwrap();
         let outcome = plan.start().unwrap().wait();
-        assert_eq!((outcome.status, outcome.sandbox.is_some()), (status, is_confined));
+        assert_eq!(
+            (outcome.status, outcome.sandbox.is_some()),
+            (status, is_confined)
+        );
         // That home is in this process's state folder, and not in the scratch one.
         if let Some(home) = shown["sandbox"]["home"].as_str() {
             std::fs::remove_dir_all(std::path::Path::new(home).parent().unwrap()).unwrap();

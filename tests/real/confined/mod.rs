@@ -20,6 +20,7 @@ macro_rules! for_each_user {
     )*};
 }
 
+mod chores;
 mod events;
 mod files;
 mod git;
@@ -27,6 +28,7 @@ mod lab;
 mod lifetime;
 mod network;
 mod usable;
+mod vendors;
 
 use self::lab::{Lab, User};
 use crate::support::*;

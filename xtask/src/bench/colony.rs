@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
@@ -129,6 +129,39 @@ impl Colony {
         let _ = fs::remove_dir_all(self.path(RUNS_DIR));
     }
 
+    /// Makes this many more traces of the only one, each with ids of its own.
+    pub fn copy_its_trace(&self, copies: usize) -> Result<()> {
+        let runs = self.path(RUNS_DIR);
+        let meta = WalkDir::new(&runs)
+            .into_iter()
+            .flatten()
+            .find(|entry| entry.file_name() == "meta.json");
+        let run_dir = meta.context("there is no run")?.path().with_file_name("");
+        let names: Vec<_> = run_dir
+            .strip_prefix(&runs)?
+            .iter()
+            .map(OsStr::to_string_lossy)
+            .collect();
+        for number in 0..copies {
+            let (trace_id, agent_id) = (format!("trace-{number}"), format!("{number:016x}"));
+            for file in fs::read_dir(&run_dir)?
+                .flatten()
+                .filter(|file| file.path().is_file())
+            {
+                let text = fs::read_to_string(file.path())?
+                    .replace(&*names[0], &trace_id)
+                    .replace(&*names[1], &agent_id);
+                self.write(
+                    &format!(
+                        "{RUNS_DIR}/{trace_id}/{agent_id}/{}",
+                        file.file_name().display()
+                    ),
+                    &text,
+                )?;
+            }
+        }
+        Ok(())
+    }
     /// The size in bytes of each `changes.patch` that runs have left.
     pub fn patch_sizes(&self) -> Result<Vec<u64>> {
         let mut sizes = Vec::new();

@@ -41,15 +41,25 @@ const BENCHMARKS: &[Benchmark] = &[
         name: "stream",
         measure: stream::time_and_memory,
     },
-    Benchmark { name: "sandbox", measure: sandbox::start },
-Benchmark { name: "proxy", measure: sandbox::download },
-Benchmark {
+    Benchmark {
+        name: "sandbox",
+        measure: sandbox::start,
+    },
+    Benchmark {
+        name: "proxy",
+        measure: sandbox::download,
+    },
+    Benchmark {
         name: "doctor",
         measure: scale::doctor,
     },
     Benchmark {
         name: "history",
         measure: scale::history,
+    },
+    Benchmark {
+        name: "report",
+        measure: scale::report,
     },
     Benchmark {
         name: "sessions",

@@ -45,7 +45,11 @@ pub fn start(paseka: &Path) -> Result<()> {
     colony.install_idle_agent()?;
     let mut confined = colony.bee_run_command("scout");
     confined.arg("--sandbox");
-    let commands = [confined, colony.bee_run_command("scout"), colony.git_yardstick()?];
+    let commands = [
+        confined,
+        colony.bee_run_command("scout"),
+        colony.git_yardstick()?,
+    ];
     let [confined_ms, free_ms, git_ms] = medians(START_ROUNDS, commands)?;
     let added_ms = confined_ms - free_ms;
     let ratio = added_ms / git_ms;
@@ -62,7 +66,10 @@ pub fn download(paseka: &Path) -> Result<()> {
     let host = format!("\"localhost:{}\"", server.port);
     let ways = [
         ("through a tunnel", format!("{{network: [{host}]}}")),
-        ("from a key's host", format!("{{secrets: {{CURSOR_API_KEY: [{host}]}}}}")),
+        (
+            "from a key's host",
+            format!("{{secrets: {{CURSOR_API_KEY: [{host}]}}}}"),
+        ),
     ];
     for (way, sandbox) in ways {
         write_downloading_bee(&colony, server.port, &sandbox)?;

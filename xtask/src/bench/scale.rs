@@ -1,14 +1,16 @@
 //! How costs grow with the number of bees, of old runs and of sessions.
 
 use std::path::Path;
+use std::process::Stdio;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::agent_output::TEXT_LINE;
 use super::colony::{Colony, SCOUT_PROGRAM};
 use super::reported_mebibytes;
+use super::stream::peak_mebibytes;
 use super::timing::medians;
-use crate::process::{cargo, command, run};
+use crate::process::{cargo, command, output, run};
 use crate::workspace::target_dir;
 
 const DOCTOR_ROUNDS: usize = 5;
@@ -16,6 +18,7 @@ const FEW_BEES: usize = 100;
 const MANY_BEES: usize = 1000;
 
 const HISTORY_ROUNDS: usize = 201;
+const REPORT_ROUNDS: usize = 15;
 const OLD_RUNS: usize = 10_000;
 
 const SESSIONS: usize = 100;
@@ -57,6 +60,33 @@ pub fn history(paseka: &Path) -> Result<()> {
     Ok(())
 }
 
+pub fn report(paseka: &Path) -> Result<()> {
+    let small = Colony::new(paseka)?;
+    let large = Colony::new(paseka)?;
+    for (colony, runs) in [(&small, OLD_RUNS / 10), (&large, OLD_RUNS)] {
+        colony.install_idle_agent()?;
+        run(&mut colony.bee_run_command("scout"))?;
+        colony.copy_its_trace(runs - 1)?;
+    }
+    run(&mut command("sync", &[]))?;
+    let listed = output(large.command(paseka, &["report"]).stdout(Stdio::piped()))?;
+    ensure!(
+        listed.starts_with(&format!("{OLD_RUNS} runs")),
+        "the report does not have every run"
+    );
+
+    let commands = [
+        small.command(paseka, &["report"]),
+        large.command(paseka, &["report"]),
+    ];
+    let [small_ms, large_ms] = medians(REPORT_ROUNDS, commands)?;
+    let ratio = large_ms / small_ms;
+    let mebibytes = peak_mebibytes(&large, &large.command(paseka, &["report", "--json"]))?;
+    println!(
+        "report: 1,000 runs take {small_ms:.0} ms, and 10,000 take {large_ms:.0} ms; {ratio:.1} x; the peak is {mebibytes:.1} MiB"
+    );
+    Ok(())
+}
 pub fn sessions(paseka: &Path) -> Result<()> {
     let mut build = cargo(&["build", "--release", "--package", "paseka"]);
     build.args(["--example", "sessions"]);

@@ -83,6 +83,10 @@ fn measure_peak_memory(colony: &Colony, repeats: usize) -> Result<()> {
 pub fn peak_mebibytes(colony: &Colony, watched: &Command) -> Result<f64> {
     let mut watcher = colony.command(python_executable()?, &["-c", PEAK_MEMORY_SCRIPT]);
     watcher.arg(watched.get_program()).args(watched.get_args());
-    watcher.envs(watched.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    watcher.envs(
+        watched
+            .get_envs()
+            .filter_map(|(name, value)| Some((name, value?))),
+    );
     reported_mebibytes(&mut watcher)
 }

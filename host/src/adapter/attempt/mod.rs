@@ -173,6 +173,17 @@ impl<'a, R: Reader> Attempt<'a, R> {
         self.turn
     }
 
+    /// What the agent has reported so far.
+    pub fn usage(&self) -> &[ModelUsage] {
+        &self.conclusion.usage
+    }
+
+    /// Ends the agent, unless its turn is over or it is being ended already.
+    pub fn stop_work(&mut self, failure: Failure, now: Instant) {
+        if self.phase == Phase::Working {
+            self.interrupt(failure, now);
+        }
+    }
     /// The adapter's fault, if it has had one.
     pub fn fault_so_far(&self) -> Option<&Fault> {
         self.conclusion.fault.as_ref()
@@ -388,7 +399,12 @@ impl<'a, R: Reader> Attempt<'a, R> {
 
     /// Ends a working agent for a reason of the launcher's, by the agent's own protocol first.
     fn interrupt(&mut self, failure: Failure, now: Instant) {
-        let input = Input::Cancel(text::name_of(&failure.reason));
+        let input = Input::Cancel(
+            failure
+                .reason
+                .as_ref()
+                .map_or("limit".into(), text::name_of),
+        );
         self.conclusion.stop = Some(failure);
         let actions = self
             .call(now, |reader| reader.feed(input))

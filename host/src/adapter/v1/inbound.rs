@@ -243,6 +243,7 @@ fn message(message: wit::Message) -> Option<Message> {
             is_error,
         },
         wit::Message::Status(status) => Message::Status {
+            detail: None,
             status,
             session_id: None,
         },

@@ -46,7 +46,7 @@ pub fn new_crate(parent: &Path, name: &str) -> Result<PathBuf, Problem> {
 
     for (path, template) in TEMPLATES {
         let key = format!("{}_API_KEY", name.to_ascii_uppercase().replace('-', "_"));
-let text = template.replace("@NAME@", name).replace("@KEY@", &key);
+        let text = template.replace("@NAME@", name).replace("@KEY@", &key);
         files::create_unless_present(&dir.join(path), text.as_bytes())?;
     }
     for (path, text) in builtin::SDK {

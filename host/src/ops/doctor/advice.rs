@@ -104,7 +104,7 @@ fn missing_credential(plan: &Plan) -> Option<Problem> {
 }
 
 fn unreachable_contract(plan: &Plan) -> Option<Problem> {
-    let required = plan.spec.bee.completion_contract.required.first()?;
+    let required = plan.spec.contract().first()?;
     if plan.invocation.launch.can_emit_events {
         return None;
     }

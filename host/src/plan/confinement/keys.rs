@@ -153,6 +153,7 @@ impl Network {
             let is_a_key = value.as_ref().is_some_and(|value| value.len() >= SHORTEST);
             let hosts = hosts_of_credential(spec, name, environment, is_a_key && !is_visible)?;
             policy.hosts.extend_from_slice(&hosts);
+            policy.providers.extend_from_slice(&hosts);
             let Some(value) = value.filter(|_| !hosts.is_empty()) else {
                 continue;
             };

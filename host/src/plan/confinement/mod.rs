@@ -14,6 +14,7 @@ use self::paths::Paths;
 use super::briefing::Facts;
 use super::merge::environment::Environment;
 use crate::adapter::mcp::Server;
+use crate::base::hosts::HostRule;
 use crate::base::id;
 use crate::base::problem::{Findings, Problem};
 use crate::config::params::EnvMode;
@@ -26,6 +27,10 @@ use crate::secret::Secrets;
 pub struct Confinement {
     /// The host's folder that the agent has as its home.
     pub home: PathBuf,
+    /// The one that set-up and checks have, which no agent writes.
+    pub chore_home: PathBuf,
+    /// What only set-up and teardown may reach.
+    pub set_up_hosts: Vec<HostRule>,
     /// The colony's hosts and keys, and those of its MCP servers.
     pub policy: Policy,
     /// The system and the toolchains.
@@ -82,8 +87,12 @@ impl Confinement {
         };
         installer.add_toolchains(&mut base_mounts);
 
+        let home = findings.take(home(facts))?;
+        let set_up_hosts = &facts.colony.config.manifest.worktrees.setup_network;
         Some(Self {
-            home: findings.take(home(facts))?,
+            chore_home: home.with_file_name("chores"),
+            home,
+            set_up_hosts: set_up_hosts.iter().map(|host| host.0.clone()).collect(),
             paths: Paths::new(facts, &untrusted, findings),
             server_commands: servers
                 .iter()

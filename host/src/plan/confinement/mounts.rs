@@ -44,9 +44,14 @@ impl Inside {
 /// A program with its arguments.
 pub type Command<'a> = (&'a Path, &'a [String]);
 
-/// For the agent, or for other commands in its place.
-pub fn mounts(spec: &Spec, confinement: &Confinement, commands: &[Command<'_>]) -> Mounts {
-    let mut builder = Builder::new(spec, confinement, Some(&confinement.home));
+/// For the agent, or for other commands in its place. `home` is one of the confinement's two.
+pub fn mounts(
+    spec: &Spec,
+    confinement: &Confinement,
+    home: &Path,
+    commands: &[Command<'_>],
+) -> Mounts {
+    let mut builder = Builder::new(spec, confinement, Some(home));
     builder.add_workspace();
     builder.add_programs(commands);
     builder.add_own_folders();
@@ -134,7 +139,7 @@ impl<'a> Builder<'a> {
 
     fn add_worktree(&mut self, tree: &Worktree) {
         let site = &self.spec.site;
-        let Some(main) = site.colony_root.as_deref().and_then(Repository::containing) else {
+        let Some(main) = Repository::containing(&site.root) else {
             return;
         };
         let holds_the_home = self
@@ -154,7 +159,11 @@ impl<'a> Builder<'a> {
             None => main.common_dir.join("worktrees").join(&site.trace_id),
         };
         self.mounts
-            .add_from(Access::Write, &self.inside.private_git, git_dir);
+            .add_from(Access::Write, &self.inside.private_git, &git_dir);
+        let of_submodules = git_dir.join("modules");
+        if of_submodules.is_dir() {
+            self.mounts.add(Access::Read, of_submodules);
+        }
     }
 
     fn add_programs(&mut self, commands: &[Command<'_>]) {
@@ -216,7 +225,7 @@ impl<'a> Builder<'a> {
     fn close_what_is_the_hosts(&mut self) {
         let site = &self.spec.site;
         let environ = &self.spec.environ;
-        let root = site.colony_root.as_ref().unwrap_or(&site.workspace);
+        let root = &site.root;
         self.mounts.protect(&self.spec.runner.binary);
         self.mounts.protect(&root.join(DIR));
         for path in &self.confinement.paths.configuration {
@@ -238,6 +247,9 @@ impl<'a> Builder<'a> {
             .chain(own_folders.into_iter().flatten())
         {
             self.mounts.hide(&folder);
+        }
+        if !root.starts_with(&site.worktrees_dir) {
+            self.mounts.hide(&site.worktrees_dir);
         }
         for path in self.confinement.paths.hidden(&site.workspace) {
             self.mounts.hide_behind(&self.inside.blank, &path);

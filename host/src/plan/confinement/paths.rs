@@ -30,8 +30,7 @@ enum Hidden {
 
 /// The folders that an agent of this colony may have written.
 pub fn checkouts(site: &Site) -> Vec<PathBuf> {
-    let own = site.colony_root.as_ref().unwrap_or(&site.workspace);
-    let mut folders = vec![own.clone(), site.workspace.clone()];
+    let mut folders = vec![site.root.clone(), site.workspace.clone()];
     folders.extend(site.worktree.iter().map(|tree| tree.path.clone()));
     folders
 }
@@ -209,16 +208,21 @@ fn named_by_settings(facts: &Facts<'_>, untrusted: &[PathBuf]) -> Vec<PathBuf> {
     paths
 }
 
-/// Every bee's MCP config, and what the links in `.paseka` lead to.
+/// Every bee's MCP config and schema, and what the links in `.paseka` lead to.
 fn configuration(facts: &Facts<'_>) -> Vec<PathBuf> {
     let colony = facts.colony;
     let mut paths = Vec::new();
     for bee in colony.config.bees_as_they_are() {
-        let path = bee
+        let mcp_config = bee
             .mcp_config
-            .map(|file| without_dots(&colony.environ.expand(&file.value, colony.root())));
-        paths.extend(path.iter().filter_map(|path| path.canonicalize().ok()));
-        paths.extend(path);
+            .map(|file| colony.environ.expand(&file.value, colony.root()));
+        let schema = bee
+            .output_schema
+            .map(|file| colony.config.schema_path(&file.value, &colony.environ));
+        for path in mcp_config.into_iter().chain(schema) {
+            paths.extend(path.canonicalize());
+            paths.push(without_dots(&path));
+        }
     }
     let is_made_by_runs = |entry: &walkdir::DirEntry| {
         entry.depth() == 1

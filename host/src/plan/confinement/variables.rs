@@ -75,12 +75,19 @@ pub fn set_for_the_sandbox(environment: &mut Environment, facts: &Facts<'_>) {
     for name in CERTIFICATE_VARIABLES {
         environment.set(name, &private.join(BUNDLE).to_string_lossy());
     }
-    point_at_the_proxy(environment);
+    point_at_the_proxy(
+        environment,
+        &facts.layered.adapter.about().network.proxy_variables,
+    );
 }
 
-fn point_at_the_proxy(environment: &mut Environment) {
+fn point_at_the_proxy(
+    environment: &mut Environment,
+    agents_own: &std::collections::BTreeSet<String>,
+) {
     let port = proxy::PORT;
-    for name in ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"] {
+    let usual = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"];
+    for name in agents_own.iter().map(String::as_str).chain(usual) {
         environment.set(name, &format!("http://127.0.0.1:{port}"));
     }
     for name in ["NO_PROXY", "no_proxy"] {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::endurance::Endurance;
 use super::origin::{Field, Layer, Origin, Sourced};
 use super::sandbox::Sandboxing;
 use crate::base::problem::{Findings, Problem};
@@ -28,6 +29,8 @@ pub struct Merged {
     pub env_mode: Field<EnvMode>,
     pub timeout: Field<Duration>,
     pub sandbox: Sandboxing,
+    pub allow: Vec<Sourced<String>>,
+    pub endurance: Endurance,
     pub options: BTreeMap<String, Field<String>>,
 }
 
@@ -100,6 +103,39 @@ impl Merged {
         merged
     }
 
+    /// For a fallback, which gets no permission that the run before it lacked, and no more money.
+    pub fn keep_within(&mut self, earlier: &Self) {
+        let origin = || Origin::via(Layer::Cli, "the run that this one takes over from");
+        if self.yolo.is_on() && !earlier.yolo.is_on() {
+            self.yolo.push(false, origin());
+        }
+        if !self.plan.is_on() && earlier.plan.is_on() {
+            self.plan.push(true, origin());
+        }
+        if !self.sandbox.is_on() && earlier.sandbox.is_on() {
+            self.sandbox.switch.push(true, origin());
+        }
+        for path in &earlier.sandbox.hide {
+            if !self.sandbox.hide.contains(path) {
+                self.sandbox.hide.push(path.clone());
+            }
+        }
+        if !earlier.yolo.is_on() {
+            self.allow
+                .retain(|own| earlier.allow.iter().any(|other| other.value == own.value));
+        }
+        let (own, before) = (&mut self.endurance, &earlier.endurance);
+        if let Some(usd) = before.usd.get()
+            && own.usd.get().is_none_or(|own| own.0 > usd.0)
+        {
+            own.usd.push(*usd, origin());
+        }
+        if let Some(tokens) = before.tokens.get()
+            && own.tokens.get().is_none_or(|own| own > tokens)
+        {
+            own.tokens.push(*tokens, origin());
+        }
+    }
     /// The last step of the merge. A sandbox makes `strict` the default of `env_mode`.
     pub fn settle_sandbox(&mut self, is_caused_by_a_confined_run: bool) {
         if is_caused_by_a_confined_run {
@@ -122,6 +158,13 @@ impl Merged {
 
     fn add_flags(&mut self, overrides: &Overrides) {
         let flag = |name| Origin::via(Layer::Cli, name);
+        self.endurance.add_flags(overrides);
+        for command in &overrides.allow {
+            self.allow.push(Sourced {
+                value: command.clone(),
+                origin: flag("--allow"),
+            });
+        }
         if let Some(model) = &overrides.model {
             self.model.push(model.trim().into(), flag("--model"));
         }
@@ -150,6 +193,18 @@ impl Merged {
         self.reasoning.declare(layer, params.reasoning.as_ref());
         self.binary.declare(layer, params.binary.as_ref());
         self.env_mode.declare(layer, params.env_mode.as_ref());
+        self.endurance.add_layer(layer, params);
+        if let Some(commands) = &params.allow {
+            if commands.value.is_empty() {
+                self.allow.clear();
+            }
+            self.allow.extend(
+                commands
+                    .value
+                    .iter()
+                    .map(|command| Sourced::declared(layer, command)),
+            );
+        }
         if let Some(sandbox) = &params.sandbox {
             self.sandbox.add_layer(layer, sandbox);
         }
@@ -167,7 +222,7 @@ impl Merged {
         }
     }
 
-    /// What reaches a bee that has its own `command`: only the environment, the time limit and the sandbox.
+    /// What reaches a bee that has its own `command`: only the environment, the limits and the sandbox.
     pub fn for_command(self, findings: &mut Findings) -> Self {
         let hint = "put the agent's own flag in the command";
         let clash = |flag: &str| {
@@ -181,6 +236,13 @@ impl Merged {
         }
         if self.plan.is_on() && self.plan.is_from_a_flag() {
             findings.error(clash("--plan"));
+        }
+        if self
+            .allow
+            .iter()
+            .any(|command| command.origin.layer == Layer::Cli)
+        {
+            findings.warn(Problem::new("--allow does nothing beside `command`").hint(hint));
         }
         if self.yolo.is_from_a_flag() {
             findings.warn(Problem::new("--yolo does nothing beside `command`").hint(hint));
@@ -197,6 +259,10 @@ impl Merged {
             env_mode: self.env_mode,
             timeout: self.timeout,
             sandbox: self.sandbox,
+            endurance: Endurance {
+                fallback: Field::default(),
+                ..self.endurance
+            },
             ..Self::defaults()
         }
     }

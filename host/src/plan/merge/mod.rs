@@ -1,5 +1,6 @@
 //! Merges the layers of settings. Nothing here reads a file or starts a process.
 
+pub mod endurance;
 pub mod environment;
 pub mod expand;
 pub mod layers;

@@ -160,7 +160,7 @@ fn names_a_file(colony: &Colony, event: &Event, field: &FromField) -> bool {
         return false;
     };
     let is_file_below = |base: &Path| below(base, name).is_some_and(|path| path.is_file());
-    is_file_below(colony.root()) || is_file_below(&colony.config.worktree(&event.trace_id))
+    is_file_below(colony.root()) || is_file_below(&colony.worktree(&event.trace_id))
 }
 
 fn below(base: &Path, name: &str) -> Option<PathBuf> {

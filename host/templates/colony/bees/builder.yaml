@@ -3,7 +3,10 @@
 adapter: @ADAPTER@
 prompt_template: builder.md
 # With `true` it works on a git branch of its own, and your checkout stays as it is.
-worktree: false
+worktree: @WORKTREE@
+# Its work counts as completed only if these pass. If not, it is sent back, at most twice.
+@CHECKS@
+repair: 2
 params:
   yolo: false
-  # model: high
+@ALLOW@  # model: high

@@ -1,0 +1,44 @@
+//! What is noted about a trace's worktree. It is kept outside the tree, where no confined agent can write.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Store;
+use crate::base::files;
+use crate::base::problem::Problem;
+
+/// A worktree of version 1.0 has no note.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct WorktreeNote {
+    /// Where it was made, unless that is the usual place.
+    pub path: Option<PathBuf>,
+    /// The `--base` that it was made from, or else the branch that was checked out.
+    pub base: Option<String>,
+    /// The digest of the set-up that has succeeded in it.
+    pub set_up: Option<String>,
+    /// When its submodules had been checked out.
+    pub submodules_at: Option<Timestamp>,
+}
+
+impl Store {
+    pub fn worktree_note(&self, trace_id: &str) -> WorktreeNote {
+        files::read_json(&self.worktree_note_path(trace_id)).unwrap_or_default()
+    }
+
+    pub fn change_worktree_note(
+        &self,
+        trace_id: &str,
+        change: impl FnOnce(&mut WorktreeNote),
+    ) -> Result<(), Problem> {
+        let mut note = self.worktree_note(trace_id);
+        change(&mut note);
+        files::replace_json(&self.worktree_note_path(trace_id), &note)
+    }
+
+    fn worktree_note_path(&self, trace_id: &str) -> PathBuf {
+        self.trace_dir(trace_id).join(".worktree.json")
+    }
+}
