@@ -110,10 +110,10 @@ fn deferred_events_go_out_before_the_launchers_own() {
     let outcome = colony.outcome("s");
     assert_eq!(
         kinds(&colony, &outcome),
-        ["now", "later", "code.proposal.isolated", "run.summary"]
+        ["now", "later", "run.summary", "code.proposal.isolated"]
     );
     has_all(
-        text(&ndjson(&colony.record(&outcome, "events.ndjson"))[2]["payload"]["diff"]),
+        text(&ndjson(&colony.record(&outcome, "events.ndjson"))[3]["payload"]["diff"]),
         &["+change"],
     );
     has_all(
@@ -230,13 +230,6 @@ fn a_traces_events_reach_the_next_prompt() {
         colony.plan("b --trace t --prompt {{.TraceTitle}}|{{.Insights}}|{{.WorktreeBranch}}")["prompt"],
         "Login|[Review note (high) (agent): Slow]|fix"
     );
-}
-
-#[test]
-fn the_reactor_says_how_to_get_a_server() {
-    Colony::new()
-        .run("run")
-        .refused(&["nats-server -js", "PASEKA_NATS_URL"]);
 }
 
 #[test]

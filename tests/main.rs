@@ -40,6 +40,8 @@ mod limits;
 mod mcp;
 mod outcomes;
 mod pinning;
+
+mod queue;
 mod real;
 mod reference;
 mod report;
@@ -52,5 +54,7 @@ mod source;
 mod streams;
 mod supervision;
 mod time_limits;
+
+mod traces;
 mod waiting;
 mod worktrees;

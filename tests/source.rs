@@ -50,7 +50,9 @@ fn the_host_names_no_vendor() {
                 words.contains(id)
             }
         };
-        assert_eq!(ids.iter().find(named), None, "{}", path.display());
+        // A teardown has no agent, so the host names the adapter that runs a plain command, once.
+        let allowed = path.ends_with("adapter/builtin.rs").then_some(&"script");
+        assert_eq!(ids.iter().find(named), allowed, "{}", path.display());
     }
 }
 

@@ -49,6 +49,8 @@ mod plan;
 
 mod run;
 
+mod branch;
+
 mod api;
 
 mod queue;

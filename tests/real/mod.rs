@@ -3,7 +3,7 @@
 mod authoring;
 mod browser;
 mod confined;
-mod reactor;
+mod nats;
 mod registry;
 mod stress;
 mod vendors;
@@ -15,7 +15,7 @@ use crate::support::*;
 
 impl Colony {
     /// With the installed programs on `PATH`. Some of them call home, so the network must be gone.
-    fn with_tools(self) -> Self {
+    pub fn with_tools(self) -> Self {
         let devices = std::fs::read_to_string("/proc/net/route").unwrap();
         assert!(
             devices.lines().skip(1).all(|route| route.starts_with("lo")),
@@ -30,7 +30,7 @@ impl Colony {
     }
 
     /// Starts a server, and waits until it listens.
-    fn serve(&self, program: &str, args: &[&str], port: u16) -> Running {
+    pub fn serve(&self, program: &str, args: &[&str], port: u16) -> Running {
         let server = Running::start(&mut self.command(program, args), b"");
         within(std::time::Duration::from_secs(60), || {
             TcpStream::connect(("127.0.0.1", port)).ok()
@@ -40,7 +40,7 @@ impl Colony {
     }
 }
 
-fn free_port() -> u16 {
+pub fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0")
         .unwrap()
         .local_addr()

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rustix::process::Signal;
 use serde_json::json;
 
+use crate::queue::hive::{Backend, Hive, NOTES};
 use crate::support::*;
 
 #[test]
@@ -142,4 +143,51 @@ fn a_thousand_runs_with_random_faults_all_end_with_a_result() {
         );
     }
     colony.assert_nothing_left();
+}
+
+/// Only `.paseka/runs` is on the small disk, in a mount namespace of the test's own.
+fn fill_the_disk_of_a_queue(backend: Backend) {
+    let hive = Hive::new(backend, Colony::new().script("builder", NOTES, ""));
+    let code = r#"mkdir .paseka/runs; mount -t tmpfs -o size=2m none .paseka/runs
+"$0" run --until-idle > /dev/null
+for free in 0 4 8 16 24 32 48; do
+  "$0" task create --trace t$free --task a$free --body text --autorun > /dev/null
+  cat /dev/zero > .paseka/runs/.filler 2> /dev/null || truncate --size=-${free}K .paseka/runs/.filler
+  "$0" run --ack-wait 1s > /dev/null & sleep 1
+  rm .paseka/runs/.filler
+  "$0" run --ack-wait 1s --until-idle > /dev/null; kill $! || true; wait
+done
+"$0" task list --json --status completed
+for free in 0 4 8 12; do
+  cat /dev/zero > .paseka/runs/.filler 2> /dev/null || truncate --size=-${free}K .paseka/runs/.filler
+  echo '{"traceId":"e'$free'","type":"SIGNAL","payload":{"kind":"ping"}}' | "$0" event emit --stdin > answer$free || true
+  "$0" replay e$free --json > replay$free; rm .paseka/runs/.filler
+done"#;
+    let args = ["--mount", "sh", "-ec", code, hive.binary.to_str().unwrap()];
+    let completed = Running::start(&mut hive.command("unshare", &args), b"")
+        .wait()
+        .ok()
+        .json();
+    assert_eq!(completed.as_array().unwrap().len(), 7);
+    for free in [0, 4, 8, 12] {
+        let answer = &ndjson(&hive.read(format!("answer{free}")))[0];
+        assert_eq!(
+            answer["ok"],
+            hive.read(format!("replay{free}")).contains("ping"),
+            "{answer}"
+        );
+    }
+    has_all(&hive.read("answer0"), &[r#""ok":false"#]);
+}
+
+#[test]
+#[ignore = "needs a mount namespace"]
+fn a_full_disk_loses_nothing_of_the_embedded_queue() {
+    fill_the_disk_of_a_queue(Backend::Embedded);
+}
+
+#[test]
+#[ignore = "needs a mount namespace and nats-server"]
+fn a_full_disk_loses_nothing_of_a_queue_on_a_server() {
+    fill_the_disk_of_a_queue(Backend::Nats);
 }

@@ -369,10 +369,12 @@ fn falls_back_at_a_used_up_plan(vendor: Vendor) {
 }
 
 fn waits_until_the_plan_has_room_again(vendor: Vendor) {
-    let setup = Setup::with_mock(
+    let mut setup = Setup::with_mock(
         vendor,
         &["--scenario", "quota-then-write", "--limited", "18"],
     );
+    // claude would sit so short a limit out by itself.
+    setup.colony = setup.colony.env("CLAUDE_CODE_MAX_RETRIES", "0");
     let outcome = setup
         .colony
         .run("bee run b -b first-task --yolo --json --wait-for-limit 5m")

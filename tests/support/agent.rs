@@ -9,7 +9,7 @@ say() { printf '{"type":"assistant","message":{"content":[{"type":"text","text":
 tool() { printf '{"type":"assistant","message":{"content":[{"type":"tool_use","id":"c1","name":"Bash","input":{"command":"make"}}]}}\n'; }
 result() { printf '{"type":"result","subtype":"success","is_error":false,"result":"%s","usage":{"input_tokens":7,"output_tokens":3}}\n' "${1:-done}"; }
 next() { n=$(($(cat "$HOME/starts" 2>/dev/null) + 1)); echo $n > "$HOME/starts"; cp "$HOME/argv" "$HOME/argv$n"; if grep -q input-format "$HOME/argv"; then head -n 1; else cat; fi > "$HOME/prompt$n"; init; }
-costs() { printf '{"type":"result","subtype":"success","is_error":false,"result":"done","total_cost_usd":%s,"usage":{"input_tokens":7,"output_tokens":3}}\n' "$1"; }
+costs() { printf '{"type":"result","subtype":"success","is_error":false,"result":"done","modelUsage":{"m":{"inputTokens":%s,"costUSD":%s}}}\n' "${n:-1}" "$1"; }
 uses() { printf '{"type":"assistant","message":{"id":"m%s","model":"m","content":[{"type":"text","text":"."}],"usage":{"input_tokens":%s,"output_tokens":0}}}\n' "$1" "$2"; }
 refused() { printf '{"type":"result","subtype":"success","is_error":true,"api_error_status":%s,"result":"API Error"}\n' "$1"; exit 1; }
 quota() { printf '{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":%s,"rateLimitType":"five_hour"}}\n' $(($(date +%s) + $1)); refused 429; }

@@ -8,6 +8,8 @@ mod files;
 mod fuzz;
 mod process;
 mod real;
+
+mod soak;
 mod tools;
 mod workspace;
 
@@ -18,7 +20,10 @@ usage: cargo xtask TASK
   adapters         rebuild the built-in components whose sources changed, and their index
   real [FILTER…]   install the outside programs, and run the tests that need them
   bench [FILTER]   measure the release build
-  fuzz [SECONDS [TARGET...]]
+  soak [TASKS [SEED]]
+                   queue this many tasks (default 2000) among kills, a full disk, merges and prunes
+  
+fuzz [SECONDS [TARGET...]]
                    fuzz each parser for this long (default 20)
   dist             make a release archive in dist/
   check-install    install from a git URL and from the packaged crate, and use both binaries";
@@ -37,6 +42,9 @@ fn main() -> Result<()> {
         ("bench", [filter, ..]) => bench::run_matching(filter),
         ("fuzz", []) => fuzz::run_targets(fuzz::DEFAULT_SECONDS, &[]),
         ("fuzz", [seconds, targets @ ..]) => fuzz::run_targets(seconds, targets),
+        ("soak", args) => soak::run_in_a_namespace(args),
+        (soak::INNER_TASK, [paseka, args @ ..]) => soak::run(paseka.as_ref(), args),
+
         ("dist", []) => dist::archive(),
         ("check-install", []) => dist::check_install(),
         _ => bail!(USAGE),

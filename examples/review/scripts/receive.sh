@@ -1,5 +1,5 @@
 #!/bin/sh
-# Commits the work on the trace's branch, and closes the task. Merging it is left to a person.
+# Commits the work on the trace's branch, and closes the task. A person merges it.
 set -eu
 git add greeting.txt
 git -c user.name=receiver -c user.email=receiver@colony.invalid commit --quiet --allow-empty --message "Add the greeting"

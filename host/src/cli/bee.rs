@@ -51,7 +51,7 @@ pub enum Command {
     },
     /// Give one task to several profiles at once, and rank the results
     #[command(
-        after_help = "Example:\n  paseka bee compare builder --profiles claude,codex -b 'Fix the login'"
+        after_help = "Example:\n  paseka bee compare builder --profiles fast,careful -b 'Fix the login'"
     )]
     Compare(super::compare::Args),
     /// Chat with a bee on this terminal

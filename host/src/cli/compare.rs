@@ -2,15 +2,13 @@
 
 use std::time::Duration;
 
-use signal_hook::iterator::Signals;
-
 use super::global::Global;
 use super::launch_args::RunFlags;
-use super::supervise::{ending_signals, no_signals};
+use super::supervise::on_ending_signals;
 use super::{cells, output};
 use crate::base::bounds::Cancel;
-use crate::base::problem::{Problem, Result};
-use crate::base::{duration, text, threads};
+use crate::base::problem::Result;
+use crate::base::{duration, text};
 use crate::model::outcome::Status;
 use crate::ops::compare::{self, Compared};
 use crate::plan::Request;
@@ -37,12 +35,11 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     let checks = entrants
         .first()
         .map_or(0, |entrant| entrant.plan.spec.proof.checks.len());
-    cancel_on_a_signal(
-        entrants
-            .iter()
-            .map(|entrant| entrant.cancel.clone())
-            .collect(),
-    )?;
+    let runs: Vec<Cancel> = entrants
+        .iter()
+        .map(|entrant| entrant.cancel.clone())
+        .collect();
+    on_ending_signals(move || runs.iter().for_each(Cancel::request))?;
     let results = compare::run(entrants, |profile, handle| {
         if !global.json {
             output::aside(format!(
@@ -62,16 +59,6 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     } else {
         super::exit_code_of(has(Status::Completed))
     })
-}
-
-fn cancel_on_a_signal(runs: Vec<Cancel>) -> Result<(), Problem> {
-    let mut signals = Signals::new(ending_signals()).map_err(no_signals)?;
-    threads::spawn("paseka-signals", move || {
-        for _ in signals.forever() {
-            runs.iter().for_each(Cancel::request);
-        }
-    })?;
-    Ok(())
 }
 
 fn show(results: &[Compared], checks: usize) {

@@ -23,7 +23,7 @@ const EXAMPLE: &str = r#"Example:
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Record an event, and publish it if there is a bus
+    /// Record an event, and queue it if the colony has a queue
     #[command(after_help = EXAMPLE)]
     Emit {
         #[command(flatten)]
@@ -163,7 +163,14 @@ fn emit(input: &Input, delivery: Delivery, global: &Global) -> Result<u8> {
         return reject(&invalid);
     }
 
-    let sent = events::emit(&colony, event.clone(), delivery)?;
+    match events::check_tasks(&colony, &event) {
+        Ok(warning) => output::warnings(&warning),
+        Err(invalid) => return reject(&invalid),
+    }
+    let sent = match events::emit(&colony, event.clone(), delivery) {
+        Ok(sent) => sent,
+        Err(problem) => return reject(&Invalid::not_recorded(problem.to_string())),
+    };
     report_sent(&event, sent, delivery);
     events::obey(&colony, &event);
     Ok(0)

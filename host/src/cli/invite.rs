@@ -45,14 +45,10 @@ pub fn run(command: Command, global: &Global) -> Result<u8> {
 fn list(with_answered: bool, global: &Global) -> Result<u8> {
     let colony = global.colony_as_it_is()?;
     if let Some(rule) = colony.config.manifest.auto_invites.first()
-        && colony.bus_address().is_none()
+        && !colony.store.has_queue()
     {
-        let problem = Problem::new("the reactor applies `auto_invites`, and no bus is configured");
-        output::warn(
-            problem
-                .at(&rule.at)
-                .hint("`paseka run` says how to start one"),
-        );
+        let problem = Problem::new("the reactor applies `auto_invites`, and none has run here yet");
+        output::warn(problem.at(&rule.at).hint("start one with `paseka run`"));
     }
     let mut invites = invites::all(&colony);
     invites.retain(|listed| with_answered || listed.invite.status.is_open());

@@ -15,15 +15,20 @@ mod global;
 mod init;
 mod invite;
 mod launch_args;
+mod ledger;
 mod output;
 mod progress;
+mod proposal;
 mod prune;
 mod reactor;
 mod report;
 mod sandbox;
 mod schema;
 mod session;
+mod status;
 mod supervise;
+mod task;
+mod trace;
 mod usage;
 
 use std::ffi::OsString;
@@ -73,6 +78,26 @@ enum Command {
     /// Look at, steer, stop or resume runs and chats
     #[command(subcommand)]
     Session(session::Command),
+    /// Queue tasks, and see or change their state
+    #[command(subcommand)]
+    Task(task::Command),
+    /// Look at a trace's work, and merge or discard it
+    #[command(subcommand, visible_alias = "trail")]
+    Trace(trace::Command),
+    /// Approve or reject the tasks that wait for you
+    #[command(subcommand)]
+    Proposal(proposal::Command),
+    /// Show the reactor, the tasks and what needs attention
+    Status(status::Args),
+    /// Show or top up a trace's energy
+    #[command(subcommand)]
+    Energy(ledger::EnergyCommand),
+    /// Send one event
+    Signal(ledger::SignalArgs),
+    /// List a trace's events
+    Replay(ledger::ReplayArgs),
+    /// Cancel a trace's tasks and runs for good
+    Kill(ledger::KillArgs),
     /// Show what ran, what it cost, and what needs you
     Report(report::Args),
     /// Enter a bee's sandbox, or empty its private home
@@ -88,7 +113,7 @@ enum Command {
     /// List, pin, write, test and publish adapters
     #[command(subcommand)]
     Adapter(adapter::Command),
-    /// Run the reactor, which starts bees on events from the bus
+    /// Run the reactor, which starts bees for queued tasks and events
     Run(reactor::Args),
     /// List, accept or reject invites to a chat
     #[command(subcommand)]
@@ -168,6 +193,14 @@ fn dispatch(command: Command, global: &Global) -> Result<u8> {
         Command::Bee(command) => bee::run(command, global),
         Command::Exec(args) => exec::run(args, global),
         Command::Session(command) => session::run(command, global),
+        Command::Task(command) => task::run(command, global),
+        Command::Trace(command) => trace::run(command, global),
+        Command::Proposal(command) => proposal::run(command, global),
+        Command::Status(args) => status::run(&args, global),
+        Command::Energy(command) => ledger::energy(command, global),
+        Command::Signal(args) => ledger::signal(args, global),
+        Command::Replay(args) => ledger::replay(&args, global),
+        Command::Kill(args) => ledger::kill(&args, global),
         Command::Report(args) => report::run(&args, global),
         Command::Sandbox(command) => sandbox::run(command, global),
         Command::Doctor(args) => doctor::run(&args, global),

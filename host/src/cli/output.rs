@@ -81,6 +81,14 @@ pub fn json(value: &impl Serialize) {
     }
 }
 
+/// Prints a command's result as JSON, or else as its first line for people.
+pub fn json_or(is_json: bool, value: &impl Serialize, line: &str) {
+    if is_json {
+        json(value)
+    } else {
+        plain(text::one_line(line, 4096))
+    }
+}
 pub fn json_line(value: &impl Serialize) {
     raw((text::json(value) + "\n").as_bytes());
 }
@@ -95,6 +103,22 @@ pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [
     }
 }
 
+/// A line of the form that scripts parse: indented, with a colon, and with its value in this column.
+pub fn labelled(label: &str, value: impl ToString, width: usize) {
+    plain(format!(
+        "  {:width$} {}",
+        format!("{label}:"),
+        text::one_line(&value.to_string(), 4096)
+    ));
+}
+
+/// Asks on a terminal, and says whether the answer is yes.
+pub fn confirm(question: &str) -> bool {
+    note(paint(PLAIN, format!("{question} [y/N]")));
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer).is_ok()
+        && ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
+}
 /// Values with a label before each.
 #[derive(Default)]
 pub struct Fields(pub Vec<[String; 2]>);

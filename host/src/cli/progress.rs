@@ -145,6 +145,14 @@ impl Progress {
             let value = paint(PLAIN, value).replace('\n', "\n          ");
             self.print(&format!("  {label} {value}"));
         }
+        // Scripts for the Go implementation take the ids from lines of this form.
+        self.print(&paint(
+            DIM,
+            format!(
+                "  trace:     {}\n  agent:     {}",
+                outcome.trace_id, outcome.agent_id
+            ),
+        ));
     }
 
     /// Whether the reader of stdout has just seen the summary, as the end of the transcript.

@@ -17,7 +17,7 @@ use crate::store::Summary;
 const MOST_NEEDS: usize = 20;
 const MOST_RUNS: usize = 50;
 
-const RUN_HEADER: [&str; 9] = [
+pub const RUN_HEADER: [&str; 9] = [
     "ID", "BEE", "RESULT", "CAUSE", "LINES", "TOKENS", "COST", "TOOK", "TASK",
 ];
 
@@ -65,7 +65,7 @@ pub fn print(report: &Report, is_grouped: bool) {
     for need in report.needs_you.iter().take(MOST_NEEDS) {
         let style = match need.kind {
             NeedKind::Failed | NeedKind::Budget => BAD,
-            NeedKind::Invite => WARN,
+            NeedKind::Blocked | NeedKind::Invite | NeedKind::Queued => WARN,
             NeedKind::Review => GOOD,
         };
         output::line(format!(
@@ -228,7 +228,7 @@ fn group_row(Group { key, total }: &Group) -> [String; 8] {
     ]
 }
 
-fn run_row(run: &Summary) -> [String; 9] {
+pub fn run_row(run: &Summary) -> [String; 9] {
     [
         run.agent_id.clone(),
         run.bee.clone(),

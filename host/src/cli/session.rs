@@ -62,7 +62,7 @@ pub enum Command {
         #[command(flatten)]
         task: Task,
         #[command(flatten)]
-        unattended: Unattended,
+        unattended: Box<Unattended>,
         #[command(flatten)]
         detach: Detach,
     },
@@ -106,7 +106,7 @@ pub fn run(command: Command, global: &Global) -> Result<u8> {
             task,
             unattended,
             detach,
-        } => resume(&find(&id, global)?, task, unattended, &detach, global),
+        } => resume(&find(&id, global)?, task, *unattended, &detach, global),
     }
 }
 

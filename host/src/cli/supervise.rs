@@ -30,14 +30,9 @@ pub struct Supervisor {
 
 impl Supervisor {
     pub fn new() -> Result<Arc<Self>, Problem> {
-        let mut signals = Signals::new(ending_signals()).map_err(no_signals)?;
         let supervisor = Arc::new(Self::default());
         let own = supervisor.clone();
-        threads::spawn("paseka-signals", move || {
-            for _ in signals.forever() {
-                own.on_signal();
-            }
-        })?;
+        on_ending_signals(move || own.on_signal())?;
         Ok(supervisor)
     }
 
@@ -124,6 +119,19 @@ fn unread_input() -> Option<Problem> {
     Some(Problem::new(message).hint("add `--body-file -` to put it after the task"))
 }
 
+/// Calls `on_signal` at each signal that would have ended the command.
+pub fn on_ending_signals(on_signal: impl Fn() + Send + 'static) -> Result<(), Problem> {
+    let mut signals = Signals::new(ending_signals()).map_err(no_signals)?;
+    threads::spawn("paseka-signals", move || {
+        signals.forever().for_each(|_| on_signal())
+    })?;
+    Ok(())
+}
+
+/// Sends on the events that a command has queued, if the colony has a server.
+pub fn forward_events(colony: &Colony) {
+    output::warnings(&nats::forward(colony).err());
+}
 /// For the commands that serve: resolves on a signal that ends them.
 pub fn told_to_end() -> Result<impl Future<Output = ()>, Problem> {
     let mut signals = Signals::new(ending_signals()).map_err(no_signals)?;
@@ -138,7 +146,7 @@ pub fn told_to_end() -> Result<impl Future<Output = ()>, Problem> {
 }
 
 /// SIGINT and SIGTERM, and SIGHUP unless the command was started under `nohup`.
-pub fn ending_signals() -> Vec<i32> {
+fn ending_signals() -> Vec<i32> {
     let mut signals = vec![SIGINT, SIGTERM];
     if !process::ignores_hangups() {
         signals.push(SIGHUP);
@@ -146,6 +154,6 @@ pub fn ending_signals() -> Vec<i32> {
     signals
 }
 
-pub fn no_signals(error: std::io::Error) -> Problem {
+fn no_signals(error: std::io::Error) -> Problem {
     Problem::system("handle signals", &error)
 }

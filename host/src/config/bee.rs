@@ -14,6 +14,7 @@ use super::params::{EnvMode, Params, ParamsFile};
 use crate::base::problem::{Findings, Problem};
 use crate::base::{duration, text};
 use crate::model::event::{EventType, Pattern, Proposal};
+use crate::model::event_input::is_subject;
 use crate::yaml::{self, Declared, Ignored, Span, non_blank};
 
 /// What an overlay's stem ends with.
@@ -300,6 +301,18 @@ impl Bee {
     }
 
     fn check_events(&self, findings: &mut Findings) {
+        for pattern in self.subscribed().chain(self.publishes.iter().cloned()) {
+            if let Some(kind) = pattern
+                .value
+                .kind
+                .as_deref()
+                .filter(|kind| !kind.is_empty() && !is_subject(kind))
+            {
+                let problem =
+                    Problem::new(format!("no event can have the kind `{kind}`")).at(&pattern.at);
+                findings.warn(problem.hint("write each kind in an entry of its own, with no `*`; an entry with no `kind` matches all"));
+            }
+        }
         self.completion_contract.check(findings);
 
         let Some(worktree) = &self.worktree else {

@@ -33,7 +33,8 @@ pub struct HomeFile {
     colony_root: Option<Declared<String>>,
     #[allow(dead_code)]
     slug: Option<Ignored>,
-    forge: Option<Declared<Ignored>>,
+    /// It wins over the colony's.
+    pub forge: super::forge::Forge,
     adapters: Option<Declared<Ignored>>,
 }
 
@@ -95,9 +96,6 @@ impl Home {
     }
 
     pub fn not_acted_on(&self) -> Vec<Problem> {
-        not_acted_on([
-            ("forge", &self.file.forge),
-            ("adapters", &self.file.adapters),
-        ])
+        not_acted_on([("adapters", &self.file.adapters)])
     }
 }

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::budget::{Budgets, Price};
+use super::forge::{Forge, Merge};
 use super::invite_rules::InviteRule;
 use super::params::{Params, ParamsFile};
 use super::worktrees::Worktrees;
@@ -40,7 +41,8 @@ pub struct Manifest {
     #[schemars(skip)]
     profile: Option<Declared<Ignored>>,
     closing: Option<Declared<Ignored>>,
-    merge: Option<Declared<Ignored>>,
+    pub merge: Merge,
+    pub forge: Forge,
 }
 
 /// What every bee starts from.
@@ -115,7 +117,6 @@ impl Manifest {
         } = &self.defaults;
         not_acted_on([
             ("closing", &self.closing),
-            ("merge", &self.merge),
             ("delivery", delivery),
             ("skills", skills),
             ("skills_delivery", skills_delivery),

@@ -5,6 +5,7 @@ pub mod budget;
 pub mod checks;
 pub mod command;
 pub mod contract;
+pub mod forge;
 pub mod frozen;
 pub mod invite_rules;
 pub mod machine;

@@ -5,6 +5,7 @@
 
 mod confined;
 mod copies;
+mod history;
 pub mod inert;
 mod merged;
 mod nested;
@@ -25,6 +26,7 @@ use std::path::Path;
 use std::time::Duration;
 
 pub use confined::GitSandbox;
+pub use history::Merging;
 pub use nested::is_empty;
 pub use portable::Portable;
 pub use private::PrivateGit;

@@ -74,7 +74,7 @@ fn has_new_history(dir: &Path, time: Timestamp) -> bool {
     let Some(nested) = super::Repository::at(dir) else {
         return true;
     };
-    ["objects", "refs"]
+    ["HEAD", "refs"]
         .iter()
         .any(|name| has_changed_since(&nested.git_dir.join(name), time))
 }

@@ -22,6 +22,11 @@ const PROGRAM_KEYS: [&str; 9] = [
     "lfs.customtransfer.",
     CONDITIONAL_INCLUDE,
 ];
+/// Whether the key names a program that merging or pushing runs.
+pub fn is_of_merging(key: &str) -> bool {
+    (key.starts_with("merge.") && key.ends_with(".driver"))
+        || (key.starts_with("remote.") && key.ends_with(".receivepack"))
+}
 /// It can bring in settings that show only in another worktree, or on another branch.
 pub const CONDITIONAL_INCLUDE: &str = "includeif.";
 /// The hooks that making a worktree runs. No other command of the host runs any.
@@ -102,7 +107,7 @@ pub fn list(git: &Git, environ: &Environ, repository: &Repository) -> Result<Lis
         if key == "core.hookspath" {
             hooks_dir = environ.expand(value, &repository.top);
         }
-        if PROGRAM_KEYS.iter().any(|start| key.starts_with(start)) {
+        if PROGRAM_KEYS.iter().any(|start| key.starts_with(start)) || is_of_merging(key) {
             if key.contains(char::REPLACEMENT_CHARACTER) {
                 return Err(unreadable("a key is not UTF-8"));
             }

@@ -30,6 +30,8 @@ pub struct Snapshot {
     /// Folders of the checkout that git does not even list, relative to its top.
     excluded: Vec<PathBuf>,
     taken_at: Timestamp,
+    /// Why git left files out of it.
+    pub omission: Option<String>,
     /// The nested repositories whose folders were empty, as a new worktree's submodules are.
     pub empty_submodules: Vec<PathBuf>,
 }
@@ -53,6 +55,7 @@ impl Snapshot {
             scratch,
             excluded,
             taken_at: Timestamp::now(),
+            omission: None,
             empty_submodules: Vec::new(),
         };
         let before = snapshot.index_before();
@@ -61,7 +64,11 @@ impl Snapshot {
         if users_index.exists() {
             copy_index(&users_index, &before).doing("copy", &users_index)?;
         }
-        let mut nested = snapshot.stage(guarded, &before)?.nested;
+        let Staged {
+            omission,
+            mut nested,
+        } = snapshot.stage(guarded, &before)?;
+        snapshot.omission = omission;
         nested.retain(|path| nested::is_empty(&guarded.repository.top.join(path)));
         snapshot.empty_submodules = nested;
         Ok(snapshot)
@@ -147,6 +154,24 @@ impl Snapshot {
         Ok(changes)
     }
 
+    /// The id of the tree of its files. Objects that are new are only in its own folder.
+    pub fn tree(&self, guarded: &Guarded) -> Result<String, Problem> {
+        self.git(guarded, &self.index_before()).run(&["write-tree"])
+    }
+
+    /// A pack of the objects that its tree has, and that a commit lacks.
+    pub fn pack(&self, guarded: &Guarded, tree: &str, commit: &str) -> Result<File, Problem> {
+        let wanted = files::scratch_file(
+            &self.scratch.quick,
+            format!("{tree}\n^{commit}^{{tree}}\n").as_bytes(),
+        )?;
+        let git = self.git(guarded, &self.index_before());
+        git.output_file(
+            &["pack-objects", "--quiet", "--revs", "--stdout"],
+            Some(&wanted),
+            &self.scratch.roomy,
+        )
+    }
     fn index_before(&self) -> PathBuf {
         self.scratch.quick.join(".index-before")
     }

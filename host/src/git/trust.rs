@@ -33,6 +33,8 @@ struct Known {
     trusted: Vec<Setting>,
     /// Keys by the digest of key and value. The value is not kept, since it may hold a secret.
     suspect: BTreeMap<String, String>,
+    /// An earlier release did not look at the keys of merging, so those are new without being anyone's change.
+    knows_merging: bool,
 }
 
 impl Known {
@@ -40,7 +42,9 @@ impl Known {
         let is_stamped = |path: &PathBuf| self.stamps.contains_key(&*path.to_string_lossy());
         let is_unchanged =
             |(path, stamp): (&String, &Option<Stamp>)| Stamp::of(Path::new(path)) == *stamp;
-        usual_files.iter().all(is_stamped) && self.stamps.iter().all(is_unchanged)
+        self.knows_merging
+            && usual_files.iter().all(is_stamped)
+            && self.stamps.iter().all(is_unchanged)
     }
 
     /// Sorts the settings that are there now into trusted and suspect.
@@ -50,6 +54,9 @@ impl Known {
         for setting in present {
             let is_suspect = match author {
                 Author::User => self.suspect.contains_key(&setting.digest()),
+                Author::Agent if !self.knows_merging && settings::is_of_merging(&setting.key) => {
+                    false
+                }
                 Author::Agent => !self.trusted.contains(&setting),
             };
             if is_suspect {
@@ -68,6 +75,7 @@ impl Known {
         }
         self.trusted = trusted;
         self.suspect = suspect;
+        self.knows_merging = true;
     }
 }
 

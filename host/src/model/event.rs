@@ -142,7 +142,8 @@ impl Pattern {
 }
 
 /// Where proposed changes lie: in the trace's worktree, or in the colony's root.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Proposal {
     Isolated,
     Root,

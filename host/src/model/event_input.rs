@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::event::{Event, EventType, Payload};
+use super::task::{TaskPlan, task_in_a_circle};
 use crate::base::{id, text};
 
 const DEFAULT_AGENT: &str = "agent";
@@ -31,6 +32,13 @@ impl Invalid {
         }
     }
 
+    /// For an event that is sound, and that could not be stored.
+    pub fn not_recorded(message: String) -> Self {
+        Self {
+            error: "not_recorded",
+            ..Self::schema("", message)
+        }
+    }
     /// For an event that is sound, and that its sender may not send.
     pub fn forbidden(message: String) -> Self {
         Self {
@@ -98,11 +106,7 @@ pub fn parse(
     }
 
     let mut payload: Payload = serde_json::from_value(input["payload"].clone()).unwrap_or_default();
-    if let Some(task_id) = text_of(&input["taskId"])
-        && payload.text("taskId").is_none()
-    {
-        payload.fields.insert("taskId".into(), task_id.into());
-    }
+    take_misplaced_fields(&input, &mut payload);
     faults.check_payload(&payload);
 
     match event_type {
@@ -113,6 +117,49 @@ pub fn parse(
     }
 }
 
+/// Reads what is clearly meant for the payload: a task's field beside it, another spelling, and an id as a number.
+fn take_misplaced_fields(input: &Value, payload: &mut Payload) {
+    let mut names = vec!["taskId"];
+    if payload.kind == "task.ready" {
+        names.extend(
+            TASK_TEXT_FIELDS
+                .into_iter()
+                .chain(["review", "dependsOn", "depends_on"]),
+        );
+    }
+    for name in names {
+        let is_given = payload
+            .fields
+            .get(name)
+            .is_some_and(|own| !own.is_null() && own != "");
+        if !is_given && !input[name].is_null() {
+            payload.fields.insert(name.into(), input[name].clone());
+        }
+    }
+    if !payload.kind.starts_with("task.") {
+        return;
+    }
+    respell(&mut payload.fields);
+    if let Some(Value::Array(tasks)) = payload.fields.get_mut("tasks") {
+        tasks
+            .iter_mut()
+            .filter_map(Value::as_object_mut)
+            .for_each(respell);
+    }
+}
+
+fn respell(task: &mut serde_json::Map<String, Value>) {
+    for (other, name) in [("depends_on", "dependsOn"), ("task_id", "taskId")] {
+        if !task.contains_key(name)
+            && let Some(value) = task.remove(other)
+        {
+            task.insert(name.into(), value);
+        }
+    }
+    if let Some(Value::Number(number)) = task.get("taskId") {
+        task.insert("taskId".into(), number.to_string().into());
+    }
+}
 fn text_of(value: &Value) -> Option<&str> {
     text::non_blank(value.as_str()?)
 }
@@ -172,12 +219,25 @@ impl Faults {
         }
         match kind {
             "task.ready" => self.check_task("payload", &fields),
-            "task.plan" => self.check_plan(&fields["tasks"]),
+            "task.plan" => {
+                self.check_plan(&fields["tasks"]);
+                self.check_order(payload);
+            }
             "energy.add" | "energy.consume" => self.check_amount(fields.get("amount")),
             _ => {}
         }
     }
 
+    fn check_order(&mut self, payload: &Payload) {
+        if let Ok(plan) = payload.read::<TaskPlan>()
+            && let Some(task_id) = task_in_a_circle(&plan.tasks)
+        {
+            self.add(
+                "payload.tasks",
+                format!("the task `{task_id}` depends on itself, so it could never run"),
+            );
+        }
+    }
     fn check_amount(&mut self, amount: Option<&Value>) {
         if amount.is_some_and(|amount| !amount.is_u64()) {
             self.add("payload.amount", "it must be a whole number, not negative");
@@ -221,7 +281,7 @@ impl Faults {
 }
 
 /// Whether a kind can be part of a subject on the bus.
-fn is_subject(kind: &str) -> bool {
+pub fn is_subject(kind: &str) -> bool {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
     let is_word = |word: &str| !word.is_empty() && word.chars().all(is_allowed);
     kind.len() <= 200 && kind.split('.').all(is_word)

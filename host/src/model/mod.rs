@@ -2,6 +2,7 @@
 
 pub mod event;
 pub mod event_input;
+pub mod ledger;
 pub mod message;
 pub mod outcome;
 pub mod proof;

@@ -1,17 +1,25 @@
 //! Sending an event, from a run or from anyone else.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
+use crate::base::bounds::Bounds;
 use crate::base::environ::Environ;
 use crate::base::problem::{Kind, Problem};
 use crate::base::{id, text};
+use crate::model::event::KILL;
+use crate::model::event::Payload;
 use crate::model::event::{Event, EventType, is_control};
 use crate::model::event_input::{self, Invalid, OwnRun};
+use crate::model::ledger::{self, CLI};
+use crate::model::task::{Task, TaskPlan, TaskStatus};
 use crate::plan::Colony;
+use crate::queue::desk::Desk;
 use crate::queue::nats;
 use crate::run::confined_events::Emission;
 use crate::run::control::{self, Call};
 use crate::sandbox::SOCKET_VARIABLE;
+use crate::store::events::SIZE_LIMIT;
 use crate::store::events::Unmasked;
 use crate::store::live::Entry;
 use crate::store::{AGENT_ID_VARIABLE, RunDir};
@@ -67,7 +75,112 @@ pub fn read(json: &str, agent: Option<&str>, environ: &Environ) -> Result<Event,
     {
         event.payload.fields.insert("taskId".into(), task_id.into());
     }
+    // A number such as 1e15 is longer once it is stored.
+    if text::json(&event.payload).len() > SIZE_LIMIT {
+        return Err(Invalid::schema(
+            "payload",
+            format!("as it would be stored, it is over {} KiB", SIZE_LIMIT >> 10),
+        ));
+    }
     Ok(event)
+}
+
+/// Refuses an event with a task that could never run. It gives a warning for a task that has to wait for an unknown one.
+pub fn check_tasks(colony: &Colony, event: &Event) -> Result<Option<Problem>, Invalid> {
+    let payload = &event.payload;
+    let is_a_plan = event.is(EventType::Insight, ledger::PLAN);
+    let tasks = match (payload.read::<TaskPlan>(), payload.read::<Task>()) {
+        (Ok(plan), _) if is_a_plan => plan.tasks,
+        (_, Ok(task)) if event.is(EventType::Signal, ledger::READY) => vec![task],
+        _ => return Ok(None),
+    };
+    let invalid = |problem: Problem| Invalid::schema("payload", problem.to_string());
+    let known = colony.store.trace(&event.trace_id).ledger();
+    // Which bee gets a task that names none may still be said by a plan or by an announcement.
+    let mut named = tasks.clone();
+    named.retain(|task| task.bee.is_some() || task.sector.is_some());
+    let bees = if named.is_empty() {
+        Vec::new()
+    } else {
+        colony.config.bees_as_they_are()
+    };
+    for task in &named {
+        match &task.bee {
+            Some(_) => crate::queue::route::check_task(colony, &bees, task),
+            None => colony
+                .config
+                .manifest
+                .sector(task.sector.as_deref().unwrap_or_default())
+                .map(drop),
+        }
+        .map_err(invalid)?;
+    }
+    super::tasks::check_order(&tasks, &known).map_err(invalid)?;
+    match super::tasks::check_dependencies(&tasks, &known) {
+        Err(problem)
+            if is_a_plan
+                && event.agent_id != own_run(&colony.environ).map_or("", |own| own.agent_id) =>
+        {
+            Err(invalid(problem))
+        }
+        result => Ok(result.err()),
+    }
+}
+
+/// Sends any event in the name of a person or a script.
+pub fn signal(colony: &Colony, event: Event) -> Result<Sent, Problem> {
+    colony.store.start_queue()?;
+    let sent = emit(
+        colony,
+        event.clone(),
+        Delivery {
+            defer: false,
+            no_bus: false,
+        },
+    )?;
+    obey(colony, &event);
+    Ok(sent)
+}
+
+/// Cancels a trace's open tasks and its live runs, and gives the number of those tasks.
+pub fn kill(
+    colony: &Colony,
+    trace_id: &str,
+    reason: Option<&str>,
+) -> Result<(usize, Sent), Problem> {
+    super::require_trace(colony, trace_id)?;
+    let cancelled = || {
+        colony
+            .store
+            .trace(trace_id)
+            .ledger()
+            .entries()
+            .iter()
+            .filter(|entry| entry.status == TaskStatus::Cancelled)
+            .count()
+    };
+    let before = cancelled();
+    let mut payload = Payload::new(KILL, ());
+    payload
+        .fields
+        .extend(reason.map(|reason| ("reason".into(), reason.into())));
+    let event = Event::new(trace_id, CLI, EventType::Signal, payload);
+    let sent = emit(
+        colony,
+        event.clone(),
+        Delivery {
+            defer: false,
+            no_bus: false,
+        },
+    )?;
+    obey(colony, &event);
+    Ok((cancelled().saturating_sub(before), sent))
+}
+
+/// A trace's events, oldest first.
+pub fn replay(colony: &Colony, trace_id: &str) -> Result<Vec<Event>, Problem> {
+    id::check_name("trace id", trace_id)?;
+    Ok(colony.store.trace(trace_id).events)
 }
 
 /// Only a run can defer an event, and none that steers the runtime.
@@ -95,7 +208,10 @@ pub fn check_deferrable(colony: &Colony, event: &Event) -> Result<(), Invalid> {
 /// Records an event, and publishes it if there is a bus. Call [`obey`] once that has been reported.
 pub fn emit(colony: &Colony, mut event: Event, delivery: Delivery) -> Result<Sent, Problem> {
     let store = &colony.store;
-    let on_bus = !delivery.no_bus && colony.bus_address().is_some();
+    let on_bus = !delivery.no_bus && colony.is_on_bus();
+    // A teardown that sends an event is itself part of a `prune`, so the wait has an end.
+    let _no_pruning =
+        store.hold_off_pruning(&event.trace_id, &Bounds::within(Duration::from_secs(5)))?;
     let mut sent = Sent::default();
     sent.warnings
         .extend(foreign_sender(&colony.environ, &event));
@@ -125,7 +241,16 @@ pub fn emit(colony: &Colony, mut event: Event, delivery: Delivery) -> Result<Sen
         return Ok(sent);
     }
     log.publish(event.clone())?;
-    if on_bus {
+    if event.payload.kind.starts_with("task.")
+        || [KILL, ledger::ENERGY_ADD].contains(&event.payload.kind.as_str())
+    {
+        sent.warnings.extend(
+            Desk::open(colony, &event.trace_id)
+                .map(|desk| desk.project(&event))
+                .err(),
+        );
+    }
+    if on_bus && store.is_on_nats {
         match nats::forward(colony).and_then(|()| nats::Names::of(colony)) {
             Ok(names) => sent.subject = Some(names.subject(&event)),
             Err(problem) => sent.warnings.push(problem),
@@ -198,7 +323,7 @@ pub fn flush(
     discard: bool,
 ) -> Result<Flushed, Problem> {
     let run = find_run(colony, trace_id, agent_id)?;
-    let log = colony.store.log_of(&run, colony.bus_address().is_some())?;
+    let log = colony.store.log_of(&run, colony.is_on_bus())?;
     let count = log.flush(discard)?;
     Ok(Flushed {
         count,

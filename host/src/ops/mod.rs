@@ -4,20 +4,26 @@ pub mod adapters;
 pub mod authoring;
 pub mod compare;
 pub mod doctor;
+pub mod energy;
 pub mod events;
 pub mod init;
 pub mod pins;
 mod project;
+pub mod proposals;
 pub mod prune;
 pub mod report;
 pub mod sandbox;
 pub mod schema;
 pub mod sessions;
+pub mod status;
+pub mod tasks;
+pub mod traces;
 
 use std::path::Path;
 
 use crate::adapter::builtin;
-use crate::base::problem::Result;
+use crate::base::id;
+use crate::base::problem::{Kind, Problem, Result};
 use crate::plan::Request;
 use crate::plan::{Colony, Settings};
 use crate::run::Settler;
@@ -55,6 +61,17 @@ fn tear_down(colony: &Colony, trace_id: &str) -> Result<()> {
         .extra_args(["paseka"]);
     request.caused_by_confined = colony.store.confined_worktree_mark(trace_id).exists();
     Ok(set_up::tear_down(colony.plan(request)?.spec)?)
+}
+/// Refuses a trace that has no folder.
+fn require_trace(colony: &Colony, trace_id: &str) -> Result<(), Problem> {
+    id::check_name("trace id", trace_id)?;
+    if colony.store.trace_dir(trace_id).is_dir() {
+        return Ok(());
+    }
+    Err(
+        Problem::of(Kind::NotFound, format!("there is no trace `{trace_id}`"))
+            .hint("`paseka trace list` shows them"),
+    )
 }
 fn settler(colony: &Colony) -> Settler<'_> {
     Settler {

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -9,10 +10,19 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 
 use crate::base::bounds::Bounds;
+
 use crate::base::files;
 use crate::base::problem::{Doing, Problem};
+use crate::branch::WORK_LOCK;
+use crate::config::bee::Bee;
 use crate::git::{GitSandbox, Guarded, Repository, Reviewed, Trust};
+use crate::model::event::{Event, KILL};
+use crate::model::ledger;
+use crate::model::task::TaskStatus;
 use crate::plan::Colony;
+use crate::queue::intake::{self, WORKER_LOCK};
+use crate::queue::route;
+use crate::queue::{self, Backend};
 use crate::store::RunDir;
 use crate::store::documents::State;
 
@@ -59,9 +69,11 @@ impl From<Problem> for Keep {
 }
 
 pub fn prune(colony: &Colony, options: Options) -> Pruned {
-    // No launch can join a trace meanwhile.
-    let _alone = files::lock_dir(&colony.store.dir);
-    let live = colony.store.all_live();
+    let queued = Queued::read(colony);
+
+    if !options.dry_run {
+        queued.remove_spent_marks(colony);
+    }
     let repository = Repository::containing(colony.root());
     let bounds = Bounds::default();
     let git = LazyGit {
@@ -76,6 +88,8 @@ pub fn prune(colony: &Colony, options: Options) -> Pruned {
         ..Pruned::default()
     };
     for trace_id in colony.store.traces() {
+        // Nothing can join this trace meanwhile.
+        let _alone = colony.store.lock_for_pruning(&trace_id);
         let trace = Trace::new(colony, &git, &trace_id);
         if options
             .older_than
@@ -83,13 +97,7 @@ pub fn prune(colony: &Colony, options: Options) -> Pruned {
         {
             continue;
         }
-        let is_live = live.iter().any(|entry| entry.trace_id == trace_id);
-        let result = if is_live {
-            Err("a run is live".into())
-        } else {
-            trace.prune(options)
-        };
-        match result {
+        match trace.prune(options, &queued) {
             Ok(()) => {
                 pruned.worktrees.extend(trace.worktree);
                 pruned.traces.push(trace_id);
@@ -106,6 +114,79 @@ pub fn prune(colony: &Colony, options: Options) -> Pruned {
     pruned
 }
 
+/// What the queue had when the prune began.
+struct Queued {
+    read_at: SystemTime,
+    /// It has none if the colony has no queue, and an error if that cannot be asked.
+    backend: Result<Option<Box<dyn Backend>>, Problem>,
+    /// The traces with an event that a reactor is still to act on.
+    traces: HashSet<String>,
+    /// The traces with any event that is unanswered.
+    mentioned: HashSet<String>,
+}
+
+impl Queued {
+    fn read(colony: &Colony) -> Self {
+        let mut queued = Self {
+            read_at: SystemTime::now(),
+            backend: Ok(None),
+            traces: HashSet::new(),
+            mentioned: HashSet::new(),
+        };
+        if colony.store.has_queue() {
+            queued.backend = queued.ask(colony).map(Some);
+        }
+        queued
+    }
+
+    fn ask(&mut self, colony: &Colony) -> Result<Box<dyn Backend>, Problem> {
+        let backend = queue::open(colony)?;
+        let bees = colony.config.bees_as_they_are();
+        for event in backend.unanswered()? {
+            if calls_for_a_run(colony, &bees, &event) {
+                self.traces.insert(event.trace_id.clone());
+            }
+            self.mentioned.insert(event.trace_id);
+        }
+        Ok(backend)
+    }
+
+    /// The trace's unanswered events must not bring it back.
+    fn forget(&self, colony: &Colony, trace_id: &str) -> Result<(), Problem> {
+        let Ok(Some(backend)) = &self.backend else {
+            return Ok(());
+        };
+        if colony.store.is_on_nats && self.mentioned.contains(trace_id) {
+            let mark = colony.store.pruned_dir().join(trace_id);
+            files::replace_json(&mark, &jiff::Timestamp::now())?;
+        }
+        backend.forget(trace_id)
+    }
+
+    fn remove_spent_marks(&self, colony: &Colony) {
+        let dir = colony.store.pruned_dir();
+        for trace_id in files::visible_names(&dir) {
+            if self.backend.is_ok() && !self.mentioned.contains(&trace_id) {
+                let _ = fs::remove_file(dir.join(trace_id));
+            }
+        }
+    }
+}
+
+/// A verdict calls for a run only through a task that is open, and that keeps its trace by itself.
+fn calls_for_a_run(colony: &Colony, bees: &[Bee], event: &Event) -> bool {
+    let is_a_verdict =
+        [ledger::COMPLETED, ledger::STATUS, KILL].contains(&event.payload.kind.as_str());
+    let may_invite = colony
+        .config
+        .manifest
+        .auto_invites
+        .iter()
+        .any(|rule| rule.value.when.matches(event.r#type, &event.payload.kind));
+    may_invite
+        || !route::subscribers(colony, bees, event).is_empty()
+        || (intake::matters(colony, bees, event) && !is_a_verdict)
+}
 /// Git for the colony's repository. Its settings are reviewed when a trace first needs it.
 struct LazyGit<'a> {
     colony: &'a Colony,
@@ -168,6 +249,12 @@ impl<'a, 'git> Trace<'a, 'git> {
     }
 
     fn is_younger_than(&self, age: Duration) -> bool {
+        self.last_change()
+            .elapsed()
+            .is_ok_and(|unchanged| unchanged < age)
+    }
+
+    fn last_change(&self) -> SystemTime {
         let mut last_change = SystemTime::UNIX_EPOCH;
         for run in &self.folders {
             for path in [run.path.clone(), run.file(RunDir::EVENTS)] {
@@ -176,10 +263,40 @@ impl<'a, 'git> Trace<'a, 'git> {
                 }
             }
         }
-        last_change.elapsed().is_ok_and(|unchanged| unchanged < age)
+        last_change
     }
 
-    fn prune(&self, options: Options) -> Result<(), Keep> {
+    fn check_queue(&self, queued: &Queued) -> Result<(), Keep> {
+        let store = &self.colony.store;
+        if store
+            .all_live()
+            .iter()
+            .any(|entry| entry.trace_id == self.id)
+        {
+            return Err("a run is live".into());
+        }
+        if store.is_taken(self.id, WORKER_LOCK)
+            || store.is_taken(self.id, WORK_LOCK)
+            || self.last_change() > queued.read_at
+        {
+            return Err("it is in use".into());
+        }
+        if let Err(problem) = &queued.backend {
+            return Err(Keep(format!(
+                "it may have queued work: {}",
+                problem.message
+            )));
+        }
+        if queued.traces.contains(self.id) || store.starved_mark(self.id).exists() {
+            return Err(
+                "it has queued work; `paseka run` does that, and `paseka kill` drops it".into(),
+            );
+        }
+        Ok(())
+    }
+
+    fn prune(&self, options: Options, queued: &Queued) -> Result<(), Keep> {
+        self.check_queue(queued)?;
         let settler = super::settler(self.colony);
         if !options.dry_run {
             settler.recover(self.id);
@@ -193,16 +310,13 @@ impl<'a, 'git> Trace<'a, 'git> {
         }
         let branches = self.own_branches()?;
         for branch in &branches {
-            if !self
-                .git
-                .main()?
-                .has_merged(&format!("refs/heads/{branch}"), &self.colony.store.dir)?
-            {
+            if !self.has_merged(&format!("refs/heads/{branch}"))? {
                 return Err("its branch has unmerged commits".into());
             }
         }
         if !options.dry_run {
             self.tear_down()?;
+            queued.forget(self.colony, self.id)?;
             self.remove(&branches)?;
         }
         Ok(())
@@ -216,6 +330,26 @@ impl<'a, 'git> Trace<'a, 'git> {
         super::tear_down(self.colony, self.id)
             .map_err(|error| Keep(format!("its teardown failed: {error}")))
     }
+    /// Whether `trace merge` has landed this very commit, or the checked-out commit has its changes.
+    fn has_merged(&self, revision: &str) -> Result<bool, Problem> {
+        let main = self.git.main()?;
+        if let Some((merged, result)) = self.colony.store.worktree_note(self.id).merged
+            && main.git.commit_of(revision)? == Some(merged)
+            && main
+                .git
+                .run(&[
+                    "for-each-ref",
+                    "--count=1",
+                    "--contains",
+                    &result,
+                    "refs/heads",
+                ])
+                .is_ok_and(|holder| !holder.is_empty())
+        {
+            return Ok(true);
+        }
+        main.has_merged(revision, &self.colony.store.dir)
+    }
     fn check_runs(&self, options: Options) -> Result<(), Keep> {
         let statuses = self.folders.iter().filter_map(RunDir::status);
         let states: Vec<State> = statuses.map(|status| status.state).collect();
@@ -228,7 +362,17 @@ impl<'a, 'git> Trace<'a, 'git> {
         }
 
         let has_deferred_events = self.folders.iter().any(|run| run.has(RunDir::DEFERRED));
-        let has_waiting_work = has_deferred_events || events.has_open_task() || states.is_empty();
+        let tasks = events.ledger();
+        let is_under_way = |entry: &ledger::Entry| {
+            entry.status == TaskStatus::Running || entry.status == TaskStatus::Blocked
+        };
+        if tasks.open_work().any(is_under_way) {
+            return Err("it has a task that is under way; `paseka task cancel` ends that".into());
+        }
+        let has_open_task = !tasks.is_killed && tasks.open_work().next().is_some();
+        let has_waiting_work = has_deferred_events
+            || has_open_task
+            || (states.is_empty() && tasks.entries().is_empty());
         if has_waiting_work && options.older_than.is_none() {
             let reason = "it has a task or an event that still waits; `--older-than` removes it \
                 all the same";
@@ -274,11 +418,7 @@ impl<'a, 'git> Trace<'a, 'git> {
                           may have changed";
             return Err(reason.into());
         }
-        if !self
-            .git
-            .main()?
-            .has_merged(&inside.head()?, &self.colony.store.dir)?
-        {
+        if !self.has_merged(&inside.head()?)? {
             return Err("its worktree has unmerged commits".into());
         }
         if inside.has_nested_work(

@@ -6,15 +6,16 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
+use super::tasks::{self, TaskRow};
 use crate::base::{duration, text};
 use crate::model::message::Usage;
 use crate::model::outcome::{Cause, Reason};
 use crate::model::proof::Changed;
+use crate::model::task::{Review, TaskStatus};
 use crate::plan::Colony;
-use crate::plan::spending::Scope;
-use crate::run::meter::{self, Threshold};
+use crate::run::meter;
 use crate::store::documents::State;
-use crate::store::spending::Account;
+
 use crate::store::{Filter, Summary};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, clap::ValueEnum)]
@@ -68,8 +69,11 @@ pub struct Group {
 pub enum NeedKind {
     Budget,
     Failed,
+    Blocked,
     Invite,
     Review,
+    /// A task that a reactor is still to run.
+    Queued,
 }
 
 /// Something that goes no further without a person.
@@ -87,8 +91,24 @@ pub struct Need {
 
 /// Of the runs that were live at any time from `since` on.
 pub fn report(colony: &Colony, since: Option<Timestamp>, by: Grouping) -> Report {
+    of_traces(colony, &colony.store.traces(), since, by)
+}
+
+/// As [`report`], for some of the traces.
+pub fn of_traces(
+    colony: &Colony,
+    traces: &[String],
+    since: Option<Timestamp>,
+    by: Grouping,
+) -> Report {
     let now = Timestamp::now();
-    let mut runs = colony.store.list(&Filter::default());
+    let runs_of = |trace_id: &String| {
+        colony.store.list(&Filter {
+            trace: Some(trace_id.clone()),
+            ..Filter::default()
+        })
+    };
+    let mut runs: Vec<Summary> = traces.iter().flat_map(runs_of).collect();
     runs.retain(|run| since.is_none_or(|since| run.finished_at.unwrap_or(now) >= since));
     runs.sort_by_key(|run| std::cmp::Reverse(run.started_at));
 
@@ -119,7 +139,7 @@ pub fn report(colony: &Colony, since: Option<Timestamp>, by: Grouping) -> Report
             .into_iter()
             .map(|(key, total)| Group { key, total })
             .collect(),
-        needs_you: needs(colony, &runs),
+        needs_you: needs(colony, traces, &runs),
         runs,
     }
 }
@@ -155,42 +175,117 @@ impl Total {
     }
 }
 
-/// `runs` has the newest first.
-fn needs(colony: &Colony, runs: &[Summary]) -> Vec<Need> {
+/// `runs` has the newest first. A task needs a person until it is seen to, however old it is.
+fn needs(colony: &Colony, traces: &[String], runs: &[Summary]) -> Vec<Need> {
     let mut by_trace = BTreeMap::<&str, Vec<&Summary>>::new();
     for run in runs {
         by_trace.entry(&run.trace_id).or_default().push(run);
     }
     let mut needs = Vec::from_iter(spent_day(colony));
-    for (trace_id, runs) in by_trace.into_iter().rev() {
-        let failures = open_failures(&runs);
-        if failures.is_empty() {
-            needs.extend(work_to_review(colony, &runs));
+    let has_reactor = !colony.store.bells().alive().is_empty();
+    for trace_id in traces.iter().rev() {
+        let runs = by_trace.remove(trace_id.as_str()).unwrap_or_default();
+        let tasks = tasks::of_trace(colony, trace_id);
+        let mut own: Vec<Need> = tasks
+            .iter()
+            .filter_map(|task| need_of_task(colony, task, &runs, has_reactor))
+            .collect();
+        own.extend(open_failures(&runs));
+        if own.is_empty()
+            && tasks
+                .iter()
+                .all(|task| task.status.is_closed() && task.review != Review::Final)
+        {
+            own.extend(work_to_review(colony, &runs));
         }
-        needs.extend(failures);
-        if !colony.standalone && colony.store.trace(trace_id).has_pending_invite() {
-            needs.push(need(
+        if let Some(run) = runs.first()
+            && !colony.standalone
+            && colony.store.trace(trace_id).has_pending_invite()
+        {
+            own.push(need(
                 NeedKind::Invite,
-                runs[0],
+                run,
                 "an invite to a chat is pending".into(),
                 "paseka invite list".into(),
             ));
         }
+        needs.extend(own);
     }
     needs.sort_by_key(|need| need.kind);
     needs
 }
 
+fn need_of_task(
+    colony: &Colony,
+    task: &TaskRow,
+    runs: &[&Summary],
+    has_reactor: bool,
+) -> Option<Need> {
+    let (trace_id, task_id) = (task.trace_id.as_str(), task.task_id.as_str());
+    let on_the_task = |words: [&str; 2]| {
+        text::shell_line(&[
+            "paseka", words[0], words[1], "--trace", trace_id, "--task", task_id,
+        ])
+    };
+    let summary = text::title(task.summary.as_deref().unwrap_or_default(), 200);
+    let mut title = task.title.clone();
+    let (kind, message, action) = match task.status {
+        TaskStatus::Failed => (NeedKind::Failed, summary, on_the_task(["task", "retry"])),
+        TaskStatus::Blocked if summary == crate::model::ledger::NO_ENERGY => (
+            NeedKind::Blocked,
+            summary,
+            text::shell_line(&[
+                "paseka", "energy", "add", "--trace", trace_id, "--amount", "5",
+            ]),
+        ),
+        TaskStatus::Blocked => (NeedKind::Blocked, summary, "paseka run --until-idle".into()),
+        TaskStatus::WaitingReview if task.review == Review::Final => {
+            title = text::title(&colony.store.trace(trace_id).title(), 200);
+            (
+                NeedKind::Review,
+                state_of_work(runs),
+                diff_and_merge(trace_id),
+            )
+        }
+        TaskStatus::WaitingReview if task.waits_for_a_person() => (
+            NeedKind::Review,
+            "it waits for your review".into(),
+            on_the_task(["proposal", "approve"]),
+        ),
+        TaskStatus::Ready | TaskStatus::Running if !has_reactor => (
+            NeedKind::Queued,
+            text::non_empty(summary).unwrap_or("no reactor is running".into()),
+            "paseka run --until-idle".into(),
+        ),
+        _ => return None,
+    };
+    let last_run = runs
+        .iter()
+        .find(|run| run.task_id.as_deref() == Some(task_id));
+    Some(Need {
+        kind,
+        trace_id: Some(trace_id.into()),
+        agent_id: last_run.map(|run| run.agent_id.clone()),
+        task: title,
+        message,
+        action,
+    })
+}
+
+fn state_of_work(runs: &[&Summary]) -> String {
+    match runs.iter().find_map(|run| run.checks_passed) {
+        Some(true) => "the work has passed its checks, and is not merged".into(),
+        _ => "the work is not merged".into(),
+    }
+}
+
+fn diff_and_merge(trace_id: &str) -> String {
+    let command = |what| text::shell_line(&["paseka", "trace", what, trace_id]);
+    format!("{} && {}", command("diff"), command("merge"))
+}
+
 fn spent_day(colony: &Colony) -> Option<Need> {
-    let budget = colony
-        .shared_budgets()
-        .into_iter()
-        .find(|budget| budget.scope == Scope::Day)?;
-    let problem = meter::met(
-        &budget,
-        Account::at(colony.store.today()).total(),
-        Threshold::Reached,
-    )?;
+    let problem = meter::spent_day(colony)?;
     Some(Need {
         kind: NeedKind::Budget,
         trace_id: None,
@@ -201,7 +296,8 @@ fn spent_day(colony: &Colony) -> Option<Need> {
     })
 }
 
-/// A failure is open until the same bee has run for the same task again. One that a person caused is none.
+/// A failure is open until the same bee has run for the same task again. One that a person caused is none,
+/// and a task speaks for its own run.
 fn open_failures(runs: &[&Summary]) -> Vec<Need> {
     let mut seen = BTreeSet::new();
     let mut needs = Vec::new();
@@ -209,7 +305,7 @@ fn open_failures(runs: &[&Summary]) -> Vec<Need> {
         let is_the_newest = seen.insert((&run.bee, &run.task_id));
         let has_failed = matches!(run.state, State::Failed | State::Cancelled)
             && run.reason != Some(Reason::Signal);
-        if is_the_newest && has_failed && !run.interactive {
+        if is_the_newest && has_failed && !run.interactive && !run.decides_its_task {
             needs.push(failure(run));
         }
     }
@@ -251,17 +347,12 @@ fn work_to_review(colony: &Colony, runs: &[&Summary]) -> Option<Need> {
     if runs.iter().any(|run| run.finished_at.is_none()) || !worktree.exists() {
         return None;
     }
-    let state = match run.checks_passed {
-        Some(true) => "has passed its checks",
-        _ => "is not checked",
+    let action = if colony.standalone {
+        text::shell_line(&["git", "-C", &worktree.to_string_lossy(), "status"])
+    } else {
+        diff_and_merge(&run.trace_id)
     };
-    let action = text::shell_line(&["git", "-C", &worktree.to_string_lossy(), "status"]);
-    Some(need(
-        NeedKind::Review,
-        run,
-        format!("the work {state}, and is not merged"),
-        action,
-    ))
+    Some(need(NeedKind::Review, run, state_of_work(runs), action))
 }
 
 fn need(kind: NeedKind, run: &Summary, message: String, action: String) -> Need {

@@ -104,6 +104,7 @@ impl Facts<'_> {
             raw: request.raw,
             steerable: request.steerable,
             confined: self.layered.params.sandbox.is_on(),
+            dispatch: request.dispatch.clone(),
             overrides,
         }
     }

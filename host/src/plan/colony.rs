@@ -84,6 +84,7 @@ impl Colony {
         );
         folder.store.dir = state_dir.join("runs");
         folder.standalone = true;
+        folder.store.is_on_nats = false;
         folder.warnings = findings.into_result()?;
         Ok(folder)
     }
@@ -117,6 +118,7 @@ impl Colony {
             aliases: layers::aliases(&config, findings),
             store: Store {
                 dir: config.dir().join("runs"),
+                is_on_nats: config.bus_address(&environ).is_some(),
             },
             config,
             catalog,
@@ -128,6 +130,10 @@ impl Colony {
         }
     }
 
+    /// Whether the events that this process sends may be queued.
+    pub fn is_on_bus(&self) -> bool {
+        !self.standalone && self.environ.get(NO_BUS_VARIABLE).is_none()
+    }
     /// The folder that holds `.paseka/`.
     pub fn root(&self) -> &Path {
         &self.config.root

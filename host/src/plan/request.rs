@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::merge::layers::Merged;
-use crate::store::documents::Overrides;
+use crate::store::documents::{Dispatch, Overrides};
 
 #[derive(Clone, Debug)]
 pub enum Target {
@@ -45,6 +45,7 @@ pub struct Request {
     pub(crate) takes_over_from: Option<Arc<Merged>>,
     /// It is to run under its own profile or not at all.
     pub(crate) no_fallback: bool,
+    pub(crate) dispatch: Option<Dispatch>,
 }
 
 impl Request {
@@ -87,6 +88,7 @@ impl Request {
             caused_by_confined: false,
             takes_over_from: None,
             no_fallback: false,
+            dispatch: None,
         }
     }
 

@@ -108,7 +108,14 @@ impl Colony {
         self.mask_inherited(&mut secrets);
         set_up::mask_copies(&set_up, &site, &mut secrets);
         let record = facts.record(&secrets);
-        self.announce(&mut base_env, &site, &record, bus_address.as_deref());
+        let on_bus = self.is_on_bus() && !subject.request.no_bus;
+        self.announce(
+            &mut base_env,
+            &site,
+            &record,
+            bus_address.as_deref(),
+            on_bus,
+        );
         self.leave_the_hooks_repository(&mut base_env, &site);
         if !validator.maps_mcp() {
             mcp_servers = None;
@@ -180,7 +187,7 @@ impl Colony {
             secrets,
             resumed,
             demands_patch: subject.request.diff,
-            on_bus: bus_address.is_some(),
+            on_bus,
             missing_task: rendered.missing_task,
             warnings: Vec::new(),
             environ: self.environ.clone(),

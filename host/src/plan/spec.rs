@@ -47,7 +47,7 @@ pub struct Spec {
     pub resumed: Option<Resumed>,
     /// `--diff` was given.
     pub demands_patch: bool,
-    /// Events also go to the outbox of the bus.
+    /// Its events are queued too, if the colony has a queue.
     pub on_bus: bool,
     /// Why this launch can be shown but not started.
     pub missing_task: Option<Problem>,

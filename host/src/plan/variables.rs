@@ -80,10 +80,11 @@ impl Colony {
         site: &Site,
         record: &RequestFile,
         bus_address: Option<&str>,
+        on_bus: bool,
     ) {
         let text_of = |path: &Path| path.display().to_string();
         let avoids_the_bus =
-            bus_address.is_none() && self.config.bus_address(&self.environ).is_some();
+            !on_bus && (!self.standalone || self.config.bus_address(&self.environ).is_some());
         let variables = [
             ("PASEKA_TRACE_ID", record.trace_id.clone()),
             (AGENT_ID_VARIABLE, record.agent_id.clone()),

@@ -1,35 +1,78 @@
-//! The reactor: it runs the bees that a colony's events call for.
+//! The queue, and the reactor that runs the bees which its events call for.
 //!
-//! A [`Backend`] keeps the events, shares them out and delivers again those of a reactor that
-//! died. A lock in the shared checkout keeps a trace's runs apart, because it is released exactly
-//! when its holder dies.
+//! A [`Backend`] keeps the events, and delivers again those of a reactor that died. [`intake`] turns
+//! each into entries of its trace's account. A trace has at most one [`worker`], which runs those in
+//! order. The worker keeps one event unanswered until it is done, so that the trace is never
+//! forgotten. Every other event of the trace is answered at once, so that it holds no other trace up.
 
-mod account;
+pub mod account;
 mod arrival;
-mod dispatch;
+pub mod board;
+mod conclusion;
+pub mod desk;
+mod gate;
+pub mod intake;
 pub mod invites;
 pub mod nats;
-mod route;
-#[cfg(test)]
-mod tests;
+mod projection;
+pub mod reactor;
+pub mod route;
+mod shift;
+mod sqlite;
+mod worker;
+
+use std::sync::Arc;
+use std::time::Duration;
 
 use self::account::Account;
 use crate::base::problem::Problem;
+use crate::model::event::Event;
+use crate::plan::Colony;
+use crate::store::bell::Bell;
 
-/// The sender of the reactor's own events, and the name under which reactors take turns.
-const REACTOR: &str = "reactor";
+/// Where events and accounts are kept. Every call blocks.
+pub trait Backend: Send + Sync {
+    /// Where it is, for people.
+    fn address(&self) -> String;
 
-/// What dispatch needs from the place where events and accounts are kept.
-trait Backend: Send + Sync + 'static {
-    fn read_account(&self, trace_id: &str) -> impl Future<Output = Result<Account, String>> + Send;
+    /// Makes this process a reactor. `ack_wait` is how long it may be silent before its events go to another.
+    fn listen(&mut self, bell: Arc<Bell>, ack_wait: Duration) -> Result<(), Problem>;
 
-    /// Only the holder of the trace's lock writes, so writing the same account again is harmless.
-    fn write_account(
-        &self,
-        trace_id: &str,
-        account: &Account,
-    ) -> impl Future<Output = Result<(), String>> + Send;
+    /// The oldest event that no reactor has, if one comes within about this long. It needs [`Backend::listen`].
+    fn take(&self, patience: Duration) -> Result<Option<Delivery>, Problem>;
 
-    /// Takes in the events that wait in the colony's outbox.
-    fn drain_outbox(&self) -> impl Future<Output = Result<(), Problem>> + Send;
+    /// How many events have not been answered, by any reactor. It needs [`Backend::listen`].
+    fn backlog(&self) -> Result<usize, Problem>;
+
+    /// The events that have not been answered, and perhaps some that have.
+    fn unanswered(&self) -> Result<Vec<Event>, Problem>;
+
+    fn account(&self, trace_id: &str) -> Result<Account, Problem>;
+
+    /// Only the holder of the trace's [`desk::Desk`] calls this.
+    fn save_account(&self, trace_id: &str, account: &Account) -> Result<(), Problem>;
+
+    /// For a trace that is pruned.
+    fn forget(&self, trace_id: &str) -> Result<(), Problem>;
+}
+
+pub struct Delivery {
+    pub event: Event,
+    pub receipt: Box<dyn Receipt>,
+}
+
+/// A reactor's claim on an event. It ends with the reactor.
+pub trait Receipt: Send {
+    fn done(self: Box<Self>);
+
+    /// The event comes again, after this long.
+    fn put_back(self: Box<Self>, pause: Duration);
+}
+
+/// JetStream if the colony has a NATS address, and else the embedded queue.
+pub fn open(colony: &Colony) -> Result<Box<dyn Backend>, Problem> {
+    match colony.config.bus_address(&colony.environ) {
+        Some(address) => Ok(Box::new(nats::JetStream::connect(colony, &address)?)),
+        None => Ok(Box::new(sqlite::Sqlite::open(&colony.store)?)),
+    }
 }

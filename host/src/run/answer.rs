@@ -4,7 +4,7 @@ use serde_json::{Deserializer, Value};
 
 use super::verify::Flaw;
 use crate::base::problem::Problem;
-use crate::model::outcome::{Failure, Reason};
+use crate::model::outcome::Reason;
 use crate::plan::AnswerSchema;
 
 pub(super) fn typed(schema: &AnswerSchema, answer: &str) -> Result<Value, Flaw> {
@@ -22,10 +22,7 @@ pub(super) fn typed(schema: &AnswerSchema, answer: &str) -> Result<Value, Flaw> 
     let repair = format!("The task is not done: {what}");
     let problem = Problem::new(what)
         .hint("the run's `summary` has the answer; with `repair` the agent is asked again");
-    Err(Flaw {
-        failure: Failure::new(Reason::OutputSchema, problem),
-        repair: Some(repair),
-    })
+    Err(Flaw::mendable(Reason::OutputSchema, problem, repair))
 }
 
 /// The whole answer, or else its last fenced block that is JSON, or else its last value that starts with `opener`.

@@ -112,8 +112,5 @@ fn flaw(done: &Done, gate: &Gate, unlogged: Option<Problem>) -> Flaw {
         done.command_line(),
         done.last_output(TOLD_LIMIT)
     );
-    Flaw {
-        failure: Failure::new(Reason::ChecksFailed, problem),
-        repair: Some(repair),
-    }
+    Flaw::mendable(Reason::ChecksFailed, problem, repair)
 }

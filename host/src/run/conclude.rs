@@ -8,6 +8,7 @@ use super::{Run, post_exec, refusals, relay, rework};
 use crate::adapter::contract::ResumeVerdict;
 use crate::base::problem::Problem;
 use crate::base::{duration, text};
+use crate::model::event::Event;
 use crate::model::message::{ModelUsage, Usage};
 use crate::model::outcome::{Failure, Outcome, Status};
 use crate::model::proof::{Attempt, AttemptKind};
@@ -186,7 +187,10 @@ fn publish(spec: &Spec, last: &Verified, run_dir: &RunDir) -> Result<(), Problem
     let log = spec.site.store.log_of(run_dir, spec.on_bus)?;
     log.flush(false)?;
     for event in &last.events {
-        log.publish(event.clone())?;
+        log.publish(Event {
+            created_at: jiff::Timestamp::now(),
+            ..event.clone()
+        })?;
     }
     Ok(())
 }

@@ -74,15 +74,7 @@ pub(super) fn check(
 
     let summary = text::clip(summary, SUMMARY_LIMIT);
     let mut due = Vec::new();
-    if let Some(base_commit) = base_commit {
-        due.extend(proposal(
-            spec,
-            &recorder.run_dir,
-            &sent,
-            &summary,
-            base_commit,
-        ));
-    }
+
     if sends_summary(&spec.bee) && !has_summary(&sent) && !summary.is_empty() {
         due.push(event(
             spec,
@@ -93,6 +85,16 @@ pub(super) fn check(
         ));
     }
 
+    // It comes after the summary, so that a bee which it wakes sees that.
+    if let Some(base_commit) = base_commit {
+        due.extend(proposal(
+            spec,
+            &recorder.run_dir,
+            &sent,
+            &summary,
+            base_commit,
+        ));
+    }
     sent.extend_from_slice(&due);
     if spec.is_chat() {
         return (None, Ok(due));
@@ -247,10 +249,7 @@ fn breach(spec: &Spec, events: &[Event], observations: &[Observation]) -> Option
         let problem = Problem::new("`run_summary` is required, and the run ended without one")
             .hint("have the agent give a last answer, or write summary.md");
         let repair = "The task is not done: you ended without an answer.".into();
-        return Some(Flaw {
-            failure: Failure::new(Reason::CompletionContract, problem),
-            repair: Some(repair),
-        });
+        return Some(Flaw::mendable(Reason::CompletionContract, problem, repair));
     }
     let (rule, observation) = spec
         .contract()
@@ -279,8 +278,8 @@ fn unmet(spec: &Spec, rule: &Declared<Requirement>, observation: &Observation) -
         "The task is not done: it {needs}. Send what is missing with `paseka event emit --stdin`, which reads one such line:\n\n{example}"
     );
     // An event that was sent cannot be taken back.
-    Flaw {
-        failure: Failure::new(Reason::CompletionContract, problem),
-        repair: (got < want).then_some(repair),
+    if got > want {
+        return Failure::new(Reason::CompletionContract, problem).into();
     }
+    Flaw::mendable(Reason::CompletionContract, problem, repair)
 }

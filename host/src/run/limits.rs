@@ -14,6 +14,7 @@ use crate::base::problem::Problem;
 use crate::base::{duration, id, text};
 use crate::model::outcome::{Rebuff, Status};
 use crate::model::proof::AttemptKind;
+use crate::plan::Plan;
 use crate::plan::{Form, Invocation, Spec};
 use crate::process::is_readable;
 use crate::store::cool_down::{CoolDown, CoolDownFile};
@@ -98,6 +99,49 @@ pub(super) fn share(run: &Run, invocation: &Invocation, report: &AttemptReport, 
     }
 }
 
+/// The accounts that a launch and its fallbacks would use, for whoever decides when to start it.
+pub struct Accounts(Vec<(Option<CoolDownFile>, String)>);
+
+impl Accounts {
+    pub fn of(first: &Plan) -> Self {
+        let chain = std::iter::once(first).chain(&first.spec.fallbacks);
+        Self(
+            chain
+                .map(|plan| {
+                    (
+                        cool_down_file(&plan.spec, &plan.invocation),
+                        launch_digest(&plan.spec, &plan.invocation),
+                    )
+                })
+                .collect(),
+        )
+    }
+
+    /// The cool-down that ends first, if every one of them has one.
+    pub fn cool_down(&self) -> Option<CoolDown> {
+        let mut all = Vec::new();
+        for (file, _) in &self.0 {
+            all.push(file.as_ref()?.read()?);
+        }
+        all.into_iter().min_by_key(|known| known.until)
+    }
+
+    /// Gives a cool-down to each that has none, after a limit whose end is not known.
+    pub fn cool_down_until(&self, cause: crate::model::outcome::Cause, until: Timestamp) {
+        for (file, launch) in &self.0 {
+            if let Some(file) = file
+                && file.read().is_none()
+            {
+                file.write(&CoolDown {
+                    cause,
+                    until,
+                    noted_at: Timestamp::now(),
+                    launch: launch.clone(),
+                });
+            }
+        }
+    }
+}
 /// An account is an adapter with its key and its endpoint, or with the home that has its login.
 fn cool_down_file(spec: &Spec, invocation: &Invocation) -> Option<CoolDownFile> {
     let agent = &spec.agent;

@@ -7,10 +7,11 @@ use super::recorder::Recorder;
 use super::report::AttemptReport;
 use crate::adapter::Feature;
 use crate::base::problem::{Kind, Problem};
+use crate::base::text;
 use crate::model::message::{ModelUsage, TICKS_PER_DOLLAR, Usage, dollars};
 use crate::model::outcome::{Failure, Reason};
-use crate::plan::Spec;
 use crate::plan::spending::{Budget, Scope};
+use crate::plan::{Colony, Spec};
 use crate::store::spending::{Account, Amount};
 
 pub struct Meter {
@@ -25,7 +26,7 @@ pub struct Meter {
 
 /// When a limit counts as met.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Threshold {
+enum Threshold {
     /// Nothing is left, so no agent may start.
     Reached,
     /// An agent at work must stop.
@@ -156,14 +157,10 @@ impl Meter {
         {
             return;
         }
-        let asked = self.spec.agent.model.id.as_deref().unwrap_or("its model");
-        let model = if row.model.is_empty() {
-            asked
-        } else {
-            &row.model
-        };
+        let named = text::non_blank(&row.model).or(self.spec.agent.model.id.as_deref());
+        let model = named.map_or("its model".into(), |name| format!("`{name}`"));
         recorder.warn(&format!(
-            "the limit in dollars cannot be enforced, since the agent reports no cost for `{model}`; add that to `prices` in colony.yaml, or limit `tokens`"
+            "the limit in dollars cannot be enforced, since the agent reports no cost for {model}; add that to `prices` in colony.yaml, or limit `tokens`"
         ));
     }
 
@@ -194,7 +191,7 @@ impl Meter {
 }
 
 /// Says which of a budget's limits the spending has met, if any.
-pub fn met(budget: &Budget, spent: Amount, threshold: Threshold) -> Option<Problem> {
+fn met(budget: &Budget, spent: Amount, threshold: Threshold) -> Option<Problem> {
     let is_met =
         |used: u64, limit: u64| used > limit || (used == limit && threshold == Threshold::Reached);
     let (ticks, tokens) = (spent.usd_ticks.max(0) as u64, spent.tokens.max(0) as u64);
@@ -224,5 +221,18 @@ pub fn met(budget: &Budget, spent: Amount, threshold: Threshold) -> Option<Probl
         problem
             .at_some(place)
             .hint(format!("raise `{}.{key}`{otherwise}", budget.key())),
+    )
+}
+
+/// Why nothing more may be spent today, if that is so.
+pub fn spent_day(colony: &Colony) -> Option<Problem> {
+    let budget = colony
+        .shared_budgets()
+        .into_iter()
+        .find(|budget| budget.scope == Scope::Day)?;
+    met(
+        &budget,
+        Account::at(colony.store.today()).total(),
+        Threshold::Reached,
     )
 }

@@ -200,7 +200,7 @@ fn register(run: &Run, repository: Option<&Repository>) -> Result<Live, Problem>
     let site = &run.spec.site;
     site.store.prepare()?;
     settler(run).sweep();
-    let _no_pruning = site.store.hold_off_pruning(&run.bounds)?;
+    let _no_pruning = site.store.hold_off_pruning(&site.trace_id, &run.bounds)?;
     let live = site.store.register(&Entry {
         trace_id: site.trace_id.clone(),
         agent_id: site.agent_id.clone(),

@@ -7,7 +7,7 @@ use super::verify::Flaw;
 use crate::base::problem::Problem;
 use crate::base::{files, id, text};
 use crate::git::Repository;
-use crate::model::outcome::{Failure, Reason};
+use crate::model::outcome::Reason;
 use crate::plan::Spec;
 
 const MOST_NAMED: usize = 20;
@@ -76,8 +76,5 @@ pub(super) fn check(
     let repair = format!(
         "The task is not done: you changed files that must stay as they are: {names}\n\nRestore them, also in any commit of yours, remove those that are new, and do the task without changing them."
     );
-    Err(Flaw {
-        failure: Failure::new(Reason::Protected, problem),
-        repair: Some(repair),
-    })
+    Err(Flaw::mendable(Reason::Protected, problem, repair))
 }

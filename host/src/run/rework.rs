@@ -6,10 +6,8 @@ use crate::base::problem::Problem;
 use crate::model::event::{Event, EventType, Payload};
 use crate::model::outcome::{Outcome, Reason};
 use crate::plan::Spec;
-use crate::store::RunDir;
 
-/// The sender of what the launcher says in its own name.
-const RUNTIME: &str = "runtime";
+use crate::model::ledger::RUNTIME;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -60,17 +58,27 @@ pub(super) fn ask_for(spec: &Spec, outcome: &Outcome) -> Result<(), Problem> {
         .publish(event)
 }
 
-/// How many of the task's runs have failed their checks since one passed them.
+/// How many runs have failed their checks in a row, since the task's own run began.
 fn earlier_failures(spec: &Spec) -> usize {
-    let is_of_the_task = |run: &&RunDir| {
-        run.request()
-            .is_some_and(|request| request.task_id == spec.record.task_id)
-    };
-    let runs = spec.site.store.folders(&spec.site.trace_id);
-    let gates = runs
-        .iter()
-        .rev()
-        .filter(is_of_the_task)
-        .filter_map(|run| run.status()?.gate);
-    gates.take_while(|gate| !gate.passed).count()
+    let mut failures = 0;
+    for run in spec.site.store.folders(&spec.site.trace_id).iter().rev() {
+        let Some(request) = run
+            .request()
+            .filter(|request| request.task_id == spec.record.task_id)
+        else {
+            continue;
+        };
+        match run.status().and_then(|status| status.gate) {
+            Some(gate) if gate.passed => break,
+            Some(_) => failures += 1,
+            None => {}
+        }
+        if request
+            .dispatch
+            .is_some_and(|dispatch| dispatch.is_of_the_task)
+        {
+            break;
+        }
+    }
+    failures
 }

@@ -49,7 +49,7 @@ pub struct Verified {
 
 /// Why work does not pass.
 pub struct Flaw {
-    pub failure: Failure,
+    pub failure: Box<Failure>,
     /// What to tell the agent, if it could mend that.
     pub repair: Option<String>,
 }
@@ -57,8 +57,18 @@ pub struct Flaw {
 impl From<Failure> for Flaw {
     fn from(failure: Failure) -> Self {
         Self {
-            failure,
+            failure: Box::new(failure),
             repair: None,
+        }
+    }
+}
+
+impl Flaw {
+    /// One that the agent is to mend, when it has been told `repair`.
+    pub fn mendable(reason: Reason, problem: Problem, repair: String) -> Self {
+        Self {
+            failure: Box::new(Failure::new(reason, problem)),
+            repair: Some(repair),
         }
     }
 }
@@ -86,7 +96,7 @@ impl Verified {
             && let Err(mut flaw) = verified.judge(run, prepared, recorder)
         {
             spec.secrets.hide_in(&mut flaw.failure.problem.message);
-            verified.failure = Some(flaw.failure);
+            verified.failure = Some(*flaw.failure);
             verified.repair = flaw.repair;
             verified.events.clear();
         }

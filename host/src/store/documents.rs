@@ -112,9 +112,22 @@ pub struct RequestFile {
     #[serde(skip_serializing_if = "is_default")]
     pub confined: bool,
     #[serde(skip_serializing_if = "is_default")]
+    pub dispatch: Option<Dispatch>,
+    #[serde(skip_serializing_if = "is_default")]
     pub overrides: Overrides,
 }
 
+/// Why a reactor has started a run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Dispatch {
+    /// The event's id, a slash and the bee. After a crash it shows which work is done.
+    pub key: String,
+    /// The run is its task's own, and not one that an event about the task woke.
+    pub is_of_the_task: bool,
+    /// It is to mend what has failed that task's checks.
+    pub is_a_rework: bool,
+}
 /// What the command line set above the files. A resume keeps it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

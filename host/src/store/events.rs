@@ -64,8 +64,7 @@ impl Log {
     /// Holds an event until the run completes.
     pub fn defer(&self, event: Event) -> Result<(), Problem> {
         let _turn = self.turn()?;
-        self.append_event(RunDir::DEFERRED, event)?;
-        Ok(())
+        self.append_event(RunDir::DEFERRED, event)
     }
 
     /// Publishes the deferred events in order, or drops them, and says how many there were.
@@ -123,22 +122,30 @@ impl Log {
         self.run.folder()?.lock()
     }
 
-    fn append_published(&self, event: Event) -> Result<(), Problem> {
-        let line = self.append_event(RunDir::EVENTS, event)?;
-        match &self.outbox {
-            Some(outbox) => outbox.put(&line),
-            None => Ok(()),
+    /// The queue has the event first. After a crash in between, a reactor adds it to the log.
+    fn append_published(&self, mut event: Event) -> Result<(), Problem> {
+        let outbox = match &self.outbox {
+            Some(outbox) if outbox.takes(&event)? => outbox,
+            _ => return self.append_event(RunDir::EVENTS, event),
+        };
+        let path = self.run.file(RunDir::EVENTS);
+        event.seq = next_seq(&self.run.folder()?.appender(RunDir::EVENTS)?).doing("read", &path)?;
+        let queued = outbox.put(&text::json(&event))?;
+        let appended = self.append_event(RunDir::EVENTS, event);
+        if appended.is_ok() {
+            outbox.bells.ring();
+        } else {
+            let _ = std::fs::remove_file(queued);
         }
+        appended
     }
 
-    /// Gives the event the file's next number, and gives the line that was written.
-    fn append_event(&self, name: &str, mut event: Event) -> Result<String, Problem> {
+    /// Gives the event the file's next number.
+    fn append_event(&self, name: &str, mut event: Event) -> Result<(), Problem> {
         let path = self.run.file(name);
         let file = self.run.folder()?.appender(name)?;
-        event.seq = last_seq(&file).doing("read", &path)?.saturating_add(1);
-        let line = text::json(&event);
-        append_line(&file, &line).doing("write", &path)?;
-        Ok(line)
+        event.seq = next_seq(&file).doing("read", &path)?;
+        append_line(&file, &text::json(&event)).doing("write", &path)
     }
 
     /// The index of ids, with the events added that have come since it was last used.
@@ -187,6 +194,9 @@ fn append_line(mut file: &File, line: &str) -> io::Result<()> {
     file.write_all([separator, line, "\n"].concat().as_bytes())
 }
 
+fn next_seq(file: &File) -> io::Result<u64> {
+    Ok(last_seq(file)?.saturating_add(1))
+}
 /// The number of a log's last event, or zero. Only the end of the log is read.
 fn last_seq(file: &File) -> io::Result<u64> {
     #[derive(Deserialize)]
@@ -239,6 +249,7 @@ mod tests {
     fn numbers_go_on_after_a_long_event_and_after_half_a_line() {
         let scratch = tempfile::tempdir().unwrap();
         let store = Store {
+            is_on_nats: false,
             dir: scratch.path().into(),
         };
         let log = store.log("t", "a", false).unwrap();
@@ -254,6 +265,7 @@ mod tests {
     fn an_event_is_published_once_whoever_wrote_it_first() {
         let scratch = tempfile::tempdir().unwrap();
         let store = Store {
+            is_on_nats: false,
             dir: scratch.path().into(),
         };
         let log = store.log("t", "a", false).unwrap();
@@ -278,6 +290,7 @@ mod tests {
         };
         let scratch = tempfile::tempdir().unwrap();
         let store = Store {
+            is_on_nats: false,
             dir: scratch.path().into(),
         };
         let log = store.log("t", "a", false).unwrap();

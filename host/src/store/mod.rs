@@ -2,11 +2,13 @@
 //!
 //! An agent can write in its run's directory, so nothing here follows a link that it finds there.
 
+pub mod bell;
 mod capped;
 pub mod cool_down;
 pub mod documents;
 pub mod events;
 pub mod live;
+mod locks;
 mod lost;
 pub mod outbox;
 mod outputs;
@@ -17,7 +19,6 @@ mod tail;
 pub mod trace;
 pub mod worktrees;
 
-use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -29,18 +30,24 @@ pub use tail::Tail;
 
 use self::documents::{Meta, State};
 use self::events::Log;
-use crate::base::bounds::Bounds;
-use crate::base::problem::{Doing, Problem};
+
+use crate::base::problem::Problem;
 use crate::base::{files, id};
 use crate::git::Repository;
 
 /// The folder of a trace in which its bees leave files. A confined agent can write there, so it
 /// never counts as a run or as a sender of events.
 const ARTIFACTS: &str = "artifacts";
+/// The worktree in which a merge is checked has the records of a trace, so that set-up, checks and the
+/// sandbox work as in any run. It is listed nowhere.
+pub const MERGE_TRACE: &str = "_paseka-merge";
+
 /// A folder of traces, each a folder of runs. Names that start with a dot are the host's own.
 #[derive(Clone, Debug)]
 pub struct Store {
     pub dir: PathBuf,
+    /// Its events go to a NATS server, and not to the embedded queue.
+    pub is_on_nats: bool,
 }
 
 /// Which runs to list.
@@ -83,6 +90,25 @@ impl Store {
     pub fn confined_worktree_mark(&self, trace_id: &str) -> PathBuf {
         self.confined_dir(trace_id).join(".worktree")
     }
+    /// It exists while the trace has dispatches that wait for energy.
+    pub fn starved_mark(&self, trace_id: &str) -> PathBuf {
+        self.starved_dir().join(trace_id)
+    }
+
+    pub fn starved_dir(&self) -> PathBuf {
+        self.dir.join(".starved")
+    }
+
+    /// Has a file for each pruned trace of which a server still holds events, with the time of the prune.
+    pub fn pruned_dir(&self) -> PathBuf {
+        self.dir.join(".pruned")
+    }
+
+    /// Whether something that happened in a trace at this time has gone with the trace.
+    pub fn has_pruned(&self, trace_id: &str, time: jiff::Timestamp) -> bool {
+        let mark = std::fs::read(self.pruned_dir().join(trace_id)).unwrap_or_default();
+        serde_json::from_slice(&mark).is_ok_and(|pruned_at: jiff::Timestamp| time < pruned_at)
+    }
     /// Where a live run keeps large files that go when it ends.
     pub fn scratch_dir(&self, agent_id: &str) -> PathBuf {
         self.dir.join(".scratch").join(agent_id)
@@ -99,43 +125,14 @@ impl Store {
         ignored_dir(&self.dir)
     }
 
-    /// While the result lives, `prune` waits. `None` if a `prune` outlasted the bounds.
-    pub fn hold_off_pruning(&self, bounds: &Bounds) -> Result<Option<File>, Problem> {
-        let dir = File::open(&self.dir).doing("lock", &self.dir)?;
-        let is_held = bounds.lock_shared(&dir).doing("lock", &self.dir)?;
-        Ok(is_held.then_some(dir))
-    }
-
     pub fn traces(&self) -> Vec<String> {
-        files::visible_names(&self.dir)
+        let mut names = files::visible_names(&self.dir);
+        names.retain(|name| name != MERGE_TRACE);
+        names
     }
 
-    /// Waits for one of a trace's locks, which the system releases if its holder dies.
-    pub fn take_turn(&self, trace_id: &str, name: &str) -> Result<File, Problem> {
-        files::lock_dir(&self.lock_path(trace_id, name)?)
-    }
-
-    /// As [`Store::take_turn`], but it gives `None` at once if the lock is taken.
-    pub fn try_turn(&self, trace_id: &str, name: &str) -> Result<Option<File>, Problem> {
-        let path = self.lock_path(trace_id, name)?;
-        let turn = File::open(&path).doing("lock", &path)?;
-        match turn.try_lock() {
-            Ok(()) => Ok(Some(turn)),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(Problem::io("lock", &path, &error)),
-        }
-    }
-
-    /// The folder that stands for one of a trace's locks.
-    pub fn lock_path(&self, trace_id: &str, name: &str) -> Result<PathBuf, Problem> {
-        let dir = self.trace_dir(trace_id).join(format!(".{name}"));
-        self.prepare()?;
-        files::private_dir(&dir)?;
-        Ok(dir)
-    }
-
-    /// The event log of a sender, which need not be a run. `on_bus` also queues what it publishes
-    /// for the bus.
+    /// The event log of a sender, which need not be a run. With `on_bus`, what it publishes is
+    /// also queued, if the colony has a queue.
     pub fn log(&self, trace_id: &str, agent_id: &str, on_bus: bool) -> Result<Log, Problem> {
         let run = self.run(trace_id, agent_id);
         self.prepare()?;
@@ -170,10 +167,10 @@ impl Store {
 
     /// Newest first. Ids sort by time, so only the runs that are shown or skipped over are read.
     pub fn list(&self, filter: &Filter) -> Vec<Summary> {
-        let mut traces = self.traces();
-        if let Some(wanted) = &filter.trace {
-            traces.retain(|trace_id| trace_id == wanted);
-        }
+        let traces = match &filter.trace {
+            Some(wanted) => Vec::from_iter(id::is_name(wanted).then(|| wanted.clone())),
+            None => self.traces(),
+        };
         let mut runs: Vec<RunDir> = traces
             .iter()
             .flat_map(|trace| self.folders(trace))

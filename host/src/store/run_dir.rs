@@ -59,6 +59,9 @@ pub struct Summary {
     pub changed: Option<Changed>,
     pub branch: Option<String>,
     pub fallback_of: Option<String>,
+    /// A reactor has started it, and its task's state follows from it.
+    #[serde(skip)]
+    pub decides_its_task: bool,
 }
 
 impl Summary {
@@ -174,6 +177,9 @@ impl RunDir {
         let used_model = most_used.map(|(model, _)| model.clone());
         Some(Summary {
             task: text::title(&request.task, TITLE_LENGTH),
+            decides_its_task: request
+                .dispatch
+                .is_some_and(|dispatch| dispatch.is_of_the_task || dispatch.is_a_rework),
             task_id: text::non_empty(request.task_id),
             model: request.model.or(used_model),
             cause: result.cause.or(status.cause),

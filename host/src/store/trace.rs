@@ -1,10 +1,12 @@
 //! What a trace's events say to its next run.
 
 use std::collections::HashMap;
+use std::collections::HashSet;
 
 use super::{RunDir, Store, Tail};
 use crate::base::text::clip;
 use crate::model::event::{Event, EventType, KILL};
+use crate::model::ledger::{self, Ledger};
 use crate::model::task::{Task, TaskPlan};
 
 const MOST_INSIGHTS: usize = 5;
@@ -14,16 +16,28 @@ const INSIGHT_LENGTH: usize = 500;
 #[derive(Default)]
 pub struct Trace {
     pub events: Vec<Event>,
+    /// Of the senders that have planned or completed a task, those that are runs.
+    runs: HashSet<String>,
 }
 
 impl Store {
     pub fn trace(&self, trace_id: &str) -> Trace {
         let mut events: Vec<Event> = Vec::new();
+        let mut runs = HashSet::new();
         for run in self.folders(trace_id) {
-            events.extend(Tail::new(&run, RunDir::EVENTS, 0).parse_all::<Event>());
+            let sent = Tail::new(&run, RunDir::EVENTS, 0).parse_all::<Event>();
+            let about_tasks = sent.iter().find(|event| {
+                [ledger::PLAN, ledger::COMPLETED].contains(&event.payload.kind.as_str())
+            });
+            if let Some(event) = about_tasks
+                && run.has(RunDir::META)
+            {
+                runs.insert(event.agent_id.clone());
+            }
+            events.extend(sent);
         }
         events.sort_by_key(|event| (event.created_at, event.seq));
-        Trace { events }
+        Trace { events, runs }
     }
 }
 
@@ -48,41 +62,17 @@ impl Trace {
                 return announced.into();
             }
         }
-        if let Some(first_task) = self.tasks().into_iter().next()
-            && let Some(title) = first_task.title
-        {
-            return title;
-        }
-        self.newest("task.ready", "title")
-            .unwrap_or_default()
-            .into()
+        let ledger = self.ledger();
+        let first_title = ledger.work().find_map(|entry| entry.task.title.clone());
+        first_title.unwrap_or_default()
     }
 
-    /// The planned tasks. A later plan replaces a task of the same id.
-    pub fn tasks(&self) -> Vec<Task> {
-        let mut tasks = Vec::<Task>::new();
+    pub fn ledger(&self) -> Ledger {
+        let mut ledger = Ledger::default();
         for event in &self.events {
-            if !event.is(EventType::Insight, "task.plan") {
-                continue;
-            }
-            let Ok(plan) = event.payload.read::<TaskPlan>() else {
-                continue;
-            };
-            for task in plan.tasks {
-                match tasks.iter_mut().find(|known| known.task_id == task.task_id) {
-                    Some(known) => *known = task,
-                    None => tasks.push(task),
-                }
-            }
+            ledger.apply(event, self.runs.contains(&event.agent_id));
         }
-        tasks
-    }
-
-    pub fn is_completed(&self, task_id: &str) -> bool {
-        self.events.iter().any(|event| {
-            event.is(EventType::Verification, "task.completed")
-                && event.payload.text("taskId") == Some(task_id)
-        })
+        ledger
     }
 
     /// The events that plan or announce a task, each with its words on that task.
@@ -101,11 +91,6 @@ impl Trace {
         described.filter(move |(_, task)| task.task_id.trim() == task_id.trim())
     }
 
-    /// Whether a confined run had a say in the task.
-    pub fn is_from_a_confined_run(&self, task_id: &str) -> bool {
-        self.words_on(task_id).any(|(event, _)| event.confined)
-    }
-
     /// Whether anyone has asked that a person review the task. No later event takes that back.
     pub fn needs_a_person(&self, task_id: &str) -> bool {
         self.words_on(task_id)
@@ -113,14 +98,6 @@ impl Trace {
     }
     pub fn is_killed(&self) -> bool {
         self.of_kind(KILL).next().is_some()
-    }
-
-    pub fn has_open_task(&self) -> bool {
-        !self.is_killed()
-            && self
-                .tasks()
-                .iter()
-                .any(|task| !self.is_completed(&task.task_id))
     }
 
     pub fn has_pending_invite(&self) -> bool {

@@ -21,6 +21,11 @@ pub struct WorktreeNote {
     pub set_up: Option<String>,
     /// When its submodules had been checked out.
     pub submodules_at: Option<Timestamp>,
+    /// The commit of its branch that was last merged, and the commit that it became in the target.
+    pub merged: Option<(String, String)>,
+    /// The files that an update has committed with conflict markers, for a bee to resolve.
+    pub conflicts: Vec<String>,
+    pub pull_request: Option<String>,
 }
 
 impl Store {

@@ -46,7 +46,7 @@ fn set_up_checks_and_teardown_are_confined_too(user: User) {
     }
     has_all(
         text(&checked("true", fetch, "")["hint"]),
-        &["network: [\"api.example\"]"],
+        &["network: [api.example]"],
     );
     assert_eq!(
         checked("true", "cat ~/decoy", "--no-sandbox --trace free")["status"],

@@ -2,6 +2,8 @@
 
 mod agent_output;
 mod colony;
+
+mod queue;
 mod sandbox;
 mod scale;
 mod startup;
@@ -60,6 +62,18 @@ const BENCHMARKS: &[Benchmark] = &[
     Benchmark {
         name: "report",
         measure: scale::report,
+    },
+    Benchmark {
+        name: "queue",
+        measure: queue::against_runs_by_hand,
+    },
+    Benchmark {
+        name: "dispatch",
+        measure: queue::dispatch,
+    },
+    Benchmark {
+        name: "chain",
+        measure: queue::chain,
     },
     Benchmark {
         name: "sessions",

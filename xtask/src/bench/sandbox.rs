@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use super::colony::Colony;
 use super::stream::peak_mebibytes;
 use super::timing::{median, medians};
-use crate::process::{output, run};
+use crate::process::run;
 
 const START_ROUNDS: usize = 301;
 const DOWNLOAD_ROUNDS: usize = 7;
@@ -113,7 +113,7 @@ fn fetch_command(colony: &Colony, paseka: &Path, megabytes: usize) -> Command {
 fn megabytes_a_second(colony: &Colony, paseka: &Path, flag: &str) -> Result<f64> {
     let mut fetch = fetch_command(colony, paseka, DOWNLOAD_MEGABYTES);
     fetch.arg(flag).stdout(Stdio::piped());
-    let bytes_a_second: f64 = output(&mut fetch)?.parse()?;
+    let bytes_a_second: f64 = String::from_utf8(fetch.output()?.stdout)?.trim().parse()?;
     ensure!(bytes_a_second > 0.0, "nothing was downloaded");
     Ok(bytes_a_second / 1e6)
 }

@@ -5,3 +5,4 @@ subscribes:
   - {type: VERIFICATION, kind: verification.failed}
 publishes:
   - {type: MUTATION, kind: code.proposal.isolated}
+checks: [test -s greeting.txt]

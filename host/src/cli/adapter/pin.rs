@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::list::show_all;
 use super::pinning;
 use crate::adapter::Adapter;
-use crate::base::problem::{Problem, Result};
+use crate::base::problem::Result;
 use crate::base::text;
 use crate::cli::global::Global;
 use crate::cli::{exit_code_of, output};
@@ -115,7 +115,7 @@ pub fn update(args: &UpdateArgs, global: &Global) -> Result<u8> {
 
     let applied = !args.dry_run && !update.changes_nothing();
     if applied {
-        let has_consent = args.yes || (change.needs_consent() && consents()?);
+        let has_consent = args.yes || (change.needs_consent() && consents());
         update.apply(&mut colony, has_consent)?;
     }
     if global.json {
@@ -133,17 +133,8 @@ fn show_update(update: &Update) {
     }
 }
 
-fn consents() -> Result<bool, Problem> {
-    let stdin = std::io::stdin();
-    if !stdin.is_terminal() {
-        return Ok(false);
-    }
-    output::note("Grant these powers? [y/N]");
-    let mut answer = String::new();
-    stdin
-        .read_line(&mut answer)
-        .map_err(|error| Problem::system("read the answer", &error))?;
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+fn consents() -> bool {
+    std::io::stdin().is_terminal() && output::confirm("Grant these powers?")
 }
 
 pub fn remove(name: &str, global: &Global) -> Result<u8> {

@@ -19,6 +19,7 @@ use super::bee::Bee;
 use super::manifest::relative;
 use crate::base::problem::{Kind, Place, Problem};
 use crate::base::text;
+use crate::model::ledger::Ledger;
 use crate::yaml::Declared;
 
 const RENDER_LIMIT: Duration = Duration::from_secs(5);
@@ -70,8 +71,31 @@ impl<'a> Prompts<'a> {
         path: &Path,
         variables: &Variables,
     ) -> Result<String, Problem> {
+        self.render_fields(text, path, variables.fields())
+    }
+
+    /// The words of a final gate.
+    pub fn render_gate(
+        &self,
+        template: &Declared<String>,
+        trace_id: &str,
+        trace_title: &str,
+        ledger: &Ledger,
+    ) -> Result<String, Problem> {
+        self.render_fields(
+            &template.value,
+            &template.at.file,
+            variables::of_a_gate(trace_id, trace_title, ledger),
+        )
+    }
+
+    fn render_fields(
+        &self,
+        text: &str,
+        path: &Path,
+        fields: std::collections::HashMap<String, Value>,
+    ) -> Result<String, Problem> {
         let sources = self.sources(text, path)?;
-        let fields = variables.fields();
         let names: BTreeSet<String> = fields.keys().cloned().collect();
         let context = Context::from(Value::Object(fields));
 

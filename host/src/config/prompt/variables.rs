@@ -4,6 +4,9 @@ use std::collections::HashMap;
 
 use gtmpl_ng::Value;
 
+use crate::base::text;
+use crate::model::ledger::{Entry, Ledger};
+
 #[derive(Default)]
 pub struct Variables {
     pub bee: String,
@@ -74,4 +77,37 @@ impl Variables {
         }
         fields
     }
+}
+
+pub(super) fn of_a_gate(
+    trace_id: &str,
+    trace_title: &str,
+    ledger: &Ledger,
+) -> HashMap<String, Value> {
+    HashMap::from([
+        ("TraceID".into(), Value::String(trace_id.into())),
+        ("TraceTitle".into(), Value::String(trace_title.into())),
+        (
+            "Tasks".into(),
+            Value::Array(ledger.work().map(of_a_task).collect()),
+        ),
+    ])
+}
+
+fn of_a_task(entry: &Entry) -> Value {
+    let texts = [
+        ("TaskID", Some(entry.id().to_owned())),
+        ("Title", Some(entry.task.heading())),
+        ("Bee", entry.task.bee.clone()),
+        ("Sector", entry.task.sector.clone()),
+        ("Intent", entry.task.intent.clone()),
+        ("Status", Some(text::name_of(&entry.status))),
+        ("Summary", entry.summary.clone()),
+    ];
+    Value::Object(
+        texts
+            .into_iter()
+            .map(|(name, text)| (name.into(), Value::String(text.unwrap_or_default())))
+            .collect(),
+    )
 }

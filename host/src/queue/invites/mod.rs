@@ -16,7 +16,7 @@ use crate::store::trace::Trace;
 
 const KIND: &str = "session.invite";
 /// The sender of the events that change an invite.
-const SENDER: &str = "invites";
+pub const SENDER: &str = "invites";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -213,9 +213,7 @@ impl Listed {
 }
 
 fn record(colony: &Colony, trace_id: &str, invite: &Invite, confined: bool) -> Result<(), Problem> {
-    let log = colony
-        .store
-        .log(trace_id, SENDER, colony.bus_address().is_some())?;
+    let log = colony.store.log(trace_id, SENDER, colony.is_on_bus())?;
     let mut event = Event::new(
         trace_id,
         SENDER,

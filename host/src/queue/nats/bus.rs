@@ -6,7 +6,7 @@ use async_nats::jetstream::{self, stream};
 use async_nats::{ConnectOptions, HeaderMap, ServerAddr, header};
 
 use crate::base::problem::{Kind, Problem};
-use crate::base::{block_on, files, text, tls};
+use crate::base::{block_on, text, tls};
 use crate::model::event::Event;
 use crate::plan::Colony;
 use crate::store::outbox::Outbox;
@@ -135,16 +135,34 @@ impl Bus {
         let _turn = turn.map_err(|error| Problem::new(error.to_string()))??;
 
         for path in self.outbox.waiting() {
-            let line = files::read(&path, u64::MAX)?.unwrap_or_default();
-            if let Ok(event) = serde_json::from_slice::<Event>(&line)
-                && let Err(error) = self.publish(&event, line).await
-            {
-                let message = format!("the bus did not take an event: {error}");
-                return Err(Problem::of(Kind::Unreachable, message));
+            for event in Outbox::read(&path)? {
+                self.publish_or_set_aside(&event).await?;
             }
             let _ = std::fs::remove_file(path);
         }
         Ok(())
+    }
+
+    /// An event that is too large for this server would otherwise hold up all that follow it.
+    async fn publish_or_set_aside(&self, event: &Event) -> Result<(), Problem> {
+        const ROOM_FOR_HEADERS: usize = 256;
+        let line = text::json(event).into_bytes();
+        let limit = self.context.client().server_info().max_payload;
+        if limit > 0 && line.len() + ROOM_FOR_HEADERS > limit {
+            let path = self.outbox.set_aside(event)?;
+            tracing::warn!(
+                "an event is over the server's `max_payload` of {limit} bytes, so it wakes nobody; it is in its log, and in {}",
+                path.display()
+            );
+            return Ok(());
+        }
+        let published = self.publish(event, line).await;
+        published.map_err(|error| {
+            Problem::of(
+                Kind::Unreachable,
+                format!("the bus did not take an event: {error}"),
+            )
+        })
     }
 
     async fn publish(&self, event: &Event, line: Vec<u8>) -> Result<(), async_nats::Error> {

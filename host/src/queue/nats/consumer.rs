@@ -1,6 +1,6 @@
-//! Taking a colony's events from JetStream, and handing each to dispatch.
+//! The durable consumer that a colony's reactors share.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use async_nats::Subscriber;
@@ -8,230 +8,224 @@ use async_nats::jetstream::consumer::{AckPolicy, PullConsumer, pull};
 use async_nats::jetstream::context::ConsumerInfoErrorKind;
 use async_nats::jetstream::{AckKind, Message};
 use futures_util::StreamExt;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
-use tokio::task::JoinSet;
+use tokio::runtime::Handle;
+use tokio::task::JoinHandle;
 
-use super::bus::{Bus, without_login};
+use super::bus::Bus;
 use super::ledger::Ledger;
-use crate::base::problem::{Kind, Problem};
-use crate::model::event::KILL;
-use crate::plan::Colony;
-use crate::queue::account::Account;
+use crate::model::event::{Event, KILL};
 use crate::queue::arrival::{self, Position};
-use crate::queue::dispatch::Dispatcher;
-use crate::queue::{Backend, REACTOR};
+use crate::queue::{Delivery, Receipt};
+use crate::run::control;
+use crate::store::Store;
+use crate::store::bell::Bell;
 
+const NAME: &str = "reactor";
 const PAUSE: Duration = Duration::from_secs(1);
-/// Before an event that was put back comes again.
-const REDELIVERY_PAUSE: Duration = Duration::from_secs(10);
-/// Events that wait for their trace hold no slot, so their number has a bound of its own.
-const MOST_WAITING: usize = 256;
+/// A request with no time at all would never expire.
+const SHORTEST_FETCH: Duration = Duration::from_millis(20);
 
-pub struct Options {
-    pub concurrency: usize,
-    /// How long a reactor may be silent before its events go to another.
-    pub ack_wait: Duration,
-}
-
-struct JetStream {
-    bus: Bus,
-    ledger: Ledger,
-}
-
-impl Backend for JetStream {
-    async fn read_account(&self, trace_id: &str) -> Result<Account, String> {
-        self.ledger.read(trace_id).await
-    }
-
-    async fn write_account(&self, trace_id: &str, account: &Account) -> Result<(), String> {
-        self.ledger.write(trace_id, account).await
-    }
-
-    async fn drain_outbox(&self) -> Result<(), Problem> {
-        self.bus.drain().await
-    }
-}
-
-#[derive(Clone)]
-struct Reactor {
-    dispatcher: Arc<Dispatcher<JetStream>>,
+pub struct Consumer {
+    consumer: PullConsumer,
     ack_wait: Duration,
+    _bell: Arc<Bell>,
 }
 
-/// Runs until `ending` turns true. Runs that are live then are cancelled, and their events handed back.
-pub async fn run(
-    colony: Colony,
-    address: &str,
-    options: &Options,
-    ending: watch::Receiver<bool>,
-) -> Result<(), Problem> {
-    let bus = Bus::connect(&colony, address).await?;
-    let address = without_login(address);
-    let unusable = |error: String| {
-        Problem::of(
-            Kind::Unreachable,
-            format!("cannot use JetStream at {address}: {error}"),
-        )
-    };
-    let (consumer, ledger) = provision(&bus, options.ack_wait).await.map_err(unusable)?;
-    // The consumer gives each event to one reactor, and only when that has a free slot. A kill
-    // cannot wait for either.
-    let client = bus.context.client();
-    let kills = client.subscribe(bus.names.of_kind(KILL)).await;
-    let kills = kills.map_err(|error| unusable(error.to_string()))?;
-
-    let dispatcher = Dispatcher {
-        colony,
-        backend: JetStream { bus, ledger },
-        slots: Arc::new(Semaphore::new(options.concurrency)),
-        ending,
-    };
-    let reactor = Reactor {
-        dispatcher: Arc::new(dispatcher),
-        ack_wait: options.ack_wait,
-    };
-    tracing::info!(
-        "the reactor is listening at {address}, with {} slots",
-        options.concurrency
-    );
-
-    let mut handlers = JoinSet::new();
-    tokio::select! {
-        () = reactor.pull(&consumer, &mut handlers) => {}
-        () = reactor.listen_for_kills(kills) => {}
-        () = reactor.forward() => {}
-        () = reactor.maintain(&consumer) => {}
-        () = reactor.dispatcher.ended() => {}
-    }
-    handlers.join_all().await;
-    let _ = tokio::time::timeout(PAUSE, client.flush()).await;
-    Ok(())
-}
-
-/// Makes the durable consumer that a colony's reactors share, and the ledger, unless they are there.
-async fn provision(bus: &Bus, ack_wait: Duration) -> Result<(PullConsumer, Ledger), String> {
-    let config = pull::Config {
-        durable_name: Some(REACTOR.into()),
-        ack_policy: AckPolicy::Explicit,
-        ack_wait,
-        ..pull::Config::default()
-    };
-    let stream = bus.stream().await?;
-    let ledger = Ledger::open(bus).await?;
-    let consumer = stream.create_consumer(config).await;
-    Ok((consumer.map_err(|error| error.to_string())?, ledger))
-}
-
-/// Waits a moment for one message.
-async fn fetch(consumer: &PullConsumer) -> Result<Option<Message>, async_nats::Error> {
-    let request = consumer.batch().max_messages(1).expires(PAUSE);
-    let mut messages = request.messages().await?;
-    messages.next().await.transpose()
-}
-
-impl Reactor {
-    fn bus(&self) -> &Bus {
-        &self.dispatcher.backend.bus
+impl Consumer {
+    /// What it starts in the background ends with the runtime.
+    pub async fn start(
+        bus: &Bus,
+        store: &Store,
+        bell: Arc<Bell>,
+        ack_wait: Duration,
+    ) -> Result<Self, String> {
+        let consumer = provision(bus, ack_wait).await?;
+        // The consumer gives each event to one reactor, and only when that has a free slot. A kill cannot wait for either.
+        let kills = bus
+            .context
+            .client()
+            .subscribe(bus.names.of_kind(KILL))
+            .await;
+        tokio::spawn(obey_kills(
+            store.clone(),
+            kills.map_err(|error| error.to_string())?,
+        ));
+        tokio::spawn(forward(bus.clone(), Arc::downgrade(&bell)));
+        tokio::spawn(maintain(bus.clone(), consumer.clone(), ack_wait));
+        Ok(Self {
+            consumer,
+            ack_wait,
+            _bell: bell,
+        })
     }
 
-    /// Takes one event at a time, and only with a free slot, so that an idle reactor gets the next.
-    async fn pull(&self, consumer: &PullConsumer, handlers: &mut JoinSet<()>) {
-        while let Ok(slot) = self.dispatcher.slots.clone().acquire_owned().await {
-            while handlers.try_join_next().is_some() {}
-            if handlers.len() >= MOST_WAITING {
-                drop(slot);
-                handlers.join_next().await;
-                continue;
-            }
-            match tokio::time::timeout(5 * PAUSE, fetch(consumer)).await {
-                Ok(Ok(Some(message))) => {
-                    handlers.spawn(self.clone().hold(message, slot));
-                }
-                Ok(Ok(None)) => {}
-                Ok(Err(_)) | Err(_) => {
-                    tracing::debug!("the bus gave no answer");
-                    tokio::time::sleep(PAUSE).await;
-                }
-            }
-        }
-    }
-
-    /// Keeps a message alive for as long as its handling takes, and then settles it.
-    async fn hold(self, message: Message, slot: OwnedSemaphorePermit) {
-        let keep_alive = async {
-            loop {
-                tokio::time::sleep(self.ack_wait / 3).await;
-                let _ = message.ack_with(AckKind::Progress).await;
-            }
+    pub async fn take(&self, patience: Duration) -> Result<Option<Delivery>, String> {
+        let fetch = async {
+            let request = self
+                .consumer
+                .batch()
+                .max_messages(1)
+                .expires(patience.max(SHORTEST_FETCH));
+            let mut messages = request.messages().await?;
+            messages.next().await.transpose()
         };
-        let handled = tokio::select! {
-            handled = self.handle(&message, slot) => handled,
-            never = keep_alive => never,
+        let fetched = tokio::time::timeout(patience + 4 * PAUSE, fetch)
+            .await
+            .map_err(|_| "it gives no answer")?;
+        let Some(message) = fetched.map_err(|error| error.to_string())? else {
+            return Ok(None);
         };
-        let answer = match handled {
-            Ok(()) => AckKind::Ack,
-            Err(_) if self.dispatcher.is_ending() => AckKind::Nak(None),
-            Err(problem) => {
-                tracing::warn!("an event is put back, to be tried again: {problem}");
-                AckKind::Nak(Some(REDELIVERY_PAUSE))
-            }
-        };
-        let _ = message.ack_with(answer).await;
-    }
-
-    async fn handle(&self, message: &Message, slot: OwnedSemaphorePermit) -> Result<(), Problem> {
         let position = message.info().ok().map(|info| Position {
             sequence: info.stream_sequence,
             stored_at: info.published.unix_timestamp_nanos(),
         });
-        match arrival::event_of(&message.payload, position) {
-            Some(event) => self.dispatcher.handle(event, slot).await,
-            None => Ok(()),
-        }
+        let Some(event) = arrival::event_of(&message.payload, position) else {
+            let _ = message.ack().await;
+            return Ok(None);
+        };
+        let message = Arc::new(message);
+        let keep_alive = tokio::spawn(keep_alive(message.clone(), self.ack_wait));
+        Ok(Some(Delivery {
+            event,
+            receipt: Box::new(Claim {
+                message,
+                keep_alive,
+                runtime: Handle::current(),
+            }),
+        }))
     }
 
-    async fn listen_for_kills(&self, mut kills: Subscriber) {
-        while let Some(message) = kills.next().await {
-            if let Some(event) = arrival::event_of(&message.payload, None) {
-                let _ = self.dispatcher.receive(event).await;
-            }
-        }
-        // The reactor goes on, since kills also come through its consumer.
-        std::future::pending().await
+    pub async fn backlog(&self) -> Result<usize, String> {
+        let info = self
+            .consumer
+            .get_info()
+            .await
+            .map_err(|error| error.to_string())?;
+        Ok(info.num_pending as usize + info.num_ack_pending)
+    }
+}
+
+struct Claim {
+    message: Arc<Message>,
+    keep_alive: JoinHandle<()>,
+    runtime: Handle,
+}
+
+impl Claim {
+    /// If the answer is lost, the event comes again, which is harmless.
+    fn answer(&self, kind: AckKind) {
+        self.keep_alive.abort();
+        let send = async {
+            let _ = self.message.ack_with(kind).await;
+            let _ = self.message.context.client().flush().await;
+        };
+        let _ = self
+            .runtime
+            .block_on(async { tokio::time::timeout(PAUSE, send).await });
+    }
+}
+
+impl Receipt for Claim {
+    fn done(self: Box<Self>) {
+        self.answer(AckKind::Ack);
     }
 
-    /// Sends on what was recorded while the bus could not be reached, or by an embedding program.
-    async fn forward(&self) {
-        let mut was_failing = false;
-        loop {
-            let sent = self.bus().drain().await;
-            if let Err(problem) = &sent
-                && !was_failing
-            {
-                tracing::warn!("{problem}; events wait on disk until it does");
-            }
-            was_failing = sent.is_err();
-            tokio::time::sleep(PAUSE).await;
+    fn put_back(self: Box<Self>, pause: Duration) {
+        self.answer(AckKind::Nak(Some(pause).filter(|pause| !pause.is_zero())));
+    }
+}
+
+async fn keep_alive(message: Arc<Message>, ack_wait: Duration) {
+    loop {
+        tokio::time::sleep(ack_wait / 3).await;
+        let _ = message.ack_with(AckKind::Progress).await;
+    }
+}
+
+/// Every event after the last one up to which all have been answered.
+pub async fn unanswered(bus: &Bus) -> Result<Vec<Event>, String> {
+    let stream = bus.stream().await?;
+    let state = &stream.cached_info().state;
+    let answered = stream
+        .consumer_info(NAME)
+        .await
+        .map_or(0, |info| info.ack_floor.stream_sequence);
+    let mut events = Vec::new();
+    for sequence in (answered + 1).max(state.first_sequence)..=state.last_sequence {
+        match stream.get_raw_message(sequence).await {
+            Ok(message) => events.extend(arrival::event_of(&message.payload, None)),
+            Err(error)
+                if error.kind()
+                    == async_nats::jetstream::stream::RawMessageErrorKind::NoMessageFound => {}
+            Err(error) => return Err(error.to_string()),
         }
     }
+    Ok(events)
+}
 
-    /// A server that comes back without its store would otherwise leave this reactor deaf.
-    async fn maintain(&self, consumer: &PullConsumer) {
-        loop {
-            tokio::time::sleep(3 * PAUSE).await;
-            let Err(error) = consumer.get_info().await else {
-                continue;
-            };
-            let is_lost = matches!(
-                error.kind(),
-                ConsumerInfoErrorKind::NotFound | ConsumerInfoErrorKind::StreamNotFound
+/// Makes the consumer and the ledger, unless they are there.
+async fn provision(bus: &Bus, ack_wait: Duration) -> Result<PullConsumer, String> {
+    // Each trace that is held back keeps an event unanswered, and there may be any number of those.
+    let config = pull::Config {
+        durable_name: Some(NAME.into()),
+        ack_policy: AckPolicy::Explicit,
+        ack_wait,
+        max_ack_pending: -1,
+        ..pull::Config::default()
+    };
+    let stream = bus.stream().await?;
+    Ledger::open(bus).await?;
+    stream
+        .create_consumer(config)
+        .await
+        .map_err(|error| error.to_string())
+}
+
+async fn obey_kills(store: Store, mut kills: Subscriber) {
+    while let Some(message) = kills.next().await {
+        let Some(event) = arrival::event_of(&message.payload, None) else {
+            continue;
+        };
+        let store = store.clone();
+        tokio::task::spawn_blocking(move || {
+            let _ = store
+                .log(&event.trace_id, &event.agent_id, false)
+                .and_then(|log| log.publish_once(event.clone()));
+            control::obey_kill(&store, &event);
+        });
+    }
+}
+
+/// Sends on what runs and commands leave in the outbox.
+async fn forward(bus: Bus, bell: Weak<Bell>) {
+    let mut was_failing = false;
+    while let Some(bell) = bell.upgrade() {
+        let sent = bus.drain().await;
+        if let Err(problem) = &sent
+            && !was_failing
+        {
+            tracing::warn!("{problem}; events wait on disk until it does");
+        }
+        was_failing = sent.is_err();
+        let _ = tokio::task::spawn_blocking(move || bell.wait(PAUSE)).await;
+    }
+}
+
+/// A server that comes back without its store would otherwise leave this reactor deaf.
+async fn maintain(bus: Bus, consumer: PullConsumer, ack_wait: Duration) {
+    loop {
+        tokio::time::sleep(3 * PAUSE).await;
+        let Err(error) = consumer.get_info().await else {
+            continue;
+        };
+        let is_lost = matches!(
+            error.kind(),
+            ConsumerInfoErrorKind::NotFound | ConsumerInfoErrorKind::StreamNotFound
+        );
+        if is_lost && provision(&bus, ack_wait).await.is_ok() {
+            tracing::warn!(
+                "the server had lost the reactor's consumer, and perhaps events; it is made again"
             );
-            if is_lost && provision(self.bus(), self.ack_wait).await.is_ok() {
-                tracing::warn!(
-                    "the server had lost the reactor's consumer, and perhaps events; it is made \
-                    again"
-                );
-            }
         }
     }
 }

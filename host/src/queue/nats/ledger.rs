@@ -40,6 +40,21 @@ impl Ledger {
         }
     }
 
+    /// The bucket's own way to delete would leave a marker for each trace.
+    pub async fn remove(&self, bus: &Bus, trace_id: &str) -> Result<(), String> {
+        let bucket = bus.names.of_store("LEDGER");
+        let stream = bus
+            .context
+            .get_stream(format!("KV_{bucket}"))
+            .await
+            .map_err(|error| error.to_string())?;
+        let purged = stream
+            .purge()
+            .filter(format!("$KV.{bucket}.{}", key(trace_id)))
+            .await;
+        purged.map_err(|error| error.to_string())?;
+        Ok(())
+    }
     pub async fn write(&self, trace_id: &str, account: &Account) -> Result<(), String> {
         let written = self.0.put(key(trace_id), text::json(account).into()).await;
         written.map_err(|error| error.to_string())?;

@@ -1,0 +1,310 @@
+//! The one way by which a trace's work reaches its target branch.
+
+use serde::Serialize;
+
+use super::scratch::{self, Scratch};
+use super::{Halt, Obstacle, Patience, command_for};
+use crate::base::bounds::Cancel;
+use crate::base::problem::{Kind, Problem};
+use crate::base::text;
+use crate::branch::{self, TraceBranch};
+use crate::config::DIR;
+use crate::git::{Merging, Repository};
+use crate::model::event::EventType;
+use crate::model::ledger::{COMPLETED, Change, HUMAN, RUNTIME};
+use crate::model::task::{Review, TaskStatus};
+use crate::plan::Colony;
+use crate::queue::desk::Desk;
+
+pub const APPROVED: &str = "approved by human";
+/// How often the merge is made and checked again, if the target moves meanwhile.
+const MOST_ROUNDS: usize = 5;
+
+#[derive(Clone, Copy)]
+pub struct Wish<'a> {
+    pub merging: Merging,
+    pub message: Option<&'a str>,
+    /// For the task that this completes.
+    pub summary: Option<&'a str>,
+    /// The commit that the person has seen.
+    pub commit: Option<&'a str>,
+    /// It is the approval of the final gate, which covers all that the trace has now.
+    pub is_at_the_gate: bool,
+    pub cancel: &'a Cancel,
+    pub tell: &'a dyn Fn(&str),
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Merged {
+    pub trace_id: String,
+    pub branch: String,
+    pub target: String,
+    /// The target's new commit. `None` if it had all of the work already.
+    pub commit: Option<String>,
+    /// The checks that it has passed.
+    pub checks: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+pub fn merge(colony: &Colony, trace_id: &str, wish: Wish<'_>) -> Result<Merged, Halt> {
+    let _held = super::hold(colony, trace_id, Patience::None)?;
+    let branch = super::branch_of(colony, trace_id)?;
+    let mut merged = Merged {
+        trace_id: trace_id.into(),
+        branch: branch.name.clone(),
+        target: branch.target()?,
+        ..Merged::default()
+    };
+    merged.warnings = check_tasks(colony, trace_id)?;
+    let commit = branch.commit_leftovers()?;
+    super::require_seen(&commit, wish.commit)?;
+    if !wish.is_at_the_gate {
+        require_current_approval(&branch, &commit)?;
+    }
+    let marked = branch
+        .main
+        .files_with_markers(&commit, &branch.note().conflicts)?;
+    if !marked.is_empty() {
+        return Err(Halt::conflict(
+            "an update has left conflict markers",
+            marked,
+            "resolve them in the trace's worktree".into(),
+        ));
+    }
+
+    if !branch.is_merged(&commit)? {
+        land(&branch, &commit, wish, &mut merged)?;
+    }
+    if let Err(problem) = wind_up(&branch, &commit, wish, &merged) {
+        merged.warnings.push(problem.to_string());
+    }
+    Ok(merged)
+}
+
+/// Refuses a trace that has work under way. It gives a warning for each task that is merged without being done.
+fn check_tasks(colony: &Colony, trace_id: &str) -> Result<Vec<String>, Problem> {
+    let mut warnings = Vec::new();
+    for entry in colony.store.trace(trace_id).ledger().open_work() {
+        let words = format!(
+            "the task `{}` is {}",
+            entry.id(),
+            text::name_of(&entry.status)
+        );
+        match entry.status {
+            TaskStatus::Ready | TaskStatus::Running => {
+                return Err(Problem::of(Kind::StillActive, words)
+                    .hint("let it finish with `paseka run`, or end it with `paseka task cancel`"));
+            }
+            _ if entry.task.review() == Review::Required && entry.status != TaskStatus::Planned => {
+                let problem = Problem::of(
+                    Kind::NeedsConsent,
+                    format!("{words}, and needs a person's review"),
+                );
+                return Err(problem.hint(
+                    "`paseka proposal approve` gives that, and `paseka task cancel` does without",
+                ));
+            }
+            _ => warnings.push(words),
+        }
+    }
+    Ok(warnings)
+}
+
+/// An approval is of one commit. If no task has run since and the trace has changed all the same, it is taken back.
+fn require_current_approval(branch: &TraceBranch<'_>, commit: &str) -> Result<(), Halt> {
+    let mut desk = Desk::open(branch.colony, branch.trace_id)?;
+    let completed = desk
+        .ledger
+        .work()
+        .filter(|entry| entry.status == TaskStatus::Completed);
+    let last = completed
+        .max_by_key(|entry| entry.updated_at)
+        .filter(|entry| entry.is_approved);
+    let Some(stale) = last
+        .filter(|entry| {
+            entry
+                .commit
+                .as_deref()
+                .is_some_and(|approved| approved != commit)
+        })
+        .cloned()
+    else {
+        return Ok(());
+    };
+    let why = format!(
+        "the trace has changed since the task `{}` was approved",
+        stale.id()
+    );
+    desk.set_status(RUNTIME, stale.id(), TaskStatus::WaitingReview, Some(&why))?;
+    let approve = text::shell_line(&[
+        "paseka",
+        "proposal",
+        "approve",
+        "--trace",
+        branch.trace_id,
+        "--task",
+        stale.id(),
+    ]);
+    Err(Halt::failed(
+        Obstacle::Changed,
+        Problem::new(why).hint(format!("look at it again, and then run `{approve}`")),
+    ))
+}
+
+/// Merges, checks, and moves the target, until that has stood still for as long as this took.
+fn land(
+    branch: &TraceBranch<'_>,
+    commit: &str,
+    wish: Wish<'_>,
+    merged: &mut Merged,
+) -> Result<(), Halt> {
+    let target = merged.target.clone();
+    for _ in 0..MOST_ROUNDS {
+        let turn = scratch::take_turn(branch.colony, wish.cancel)?;
+        let base = branch.commit_of(&target)?;
+        let mut scratch = Scratch::new(branch, &base, turn)?;
+        let result = scratch.git.merge_files(commit)?;
+        if !result.conflicts.is_empty() {
+            let hint = format!(
+                "`{} --bee ROLE` has a bee resolve them",
+                command_for("update", branch.trace_id)
+            );
+            return Err(Halt::conflict(
+                &format!("the trace conflicts with `{target}`"),
+                result.conflicts,
+                hint,
+            ));
+        }
+        if result.tree == branch.main.tree_of(&base)? && wish.merging == Merging::Squash {
+            return Ok(());
+        }
+        let parents = if wish.merging == Merging::Squash {
+            vec![base.as_str()]
+        } else {
+            vec![&base, commit]
+        };
+        let new = branch
+            .main
+            .commit_tree(&result.tree, &parents, &message(branch, wish))?;
+        scratch.git.conclude_merge(&new)?;
+        let changed = branch.main.git.paths_between(&base, &new)?;
+        merged.checks = scratch.check(&changed, wish.cancel, wish.tell)?;
+        if wish.cancel.count() > 0 {
+            return Err(scratch::cancelled());
+        }
+        if branch.commit_of(&target)? != base {
+            (wish.tell)(&format!("`{target}` has moved, so the merge is made again"));
+            continue;
+        }
+        move_target(branch, &target, &base, &new)
+            .map_err(|problem| Halt::failed(Obstacle::Target, problem))?;
+        if changed
+            .iter()
+            .any(|path| path.split('/').any(|name| name == DIR))
+        {
+            merged.warnings.push(format!(
+                "it changes files in {DIR}, which say what later runs start"
+            ));
+        }
+        merged.commit = Some(new);
+        return Ok(());
+    }
+    Err(Halt::failed(
+        Obstacle::Target,
+        Problem::new(format!(
+            "`{target}` has moved {MOST_ROUNDS} times while the merge was checked"
+        ))
+        .hint("try again"),
+    ))
+}
+
+fn message(branch: &TraceBranch<'_>, wish: Wish<'_>) -> String {
+    let words = branch.words();
+    match wish.message.and_then(text::non_blank) {
+        Some(own) if own.contains('\n') => own.into(),
+        Some(subject) => format!("{subject}\n\n{}", words.summary),
+        None if wish.merging == Merging::Squash => words.message(),
+        None => format!(
+            "paseka: merge trace {}\n\n{}",
+            branch.trace_id,
+            words.message()
+        ),
+    }
+}
+
+fn move_target(
+    branch: &TraceBranch<'_>,
+    target: &str,
+    from: &str,
+    to: &str,
+) -> Result<(), Problem> {
+    let Some(checkout) = branch
+        .main
+        .checkout_of(target)?
+        .as_deref()
+        .and_then(Repository::at)
+    else {
+        return branch
+            .main
+            .move_ref(&format!("refs/heads/{target}"), from, to);
+    };
+    let moved = branch::guard(branch.colony, &checkout)?.fast_forward(to);
+    moved.map_err(|problem| {
+        problem.hint(format!(
+            "commit or move your own changes to those files in {}, and merge again",
+            checkout.top.display()
+        ))
+    })
+}
+
+/// The target has the work by now, so what fails here is only a warning.
+fn wind_up(
+    branch: &TraceBranch<'_>,
+    commit: &str,
+    wish: Wish<'_>,
+    merged: &Merged,
+) -> Result<(), crate::base::problem::Error> {
+    let (colony, trace_id) = (branch.colony, branch.trace_id);
+    if merged.commit.is_some() || branch.note().merged.is_none() {
+        let result = merged
+            .commit
+            .clone()
+            .map_or_else(|| branch.commit_of(&merged.target), Ok)?;
+        colony.store.change_worktree_note(trace_id, |note| {
+            (note.merged, note.conflicts) = (Some((commit.into(), result)), Vec::new())
+        })?;
+    }
+    let mut desk = Desk::open(colony, trace_id)?;
+    let is_all_done = desk.ledger.open_work().next().is_none();
+    if let Some(gate) = desk
+        .ledger
+        .gate()
+        .filter(|gate| is_all_done && !gate.status.is_closed())
+    {
+        let change = Change {
+            task_id: gate.id().into(),
+            summary: Some(wish.summary.unwrap_or(APPROVED).into()),
+            commit: merged.commit.clone(),
+            status: None,
+        };
+        desk.send(desk.event(HUMAN, EventType::Verification, COMPLETED, change))?;
+    }
+    drop(desk);
+
+    // No run can join the trace between this last look and the removal.
+    let _alone = colony.store.lock_for_pruning(trace_id)?;
+    let head = branch.head()?;
+    if branch::live_run(colony, trace_id, true).is_some()
+        || head != commit
+        || branch.current_tree(&head)? != branch.main.tree_of(&head)?
+    {
+        return Err(
+            Problem::new("the trace has changed during the merge, so its worktree stays")
+                .hint("merge it again for the rest")
+                .into(),
+        );
+    }
+    super::remove_worktree(branch)
+        .map_err(|error| Problem::new(format!("its worktree stays: {error}")).into())
+}

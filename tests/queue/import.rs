@@ -1,0 +1,153 @@
+//! `task import`.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const LIST: &str = "# Tonight
+
+Some prose.
+
+- [ ] Fix the login
+  It fails on Sundays.
+
+  - a detail
+- [x] Done already
+* Añadir `$HOME` y {{.Bee}}
+
+```
+- not a task
+```
+
+1. Numbered
+";
+
+fn colony() -> Colony {
+    Colony::new()
+        .script("builder", "", "")
+        .script("scout", "", "")
+}
+
+fn fields(tasks: &Value, name: &str) -> Value {
+    tasks
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|task| task[name].clone())
+        .collect()
+}
+
+#[test]
+fn each_open_item_gets_a_trace_and_a_second_import_doubles_nothing() {
+    let colony = colony().file("tonight.md", LIST);
+    let made = colony
+        .run("task import tonight.md --bee scout --json")
+        .ok()
+        .json();
+    assert_eq!(
+        fields(&made, "title"),
+        json!(["Fix the login", "Añadir `$HOME` y {{.Bee}}", "Numbered"])
+    );
+    has_fields(
+        &made[0],
+        json!({"body": "It fails on Sundays.\n\n- a detail", "bee": "scout", "status": "planned"}),
+    );
+
+    colony.write("moved.md", format!("- A new one\n\n{LIST}"));
+    let again = colony
+        .run("task import moved.md --bee scout --autorun --json")
+        .ok()
+        .json();
+    assert_eq!(
+        fields(&again, "created"),
+        json!([true, false, false, false])
+    );
+    colony.run("run --until-idle").ok();
+    colony
+        .run("task import moved.md --bee scout --autorun")
+        .ok();
+    colony.run("run --until-idle").ok();
+    assert_eq!(colony.sessions("").len(), 4);
+    assert_eq!(
+        colony
+            .run("trace list --json")
+            .json()
+            .as_array()
+            .unwrap()
+            .len(),
+        4
+    );
+}
+
+#[test]
+fn a_list_reads_the_same_however_it_was_saved() {
+    let colony = colony().file("clean.md", LIST);
+    let clean = colony.run("task import clean.md --json").ok().json();
+    let utf16 = format!("\u{feff}{LIST}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    for saved in [
+        format!("\u{feff}{LIST}").into_bytes(),
+        LIST.replace('\n', "\r\n").into_bytes(),
+        LIST.replace("[x]", "[X]").into_bytes(),
+        utf16,
+    ] {
+        colony.write("SAVED.MD", saved);
+        let again = colony.run("task import SAVED.MD --json").ok().json();
+        assert_eq!(fields(&again, "traceId"), fields(&clean, "traceId"));
+    }
+}
+
+#[test]
+fn yaml_and_json_give_each_task_its_own_settings() {
+    let yaml = "- Just text\n- {id: a, trace: t, title: First, bee: scout}\n- {id: b, trace: t, body: Second, depends_on: [a], review: required}";
+    let json = r#"{"tasks": ["Just text", {"taskId": "a", "traceId": "t", "title": "First", "bee": "scout"},
+        {"taskId": "b", "traceId": "t", "body": "Second", "dependsOn": ["a"], "review": "required"}]}"#;
+    for (name, content) in [("tasks.yml", yaml), ("tasks.json", json)] {
+        let made = colony()
+            .file(name, content)
+            .run(&format!("task import {name} --autorun --json"))
+            .ok()
+            .json();
+        assert_eq!(
+            fields(&made, "status"),
+            json!(["ready", "ready", "planned"])
+        );
+        assert_eq!(fields(&made, "bee"), json!(["builder", "scout", "builder"]));
+        has_fields(
+            &made[2],
+            json!({"waitsFor": "a", "review": "required", "title": "Second"}),
+        );
+    }
+}
+
+#[test]
+fn one_bad_task_is_named_with_its_line_and_none_is_made() {
+    let colony = colony();
+    for (name, content, words) in [
+        (
+            "a.yaml",
+            "- fine\n- {title: x, bee: biulder}",
+            ["a.yaml:2", "`builder`"],
+        ),
+        ("a.yaml", "- fine\n- {titel: x}", ["a.yaml:2", "title"]),
+        (
+            "a.yaml",
+            "- fine\n- {title: x, depends_on: [y]}",
+            ["a.yaml:2", "no such task"],
+        ),
+        ("a.json", "[\"fine\",\n {}]", ["a.json:2", "no text"]),
+        ("a.md", "Only prose", ["a.md", "no list"]),
+        ("a.md", &"- task\n".repeat(10_001), ["a.md", "split it"]),
+    ] {
+        colony.write(name, content);
+        colony
+            .run(&format!("task import {name} --autorun"))
+            .refused(&words);
+    }
+    colony
+        .run("task import missing.md")
+        .refused(&["missing.md"]);
+    assert_eq!(colony.run("task list --json").json(), json!([]));
+}
