@@ -1,5 +1,6 @@
 //! A trace's branch and its worktree: what is on them, and committing what the bees have left.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::Path;
 
@@ -22,6 +23,9 @@ pub struct TraceBranch<'a> {
     pub main: Guarded,
     /// `None` if the folder has been removed.
     pub worktree: Option<Repository>,
+
+    /// The worktree has no branch checked out, as in the middle of a rebase.
+    is_detached: bool,
 }
 
 /// Git for a checkout of the colony's repository, with nothing in effect that an agent configured.
@@ -103,13 +107,9 @@ impl<'a> TraceBranch<'a> {
             return Err(problem.hint("a run in the trace repairs that"));
         }
         let main = guard(colony, &repository)?;
-        if let Some(checkout) = &worktree {
-            let off_its_branch = || {
-                Problem::new(format!("the worktree {} is on no branch", folder.display()))
-                    .hint("finish any rebase there, or run `git switch -c NAME`")
-            };
-            names = vec![checkout.branch().ok_or_else(off_its_branch)?];
-        }
+        let checked_out = worktree.as_ref().and_then(Repository::branch);
+        let is_detached = worktree.is_some() && checked_out.is_none();
+        names.extend(checked_out);
         while let Some(name) = names.pop() {
             if worktree.is_some() || main.has_branch(&name)? {
                 return Ok(Some(Self {
@@ -118,6 +118,7 @@ impl<'a> TraceBranch<'a> {
                     name,
                     main,
                     worktree,
+                    is_detached,
                 }));
             }
         }
@@ -143,23 +144,70 @@ impl<'a> TraceBranch<'a> {
         self.main.commit_of_branch(branch)?.ok_or_else(missing)
     }
 
-    /// The branch that the trace began from, or else the one that is checked out.
+    /// The branch that the trace began from. If that is no branch here, it is the one that is checked out,
+    /// as long as that has the commit which the trace began from.
     pub fn target(&self) -> Result<String, Problem> {
-        if let Some(base) = self.note().base
-            && base != self.name
-            && self.main.has_branch(&base)?
-        {
-            return Ok(base);
+        let note = self.note();
+        if let Some(base) = &note.base {
+            let without_remote = base.strip_prefix("origin/").unwrap_or(base);
+            for name in [base, without_remote] {
+                if name != self.name && self.main.has_branch(name)? {
+                    return Ok(name.into());
+                }
+            }
         }
-        let none = || {
-            Problem::new("the colony's checkout is on no branch that the trace could go to")
-                .hint("run `git switch BRANCH`")
-        };
-        self.main
+        let checked_out = self
+            .main
             .repository
             .branch()
-            .filter(|branch| *branch != self.name)
-            .ok_or_else(none)
+            .filter(|branch| *branch != self.name);
+        if let Some(branch) = checked_out {
+            let has_the_start = match &note.started_at {
+                Some(start) => self.main.is_ancestor(start, &self.commit_of(&branch)?)?,
+                None => true,
+            };
+            if has_the_start {
+                return Ok(branch);
+            }
+        }
+        let base = note.base.or(note.started_at).unwrap_or("HEAD".into());
+        let problem = Problem::new(format!(
+            "the trace began from `{base}`, which is no branch here"
+        ));
+        Err(problem.hint("check out the branch that it belongs to, or name that with `paseka trace merge --into BRANCH`"))
+    }
+
+    /// From now on this is its target.
+    pub fn aim_at(&self, target: &str) -> Result<(), Problem> {
+        if target == self.name || !self.main.has_branch(target)? {
+            let problem = Problem::of(
+                Kind::NotFound,
+                format!("there is no other branch `{target}`"),
+            );
+            return Err(problem.hint("`git branch` lists them"));
+        }
+        self.colony
+            .store
+            .change_worktree_note(self.trace_id, |note| note.base = Some(target.into()))
+    }
+
+    /// Refuses a commit that has a file which `worktrees.copy` brought. A bee can have added it.
+    pub fn require_no_copies(&self, commit: &str) -> Result<(), Problem> {
+        let copied = self.note().copied;
+        if copied.is_empty() {
+            return Ok(());
+        }
+        let base = self
+            .main
+            .fork_point(&self.commit_of(&self.target()?)?, commit)?;
+        let changed = self.main.git.paths_between(&base, commit)?;
+        let Some(path) = changed.intersection(&copied).next() else {
+            return Ok(());
+        };
+        let problem = Problem::new(format!(
+            "a bee has committed `{path}`, which is a copy of an ignored file and may be secret"
+        ));
+        Err(problem.hint("take it out of the commits in the trace's worktree, and commit the line of `.gitignore` that covers it"))
     }
 
     /// Whether the target has all that this commit of the branch has.
@@ -196,6 +244,8 @@ impl<'a> TraceBranch<'a> {
             ));
             return Err(problem.hint("remove them, or have git ignore them"));
         }
+        snapshot.leave_out(&git, &self.uncommitted_copies(head)?)?;
+
         let tree = snapshot.tree(&git)?;
         if tree != committed {
             self.main.take_in(&snapshot.pack(&git, &tree, head)?)?;
@@ -205,6 +255,13 @@ impl<'a> TraceBranch<'a> {
 
     /// Commits what the bees have left uncommitted, and gives the branch's commit. The caller holds the trace.
     pub fn commit_leftovers(&self) -> Result<String, Problem> {
+        if self.is_detached {
+            let folder = self.colony.worktree(self.trace_id);
+            let problem =
+                Problem::new(format!("the worktree {} is on no branch", folder.display()));
+            return Err(problem.hint("finish any rebase there, or run `git switch -c NAME`"));
+        }
+
         self.require_settled()?;
         let head = self.head()?;
         let tree = self.current_tree(&head)?;
@@ -283,6 +340,15 @@ impl<'a> TraceBranch<'a> {
                 .unwrap_or_else(|| format!("Work of the trace {}", self.trace_id)),
             summary: text::clip(&summary.unwrap_or_default(), 16 << 10).into(),
         }
+    }
+
+    /// The worktree's own `.gitignore` may not cover them.
+    fn uncommitted_copies(&self, head: &str) -> Result<BTreeSet<String>, Problem> {
+        let copied = self.note().copied;
+        if copied.is_empty() {
+            return Ok(copied);
+        }
+        Ok(&copied - &self.main.git.paths_in(head)?)
     }
 
     fn ref_name(&self) -> String {

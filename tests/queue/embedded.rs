@@ -73,3 +73,19 @@ fn a_terminal_shows_what_runs_and_waits_and_ctrl_c_loses_nothing() {
     let report = hive.run("run --until-idle --json").ok().json();
     has_fields(&report, json!({"total": {"completed": 2}}));
 }
+
+#[test]
+fn the_example_goes_from_its_tasks_to_a_merged_commit_with_one_command() {
+    let folder = Colony::folder().program("paseka", "exec \"$PASEKA\" \"$@\"");
+    let script = repository().join("examples/review/run.sh");
+    let done = folder
+        .sh(&format!(
+            "TMPDIR=$PWD '{}'; git -C tmp.* show HEAD:greeting.txt",
+            script.display()
+        ))
+        .ok();
+    has_all(
+        &done.stdout,
+        &["5 completed", "paseka: merge trace greeting", "\nhello\n"],
+    );
+}

@@ -151,3 +151,22 @@ fn one_bad_task_is_named_with_its_line_and_none_is_made() {
         .refused(&["missing.md"]);
     assert_eq!(colony.run("task list --json").json(), json!([]));
 }
+
+#[test]
+fn what_is_left_out_or_has_changed_is_named() {
+    let colony = colony();
+    let list =
+        "- [x] Parent\n  - [ ] Child\n- [-] Dropped\n- ~~Struck~~\n- Fix this:\n```\ncode\n```\n";
+    let imported = colony.pipe(list, "task import - --json").ok();
+    assert_eq!(fields(&imported.json(), "title"), json!(["Fix this:"]));
+    has_all(&imported.stderr, &["open ones below it", "indent it"]);
+
+    let yaml = |body| format!("- Plain\n- {{id: a, trace: t, body: {body}}}");
+    assert_eq!(
+        colony.pipe(yaml("one"), "task import - --json").ok().json()[1]["traceId"],
+        "t"
+    );
+    colony
+        .pipe(yaml("two"), "task import -")
+        .refused(&["another text"]);
+}

@@ -122,6 +122,10 @@ fn comments_on_the_gate_become_a_task(backend: Backend) {
     hive.work().ok();
     assert_eq!(hive.states(), "_review waiting_review, a completed");
 
+    hive.run("task cancel --trace t --task _review").ok();
+    hive.run("task retry --trace t --task _review").ok();
+    hive.work().ok();
+
     hive.write("../comments", "Line 1 is wrong");
     let reject = "proposal reject --trace t --task _review --comments-file ../comments";
     let printed = hive.run(reject).ok().stdout;
@@ -183,6 +187,7 @@ fn a_discarded_proposal_keeps_its_worktree(backend: Backend) {
         &hive.shown("t/a"),
         json!({"status": "cancelled", "summary": "discarded by human"}),
     );
+    has_all(&hive.run("report").stdout, &["paseka trace discard t"]);
     hive.run("prune").ok();
     assert!(hive.has(".paseka/worktrees/t/a.txt"));
 }

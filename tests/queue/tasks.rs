@@ -20,6 +20,8 @@ on_both_backends! {
     a_direct_dispatch_without_energy_blocks_its_task
     a_failed_check_is_reworked_up_to_its_cap
     the_status_says_what_needs_a_person
+    a_retry_right_after_a_cancel_runs
+    a_task_that_will_never_start_is_reported
 }
 
 fn builder(backend: Backend, code: &str) -> Hive {
@@ -372,4 +374,36 @@ fn the_status_says_what_needs_a_person(backend: Backend) {
         ],
     );
     assert_eq!(status()["nats"]["connected"], backend == Backend::Nats);
+}
+
+fn a_retry_right_after_a_cancel_runs(backend: Backend) {
+    let slow_to_stop = "[ -e started ] && exit; trap 'until [ -e go ]; do sleep 0.05; done; exit 1' TERM; touch started; sleep 600 & wait";
+    let hive = builder(backend, slow_to_stop);
+    hive.task("t/a", "--autorun");
+    let reactor = hive.reactor("--until-idle");
+    hive.wait_for_file("started");
+    hive.run("task cancel --trace t --task a").ok();
+    hive.run("task retry --trace t --task a").ok();
+    hive.write("go", "");
+    reactor.wait().ok();
+    assert_eq!(hive.runs(), ["builder cancelled", "builder completed"]);
+}
+
+fn a_task_that_will_never_start_is_reported(backend: Backend) {
+    let hive = builder(backend, "exit 1");
+    hive.task("t/a", "");
+    hive.task("t/b", "--depends-on a --autorun");
+    hive.task("u/c", "--autorun");
+    has_all(
+        &hive.work().stdout,
+        &["paseka task start --trace t --task a"],
+    );
+    hive.run("task cancel --trace t --task a").ok();
+    has_all(
+        &hive.work().ok().stdout,
+        &[
+            "it waits for `a`, which is not going to run",
+            "paseka task retry --trace u",
+        ],
+    );
 }

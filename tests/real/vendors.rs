@@ -540,6 +540,16 @@ fn the_commands_of_the_guides_work() {
                 "has passed its checks",
             ][..],
         ),
+        (
+            "night",
+            &[
+                "Imported 1 task",
+                "has passed its checks",
+                "+hello",
+                "  checks: npm test",
+                "removed traces: 1",
+            ],
+        ),
         ("ci", &["+hello", r#""safe": true"#]),
         ("sandbox", &["packages.example"]),
     ] {

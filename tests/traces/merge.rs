@@ -294,3 +294,123 @@ fn anyones_text_stays_text_in_a_commit_and_on_a_terminal() {
     );
     assert!(!(printed + &message).contains(['\x1b', '\x07']) && !colony.has("owned"));
 }
+
+#[test]
+fn files_that_a_broken_fast_forward_has_written_are_taken_back() {
+    // This filter fails for the last file, in the person's checkout only.
+    let colony = colony("")
+        .file(".gitattributes", "z filter=picky\n")
+        .committed();
+    colony
+        .sh(
+            r#"git config filter.picky.required true; git config filter.picky.clean cat
+        git config filter.picky.smudge 'if [ -d .git ] && [ -e ~/full ]; then exit 1; fi; cat'"#,
+        )
+        .ok();
+    colony.work_in(
+        "t",
+        "echo a > a; echo two > shared.txt; rm other.txt; echo z > z",
+    );
+    colony.sh("touch ~/full; echo mine > mine").ok();
+    assert_eq!(
+        colony.run("trace merge t --json").exits(1).json()["reason"],
+        "target"
+    );
+    assert_eq!(
+        colony.prints("git status --porcelain; rm ~/full"),
+        "?? mine\n"
+    );
+    colony.run("trace merge t").ok();
+    assert_eq!(colony.prints("cat a shared.txt z"), "a\ntwo\nz\n");
+}
+
+#[test]
+fn a_branch_that_a_failed_checkout_left_is_the_traces_own() {
+    let colony = colony("")
+        .file(".gitattributes", "shared.txt filter=picky\n")
+        .committed();
+    colony
+        .sh(
+            "git config filter.picky.required true; git config filter.picky.clean cat
+        git config filter.picky.smudge 'test ! -e ~/full && cat'; touch ~/full",
+        )
+        .ok();
+    colony.run("bee run s --trace t -b true").exits(2);
+    colony.sh("rm ~/full").ok();
+    colony.work_in("t", "test -e shared.txt");
+}
+
+#[test]
+fn a_copied_file_never_lands_even_if_the_worktree_does_not_ignore_it() {
+    let colony = colony("").manifest("worktrees: {copy: [.env]}").committed();
+    colony
+        .sh("echo .env >> .gitignore; echo KEY=decoy > .env")
+        .ok();
+    colony.work_in("t", "test -e .env; touch a");
+    assert_eq!(
+        colony.run("trace diff t --json").json()["files"],
+        json!(["a"])
+    );
+    colony.run("trace merge t").ok();
+    colony.work_in("u", "git add --all; git commit -qm all");
+    colony
+        .run("trace merge u")
+        .refused(&["`.env`", "may be secret"]);
+    assert_eq!(colony.prints("git log --oneline main -- .env"), "");
+}
+
+#[test]
+fn a_protected_file_that_a_run_changed_needs_a_persons_word() {
+    let colony = colony("protect: [shared.txt]").committed();
+    colony
+        .run_with("bee run s --trace t -b", &["echo two > shared.txt"])
+        .exits(1);
+    colony.work_in("t", "true");
+    has_fields(
+        &colony.run("trace merge t --json").exits(1).json(),
+        json!({"reason": "protected", "files": ["shared.txt"]}),
+    );
+    colony.run("trace merge t --allow-protected").ok();
+}
+
+#[test]
+fn a_trace_whose_branch_is_gone_goes_nowhere_else_unasked() {
+    let colony = colony("").committed();
+    colony
+        .sh("git switch -qc release; touch r; git add r; git commit -qm r")
+        .ok();
+    colony.work_in("t", "touch a; git checkout -q --detach");
+    colony
+        .sh("git switch -q main; git branch -m release renamed")
+        .ok();
+    assert_eq!(
+        colony.run("trace diff t --json").ok().json()["files"],
+        json!(["a"])
+    );
+    colony
+        .run("trace merge t")
+        .refused(&["`release`", "--into"]);
+    colony
+        .run("trace merge t --into renamed")
+        .refused(&["on no branch"]);
+    colony
+        .sh("git -C .paseka/worktrees/t switch -q paseka/t")
+        .ok();
+    assert_eq!(
+        colony.run("trace merge t --json").ok().json()["target"],
+        "renamed"
+    );
+}
+
+#[test]
+fn a_nested_commit_that_only_the_worktree_has_does_not_land() {
+    let colony = colony("").committed();
+    colony.work_in(
+        "t",
+        "git init -q lib; git -C lib commit -q --allow-empty -m lib",
+    );
+    has_fields(
+        &colony.run("trace merge t --json").exits(1).json(),
+        json!({"reason": "submodule", "files": ["lib"]}),
+    );
+}

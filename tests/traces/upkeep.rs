@@ -139,3 +139,14 @@ fn traces_are_listed_with_or_without_tasks() {
         &["paseka/plain", "touch a", "completed"],
     );
 }
+
+#[test]
+fn a_conflict_without_markers_is_not_resolved_by_doing_nothing() {
+    let colony = colony("").script("idler", "", "").committed();
+    colony.work_in("t", "echo theirs > shared.txt");
+    colony.sh("git rm -q shared.txt; git commit -qm gone").ok();
+    has_all(
+        &colony.run("trace update t --bee idler").exits(1).stderr,
+        &["not touched shared.txt", "git merge main"],
+    );
+}

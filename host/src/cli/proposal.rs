@@ -13,8 +13,8 @@ use super::task::TaskId;
 use super::trace::{self, MergeFlags};
 use crate::base::problem::Result;
 use crate::base::text;
-use crate::ops::proposals;
 use crate::ops::traces::Wish;
+use crate::ops::{proposals, tasks};
 use crate::plan::Colony;
 
 const COMMENTS_LIMIT: usize = 8 << 20;
@@ -89,8 +89,15 @@ pub fn run(command: Command, global: &Global) -> Result<u8> {
                 comments.as_deref(),
             )?;
             verdict("Rejected", &id, json!({"reworkTaskId": rework}), json);
-            if let (Some(task_id), false) = (rework, json) {
-                output::labelled("rework task", task_id, 0);
+            match rework {
+                _ if json => {}
+                Some(task_id) => output::labelled("rework task", task_id, 0),
+                None if tasks::find(&colony, &id.trace, &id.task)?.waits_for_a_person() => {
+                    output::aside(
+                        "The gate stays open, and nothing runs. With `--comments-file` your comments become a task.",
+                    );
+                }
+                None => {}
             }
         }
         Command::Discard { id, reason } => {

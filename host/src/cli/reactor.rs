@@ -86,21 +86,23 @@ pub fn run(args: &Args, global: &Global) -> Result<u8> {
     })
 }
 
-/// Prints the report on the traces that this reactor has met, and says whether none has a task that failed or is blocked.
+/// Prints the report, and says whether none of the traces that this reactor has met has a task that failed or is blocked.
 fn sum_up(colony: &Colony, board: &Board, started: Timestamp, json: bool) -> bool {
-    let mut traces = board.traces();
-    traces.extend(files::visible_names(&colony.store.starved_dir()));
-    let traces = Vec::from_iter(traces);
-    let summary = ops::report::of_traces(colony, &traces, Some(started), Grouping::Bee);
+    let mut met = board.traces();
+    met.extend(files::visible_names(&colony.store.starved_dir()));
+    let mut shown = met.clone();
+    shown.extend(colony.store.open_traces());
+    let summary =
+        ops::report::of_traces(colony, &Vec::from_iter(shown), Some(started), Grouping::Bee);
     if json {
         output::json(&summary);
     } else {
         report::print(&summary, false);
     }
-    let mut all = traces
+    let mut tasks = met
         .iter()
         .flat_map(|trace_id| tasks::of_trace(colony, trace_id));
-    !all.any(|task| matches!(task.status, TaskStatus::Failed | TaskStatus::Blocked))
+    !tasks.any(|task| matches!(task.status, TaskStatus::Failed | TaskStatus::Blocked))
 }
 
 fn new_live_view() -> ProgressBar {

@@ -236,13 +236,16 @@ fn create(colony: &Colony, args: CreateArgs, json: bool) -> Result<()> {
 
 fn import(colony: &Colony, file: &Path, common: &Common, json: bool) -> Result<()> {
     let content = read_input(file, FILE_LIMIT, "split it")?;
+    let mut warnings = Vec::new();
     let made = tasks::import(
         colony,
         &content,
         &colony.environ.cwd.join(file),
         &common.draft(),
         common.autorun,
+        &mut warnings,
     )?;
+    output::warnings(&warnings);
     let new = made.iter().filter(|task| task.created).count();
     let known = if new < made.len() {
         format!("; {} had been imported before", made.len() - new)

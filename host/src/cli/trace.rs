@@ -32,7 +32,7 @@ pub enum Command {
         #[arg(long)]
         stat: bool,
     },
-    /// Merge a trace into the branch that it began from, if the result passes the checks
+    /// Merge a trace, if the result passes the checks
     #[command(after_help = "Example:\n  paseka trace diff TRACE && paseka trace merge TRACE")]
     Merge {
         #[command(flatten)]
@@ -40,7 +40,7 @@ pub enum Command {
         #[command(flatten)]
         how: MergeFlags,
     },
-    /// Bring that branch's newer commits into the trace
+    /// Bring the target branch's newer commits into a trace
     Update {
         #[command(flatten)]
         id: TraceId,
@@ -83,6 +83,13 @@ pub struct MergeFlags {
     /// Only if the trace is still at this commit
     #[arg(long, value_name = "SHA")]
     commit: Option<String>,
+
+    /// Merge into this branch, and not the one that the trace began from
+    #[arg(long, value_name = "BRANCH")]
+    into: Option<String>,
+    /// Merge even though a run has changed protected files
+    #[arg(long)]
+    allow_protected: bool,
 }
 
 impl MergeFlags {
@@ -97,6 +104,9 @@ impl MergeFlags {
             message: self.message.as_deref(),
             summary: None,
             commit: self.commit.as_deref(),
+
+            into: self.into.as_deref(),
+            allows_protected: self.allow_protected,
             is_at_the_gate: false,
             cancel,
             tell: &tell,

@@ -7,6 +7,17 @@ use super::Git;
 use crate::base::problem::Problem;
 
 impl Git {
+    /// Every file of a commit, from the checkout's top.
+    pub fn paths_in(&self, commit: &str) -> Result<BTreeSet<String>, Problem> {
+        Ok(paths(&self.run(&[
+            "ls-tree",
+            "-r",
+            "--full-tree",
+            "--name-only",
+            "-z",
+            commit,
+        ])?))
+    }
     /// The ignored files that a pattern names, from git's folder. A folder stands for all that is in it.
     pub fn ignored_files(&self, pattern: &str) -> Result<BTreeSet<String>, Problem> {
         let pattern = pattern.trim_start_matches("./").trim_end_matches('/');

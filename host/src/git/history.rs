@@ -87,22 +87,6 @@ impl Guarded {
         Ok(())
     }
 
-    /// Moves the branch that is checked out here. Git refuses if that would touch an uncommitted or an ignored file.
-    pub fn fast_forward(&self, commit: &str) -> Result<(), Problem> {
-        let mut git = self.with_identity();
-        git.configure("merge.autoStash=false");
-        git.configure("merge.verifySignatures=false");
-        git.run(&[
-            "merge",
-            "--quiet",
-            "--ff-only",
-            "--no-squash",
-            "--no-overwrite-ignore",
-            commit,
-        ])?;
-        Ok(())
-    }
-
     /// Merges a commit into the files of this checkout, which must be one that nobody else uses.
     /// Conflicts are left in the files as markers.
     pub fn merge_files(&self, commit: &str) -> Result<MergeResult, Problem> {
@@ -186,6 +170,26 @@ impl Guarded {
         )
     }
 
+    /// The path and the commit of each nested repository that is new or has moved between two commits.
+    pub fn moved_repositories(
+        &self,
+        from: &str,
+        to: &str,
+    ) -> Result<Vec<(String, String)>, Problem> {
+        const NESTED_MODE: &str = "160000";
+        let listing = self
+            .git
+            .run(&["diff-tree", "-r", "--no-renames", "-z", from, to, "--"])?;
+        let fields: Vec<&str> = listing.split('\0').collect();
+        let mut moved = Vec::new();
+        for [change, path] in fields.as_chunks::<2>().0 {
+            if let [_, NESTED_MODE, _, commit, _] = change.split(' ').collect::<Vec<_>>()[..] {
+                moved.push((path.to_string(), commit.into()));
+            }
+        }
+        Ok(moved)
+    }
+
     /// The remote that a branch follows, or else `origin`, if there is such a one.
     pub fn remote_of(&self, branch: &str) -> Result<Option<String>, Problem> {
         let followed = self.git.run(&[
@@ -235,7 +239,7 @@ impl Guarded {
         Ok(())
     }
 
-    fn with_identity(&self) -> Git {
+    pub(super) fn with_identity(&self) -> Git {
         let mut git = self.git.clone();
         if git.run(&["var", "GIT_COMMITTER_IDENT"]).is_err() {
             for (part, value) in FALLBACK_IDENTITY {

@@ -5,6 +5,8 @@
 
 mod confined;
 mod copies;
+
+mod forward;
 mod history;
 pub mod inert;
 mod merged;
@@ -34,6 +36,8 @@ pub use registration::Registration;
 pub use repository::Repository;
 pub use snapshot::{Scratch, Snapshot};
 pub use trust::{Author, Guarded, Reviewed, Trust};
+
+pub use self::forward::Stopped;
 
 use crate::base::bounds::Bounds;
 use crate::base::environ::Environ;

@@ -154,6 +154,24 @@ impl Snapshot {
         Ok(changes)
     }
 
+    /// Takes files out of it, by their paths from the checkout's top.
+    pub fn leave_out(&self, guarded: &Guarded, paths: &BTreeSet<String>) -> Result<(), Problem> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let list = self.list_file(paths.iter().map(OsString::from))?;
+        let streams = Streams {
+            stdin: Some(&list),
+            stdout: None,
+        };
+        let git = self.git(guarded, &self.index_before());
+        git.run_with(
+            &["update-index", "--force-remove", "-z", "--stdin"],
+            streams,
+        )?;
+        Ok(())
+    }
+
     /// The id of the tree of its files. Objects that are new are only in its own folder.
     pub fn tree(&self, guarded: &Guarded) -> Result<String, Problem> {
         self.git(guarded, &self.index_before()).run(&["write-tree"])

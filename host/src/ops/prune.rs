@@ -460,6 +460,8 @@ impl<'a, 'git> Trace<'a, 'git> {
             // A branch that someone has checked out elsewhere just stays.
             let _ = self.git.main()?.delete_branch(branch);
         }
+        self.colony.store.mark_as_open(self.id, false);
+
         let dir = self.colony.store.trace_dir(self.id);
         fs::remove_dir_all(&dir).doing("remove", &dir)
     }

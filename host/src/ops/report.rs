@@ -191,12 +191,9 @@ fn needs(colony: &Colony, traces: &[String], runs: &[Summary]) -> Vec<Need> {
             .filter_map(|task| need_of_task(colony, task, &runs, has_reactor))
             .collect();
         own.extend(open_failures(&runs));
-        if own.is_empty()
-            && tasks
-                .iter()
-                .all(|task| task.status.is_closed() && task.review != Review::Final)
-        {
-            own.extend(work_to_review(colony, &runs));
+        if own.is_empty() && !tasks.iter().any(is_under_way) {
+            own.extend(stranded_task(&tasks));
+            own.extend(work_to_review(colony, &runs, &tasks));
         }
         if let Some(run) = runs.first()
             && !colony.standalone
@@ -272,6 +269,55 @@ fn need_of_task(
     })
 }
 
+fn is_under_way(task: &TaskRow) -> bool {
+    matches!(
+        task.status,
+        TaskStatus::Ready | TaskStatus::Running | TaskStatus::WaitingReview
+    )
+}
+
+/// For a trace in which nothing is under way: a planned task, which so will never start by itself.
+fn stranded_task(tasks: &[TaskRow]) -> Option<Need> {
+    let planned = || {
+        tasks
+            .iter()
+            .filter(|task| task.status == TaskStatus::Planned && task.review != Review::Final)
+    };
+    let waits_in_vain =
+        |task: &&TaskRow| planned().all(|other| Some(&other.task_id) != task.waits_for.as_ref());
+    let task = planned().find(waits_in_vain)?;
+    let command = |verb, task_id: &str| {
+        text::shell_line(&[
+            "paseka",
+            "task",
+            verb,
+            "--trace",
+            &task.trace_id,
+            "--task",
+            task_id,
+        ])
+    };
+    let (kind, message, action) = match &task.waits_for {
+        None => (
+            NeedKind::Queued,
+            "it is planned, and not queued".into(),
+            command("start", &task.task_id),
+        ),
+        Some(other) => (
+            NeedKind::Blocked,
+            format!("it waits for `{other}`, which is not going to run"),
+            command("cancel", &task.task_id),
+        ),
+    };
+    Some(Need {
+        kind,
+        trace_id: Some(task.trace_id.clone()),
+        agent_id: None,
+        task: task.title.clone(),
+        message,
+        action,
+    })
+}
 fn state_of_work(runs: &[&Summary]) -> String {
     match runs.iter().find_map(|run| run.checks_passed) {
         Some(true) => "the work has passed its checks, and is not merged".into(),
@@ -338,7 +384,7 @@ fn failure(run: &Summary) -> Need {
     )
 }
 
-fn work_to_review(colony: &Colony, runs: &[&Summary]) -> Option<Need> {
+fn work_to_review(colony: &Colony, runs: &[&Summary], tasks: &[TaskRow]) -> Option<Need> {
     let has_changes = |run: &&&Summary| {
         run.branch.is_some() && run.changed.is_some_and(|changed| changed.files > 0)
     };
@@ -347,6 +393,19 @@ fn work_to_review(colony: &Colony, runs: &[&Summary]) -> Option<Need> {
     if runs.iter().any(|run| run.finished_at.is_none()) || !worktree.exists() {
         return None;
     }
+    let is_cancelled = |task: &TaskRow| {
+        task.status == TaskStatus::Cancelled && run.task_id.as_ref() == Some(&task.task_id)
+    };
+    if tasks.iter().any(is_cancelled) {
+        let message = "its task was cancelled, and its work is still in the worktree".into();
+        return Some(need(
+            NeedKind::Review,
+            run,
+            message,
+            text::shell_line(&["paseka", "trace", "discard", &run.trace_id]),
+        ));
+    }
+
     let action = if colony.standalone {
         text::shell_line(&["git", "-C", &worktree.to_string_lossy(), "status"])
     } else {

@@ -158,33 +158,19 @@ pub(super) fn record(
             )
         })
     };
-    let decided = job
-        .task_id
-        .as_deref()
-        .filter(|_| job.decides)
-        .filter(is_open);
-    let put_off = match ending {
-        Ending::Held(hold) if hold.kind == HoldKind::Fault => Some((
-            Hold {
-                why: hold.why.clone(),
-                kind: hold.kind,
-            },
-            TaskStatus::Blocked,
-        )),
-        Ending::Held(hold) => Some((
-            Hold {
-                why: hold.why.clone(),
-                kind: hold.kind,
-            },
-            TaskStatus::Ready,
-        )),
-        Ending::Refused(refusal) if refusal.may_pass() => {
-            let why = format!("{} is refused, and will be tried again: {refusal}", job.bee);
-            Some((Problem::new(why).into(), TaskStatus::Blocked))
-        }
-        _ => None,
-    };
-    if let Some((hold, status)) = put_off {
+    let own_task = job.task_id.as_deref().filter(|_| job.decides);
+    // A task that was cancelled and retried while its run was ending is ready again, and that stands.
+    let is_ready_again = matches!(ending, Ending::Ran(_))
+        && own_task
+            .and_then(|task_id| desk.ledger.get(task_id))
+            .is_some_and(|entry| entry.status == TaskStatus::Ready);
+    let decided = own_task.filter(is_open).filter(|_| !is_ready_again);
+    if let Some(hold) = hold_after(ending, job) {
+        let status = if hold.kind == HoldKind::Fault {
+            TaskStatus::Blocked
+        } else {
+            TaskStatus::Ready
+        };
         if let Some(task_id) = decided {
             desk.set_status(RUNTIME, task_id, status, Some(&hold.why))?;
         }
@@ -210,11 +196,11 @@ pub(super) fn record(
         }
         _ => {}
     }
-    if let (Ending::Ran(outcome), Some(task_id), true) = (ending, &job.task_id, job.decides) {
-        account.tasks.insert(
-            task_id.clone(),
-            Timestamp::now().min(ended_at(&shift.colony, outcome)),
-        );
+    if let (Ending::Ran(outcome), Some(task_id)) = (ending, own_task) {
+        if !is_ready_again {
+            let ended = Timestamp::now().min(ended_at(&shift.colony, outcome));
+            account.tasks.insert(task_id.into(), ended);
+        }
         if let Some(run) = shift
             .colony
             .store
@@ -229,6 +215,16 @@ pub(super) fn record(
     Ok(None)
 }
 
+fn hold_after(ending: &Ending, job: &Job) -> Option<Hold> {
+    match ending {
+        Ending::Held(hold) => Some(hold.clone()),
+        Ending::Refused(refusal) if refusal.may_pass() => {
+            let why = format!("{} is refused, and will be tried again: {refusal}", job.bee);
+            Some(Problem::new(why).into())
+        }
+        _ => None,
+    }
+}
 fn ended_at(colony: &Colony, outcome: &Outcome) -> Timestamp {
     colony
         .store

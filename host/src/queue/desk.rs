@@ -116,6 +116,15 @@ impl<'a> Desk<'a> {
                 tracing::warn!("{problem}");
             }
         }
+
+        let is_open = self
+            .ledger
+            .entries()
+            .iter()
+            .any(|entry| !entry.status.is_closed());
+        self.colony
+            .store
+            .mark_as_open(&self.trace_id, is_open && !self.ledger.is_killed);
     }
 }
 

@@ -11,7 +11,7 @@ use crate::base::text;
 use crate::config::bee::Bee;
 use crate::model::event::{Event, EventType, KILL};
 use crate::model::ledger::{
-    COMPLETED, ENERGY_ADD, FEEDBACK, PLAN, REACTOR, READY, RUNTIME, STATUS,
+    COMPLETED, ENERGY_ADD, Entry, FEEDBACK, PLAN, REACTOR, READY, RUNTIME, STATUS,
 };
 use crate::model::task::{Review, TaskPlan, TaskStatus};
 use crate::plan::Colony;
@@ -180,11 +180,16 @@ fn work_of(shift: &Shift, desk: &Desk<'_>, event: &Event) -> Vec<Work> {
             .into_iter()
             .map(|bee| Work::Direct(bee.name.clone())),
     );
-    let closes_a_task = [COMPLETED, STATUS].contains(&payload.kind.as_str())
+    let bears_on_the_gate =
+        |entry: &Entry| !entry.is_a_gate() || entry.status == TaskStatus::Planned;
+    let is_a_verdict = [COMPLETED, STATUS].contains(&payload.kind.as_str());
+    if is_a_verdict
         && named
             .iter()
-            .any(|task_id| ledger.get(task_id).is_some_and(|entry| !entry.is_a_gate()));
-    if closes_a_task && super::gate::may_be_due(desk) {
+            .filter_map(|task_id| ledger.get(task_id))
+            .any(bears_on_the_gate)
+        && super::gate::may_be_due(desk)
+    {
         work.push(Work::Gate);
     }
     work

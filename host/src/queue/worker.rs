@@ -24,6 +24,7 @@ use crate::run::limits::Accounts;
 use crate::run::{self, meter};
 
 /// Why the trace cannot go on now. Its event goes back to the queue.
+#[derive(Clone)]
 pub struct Hold {
     pub why: String,
     pub kind: HoldKind,

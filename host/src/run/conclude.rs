@@ -209,16 +209,22 @@ fn store(spec: &Spec, prepared: &Prepared, recorder: &mut Recorder, outcome: &mu
     };
 
     prepared.live.release_reserve();
-    if outcome.status == Status::Completed {
-        outcome.fail(problem.into());
-    }
+    outcome
+        .warnings
+        .push(format!("the record of the result is shortened: {problem}"));
     let short = Outcome {
         summary: text::clip(&outcome.summary, 1024).into(),
         warnings: Vec::new(),
         config_changed: Vec::new(),
         ..outcome.clone()
     };
-    if let Err(problem) = run_dir.write_outcome(&recorder.meta, &short, "") {
+    let Err(problem) = run_dir.write_outcome(&recorder.meta, &short, "") else {
+        return;
+    };
+    // Others go by `result.json`, so the outcome must agree with that.
+    if outcome.status == Status::Completed && !run_dir.has(RunDir::RESULT) {
+        outcome.fail(problem.into());
+    } else {
         outcome.warnings.push(problem.to_string());
     }
 }

@@ -62,6 +62,10 @@ pub(super) fn check(
     if touched.is_empty() {
         return Ok(());
     }
+
+    if spec.site.worktree.is_some() {
+        note_for_the_merge(spec, root.strip_prefix(&top).unwrap_or(&root), &touched);
+    }
     let mut names: Vec<String> = touched
         .iter()
         .take(MOST_NAMED)
@@ -77,4 +81,18 @@ pub(super) fn check(
         "The task is not done: you changed files that must stay as they are: {names}\n\nRestore them, also in any commit of yours, remove those that are new, and do the task without changing them."
     );
     Err(Flaw::mendable(Reason::Protected, problem, repair))
+}
+
+/// A later run takes the change as given, but a merge must not.
+fn note_for_the_merge(spec: &Spec, root: &Path, touched: &BTreeSet<PathBuf>) {
+    let paths = touched
+        .iter()
+        .map(|path| root.join(path).to_string_lossy().into_owned());
+    let site = &spec.site;
+    if let Err(problem) = site
+        .store
+        .change_worktree_note(&site.trace_id, |note| note.trespassed.extend(paths))
+    {
+        tracing::warn!("{problem}");
+    }
 }

@@ -119,6 +119,10 @@ fn bring_files(run: &Run, tree: &Worktree, recorder: &mut Recorder) -> Result<()
             })?;
         }
     }
+    site.store.change_worktree_note(&site.trace_id, |note| {
+        note.copied.extend(run.spec.set_up.copies.iter().cloned())
+    })?;
+
     for path in &run.spec.set_up.copies {
         copy::into_worktree(path, &main.top, &tree.path)?;
     }

@@ -280,17 +280,21 @@ impl Maker<'_> {
         }
 
         let is_elsewhere = !path.starts_with(site.store.dir.with_file_name("worktrees"));
+        let started_at = self.main.git.git.commit_of(self.start.unwrap_or("HEAD"))?;
+
         site.store.change_worktree_note(&site.trace_id, |note| {
             note.path = is_elsewhere.then(|| path.clone());
             note.base = base.clone().or_else(|| self.main.git.repository.branch());
+
+            note.started_at = started_at;
+            note.discarded = None;
         })?;
-        let added = self
-            .main
-            .git
-            .add_worktree(path, branch, self.start.unwrap_or("HEAD"));
-        // A hook that fails, or is stopped, leaves the worktree and its branch behind.
-        if Repository::at(path).is_some() {
-            site.store.note_own_branch(&site.trace_id, Some(branch))?;
+        // The note comes first, since a git that fails or is killed can leave the branch behind.
+        site.store.note_own_branch(&site.trace_id, Some(branch))?;
+        let git = &self.main.git;
+        let added = git.add_worktree(path, branch, self.start.unwrap_or("HEAD"));
+        if added.is_err() && git.has_branch(branch).is_ok_and(|exists| !exists) {
+            site.store.disown_branch(&site.trace_id, branch)?;
         }
         self.after_checkout(added)
     }

@@ -99,6 +99,22 @@ impl Store {
         self.dir.join(".starved")
     }
 
+    /// The traces that had an open task at their last change. Finding them reads no other trace.
+    pub fn open_traces(&self) -> Vec<String> {
+        files::visible_names(&self.dir.join(".open"))
+    }
+
+    /// It only guides a report, so a failure does no harm.
+    pub fn mark_as_open(&self, trace_id: &str, is_open: bool) {
+        let dir = self.dir.join(".open");
+        let mark = dir.join(trace_id);
+        if !is_open {
+            let _ = std::fs::remove_file(mark);
+        } else if !mark.exists() && files::private_dir(&dir).is_ok() {
+            let _ = files::create_unless_present(&mark, b"");
+        }
+    }
+
     /// Has a file for each pruned trace of which a server still holds events, with the time of the prune.
     pub fn pruned_dir(&self) -> PathBuf {
         self.dir.join(".pruned")
@@ -204,6 +220,12 @@ impl Store {
         branches.extend(made.map(String::from));
         branches.dedup();
         files::replace_json(&path, &branches)
+    }
+
+    pub fn disown_branch(&self, trace_id: &str, branch: &str) -> Result<(), Problem> {
+        let mut branches = self.own_branches(trace_id);
+        branches.retain(|own| own != branch);
+        files::replace_json(&self.own_branches_file(trace_id), &branches)
     }
 
     fn own_branches_file(&self, trace_id: &str) -> PathBuf {

@@ -1,5 +1,6 @@
 //! What is noted about a trace's worktree. It is kept outside the tree, where no confined agent can write.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -17,6 +18,15 @@ pub struct WorktreeNote {
     pub path: Option<PathBuf>,
     /// The `--base` that it was made from, or else the branch that was checked out.
     pub base: Option<String>,
+
+    /// The commit that it was made from.
+    pub started_at: Option<String>,
+    /// The files that `worktrees.copy` has brought. They may be secret, so paseka never commits them.
+    pub copied: BTreeSet<String>,
+    /// The protected files that a run has changed, from the checkout's top.
+    pub trespassed: BTreeSet<String>,
+    /// The ref that has its work, once it is discarded.
+    pub discarded: Option<String>,
     /// The digest of the set-up that has succeeded in it.
     pub set_up: Option<String>,
     /// When its submodules had been checked out.

@@ -11,6 +11,7 @@ for_each_user! {
     work_is_shelved_if_the_branch_has_moved
     commits_survive_a_killed_launcher
     nothing_that_the_agent_planted_runs_on_the_host
+    a_confined_traces_diff_merge_and_checks_run_nothing_outside
 }
 
 const T: &str = "--trace t";
@@ -124,4 +125,23 @@ fn nothing_that_the_agent_planted_runs_on_the_host(user: User) {
     lab.shell("--trace free --no-sandbox", &plant).ok();
     lab.sh("rm ../proof; git -C .paseka/worktrees/free/nested status; test -e ../proof")
         .ok();
+}
+
+fn a_confined_traces_diff_merge_and_checks_run_nothing_outside(user: User) {
+    let colony = shell_colony("true", "worktree: true\nchecks: [sh check.sh]");
+    let lab = Lab::new(user, colony.file("check.sh", "true").committed());
+    let proof = lab.outside("proof");
+    let plant = format!("echo 'touch {} || true' > check.sh", proof.display());
+    lab.run_with("task create --trace t --bee s --autorun --body", &[&plant])
+        .ok();
+    lab.run("run --until-idle").ok();
+    has_all(&lab.run("trace diff t").ok().stdout, &["+touch"]);
+    assert_eq!(
+        lab.run("trace merge t --json").ok().json()["checks"],
+        json!(["sh check.sh"])
+    );
+    assert!(!proof.exists());
+
+    lab.sh("sh check.sh").ok();
+    assert!(proof.exists());
 }

@@ -15,6 +15,16 @@ use crate::process::{command, run};
 
 const REACTORS: usize = 3;
 
+/// Faults are dealt from this, so that even a short soak has each.
+const DECK: [Fault; 4] = [Fault::Kill, Fault::Kill, Fault::Ending, Fault::FullDisk];
+
+#[derive(Clone, Copy)]
+enum Fault {
+    Kill,
+    Ending,
+    FullDisk,
+}
+
 #[derive(Default)]
 pub struct Tally {
     pub kills: usize,
@@ -30,19 +40,25 @@ pub fn keep_up(colony: &Colony, mut rng: Rng, is_over: &AtomicBool) -> Result<Ta
         reactors.push(start_reactor()?);
     }
     let mut tally = Tally::default();
+
+    let mut deck = Vec::new();
     while !is_over.load(Ordering::SeqCst) {
         sleep(Duration::from_millis(rng.u64(200..2000)));
         let victim = &mut reactors[rng.usize(..REACTORS)];
-        match rng.u8(..5) {
-            0 => {
+        if deck.is_empty() {
+            deck = DECK.to_vec();
+            rng.shuffle(&mut deck);
+        }
+        match deck.remove(0) {
+            Fault::FullDisk => {
                 fill_the_disk(colony, &mut rng)?;
                 tally.full_disks += 1;
             }
-            1 => {
+            Fault::Ending => {
                 end(victim)?;
                 tally.endings += 1;
             }
-            _ => {
+            Fault::Kill => {
                 victim.kill()?;
                 victim.wait()?;
                 tally.kills += 1;

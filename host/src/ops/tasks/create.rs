@@ -209,6 +209,18 @@ fn check_together(
                 .at_some(at)
                 .hint("give it another id"));
             }
+            if ledger
+                .get(task_id)
+                .is_some_and(|known| known.task.text() != draft.task.text())
+            {
+                let problem = Problem::new(format!(
+                    "the trace `{trace_id}` has a task `{task_id}` already, with another text"
+                ));
+                return Err(problem
+                    .at_some(at)
+                    .hint("give this one another id, and cancel the old one if it is not wanted"));
+            }
+
             if !is_known {
                 super::require_alive(trace_id, &ledger).map_err(|problem| problem.at_some(at))?;
             }

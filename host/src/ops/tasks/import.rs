@@ -50,9 +50,10 @@ pub fn import(
     path: &Path,
     defaults: &Draft,
     autorun: bool,
+    warnings: &mut Vec<Problem>,
 ) -> Result<Vec<Made>> {
     let content = content.replace("\r\n", "\n").replace('\r', "\n");
-    let items = read(&content, path)?;
+    let items = read(&content, path, warnings)?;
     if items.len() > MOST_TASKS {
         return Err(Problem::of(
             Kind::TooLarge,
@@ -101,7 +102,7 @@ pub fn import(
     make_all(colony, drafts, autorun, Existing::IsKept)
 }
 
-fn read(content: &str, path: &Path) -> Result<Vec<Declared<Item>>> {
+fn read(content: &str, path: &Path, warnings: &mut Vec<Problem>) -> Result<Vec<Declared<Item>>> {
     let extension = path
         .extension()
         .unwrap_or_default()
@@ -110,9 +111,7 @@ fn read(content: &str, path: &Path) -> Result<Vec<Declared<Item>>> {
     let is_data = match extension.as_str() {
         "yaml" | "yml" | "json" => true,
         "md" | "markdown" => false,
-        _ => ["[", "{", "tasks:", "- title:", "- body:", "- id:"]
-            .iter()
-            .any(|start| content.trim_start().starts_with(start)),
+        _ => looks_like_data(content),
     };
     if is_data {
         let mut findings = Findings::default();
@@ -127,6 +126,7 @@ fn read(content: &str, path: &Path) -> Result<Vec<Declared<Item>>> {
     if listed.is_empty() {
         return Err(no_list(path).into());
     }
+    warnings.extend(listed.iter().filter_map(|item| left_out(item, path)));
     let mut items = Vec::new();
     for item in listed.into_iter().filter(|item| !item.is_ticked) {
         let fields = Fields {
@@ -142,6 +142,35 @@ fn read(content: &str, path: &Path) -> Result<Vec<Declared<Item>>> {
     Ok(items)
 }
 
+/// For stdin, and for a file whose name does not say.
+fn looks_like_data(content: &str) -> bool {
+    const OF_A_MAP: [&str; 8] = [
+        "tasks:",
+        "- {",
+        "- title:",
+        "- body:",
+        "- id:",
+        "- taskId:",
+        "- trace:",
+        "- bee:",
+    ];
+    let has_a_map = |line: &str| OF_A_MAP.iter().any(|start| line.starts_with(start));
+    content.trim_start().starts_with(['[', '{']) || content.lines().any(has_a_map)
+}
+
+/// A warning for text that may have been meant for a task, and reaches none.
+fn left_out(item: &markdown::Item, path: &Path) -> Option<Problem> {
+    let problem = if item.is_ticked && item.body.contains("[ ]") {
+        Problem::new("this item is ticked, so the open ones below it are skipped too")
+            .hint("untick it, or move them out")
+    } else if !item.is_ticked && item.has_loose_code {
+        Problem::new("the code after this item is not part of its task")
+            .hint("indent it below the item")
+    } else {
+        return None;
+    };
+    Some(problem.at(&Place::new(path, item.line, 1)))
+}
 fn no_list(path: &Path) -> Problem {
     Problem::new("the file has no list of tasks")
         .at(&Place::file(path))

@@ -11,11 +11,15 @@ pub struct Item {
     pub is_ticked: bool,
     /// From 1.
     pub line: usize,
+
+    /// A block of code comes right after it, without the indent that would make that part of it.
+    pub has_loose_code: bool,
 }
 
 /// Headings, prose, quotes, code and front matter are passed over.
 pub fn items(markdown: &str) -> Vec<Item> {
-    let mut items = Vec::new();
+    let mut items: Vec<Item> = Vec::new();
+    let mut follows_a_list = false;
     let mut depth = 0;
     let (mut line, mut counted_up_to) = (1, 0);
     for (event, range) in
@@ -27,6 +31,13 @@ pub fn items(markdown: &str) -> Vec<Item> {
                     line += markdown[counted_up_to..range.start].matches('\n').count();
                     counted_up_to = range.start;
                     items.push(item(&markdown[range], line));
+                }
+                if depth == 0 {
+                    let is_loose_code = follows_a_list && matches!(tag, Tag::CodeBlock(_));
+                    if let Some(last) = items.last_mut().filter(|_| is_loose_code) {
+                        last.has_loose_code = true;
+                    }
+                    follows_a_list = matches!(tag, Tag::List(_));
                 }
                 depth += 1;
             }
@@ -48,7 +59,13 @@ fn item(source: &str, line: usize) -> Item {
         .map_or("", |(_marker, text)| text)
         .trim();
     let mut is_ticked = false;
-    for (written, ticks) in [("[ ]", false), ("[]", false), ("[x]", true), ("[X]", true)] {
+    for (written, ticks) in [
+        ("[ ]", false),
+        ("[]", false),
+        ("[x]", true),
+        ("[X]", true),
+        ("[-]", true),
+    ] {
         if let Some(after) = title
             .strip_prefix(written)
             .filter(|after| !after.starts_with(['(', '[']))
@@ -57,6 +74,8 @@ fn item(source: &str, line: usize) -> Item {
             break;
         }
     }
+    is_ticked |= title.starts_with("~~") && title.ends_with("~~");
+
     let indent_of = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
     let indent = rest
         .lines()
@@ -73,6 +92,7 @@ fn item(source: &str, line: usize) -> Item {
         body: lines.join("\n").trim_matches('\n').trim_end().into(),
         is_ticked,
         line,
+        has_loose_code: false,
     }
 }
 

@@ -144,7 +144,7 @@ pub fn start(colony: &Colony, trace_id: &str, task_id: Option<&str>) -> Result<T
                 Problem::new(format!(
                     "the trace `{trace_id}` has no planned task that can start"
                 ))
-                .hint("`paseka task list` shows what each waits for")
+                .hint("`paseka task show` lists what a task depends on")
             };
             let first = *desk.ledger.eligible().first().ok_or_else(none)?;
             TaskRow::new(colony, trace_id, &desk.ledger, first)
@@ -167,7 +167,7 @@ pub fn start(colony: &Colony, trace_id: &str, task_id: Option<&str>) -> Result<T
     if let Some(awaited) = &row.waits_for {
         return Err(
             Problem::new(format!("the task `{}` waits for `{awaited}`", row.task_id))
-                .hint("start that one"),
+                .hint("start or retry that one, or cancel this one"),
         );
     }
     announce(&mut desk, &row)?;
@@ -178,6 +178,10 @@ pub fn retry(colony: &Colony, trace_id: &str, task_id: &str) -> Result<TaskRow, 
     let mut desk = open_desk(colony, trace_id)?;
     let row = find(colony, trace_id, task_id)?;
     match row.status {
+        TaskStatus::Cancelled if row.review == Review::Final => {
+            desk.set_status(CLI, task_id, TaskStatus::Planned, None)?;
+            return Ok(row);
+        }
         TaskStatus::Failed | TaskStatus::Ready | TaskStatus::Blocked | TaskStatus::Cancelled
             if row.review != Review::Final => {}
         TaskStatus::Running if live_runs(colony, &row).is_empty() => {

@@ -45,6 +45,10 @@ pub fn discard(colony: &Colony, trace_id: &str) -> Result<Discarded> {
             branch.main.delete_branch(&branch.name)?;
             discarded.restore = Some(text::shell_line(&["git", "branch", &branch.name, &shelf]));
         }
+        colony
+            .store
+            .change_worktree_note(trace_id, |note| note.discarded = Some(shelf.clone()))?;
+
         discarded.saved_as = Some(shelf);
     }
     let mut desk = Desk::open(colony, trace_id)?;

@@ -3,16 +3,15 @@
 use serde::Serialize;
 
 use super::scratch::{self, Scratch};
-use super::{Halt, Obstacle, Patience, command_for};
+use super::{Halt, Obstacle, Patience, command_for, guards, target};
 use crate::base::bounds::Cancel;
-use crate::base::problem::{Kind, Problem};
+use crate::base::problem::Problem;
 use crate::base::text;
 use crate::branch::{self, TraceBranch};
 use crate::config::DIR;
-use crate::git::{Merging, Repository};
+use crate::git::Merging;
 use crate::model::event::EventType;
-use crate::model::ledger::{COMPLETED, Change, HUMAN, RUNTIME};
-use crate::model::task::{Review, TaskStatus};
+use crate::model::ledger::{COMPLETED, Change, HUMAN};
 use crate::plan::Colony;
 use crate::queue::desk::Desk;
 
@@ -28,6 +27,11 @@ pub struct Wish<'a> {
     pub summary: Option<&'a str>,
     /// The commit that the person has seen.
     pub commit: Option<&'a str>,
+
+    /// The branch to merge into, in place of the one that the trace began from.
+    pub into: Option<&'a str>,
+    /// The person accepts changes to protected files.
+    pub allows_protected: bool,
     /// It is the approval of the final gate, which covers all that the trace has now.
     pub is_at_the_gate: bool,
     pub cancel: &'a Cancel,
@@ -50,28 +54,24 @@ pub struct Merged {
 pub fn merge(colony: &Colony, trace_id: &str, wish: Wish<'_>) -> Result<Merged, Halt> {
     let _held = super::hold(colony, trace_id, Patience::None)?;
     let branch = super::branch_of(colony, trace_id)?;
+    if let Some(target) = wish.into {
+        branch.aim_at(target)?;
+    }
     let mut merged = Merged {
         trace_id: trace_id.into(),
         branch: branch.name.clone(),
         target: branch.target()?,
+        warnings: guards::check_tasks(colony, trace_id)?,
         ..Merged::default()
     };
-    merged.warnings = check_tasks(colony, trace_id)?;
+
     let commit = branch.commit_leftovers()?;
     super::require_seen(&commit, wish.commit)?;
     if !wish.is_at_the_gate {
-        require_current_approval(&branch, &commit)?;
+        guards::require_current_approval(&branch, &commit)?;
     }
-    let marked = branch
-        .main
-        .files_with_markers(&commit, &branch.note().conflicts)?;
-    if !marked.is_empty() {
-        return Err(Halt::conflict(
-            "an update has left conflict markers",
-            marked,
-            "resolve them in the trace's worktree".into(),
-        ));
-    }
+    guards::require_no_markers(&branch, &commit)?;
+    branch.require_no_copies(&commit)?;
 
     if !branch.is_merged(&commit)? {
         land(&branch, &commit, wish, &mut merged)?;
@@ -80,76 +80,6 @@ pub fn merge(colony: &Colony, trace_id: &str, wish: Wish<'_>) -> Result<Merged, 
         merged.warnings.push(problem.to_string());
     }
     Ok(merged)
-}
-
-/// Refuses a trace that has work under way. It gives a warning for each task that is merged without being done.
-fn check_tasks(colony: &Colony, trace_id: &str) -> Result<Vec<String>, Problem> {
-    let mut warnings = Vec::new();
-    for entry in colony.store.trace(trace_id).ledger().open_work() {
-        let words = format!(
-            "the task `{}` is {}",
-            entry.id(),
-            text::name_of(&entry.status)
-        );
-        match entry.status {
-            TaskStatus::Ready | TaskStatus::Running => {
-                return Err(Problem::of(Kind::StillActive, words)
-                    .hint("let it finish with `paseka run`, or end it with `paseka task cancel`"));
-            }
-            _ if entry.task.review() == Review::Required && entry.status != TaskStatus::Planned => {
-                let problem = Problem::of(
-                    Kind::NeedsConsent,
-                    format!("{words}, and needs a person's review"),
-                );
-                return Err(problem.hint(
-                    "`paseka proposal approve` gives that, and `paseka task cancel` does without",
-                ));
-            }
-            _ => warnings.push(words),
-        }
-    }
-    Ok(warnings)
-}
-
-/// An approval is of one commit. If no task has run since and the trace has changed all the same, it is taken back.
-fn require_current_approval(branch: &TraceBranch<'_>, commit: &str) -> Result<(), Halt> {
-    let mut desk = Desk::open(branch.colony, branch.trace_id)?;
-    let completed = desk
-        .ledger
-        .work()
-        .filter(|entry| entry.status == TaskStatus::Completed);
-    let last = completed
-        .max_by_key(|entry| entry.updated_at)
-        .filter(|entry| entry.is_approved);
-    let Some(stale) = last
-        .filter(|entry| {
-            entry
-                .commit
-                .as_deref()
-                .is_some_and(|approved| approved != commit)
-        })
-        .cloned()
-    else {
-        return Ok(());
-    };
-    let why = format!(
-        "the trace has changed since the task `{}` was approved",
-        stale.id()
-    );
-    desk.set_status(RUNTIME, stale.id(), TaskStatus::WaitingReview, Some(&why))?;
-    let approve = text::shell_line(&[
-        "paseka",
-        "proposal",
-        "approve",
-        "--trace",
-        branch.trace_id,
-        "--task",
-        stale.id(),
-    ]);
-    Err(Halt::failed(
-        Obstacle::Changed,
-        Problem::new(why).hint(format!("look at it again, and then run `{approve}`")),
-    ))
 }
 
 /// Merges, checks, and moves the target, until that has stood still for as long as this took.
@@ -162,6 +92,8 @@ fn land(
     let target = merged.target.clone();
     for _ in 0..MOST_ROUNDS {
         let turn = scratch::take_turn(branch.colony, wish.cancel)?;
+
+        target::undo_a_broken_landing(branch.colony)?;
         let base = branch.commit_of(&target)?;
         let mut scratch = Scratch::new(branch, &base, turn)?;
         let result = scratch.git.merge_files(commit)?;
@@ -189,6 +121,11 @@ fn land(
             .commit_tree(&result.tree, &parents, &message(branch, wish))?;
         scratch.git.conclude_merge(&new)?;
         let changed = branch.main.git.paths_between(&base, &new)?;
+
+        if !wish.allows_protected {
+            guards::require_no_trespass(branch, &changed)?;
+        }
+        guards::require_known_submodules(branch, &base, &new)?;
         merged.checks = scratch.check(&changed, wish.cancel, wish.tell)?;
         if wish.cancel.count() > 0 {
             return Err(scratch::cancelled());
@@ -197,7 +134,7 @@ fn land(
             (wish.tell)(&format!("`{target}` has moved, so the merge is made again"));
             continue;
         }
-        move_target(branch, &target, &base, &new)
+        target::advance(branch, &target, &base, &new)
             .map_err(|problem| Halt::failed(Obstacle::Target, problem))?;
         if changed
             .iter()
@@ -231,31 +168,6 @@ fn message(branch: &TraceBranch<'_>, wish: Wish<'_>) -> String {
             words.message()
         ),
     }
-}
-
-fn move_target(
-    branch: &TraceBranch<'_>,
-    target: &str,
-    from: &str,
-    to: &str,
-) -> Result<(), Problem> {
-    let Some(checkout) = branch
-        .main
-        .checkout_of(target)?
-        .as_deref()
-        .and_then(Repository::at)
-    else {
-        return branch
-            .main
-            .move_ref(&format!("refs/heads/{target}"), from, to);
-    };
-    let moved = branch::guard(branch.colony, &checkout)?.fast_forward(to);
-    moved.map_err(|problem| {
-        problem.hint(format!(
-            "commit or move your own changes to those files in {}, and merge again",
-            checkout.top.display()
-        ))
-    })
 }
 
 /// The target has the work by now, so what fails here is only a warning.

@@ -1,9 +1,13 @@
 //! Looking at a trace's work, and landing or dropping it.
 
 mod discard;
+
+mod guards;
 mod merge;
 mod pull_request;
 mod scratch;
+
+mod target;
 mod update;
 
 use std::fs::File;
@@ -45,7 +49,7 @@ pub struct Setback {
     pub reason: Obstacle,
     pub error: String,
     pub hint: Option<String>,
-    /// Those with conflicts.
+    /// Those that it is about.
     pub files: Vec<String>,
 }
 
@@ -55,6 +59,11 @@ pub enum Obstacle {
     Conflict,
     SetupFailed,
     ChecksFailed,
+
+    /// A run has changed protected files.
+    Protected,
+    /// A nested repository is at a commit that only the trace's worktree has.
+    Submodule,
     /// The trace is no longer what a person saw.
     Changed,
     /// The target could not be moved.
@@ -75,9 +84,13 @@ impl Halt {
     }
 
     fn conflict(what: &str, files: Vec<String>, hint: String) -> Self {
+        Self::over_files(Obstacle::Conflict, what, files, hint)
+    }
+
+    fn over_files(reason: Obstacle, what: &str, files: Vec<String>, hint: String) -> Self {
         let error = format!("{what}: {}", text::clip(&files.join(", "), 4096));
         Self::Failed(Box::new(Setback {
-            reason: Obstacle::Conflict,
+            reason,
             error,
             hint: Some(hint),
             files,
@@ -119,6 +132,8 @@ pub enum TraceState {
     WaitingReview,
     Planned,
     Merged,
+
+    Discarded,
     /// Nothing is to come, and nothing was merged by paseka.
     Finished,
 }
@@ -170,6 +185,7 @@ pub(super) fn read(colony: &Colony, trace_id: &str) -> Shown {
             TraceState::Merged,
             note.merged.is_some() && worktree.is_none(),
         ),
+        (TraceState::Discarded, note.discarded.is_some()),
         (TraceState::Blocked, has(TaskStatus::Blocked)),
         (
             TraceState::Failed,
@@ -222,7 +238,10 @@ pub struct Diff {
 pub fn diff(colony: &Colony, trace_id: &str, is_a_summary: bool) -> Result<Diff, Problem> {
     let branch = branch_of(colony, trace_id)?;
     let commit = branch.head()?;
-    let mut target = branch.commit_of(&branch.target()?)?;
+    let mut target = match (branch.target(), branch.note().started_at) {
+        (Err(_), Some(start)) => start,
+        (name, _) => branch.commit_of(&name?)?,
+    };
     // Once it is merged, the target has it all, so it is compared to the target as that was before.
     if let Some((_, result)) = branch
         .note()
@@ -257,10 +276,18 @@ pub fn diff(colony: &Colony, trace_id: &str, is_a_summary: bool) -> Result<Diff,
 
 fn branch_of<'a>(colony: &'a Colony, trace_id: &'a str) -> Result<TraceBranch<'a>, Problem> {
     super::require_trace(colony, trace_id)?;
-    let none = || {
-        Problem::of(Kind::NotFound, format!("the trace `{trace_id}` has no branch")).hint("a bee without `worktree: true` works in the colony's root, where `git status` shows its changes")
+    if let Some(branch) = TraceBranch::find(colony, trace_id)? {
+        return Ok(branch);
+    }
+    let hint = match colony.store.worktree_note(trace_id).discarded {
+        Some(shelf) => format!("it was discarded, and its work is in {shelf}"),
+        None => "a bee without `worktree: true` works in the colony's root, where `git status` shows its changes".into(),
     };
-    TraceBranch::find(colony, trace_id)?.ok_or_else(none)
+    Err(Problem::of(
+        Kind::NotFound,
+        format!("the trace `{trace_id}` has no branch"),
+    )
+    .hint(hint))
 }
 
 #[derive(Clone, Copy, PartialEq)]

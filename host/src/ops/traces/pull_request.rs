@@ -59,6 +59,8 @@ pub fn pull_request(colony: &Colony, trace_id: &str) -> Result<PullRequest, Halt
             .map_or(GH, String::as_str),
     )?;
     let commit = branch.commit_leftovers()?;
+
+    branch.require_no_copies(&commit)?;
     if branch.is_merged(&commit)? {
         return Err(
             Problem::new(format!("`{target}` has all of the trace's work already"))

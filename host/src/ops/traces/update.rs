@@ -44,7 +44,8 @@ pub fn update(
     };
     let before = branch.commit_leftovers()?;
     let target = branch.commit_of(&updated.target)?;
-    if branch.main.is_ancestor(&target, &before)? {
+    let is_over = branch.worktree.is_none() && branch.is_merged(&before)?;
+    if is_over || branch.main.is_ancestor(&target, &before)? {
         return Ok(updated);
     }
     let result = Scratch::new(&branch, &before, scratch::take_turn(colony, cancel)?)?
@@ -84,12 +85,19 @@ pub fn update(
     let outcome = resolve(colony, request_for(&branch, role, &conflicts), cancel);
     let branch = super::branch_of(colony, trace_id)?;
     let attempt = branch.commit_leftovers()?;
-    let marked = branch.main.files_with_markers(&attempt, &conflicts)?;
+    let has_markers = !branch
+        .main
+        .files_with_markers(&attempt, &conflicts)?
+        .is_empty();
+    // A conflict in a binary or a removed file has no marker, so only a change shows that the bee has decided it.
+    let touched = branch.main.git.paths_between(&commit, &attempt)?;
+    let untouched = conflicts.iter().find(|path| !touched.contains(*path));
     let trouble = match outcome {
         Ok(outcome) if outcome.status != Status::Completed => {
             Some(outcome.error.unwrap_or_default())
         }
-        Ok(_) => (!marked.is_empty()).then(|| "it has left conflict markers".into()),
+        Ok(_) if has_markers => Some("it has left conflict markers".into()),
+        Ok(_) => untouched.map(|path| format!("it has not touched {path}")),
         Err(refusal) => Some(refusal),
     };
     if let Some(trouble) = trouble {
@@ -105,7 +113,10 @@ pub fn update(
         return Err(Halt::conflict(
             &what,
             conflicts,
-            format!("the trace is as it was, and the attempt is in {shelf}"),
+            format!(
+                "the trace is as it was, and the attempt is in {shelf}; to do it yourself, run `git merge {}` in the trace's worktree",
+                updated.target
+            ),
         ));
     }
     commit = branch.main.commit_tree(
