@@ -34,7 +34,7 @@ fn explain_shows_who_set_each_value() {
 #[test]
 fn doctor_reports_the_whole_colony_at_once() {
     let colony = Colony::new()
-        .manifest("closing: {}\nsectros: {}")
+        .manifest("defaults: {delivery: pull_request}\nsectros: {}")
         .bee("a", "params:\n  yollo: true\n  timeout: 3")
         .bee(
             "b",
@@ -49,9 +49,8 @@ fn doctor_reports_the_whole_colony_at_once() {
         &["`yollo`", "no unit", "unused.md"],
     );
     let warnings = [
-        "`closing` is not acted on",
+        "`delivery` is not acted on",
         "did you mean `sectors`",
-        "`skills` is not acted on",
         "cannot map `reasoning`",
         "`force` is deprecated",
         "`agent` is not on PATH",

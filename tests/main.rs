@@ -9,6 +9,8 @@ mod support;
 
 mod adapters;
 mod answers;
+
+mod artifacts;
 mod background_tools;
 mod bad_input;
 mod budgets;
@@ -24,6 +26,7 @@ mod doctor;
 mod environment;
 mod events;
 mod executables;
+mod export;
 mod extra_args;
 mod fallback;
 mod files;
@@ -40,6 +43,7 @@ mod limits;
 mod mcp;
 mod outcomes;
 mod pinning;
+mod skills;
 
 mod queue;
 mod real;

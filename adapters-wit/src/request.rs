@@ -36,6 +36,9 @@ pub struct Request {
     pub output_schema: Option<String>,
     /// The US dollars that this launch may still spend.
     pub budget_usd: Option<f64>,
+    /// The folder of the skills that the system prompt offers. It is outside the workspace, so an
+    /// agent that asks before it reads there needs a rule for it.
+    pub skills_dir: Option<String>,
     /// The host can wait or fall back. So do not sit out a used-up plan or a wait of over a
     /// minute: settle at once, and fail with the cause.
     pub stop_at_limit: bool,
@@ -220,6 +223,7 @@ impl From<wire::Request> for Request {
                 .map(|pair| pair.value.clone())
                 .collect(),
             output_schema: text(facts, "output-schema"),
+            skills_dir: text(facts, "skills-dir"),
             budget_usd: lookup(facts, "budget-usd").and_then(|dollars| dollars.parse().ok()),
             stop_at_limit: is_on(facts, "stop-at-limit"),
             continuity_notice: text(facts, "continuity-notice"),

@@ -20,11 +20,14 @@ macro_rules! on_both_backends {
     };
 }
 
+mod closing;
+mod cues;
 mod embedded;
 mod faults;
 pub mod hive;
 mod holds;
 mod import;
+mod purge;
 mod reactor;
 mod reviews;
 mod tasks;

@@ -4,6 +4,9 @@ mod authoring;
 mod browser;
 mod confined;
 mod nats;
+
+mod machines;
+mod nats_accounts;
 mod registry;
 mod stress;
 mod vendors;

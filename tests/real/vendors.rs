@@ -418,6 +418,19 @@ fn runs_only_what_is_allowed(vendor: Vendor) {
         );
     }
 }
+/// The skill's file is outside the worktree, and `yolo` is off.
+fn reads_a_skill(vendor: Vendor) {
+    let mut setup = Setup::new(vendor, "read", "");
+    let bee = format!("worktree: true\nskills: [release]\n{}", vendor.bee);
+    setup.colony = setup
+        .colony
+        .bee("b", &bee)
+        .skill("release", "The word is marigold.");
+    let outcome = setup.colony.outcome("b");
+    let messages = setup.colony.record(&outcome, "messages.ndjson");
+    assert!(setup.model_saw(&["marigold"]), "{messages}");
+}
+
 macro_rules! vendors {
     ($($name:ident = $vendor:ident: $($check:ident)*;)*) => {$(
         mod $name {
@@ -434,24 +447,24 @@ macro_rules! vendors {
 }
 
 vendors! {
-    claude = CLAUDE: is_repaired_in_its_session falls_back_at_a_used_up_plan waits_until_the_plan_has_room_again
+    claude = CLAUDE: reads_a_skill is_repaired_in_its_session falls_back_at_a_used_up_plan waits_until_the_plan_has_room_again
         is_stopped_by_its_budget runs_only_what_is_allowed times_out_in_a_tool writes_nothing_in_plan takes_a_config_path chats_and_resumes;
-    pi = PI: is_repaired_in_its_session waits_until_the_plan_has_room_again is_stopped_by_its_budget
+    pi = PI: reads_a_skill is_repaired_in_its_session waits_until_the_plan_has_room_again is_stopped_by_its_budget
         times_out_in_a_tool writes_nothing_in_plan takes_a_config_path chats_and_resumes;
-    opencode = OPENCODE: is_repaired_in_its_session falls_back_at_a_used_up_plan is_stopped_by_its_budget
+    opencode = OPENCODE: reads_a_skill is_repaired_in_its_session falls_back_at_a_used_up_plan is_stopped_by_its_budget
         runs_only_what_is_allowed times_out_in_a_tool writes_nothing_in_plan takes_a_config_path chats_and_resumes;
-    codex = CODEX: is_repaired_in_its_session waits_until_the_plan_has_room_again is_stopped_by_its_budget
+    codex = CODEX: reads_a_skill is_repaired_in_its_session waits_until_the_plan_has_room_again is_stopped_by_its_budget
         times_out_in_a_tool writes_nothing_in_plan;
-    gemini = GEMINI: runs_only_what_is_allowed times_out_in_a_tool writes_nothing_in_plan;
-    qwen = QWEN: times_out_in_a_tool writes_nothing_in_plan;
-    copilot = COPILOT: times_out_in_a_tool writes_nothing_in_plan;
+    gemini = GEMINI: reads_a_skill runs_only_what_is_allowed times_out_in_a_tool writes_nothing_in_plan;
+    qwen = QWEN: reads_a_skill times_out_in_a_tool writes_nothing_in_plan;
+    copilot = COPILOT: reads_a_skill times_out_in_a_tool writes_nothing_in_plan;
     opencode_acp = OPENCODE_ACP: times_out_in_a_tool;
     gemini_acp = GEMINI_ACP: times_out_in_a_tool;
-    opencode_2 = OPENCODE_2: fails_on_a_cut_stream;
-    omp = OMP: fails_on_a_cut_stream;
-    kimi = KIMI: fails_on_a_cut_stream;
-    grok = GROK: warns_of_a_cut_stream;
-    hermes = HERMES: fails_on_a_cut_stream;
+    opencode_2 = OPENCODE_2: reads_a_skill fails_on_a_cut_stream;
+    omp = OMP: reads_a_skill fails_on_a_cut_stream;
+    kimi = KIMI: reads_a_skill fails_on_a_cut_stream;
+    grok = GROK: reads_a_skill warns_of_a_cut_stream;
+    hermes = HERMES: reads_a_skill fails_on_a_cut_stream;
     openclaw = OPENCLAW: fails_on_a_cut_stream;
 }
 

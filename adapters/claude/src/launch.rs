@@ -50,6 +50,8 @@ pub fn plan(request: &Request) -> Result<Launch, Refusal> {
     add_session_id(request, &mut launch);
     config::add_settings(vendor, request, &mut launch);
     mcp::add_servers(vendor, request, &mut launch);
+    rules::allow_skills(vendor, request, &mut launch);
+
     rules::withhold_tools(vendor, request, &mut launch);
     rules::allow_commands(vendor, request, &mut launch);
     launch.args(&request.extra_args);

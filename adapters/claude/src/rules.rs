@@ -31,6 +31,16 @@ pub fn withhold_tools(vendor: Vendor, request: &Request, launch: &mut Launch) {
     launch.args(tools);
 }
 
+/// Without yolo, a read outside the workspace would be refused.
+pub fn allow_skills(vendor: Vendor, request: &Request, launch: &mut Launch) {
+    let flag = match vendor {
+        Vendor::Claude | Vendor::CodeBuddy => "--add-dir",
+        Vendor::Qwen => "--include-directories",
+    };
+    if let Some(dir) = &request.skills_dir {
+        launch.arg(format!("{flag}={dir}"));
+    }
+}
 pub fn allow_commands(vendor: Vendor, request: &Request, launch: &mut Launch) {
     if !has_emit_rule(request) {
         return;

@@ -99,6 +99,8 @@ fn validate_plan_mode(request: &Request) -> Result<(), Refusal> {
 fn add_permissions(request: &Request, launch: &mut Launch) {
     launch.flag("--allow-all", request.yolo);
     launch.flag("--plan", request.plan);
+
+    launch.opt("--add-dir", request.skills_dir.as_deref());
     for command in &request.allow {
         allow_command(command, launch);
     }

@@ -30,6 +30,8 @@ pub fn plan(request: &Request) -> Launch {
     }
     launch.args(["--approval-mode", approval_mode(request)]);
     launch.opt("--model", request.model.as_deref());
+
+    launch.opt("--include-directories", request.skills_dir.as_deref());
     add_session_flag(request, &mut launch);
 
     let settings = settings::build(request, &mut launch);

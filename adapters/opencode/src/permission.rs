@@ -18,6 +18,15 @@ pub fn rules(request: &Request, launch: &mut Launch) -> Map<String, Value> {
         rules.insert(shell.into(), command_rules(request, launch));
         warn_if_unenforced(request, launch);
     }
+    if let Some(dir) = &request.skills_dir
+        && matches!(Vendor::of(request), Vendor::V1 | Vendor::V2)
+    {
+        rules.insert(
+            "external_directory*".into(),
+            json!({format!("{dir}/*"): "allow"}),
+        );
+    }
+
     if sandbox::applies(request) {
         // The search may go through the model's provider, whose host the sandbox allows.
         rules.insert("websearch*".into(), json!("deny"));

@@ -62,6 +62,9 @@ pub struct Request {
     pub steerable: bool,
     pub root: bool,
     pub confined: bool,
+
+    /// The folder of the skills that the system prompt offers, which the agent must be able to read.
+    pub skills_dir: Option<PathBuf>,
     pub wrapped: bool,
 }
 

@@ -87,6 +87,9 @@ pub enum Kind {
     NotResumable,
     NoProviderSessionId,
     CommandOverride,
+
+    /// `skills load` names a skill that its run does not have.
+    SkillNotOffered,
     /// The budget of the trace or of the day is spent.
     Budget,
     /// A file, a flag or a request is wrong in some other way.
@@ -345,6 +348,13 @@ pub struct Findings {
 }
 
 impl Findings {
+    pub fn remove_repeats(&mut self) {
+        for problems in [&mut self.errors, &mut self.warnings] {
+            let mut seen = std::collections::HashSet::new();
+            problems.retain(|problem| seen.insert(problem.clone()));
+        }
+    }
+
     pub fn error(&mut self, problem: Problem) {
         self.errors.push(problem);
     }

@@ -116,7 +116,7 @@ pub fn run(command: Command, global: &Global) -> Result<u8> {
 }
 
 /// An agent may have left the colony's folder, so its run's colony is the fallback.
-fn own_colony(global: &Global) -> Result<Colony> {
+pub fn own_colony(global: &Global) -> Result<Colony> {
     if let Some(root) = Environ::capture()?.get("PASEKA_COLONY_ROOT")
         && global.start() == Path::new(".")
         && !global.has_colony()?

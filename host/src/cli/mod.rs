@@ -8,9 +8,12 @@ mod chat;
 mod compare;
 mod completions;
 mod console;
+
+mod cue;
 mod doctor;
 mod event;
 mod exec;
+mod export;
 mod global;
 mod init;
 mod invite;
@@ -20,11 +23,13 @@ mod output;
 mod progress;
 mod proposal;
 mod prune;
+mod purge;
 mod reactor;
 mod report;
 mod sandbox;
 mod schema;
 mod session;
+mod skills;
 mod status;
 mod supervise;
 mod task;
@@ -87,6 +92,17 @@ enum Command {
     /// Approve or reject the tasks that wait for you
     #[command(subcommand)]
     Proposal(proposal::Command),
+    /// List cues, or start work with one
+    #[command(subcommand)]
+    Cue(cue::Command),
+    /// List, show, check or load skills
+    #[command(subcommand, alias = "skill")]
+    Skills(skills::Command),
+    /// Write a trace into one HTML or Markdown file
+    Export(export::Args),
+    /// Remove records, worktrees or queue state, finished or not
+    Purge(purge::Args),
+
     /// Show the reactor, the tasks and what needs attention
     Status(status::Args),
     /// Show or top up a trace's energy
@@ -133,7 +149,8 @@ const CANCELLED: u8 = 130;
 
 /// The `paseka` binary. It is public only so that the binary's own crate can call it.
 pub fn main() -> ExitCode {
-    let args: Vec<OsString> = std::env::args_os().collect();
+    let mut args: Vec<OsString> = std::env::args_os().collect();
+    skills::respell_path_flag(&mut args);
     let first_word = args.get(1).and_then(|word| word.to_str());
     if first_word == Some(keeper::COMMAND) {
         return keeper::main();
@@ -196,6 +213,11 @@ fn dispatch(command: Command, global: &Global) -> Result<u8> {
         Command::Task(command) => task::run(command, global),
         Command::Trace(command) => trace::run(command, global),
         Command::Proposal(command) => proposal::run(command, global),
+        Command::Cue(command) => cue::run(command, global),
+        Command::Skills(command) => skills::run(command, global),
+        Command::Export(args) => export::run(args, global),
+        Command::Purge(args) => purge::run(args, global),
+
         Command::Status(args) => status::run(&args, global),
         Command::Energy(command) => ledger::energy(command, global),
         Command::Signal(args) => ledger::signal(args, global),

@@ -34,9 +34,12 @@ pub struct Args {
     /// How many runs this reactor has at once
     #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..))]
     concurrency: u8,
-    /// With NATS, how long a reactor may be silent before its events go to another
+    /// With NATS, how long a reactor may be silent before its events and traces go to another
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = ack_wait)]
     ack_wait: Duration,
+    /// With NATS, take the colony over from another checkout on this machine
+    #[arg(long)]
+    take_over: bool,
 }
 
 fn ack_wait(text: &str) -> Result<Duration, String> {
@@ -52,12 +55,18 @@ pub fn run(args: &Args, global: &Global) -> Result<u8> {
     let colony = global.colony()?;
     output::warnings(&colony.warnings);
     let colony = colony.freeze()?;
+
+    crate::queue::closing::check(&colony)?;
+    let scheduler = ops::cues::Scheduler::new(&colony);
+    output::warnings(&scheduler.warnings);
     let live_view = (std::io::stderr().is_terminal() && !global.json).then(new_live_view);
     let board = Arc::new(Board::new(teller(live_view.clone())));
     let options = Options {
         concurrency: args.concurrency.into(),
         ack_wait: args.ack_wait,
         until_idle: args.until_idle,
+
+        takes_over: args.take_over,
     };
     let reactor = Arc::new(Reactor::new(colony.clone(), &options, board.clone())?);
     let signalled = Arc::downgrade(&reactor);
@@ -69,7 +78,7 @@ pub fn run(args: &Args, global: &Global) -> Result<u8> {
         keep_drawing(bar.clone(), Arc::downgrade(&reactor))?;
     }
 
-    reactor.run();
+    reactor.run(|shift| scheduler.fire_what_is_due(shift));
     let was_ended = reactor.shift.is_ending();
     drop(reactor);
     if let Some(bar) = live_view {

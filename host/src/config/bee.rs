@@ -9,13 +9,13 @@ use serde::{Deserialize, Deserializer};
 use super::checks::Checks;
 use super::command::{ExtraArgs, Words};
 use super::contract::Contract;
-use super::manifest::not_acted_on;
 use super::params::{EnvMode, Params, ParamsFile};
+use super::skills::{Delivery, Wanted};
 use crate::base::problem::{Findings, Problem};
 use crate::base::{duration, text};
 use crate::model::event::{EventType, Pattern, Proposal};
 use crate::model::event_input::is_subject;
-use crate::yaml::{self, Declared, Ignored, Span, non_blank};
+use crate::yaml::{self, Declared, Span, non_blank};
 
 /// What an overlay's stem ends with.
 pub const OVERLAY: &str = ".local";
@@ -72,7 +72,9 @@ pub struct Bee {
     pub protect: Vec<Declared<String>>,
     /// A JSON Schema that the answer must fit, as a path from the root or from `.paseka`.
     pub output_schema: Option<Declared<String>>,
-    skills: Option<Declared<Ignored>>,
+    /// The skills that it is offered, by name or with `*`. It replaces `defaults.skills`.
+    pub skills: Wanted,
+    pub skills_delivery: Option<Declared<Delivery>>,
 }
 
 /// Limits on a silent agent. They apply to runs with structured output.
@@ -221,10 +223,6 @@ impl Bee {
         self.subscribes
             .iter()
             .map(|subscription| subscription.with(subscription.value.pattern()))
-    }
-
-    pub fn not_acted_on(&self) -> Vec<Problem> {
-        not_acted_on([("skills", &self.skills)])
     }
 
     /// What each declared proposal kind says about `worktree`. Publishing both kinds says nothing.

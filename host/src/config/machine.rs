@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::command::Words;
 use super::manifest::{Aliases, not_acted_on};
+use super::nats::Bus;
 use crate::base::environ::Environ;
 use crate::base::problem::{Findings, Problem};
 use crate::yaml::{self, Declared, Ignored};
@@ -36,13 +37,6 @@ pub struct HomeFile {
     /// It wins over the colony's.
     pub forge: super::forge::Forge,
     adapters: Option<Declared<Ignored>>,
-}
-
-#[derive(Clone, Default, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Bus {
-    /// The NATS server, such as `nats://127.0.0.1:4222`.
-    pub url: Option<String>,
 }
 
 /// The machine home's `adapters/<id>.yaml`.

@@ -7,9 +7,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::budget::{Budgets, Price};
+use super::closing::Closing;
 use super::forge::{Forge, Merge};
 use super::invite_rules::InviteRule;
+use super::nats::Server;
 use super::params::{Params, ParamsFile};
+use super::skills::{Delivery, Wanted};
 use super::worktrees::Worktrees;
 use crate::base::id;
 use crate::base::problem::{Findings, Problem};
@@ -35,12 +38,13 @@ pub struct Manifest {
     pub budgets: Budgets,
     /// By model, for agents that report tokens and no cost.
     pub prices: BTreeMap<String, Price>,
-    pub nats: Subjects,
+    pub nats: Server,
     /// Rules by which the reactor turns events into invites.
     pub auto_invites: Vec<Declared<InviteRule>>,
     #[schemars(skip)]
     profile: Option<Declared<Ignored>>,
-    closing: Option<Declared<Ignored>>,
+    /// A review of the whole trace, once its work is done.
+    pub closing: Closing,
     pub merge: Merge,
     pub forge: Forge,
 }
@@ -60,8 +64,9 @@ pub struct Defaults {
     /// Who gets a task that names no bee. The default is `builder`.
     pub default_bee: Option<String>,
     delivery: Option<Declared<Ignored>>,
-    skills: Option<Declared<Ignored>>,
-    skills_delivery: Option<Declared<Ignored>>,
+    /// The skills of bees that name none, by name or with `*`.
+    pub skills: Wanted,
+    pub skills_delivery: Option<Declared<Delivery>>,
 }
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -82,13 +87,6 @@ pub struct AdapterPolicy {
     pub agent_versions: BTreeMap<String, Declared<semver::VersionReq>>,
 }
 
-#[derive(Clone, Default, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Subjects {
-    /// The default is `paseka.<slug>`.
-    pub subject_prefix: Option<Declared<String>>,
-}
-
 impl Manifest {
     pub(super) fn load(dir: &Path, findings: &mut Findings) -> Self {
         let mut manifest: Self = yaml::load_named(dir, "colony", findings).unwrap_or_default();
@@ -99,6 +97,10 @@ impl Manifest {
             findings.error(problem.at(&slug.at));
             manifest.slug = None;
         }
+        manifest.nats.git_remote = yaml::non_blank(&manifest.nats.git_remote);
+        findings.errors.extend(manifest.closing.faults());
+        findings.errors.extend(manifest.nats.faults());
+
         if let Some(profile) = &manifest.profile {
             let hint = "choose one with `--profile`, PASEKA_PROFILE, or `profile:` in the \
                 machine's config.yaml";
@@ -109,18 +111,7 @@ impl Manifest {
     }
 
     pub fn not_acted_on(&self) -> Vec<Problem> {
-        let Defaults {
-            delivery,
-            skills,
-            skills_delivery,
-            ..
-        } = &self.defaults;
-        not_acted_on([
-            ("closing", &self.closing),
-            ("delivery", delivery),
-            ("skills", skills),
-            ("skills_delivery", skills_delivery),
-        ])
+        not_acted_on([("delivery", &self.defaults.delivery)])
     }
 
     /// A sector's path below the workspace's base.

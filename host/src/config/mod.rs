@@ -3,19 +3,25 @@
 pub mod bee;
 pub mod budget;
 pub mod checks;
+
+pub mod closing;
 pub mod command;
 pub mod contract;
+pub mod cue;
 pub mod forge;
 pub mod frozen;
 pub mod invite_rules;
 pub mod machine;
 pub mod manifest;
 pub mod mcp;
+pub mod nats;
 pub mod params;
 pub mod profile;
 pub mod prompt;
 pub mod root;
 pub mod sandbox;
+pub mod schedule;
+pub mod skills;
 pub mod worktrees;
 
 use std::path::{Path, PathBuf};
@@ -219,6 +225,18 @@ impl Config {
             .filter_map(|path| path.file_name()?.to_str())
             .map(String::from)
             .collect()
+    }
+
+    /// The `nats` keys of the machine profile, if that has a login of its own, and else the machine's.
+    pub fn bus_login(&self) -> &nats::Bus {
+        let of_profile = self
+            .profile
+            .as_ref()
+            .and_then(|profile| profile.machine.as_ref())
+            .map(|file| &file.nats);
+        of_profile
+            .filter(|own| **own != nats::Bus::default())
+            .unwrap_or(&self.home.file.nats)
     }
 
     /// The address of the bus, if one is configured.

@@ -9,13 +9,14 @@ use serde::Deserialize;
 use super::Config;
 use super::bee::Bee;
 use super::command::ExtraArgs;
-use super::machine::Bus;
-use super::manifest::{Aliases, not_acted_on};
+use super::manifest::Aliases;
+use super::nats::Bus;
 use super::params::{Params, ParamsFile};
+use super::skills::{Delivery, Wanted};
 use crate::base::environ::Environ;
 use crate::base::problem::{Findings, Kind, Place, Problem};
 use crate::base::{files, id, text};
-use crate::yaml::{self, Declared, Ignored};
+use crate::yaml::{self, Declared};
 
 pub const VARIABLE: &str = "PASEKA_PROFILE";
 
@@ -45,8 +46,9 @@ pub struct ProfileFile {
     pub bees: BTreeMap<String, Declared<BeeOverride>>,
     /// Only in a machine profile.
     pub nats: Bus,
-    skills: Option<Declared<Ignored>>,
-    skills_delivery: Option<Declared<Ignored>>,
+    /// Replaces every bee's `skills`.
+    pub skills: Wanted,
+    pub skills_delivery: Option<Declared<Delivery>>,
 }
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -57,7 +59,7 @@ pub struct BeeOverride {
     pub params: Params,
     /// More arguments for the adapter that the bee has here, or a map of them by adapter id.
     pub extra_args: Option<Declared<ExtraArgs>>,
-    skills: Option<Declared<Ignored>>,
+    pub skills: Wanted,
 }
 
 impl ProfileFile {
@@ -74,17 +76,6 @@ impl ProfileFile {
         }
         adapters.extend(&self.adapter);
         adapters
-    }
-
-    pub fn not_acted_on(&self) -> Vec<Problem> {
-        let mut keys = vec![
-            ("skills", &self.skills),
-            ("skills_delivery", &self.skills_delivery),
-        ];
-        for entry in self.bees.values() {
-            keys.push(("skills", &entry.value.skills));
-        }
-        not_acted_on(keys)
     }
 }
 
@@ -235,7 +226,7 @@ pub fn machine_names(config: &Config) -> Vec<String> {
 
 fn load_committed(path: &Path, findings: &mut Findings) -> Option<ProfileFile> {
     let file: ProfileFile = yaml::load(path, findings)?;
-    if file.nats.url.is_some() {
+    if file.nats != Bus::default() {
         let problem = Problem::new("a committed profile cannot set `nats`").at(&Place::file(path));
         findings.error(problem.hint("move it to the machine profile's config.yaml"));
     }

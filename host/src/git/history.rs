@@ -190,39 +190,6 @@ impl Guarded {
         Ok(moved)
     }
 
-    /// The remote that a branch follows, or else `origin`, if there is such a one.
-    pub fn remote_of(&self, branch: &str) -> Result<Option<String>, Problem> {
-        let followed = self.git.run(&[
-            "for-each-ref",
-            "--format=%(upstream:remotename)",
-            &format!("refs/heads/{branch}"),
-        ])?;
-        let remotes = self.git.run(&["remote"])?;
-        Ok([followed.as_str(), "origin"]
-            .into_iter()
-            .find(|name| remotes.lines().any(|remote| remote == *name))
-            .map(String::from))
-    }
-
-    /// The user's own settings say which transports are allowed.
-    pub fn push(&self, remote: &str, commit: &str, branch: &str) -> Result<(), Problem> {
-        let mut git = self.git.clone();
-        git.program
-            .env
-            .remove(std::ffi::OsStr::new("GIT_ALLOW_PROTOCOL"));
-        git.run(&[
-            "push",
-            "--quiet",
-            "--no-signed",
-            "--no-follow-tags",
-            "--recurse-submodules=no",
-            "--",
-            remote,
-            &format!("{commit}:refs/heads/{branch}"),
-        ])?;
-        Ok(())
-    }
-
     /// Checks a commit out at `path`, on no branch.
     pub fn add_scratch_worktree(&self, path: &Path, commit: &str) -> Result<(), Problem> {
         self.git.run(&[

@@ -14,6 +14,8 @@ mod nested;
 mod portable;
 mod private;
 mod registration;
+
+mod remote;
 mod repository;
 mod settings;
 mod snapshot;

@@ -151,6 +151,11 @@ pub enum Proposal {
 
 /// The kind that cancels a trace.
 pub const KILL: &str = "system.kill";
+pub const ARTIFACT_WRITTEN: &str = "artifact.written";
+/// The kind that carries records between a colony's machines. It is in no log.
+pub const PARCEL: &str = "machine.parcel";
+/// From `paseka purge`: the trace's earlier events no longer count.
+pub const PURGED: &str = "trace.purged";
 /// The old name of the isolated kind.
 pub const BARE_PROPOSAL: &str = "code.proposal";
 
@@ -185,5 +190,13 @@ fn canonical(kind: &str) -> &str {
 /// Whether a kind steers the runtime. Such an event is never deferred, and never runs a bee directly.
 pub fn is_control(kind: &str) -> bool {
     kind.starts_with("energy.")
-        || [KILL, "session.invite", "beekeeper.ready", "task.status"].contains(&kind)
+        || [
+            KILL,
+            PARCEL,
+            PURGED,
+            "session.invite",
+            "beekeeper.ready",
+            "task.status",
+        ]
+        .contains(&kind)
 }

@@ -15,6 +15,13 @@ pub const COMPLETED: &str = "task.completed";
 pub const FEEDBACK: &str = "human.feedback";
 pub const ENERGY_ADD: &str = "energy.add";
 
+/// Gives a new trace another budget than the colony's.
+pub const ENERGY_SEEDED: &str = "energy.seeded";
+/// Sets what a standing trace has left.
+pub const ENERGY_STIPEND: &str = "energy.stipend";
+/// How the id of a closing round starts.
+pub const CLOSING_PREFIX: &str = "closing-";
+
 /// The sender of what commands such as `task create` send.
 pub const CLI: &str = "cli";
 /// The sender of a person's verdicts.
@@ -55,6 +62,9 @@ pub struct Entry {
     pub is_approved: bool,
     /// A confined run had a say in it.
     pub is_confined: bool,
+
+    /// It is a closing round, which only the runtime plans.
+    pub is_closing: bool,
     /// The number of the plan that first named it.
     plan: Option<usize>,
     announced: Task,
@@ -183,6 +193,8 @@ impl Ledger {
         match (event.r#type, payload.kind.as_str()) {
             (_, KILL) => self.kill(event),
             (_, ENERGY_ADD) => self.unblock(event),
+
+            (_, ENERGY_STIPEND) => self.skip_the_starved(event),
             (EventType::Insight, PLAN) => self.plan(event, is_from_a_run),
             (EventType::Signal, READY) => self.announce(event),
             (EventType::Signal, STATUS) => self.change(event),
@@ -217,6 +229,16 @@ impl Ledger {
         }
     }
 
+    fn skip_the_starved(&mut self, event: &Event) {
+        for entry in self.entries.iter_mut().filter(|entry| entry.lacks_energy()) {
+            entry.set(
+                TaskStatus::Skipped,
+                Some("its energy ran out before the next stipend".into()),
+            );
+            entry.updated_at = event.created_at;
+        }
+    }
+
     fn plan(&mut self, event: &Event, is_from_a_run: bool) {
         let Ok(plan) = event.payload.read::<TaskPlan>() else {
             return;
@@ -229,6 +251,9 @@ impl Ledger {
             entry.is_confined |= event.confined;
             if entry.plan.is_none() {
                 entry.plan = Some(number);
+
+                entry.is_closing =
+                    event.agent_id == RUNTIME && task.task_id.starts_with(CLOSING_PREFIX);
                 entry.goes_on = is_from_a_run || [CLI, HUMAN].contains(&event.agent_id.as_str());
             }
         }

@@ -22,6 +22,7 @@ use crate::sandbox::SOCKET_VARIABLE;
 use crate::store::events::SIZE_LIMIT;
 use crate::store::events::Unmasked;
 use crate::store::live::Entry;
+use crate::store::skills::LoadedSkill;
 use crate::store::{AGENT_ID_VARIABLE, RunDir};
 
 /// How an event is to be sent.
@@ -298,6 +299,23 @@ impl<'a> Launcher<'a> {
         }
         let kinds = self.call(&Call::Pending)?.map_err(Problem::new)?;
         Ok(serde_json::from_str(&kinds).unwrap_or_default())
+    }
+
+    pub fn load_skill(&self, name: &str) -> crate::base::problem::Result<LoadedSkill> {
+        let answer = self
+            .call(&Call::Skill(name.into()))?
+            .map_err(Problem::new)?;
+        let loaded: Result<LoadedSkill, Vec<Problem>> =
+            serde_json::from_str(&answer).map_err(|error| {
+                Problem::new(format!("the launcher's answer cannot be read: {error}"))
+            })?;
+        loaded.map_err(|problems| {
+            problems
+                .into_iter()
+                .next()
+                .unwrap_or(Problem::new("the skill cannot be loaded"))
+                .into()
+        })
     }
 
     fn call(&self, call: &Call) -> Result<Result<String, String>, Problem> {

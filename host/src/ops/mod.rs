@@ -3,18 +3,23 @@
 pub mod adapters;
 pub mod authoring;
 pub mod compare;
+
+pub mod cues;
 pub mod doctor;
 pub mod energy;
 pub mod events;
+pub mod export;
 pub mod init;
 pub mod pins;
 mod project;
 pub mod proposals;
 pub mod prune;
+pub mod purge;
 pub mod report;
 pub mod sandbox;
 pub mod schema;
 pub mod sessions;
+pub mod skills;
 pub mod status;
 pub mod tasks;
 pub mod traces;
@@ -33,6 +38,7 @@ use crate::run::set_up;
 pub fn open_colony(path: &Path, settings: &Settings) -> Result<Colony> {
     let colony = Colony::open(path, settings)?;
     settler(&colony).sweep();
+    catch_up(&colony);
     Ok(colony)
 }
 
@@ -40,7 +46,24 @@ pub fn open_colony(path: &Path, settings: &Settings) -> Result<Colony> {
 pub fn open_colony_as_it_is(path: &Path, settings: &Settings) -> Result<Colony> {
     let (colony, _) = Colony::examine(path, settings)?;
     settler(&colony).sweep();
+    catch_up(&colony);
     Ok(colony)
+}
+
+/// Takes in what the colony's other machines have done. A run's own commands leave that to its launcher.
+fn catch_up(colony: &Colony) {
+    if colony.store.is_shared
+        && colony
+            .environ
+            .get(crate::store::AGENT_ID_VARIABLE)
+            .is_none()
+        && let Err(problem) = crate::queue::nats::catch_up(colony)
+    {
+        tracing::warn!(
+            "what other machines have done may be missing here: {}",
+            problem.message
+        );
+    }
 }
 
 /// Any folder, with the records of `paseka exec`.

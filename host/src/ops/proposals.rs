@@ -4,14 +4,14 @@ use serde_json::json;
 
 use super::tasks::{self, Draft, TaskRow};
 use super::traces::{self, Halt, Merged, Wish};
-use crate::base::folder::Folder;
 use crate::base::problem::{Kind, Problem, Result};
-use crate::base::{files, text};
+use crate::base::text;
 use crate::branch::TraceBranch;
-use crate::model::event::{EventType, Proposal};
+use crate::model::event::{ARTIFACT_WRITTEN, EventType, Proposal};
 use crate::model::ledger::{COMPLETED, Change, FEEDBACK, HUMAN};
 use crate::model::task::{Review, Task, TaskStatus};
 use crate::plan::Colony;
+use crate::store::parcel::{ARTIFACT_LIMIT, Parcel};
 
 const COMMENTS_FILE: &str = "review-comments.md";
 const REWORK_TITLE: &str = "Apply review comments";
@@ -89,13 +89,18 @@ pub fn reject(
         .to_owned();
     let mut reference = None;
     if let Some(comments) = comments {
-        files::private_dir(&colony.store.artifacts_dir(trace_id))?;
-        Folder::open(&colony.store.artifacts_dir(trace_id))?
-            .replace(COMMENTS_FILE, comments.as_bytes())?;
+        colony
+            .store
+            .write_artifact(trace_id, COMMENTS_FILE, comments.as_bytes())?;
+        let start = text::clip(comments, ARTIFACT_LIMIT as usize);
+        colony.store.share(
+            trace_id,
+            Parcel::of_an_artifact(COMMENTS_FILE.into(), start.as_bytes()),
+        )?;
         let below_root = path.strip_prefix(colony.root()).unwrap_or(&path);
         let artifacts =
             json!({"artifacts": [{"ref": below_root, "artifactKind": "review-comments"}]});
-        desk.send(desk.event(HUMAN, EventType::Signal, "artifact.written", artifacts))?;
+        desk.send(desk.event(HUMAN, EventType::Signal, ARTIFACT_WRITTEN, artifacts))?;
         message = format!("see the comments in {}; {message}", path.display());
         reference = Some(below_root);
     }
@@ -133,8 +138,9 @@ pub fn reject(
     let original = original.map(|entry| entry.task.clone()).unwrap_or_default();
     drop(desk);
     let body = format!(
-        "A person has reviewed this work. Apply their comments, which are in {}\n\nThe task was:\n\n{}",
+        "A person has reviewed this work. Apply their comments, which are in {} and start as follows.\n\n{}\n\nThe task was:\n\n{}",
         path.display(),
+        text::clip(comments.unwrap_or_default(), 32 << 10),
         original.text()
     );
     let task = Task {

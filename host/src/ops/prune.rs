@@ -16,7 +16,7 @@ use crate::base::problem::{Doing, Problem};
 use crate::branch::WORK_LOCK;
 use crate::config::bee::Bee;
 use crate::git::{GitSandbox, Guarded, Repository, Reviewed, Trust};
-use crate::model::event::{Event, KILL};
+use crate::model::event::{Event, EventType, KILL, PURGED, Payload};
 use crate::model::ledger;
 use crate::model::task::TaskStatus;
 use crate::plan::Colony;
@@ -106,6 +106,9 @@ pub fn prune(colony: &Colony, options: Options) -> Pruned {
         }
     }
 
+    if let Err(problem) = queue::nats::forward(colony) {
+        tracing::debug!("{problem}");
+    }
     for path in colony.catalog.loader.stale(UNUSED_CODE) {
         if options.dry_run || fs::remove_file(&path).is_ok() {
             pruned.compiled.push(path);
@@ -156,7 +159,18 @@ impl Queued {
         let Ok(Some(backend)) = &self.backend else {
             return Ok(());
         };
-        if colony.store.is_on_nats && self.mentioned.contains(trace_id) {
+        // The account goes for every machine, so the trace must start afresh on each.
+        let store = &colony.store;
+        if store.is_shared && !store.trace(trace_id).is_purged {
+            let end = Event::new(
+                trace_id,
+                ledger::CLI,
+                EventType::Signal,
+                Payload::new(PURGED, ()),
+            );
+            store.log(trace_id, ledger::CLI, true)?.publish(end)?;
+        }
+        if store.is_shared || (store.is_on_nats && self.mentioned.contains(trace_id)) {
             let mark = colony.store.pruned_dir().join(trace_id);
             files::replace_json(&mark, &jiff::Timestamp::now())?;
         }
@@ -305,6 +319,8 @@ impl<'a, 'git> Trace<'a, 'git> {
             return Err("the work of a confined run has not been taken in".into());
         }
         self.check_runs(options)?;
+
+        self.check_remote()?;
         if let Some(tree) = &self.worktree {
             self.check_worktree(tree)?;
         }
@@ -350,6 +366,27 @@ impl<'a, 'git> Trace<'a, 'git> {
         }
         main.has_merged(revision, &self.colony.store.dir)
     }
+    fn is_standing(&self) -> bool {
+        let is_its_cue = |cue: &super::cues::CueRow| cue.standing.as_deref() == Some(self.id);
+        super::cues::list(self.colony).iter().any(is_its_cue)
+    }
+
+    /// Another machine may have work on it that this one has never fetched.
+    fn check_remote(&self) -> Result<(), Keep> {
+        let note = self.colony.store.worktree_note(self.id);
+        let Some(commit) = note
+            .pushed
+            .as_ref()
+            .filter(|_| !note.is_settled_everywhere())
+        else {
+            return Ok(());
+        };
+        if self.git.main()?.git.commit_of(commit)?.is_some() && self.has_merged(commit)? {
+            return Ok(());
+        }
+        Err("its branch on the git remote has unmerged commits".into())
+    }
+
     fn check_runs(&self, options: Options) -> Result<(), Keep> {
         let statuses = self.folders.iter().filter_map(RunDir::status);
         let states: Vec<State> = statuses.map(|status| status.state).collect();
@@ -372,7 +409,15 @@ impl<'a, 'git> Trace<'a, 'git> {
         let has_open_task = !tasks.is_killed && tasks.open_work().next().is_some();
         let has_waiting_work = has_deferred_events
             || has_open_task
-            || (states.is_empty() && tasks.entries().is_empty());
+            || (states.is_empty() && tasks.entries().is_empty() && !events.is_purged);
+        if events.of_kind(ledger::ENERGY_SEEDED).next().is_some()
+            && options.older_than.is_none()
+            && self.is_standing()
+        {
+            return Err(
+                "it is a cue's standing trace; `--older-than` removes it all the same".into(),
+            );
+        }
         if has_waiting_work && options.older_than.is_none() {
             let reason = "it has a task or an event that still waits; `--older-than` removes it \
                 all the same";

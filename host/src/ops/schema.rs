@@ -15,6 +15,8 @@ pub enum FileKind {
     Colony,
     /// .paseka/bees/ROLE.yaml
     Bee,
+    /// .paseka/cues/ID.yaml
+    Cue,
     /// .paseka/profiles/NAME.yaml, and a machine profile's config.yaml
     Profile,
     /// The machine home's config.yaml
@@ -30,6 +32,8 @@ impl FileKind {
         match self {
             Self::Colony => generator.into_root_schema_for::<Manifest>(),
             Self::Bee => generator.into_root_schema_for::<Bee>(),
+            Self::Cue => generator.into_root_schema_for::<crate::config::cue::Cue>(),
+
             Self::Profile => generator.into_root_schema_for::<ProfileFile>(),
             Self::Machine => generator.into_root_schema_for::<HomeFile>(),
             Self::Adapter => generator.into_root_schema_for::<AdapterFile>(),

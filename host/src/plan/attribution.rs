@@ -198,6 +198,18 @@ fn proof_and_limits(spec: &Spec, show: &Masked<'_>) -> Vec<(String, Attribution)
             show.text(&Field(vec![Sourced::declared(Layer::Bee, pattern)])),
         ));
     }
+    let patterns = |wanted: &Vec<Declared<String>>| {
+        Shown::Words(wanted.iter().map(|entry| entry.value.clone()).collect())
+    };
+    rows.push((
+        "skills".into(),
+        Attribution::of(&spec.skills.wanted, patterns),
+    ));
+    let delivery = Attribution::of(&spec.skills.delivery, |delivery| {
+        Shown::Text(text::name_of(delivery))
+    });
+    rows.push(("skills_delivery".into(), delivery));
+
     if let Some(schema) = &proof.schema {
         rows.push(("output_schema".into(), show.text(&schema.file)));
     }

@@ -105,6 +105,8 @@ impl Facts<'_> {
             steerable: request.steerable,
             confined: self.layered.params.sandbox.is_on(),
             dispatch: request.dispatch.clone(),
+
+            skills: Vec::new(),
             overrides,
         }
     }

@@ -85,6 +85,8 @@ impl Colony {
         folder.store.dir = state_dir.join("runs");
         folder.standalone = true;
         folder.store.is_on_nats = false;
+
+        folder.store.is_shared = false;
         folder.warnings = findings.into_result()?;
         Ok(folder)
     }
@@ -119,6 +121,9 @@ impl Colony {
             store: Store {
                 dir: config.dir().join("runs"),
                 is_on_nats: config.bus_address(&environ).is_some(),
+
+                is_shared: config.bus_address(&environ).is_some()
+                    && config.manifest.nats.git_remote.is_some(),
             },
             config,
             catalog,

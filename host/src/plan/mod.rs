@@ -1,6 +1,8 @@
 //! From a [`Request`] to a [`Spec`], and from that to an [`Invocation`]. Nothing here writes in
 //! the colony or starts an agent.
 
+pub use self::site::default_branch;
+
 mod answer_schema;
 pub mod attribution;
 mod briefing;
@@ -23,6 +25,8 @@ mod resume;
 mod set_up;
 mod settings;
 mod site;
+
+pub mod skills;
 mod spec;
 pub mod spending;
 mod subject;

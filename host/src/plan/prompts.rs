@@ -196,6 +196,9 @@ impl Colony {
             insights,
             interactive: request.chat,
             is_last_work_task: request.last_task,
+
+            suppress_pr_body: request.precedes_closing,
+            inventory: request.is_closing.then(|| trace.ledger()),
         }
     }
 }

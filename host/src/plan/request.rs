@@ -39,6 +39,11 @@ pub struct Request {
     /// The workspace that a proposal forces, above the bee's own.
     pub(crate) worktree: Option<bool>,
     pub(crate) last_task: bool,
+
+    /// A closing round is certain to follow it.
+    pub(crate) precedes_closing: bool,
+    /// It is the run of a closing round.
+    pub(crate) is_closing: bool,
     /// A confined run's event asked for it, or it continues such a run.
     pub(crate) caused_by_confined: bool,
     /// The params of the run that it is a fallback of.
@@ -85,6 +90,9 @@ impl Request {
             no_bus: false,
             worktree: None,
             last_task: false,
+
+            precedes_closing: false,
+            is_closing: false,
             caused_by_confined: false,
             takes_over_from: None,
             no_fallback: false,

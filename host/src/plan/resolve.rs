@@ -84,7 +84,15 @@ impl Colony {
         // Where it works, and what the agent is told.
         let trace = findings.take(self.trace_of(&subject))?;
         let site = self.site(&subject, &trace, findings)?;
-        let rendered = self.prompts_of(&subject, &layered, &site, &trace, findings);
+        let mut rendered = self.prompts_of(&subject, &layered, &site, &trace, findings);
+        let mut skills = super::skills::Skills::default();
+        if matches!(subject.request.target, Target::Bee(_)) || subject.bee.path.is_file() {
+            skills = self.skills_of(&subject.bee, Some(&site.trace_id), findings);
+        }
+        // A resume has the system prompt of the run before it.
+        if subject.earlier.is_none() {
+            skills.offer_in(&mut rendered.system, &site);
+        }
         let set_up = self.set_up(&site, findings);
         let proof = self.proof(&subject, &site, findings);
         let spending = self.spending(&subject, &layered, findings);
@@ -107,7 +115,8 @@ impl Colony {
         let bus_address = self.bus_address_for(&subject.request, &mut secrets);
         self.mask_inherited(&mut secrets);
         set_up::mask_copies(&set_up, &site, &mut secrets);
-        let record = facts.record(&secrets);
+        let mut record = facts.record(&secrets);
+        record.skills = skills.names();
         let on_bus = self.is_on_bus() && !subject.request.no_bus;
         self.announce(
             &mut base_env,
@@ -140,6 +149,9 @@ impl Colony {
         briefing.wrapped = !prefix.is_empty();
         briefing.mcp_servers = mcp_servers;
         briefing.allow = allow;
+
+        briefing.skills_dir =
+            (!skills.offered.is_empty()).then(|| site.store.skills_dir(&site.trace_id));
         if let Some(schema) = proof
             .schema
             .as_ref()
@@ -180,6 +192,7 @@ impl Colony {
             confinement,
             set_up,
             proof,
+            skills,
             spending,
             fallbacks: Vec::new(),
             fallback_profiles: Vec::new(),

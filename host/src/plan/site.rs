@@ -341,7 +341,7 @@ fn beside_the_worktree(trace_id: &str) -> Problem {
 }
 
 /// `paseka/<trace>`, with a dash for whatever git does not allow in a branch's name.
-fn default_branch(trace_id: &str) -> String {
+pub fn default_branch(trace_id: &str) -> String {
     let mut name = trace_id.replace(|c: char| c.is_whitespace() || "~^:?*[@{".contains(c), "-");
     if let Some(dot) = name.rfind('.')
         && matches!(&name[dot + 1..], "" | "lock")

@@ -37,6 +37,8 @@ pub struct Spec {
     pub confinement: Option<Confinement>,
     pub set_up: SetUp,
     pub proof: Proof,
+
+    pub skills: super::skills::Skills,
     pub spending: Spending,
     /// The launches that may take over from it, in order. Starting it takes them away.
     pub fallbacks: Vec<Plan>,

@@ -96,7 +96,15 @@ impl Colony {
             adapter_choice,
             ..
         } = subject;
-        let stack = layers::stack(&self.config, bee);
+        let mut stack = layers::stack(&self.config, bee);
+        if request.is_closing {
+            let above_the_bee =
+                stack.partition_point(|(layer, _)| matches!(layer, Layer::Colony | Layer::Bee));
+            stack.insert(
+                above_the_bee,
+                (Layer::Bee, &self.config.manifest.closing.task.params),
+            );
+        }
         for (_, params) in &stack {
             findings.warnings.extend_from_slice(&params.deprecations);
         }

@@ -47,6 +47,8 @@ pub struct PlanView {
     pub checks: Vec<CheckView>,
     pub repair: u32,
     pub protect: Vec<String>,
+
+    pub skills: Vec<String>,
     #[serde(rename = "output_schema")]
     pub output_schema: Option<String>,
     pub attribution: BTreeMap<String, Attribution>,
@@ -263,6 +265,7 @@ impl PlanView {
                 .collect(),
             setup: set_up_commands.map(masked).collect(),
             checks,
+            skills: spec.skills.names(),
             repair: spec.proof.most_repairs(),
             protect: spec
                 .proof

@@ -6,10 +6,10 @@ use jiff::Timestamp;
 
 use super::account::{Account, Waiting};
 use super::desk::Desk;
+use super::hold::{Hold, HoldKind};
 use super::projection;
 use super::route::{self, Job, REJECTION};
 use super::shift::Shift;
-use super::worker::{Hold, HoldKind};
 use crate::base::problem::{Error, Problem, quoted_errno, scarcity_hint};
 use crate::base::text;
 use crate::model::event::{EventType, Proposal};
@@ -76,6 +76,8 @@ fn outcomes_of(colony: &Colony, trace_id: &str, key: &str) -> Vec<Outcome> {
             .and_then(|request| request.dispatch)
             .is_some_and(|dispatch| dispatch.key == key)
     });
+    runs.retain(|run| !run.is_void());
+
     runs.sort_by_cached_key(|run| run.meta().map(|meta| meta.started_at));
     runs.iter().filter_map(|run| run.outcome()).collect()
 }

@@ -53,9 +53,18 @@ impl<'a> Desk<'a> {
     }
 
     /// Records and queues an event, unless the trace has one with its id.
-    pub fn send(&mut self, event: Event) -> Result<(), Problem> {
+    pub fn send(&mut self, mut event: Event) -> Result<(), Problem> {
         if self.trace.events.iter().any(|known| known.id == event.id) {
             return Ok(());
+        }
+        // The ledger goes by these times, and another machine's clock may be ahead of this one's.
+        if let Some(newest) = self.trace.events.last() {
+            let just_after = newest
+                .created_at
+                .checked_add(std::time::Duration::from_nanos(1));
+            event.created_at = event
+                .created_at
+                .max(just_after.unwrap_or(newest.created_at));
         }
         // Nothing follows from the runtime's own word on a task, so only a server's other readers need it.
         let is_only_news = event.agent_id == RUNTIME && event.payload.kind == ledger::STATUS;
@@ -111,20 +120,13 @@ impl<'a> Desk<'a> {
 
     /// Rewrites the `task.md` of each task that an event may have changed.
     pub fn project(&self, event: &Event) {
-        for entry in projection::touched_by(event, &self.ledger) {
-            if let Err(problem) = projection::write(self.colony, &self.trace_id, entry) {
-                tracing::warn!("{problem}");
-            }
-        }
+        projection::update(self.colony, event, &self.ledger);
+    }
 
-        let is_open = self
-            .ledger
-            .entries()
-            .iter()
-            .any(|entry| !entry.status.is_closed());
-        self.colony
-            .store
-            .mark_as_open(&self.trace_id, is_open && !self.ledger.is_killed);
+    /// For when the events of other machines have come in.
+    pub fn reload(&mut self) {
+        self.trace = self.colony.store.trace(&self.trace_id);
+        self.ledger = self.trace.ledger();
     }
 }
 

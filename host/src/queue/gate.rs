@@ -5,7 +5,7 @@ use crate::base::problem::Problem;
 use crate::base::text;
 use crate::branch::TraceBranch;
 use crate::model::event::EventType;
-use crate::model::ledger::{self, Change, RUNTIME};
+use crate::model::ledger::{self, Change, Ledger, RUNTIME};
 use crate::model::task::{Task, TaskPlan, TaskStatus};
 use crate::plan::Colony;
 use crate::yaml::Declared;
@@ -13,19 +13,31 @@ use crate::yaml::Declared;
 const ADDED_GATE: &str = "_review";
 const DEFAULT_TITLE: &str = "Human review and merge";
 
-/// What can be told without git.
-pub(super) fn may_be_due(desk: &Desk<'_>) -> bool {
-    let ledger = &desk.ledger;
+/// Whether all of the trace's tasks have ended, and one of them well.
+pub(super) fn has_done_its_work(ledger: &Ledger) -> bool {
     let has_done_something = ledger
         .work()
         .any(|entry| entry.status == TaskStatus::Completed);
-    if ledger.is_killed || !has_done_something || ledger.open_work().next().is_some() {
+    !ledger.is_killed && has_done_something && ledger.open_work().next().is_none()
+}
+
+/// What can be told without git.
+pub(super) fn may_be_due(desk: &Desk<'_>) -> bool {
+    if !has_done_its_work(&desk.ledger) {
         return false;
     }
-    match ledger.gate().map(|gate| gate.status) {
+    match desk.ledger.gate().map(|gate| gate.status) {
         Some(TaskStatus::Planned) => true,
         Some(TaskStatus::WaitingReview) => false,
-        _ => desk.colony.worktree(&desk.trace_id).exists(),
+        _ => {
+            desk.colony.worktree(&desk.trace_id).exists()
+                || desk
+                    .colony
+                    .store
+                    .worktree_note(&desk.trace_id)
+                    .pushed
+                    .is_some()
+        }
     }
 }
 

@@ -2,8 +2,10 @@
 
 use std::fs::File;
 
-use super::account::{Waiting, Work};
+use super::account::{Account, Waiting, Work};
 use super::desk::Desk;
+use super::gate;
+use super::hold::Hold;
 use super::shift::Shift;
 use super::{invites, route};
 use crate::base::problem::Problem;
@@ -11,7 +13,7 @@ use crate::base::text;
 use crate::config::bee::Bee;
 use crate::model::event::{Event, EventType, KILL};
 use crate::model::ledger::{
-    COMPLETED, ENERGY_ADD, Entry, FEEDBACK, PLAN, REACTOR, READY, RUNTIME, STATUS,
+    COMPLETED, ENERGY_ADD, ENERGY_STIPEND, Entry, FEEDBACK, PLAN, REACTOR, READY, RUNTIME, STATUS,
 };
 use crate::model::task::{Review, TaskPlan, TaskStatus};
 use crate::plan::Colony;
@@ -26,20 +28,20 @@ pub fn matters(colony: &Colony, bees: &[Bee], event: &Event) -> bool {
     let kind = event.payload.kind.as_str();
     let is_about_a_task = event.payload.text("taskId").is_some()
         && [READY, COMPLETED, FEEDBACK, SUCCESS].contains(&kind);
-    let steers =
-        [PLAN, ENERGY_ADD, KILL].contains(&kind) || (kind == STATUS && event.agent_id != RUNTIME);
+    let steers = [PLAN, ENERGY_ADD, ENERGY_STIPEND, KILL].contains(&kind)
+        || (kind == STATUS && event.agent_id != RUNTIME);
     is_about_a_task || steers || !route::subscribers(colony, bees, event).is_empty()
 }
 
 /// Gives the trace's lock if it has work and no worker. Taking the same event in again changes nothing.
-pub(super) fn take_in(shift: &Shift, event: &Event) -> Result<Option<File>, Problem> {
+pub(super) fn take_in(shift: &Shift, event: &Event) -> Result<Option<File>, Hold> {
     let (colony, trace_id) = (&shift.colony, &event.trace_id);
     if colony.store.has_pruned(trace_id, event.created_at) {
         return Ok(None);
     }
     let matters = matters(colony, &shift.bees, event);
     // Only a server brings events that no sender has recorded here.
-    if matters || colony.store.is_on_nats {
+    if !colony.store.is_shared && (matters || colony.store.is_on_nats) {
         record(colony, event)?;
     }
     if !colony.config.manifest.auto_invites.is_empty()
@@ -64,9 +66,31 @@ pub(super) fn take_in(shift: &Shift, event: &Event) -> Result<Option<File>, Prob
         .clone();
     desk.project(&recorded);
     go_on(&mut desk, event)?;
+    if let Some(machines) = shift.backend.machines() {
+        let account = shift.backend.account(trace_id)?;
+        if account.waiting.is_empty() && work_of(shift, &desk, &account, event).is_empty() {
+            return Ok(None);
+        }
+        if !machines.acquire(trace_id, shift.lease_length)? {
+            return Err(Hold::ELSEWHERE);
+        }
+        desk.reload();
+        return note_work(shift, &desk, event)
+            .and_then(|_| colony.store.try_turn(trace_id, WORKER_LOCK))
+            .map_err(Hold::from);
+    }
+    if !note_work(shift, &desk, event)? {
+        return Ok(None);
+    }
+    Ok(colony.store.try_turn(trace_id, WORKER_LOCK)?)
+}
+
+/// Adds what an event calls for to its trace's account, and says whether anything waits there.
+fn note_work(shift: &Shift, desk: &Desk<'_>, event: &Event) -> Result<bool, Problem> {
+    let trace_id = &event.trace_id;
     let mut account = shift.backend.account(trace_id)?;
     let waiting_before = account.waiting.len();
-    for what in work_of(shift, &desk, event) {
+    for what in work_of(shift, desk, &account, event) {
         let waiting = Waiting {
             event_id: event.id.clone(),
             what,
@@ -76,12 +100,10 @@ pub(super) fn take_in(shift: &Shift, event: &Event) -> Result<Option<File>, Prob
         }
     }
     if account.waiting.len() > waiting_before {
+        account.closing = Some(account.closing_policy(&shift.colony));
         shift.backend.save_account(trace_id, &account)?;
     }
-    if account.waiting.is_empty() {
-        return Ok(None);
-    }
-    colony.store.try_turn(trace_id, WORKER_LOCK)
+    Ok(!account.waiting.is_empty())
 }
 
 fn record(colony: &Colony, event: &Event) -> Result<(), Problem> {
@@ -148,7 +170,7 @@ fn go_on(desk: &mut Desk<'_>, event: &Event) -> Result<(), Problem> {
     Ok(())
 }
 
-fn work_of(shift: &Shift, desk: &Desk<'_>, event: &Event) -> Vec<Work> {
+fn work_of(shift: &Shift, desk: &Desk<'_>, account: &Account, event: &Event) -> Vec<Work> {
     let (ledger, payload) = (&desk.ledger, &event.payload);
     let mut named = Vec::from_iter(payload.text("taskId").map(String::from));
     if payload.kind == PLAN
@@ -182,13 +204,16 @@ fn work_of(shift: &Shift, desk: &Desk<'_>, event: &Event) -> Vec<Work> {
     );
     let bears_on_the_gate =
         |entry: &Entry| !entry.is_a_gate() || entry.status == TaskStatus::Planned;
+    let may_get_a_round =
+        account.closing_policy(&shift.colony).max_rounds > 0 && gate::has_done_its_work(ledger);
+
     let is_a_verdict = [COMPLETED, STATUS].contains(&payload.kind.as_str());
     if is_a_verdict
         && named
             .iter()
             .filter_map(|task_id| ledger.get(task_id))
             .any(bears_on_the_gate)
-        && super::gate::may_be_due(desk)
+        && (gate::may_be_due(desk) || may_get_a_round)
     {
         work.push(Work::Gate);
     }

@@ -6,23 +6,30 @@
 //! forgotten. Every other event of the trace is answered at once, so that it holds no other trace up.
 
 pub mod account;
+mod agenda;
 mod arrival;
 pub mod board;
+mod hold;
+
+pub mod closing;
 mod conclusion;
 pub mod desk;
 mod gate;
+pub mod handover;
 pub mod intake;
 pub mod invites;
 pub mod nats;
 mod projection;
 pub mod reactor;
 pub mod route;
-mod shift;
+pub mod shift;
 mod sqlite;
 mod worker;
 
 use std::sync::Arc;
 use std::time::Duration;
+
+use jiff::Timestamp;
 
 use self::account::Account;
 use crate::base::problem::Problem;
@@ -35,8 +42,8 @@ pub trait Backend: Send + Sync {
     /// Where it is, for people.
     fn address(&self) -> String;
 
-    /// Makes this process a reactor. `ack_wait` is how long it may be silent before its events go to another.
-    fn listen(&mut self, bell: Arc<Bell>, ack_wait: Duration) -> Result<(), Problem>;
+    /// Makes this process a reactor.
+    fn listen(&mut self, bell: Arc<Bell>, options: &reactor::Options) -> Result<(), Problem>;
 
     /// The oldest event that no reactor has, if one comes within about this long. It needs [`Backend::listen`].
     fn take(&self, patience: Duration) -> Result<Option<Delivery>, Problem>;
@@ -54,6 +61,25 @@ pub trait Backend: Send + Sync {
 
     /// For a trace that is pruned.
     fn forget(&self, trace_id: &str) -> Result<(), Problem>;
+
+    /// As [`Backend::forget`], and the trace's events go too.
+    fn erase(&self, trace_id: &str) -> Result<(), Problem>;
+
+    /// A time that all reactors share.
+    fn time_of(&self, name: &str) -> Result<Option<Timestamp>, Problem>;
+
+    /// Changes such a time if it is still `from`, and says whether it was.
+    fn move_time(
+        &self,
+        name: &str,
+        from: Option<Timestamp>,
+        to: Timestamp,
+    ) -> Result<bool, Problem>;
+
+    /// For a colony on many machines.
+    fn machines(&self) -> Option<&nats::JetStream> {
+        None
+    }
 }
 
 pub struct Delivery {

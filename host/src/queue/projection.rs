@@ -58,8 +58,23 @@ pub struct TaskRun {
     pub run_status: State,
 }
 
+/// Rewrites the `task.md` of each task that an event may have changed.
+pub(super) fn update(colony: &Colony, event: &Event, ledger: &Ledger) {
+    for entry in touched_by(event, ledger) {
+        if let Err(problem) = write(colony, &event.trace_id, entry) {
+            tracing::warn!("{problem}");
+        }
+    }
+    let is_open = !ledger.is_killed
+        && ledger
+            .entries()
+            .iter()
+            .any(|entry| !entry.status.is_closed());
+    colony.store.mark_as_open(&event.trace_id, is_open);
+}
+
 /// Those that were last changed at the event's time or later, which covers the ones that it has changed.
-pub(super) fn touched_by<'a>(event: &Event, ledger: &'a Ledger) -> impl Iterator<Item = &'a Entry> {
+fn touched_by<'a>(event: &Event, ledger: &'a Ledger) -> impl Iterator<Item = &'a Entry> {
     let time = event.created_at;
     ledger.entries().iter().filter(move |entry| {
         entry.updated_at >= time || (entry.is_a_gate() && entry.status == TaskStatus::Planned)
@@ -79,7 +94,7 @@ fn task_dir(colony: &Colony, trace_id: &str, task_id: &str) -> PathBuf {
     colony.store.trace_dir(trace_id).join("tasks").join(name)
 }
 
-pub(super) fn write(colony: &Colony, trace_id: &str, entry: &Entry) -> Result<(), Problem> {
+fn write(colony: &Colony, trace_id: &str, entry: &Entry) -> Result<(), Problem> {
     let task = &entry.task;
     let front_matter = FrontMatter {
         trace_id,
@@ -116,7 +131,34 @@ pub(super) fn write(colony: &Colony, trace_id: &str, entry: &Entry) -> Result<()
     RunDir::new(dir).write("task.md", content.as_bytes())
 }
 
+/// Oldest first. Those of other machines are in no file here, and are found by their records.
 pub fn runs_of(colony: &Colony, trace_id: &str, task_id: &str) -> Vec<TaskRun> {
+    if !colony.store.is_shared {
+        return listed_runs(colony, trace_id, task_id);
+    }
+    let runs = colony
+        .store
+        .folders(trace_id)
+        .into_iter()
+        .filter_map(|run| run.summary());
+    let own = runs.filter(|run| run.decides_its_task && run.task_id.as_deref() == Some(task_id));
+    own.map(|run| TaskRun::of(&run)).collect()
+}
+
+impl TaskRun {
+    fn of(run: &Summary) -> Self {
+        Self {
+            agent_id: run.agent_id.clone(),
+            bee: run.bee.clone(),
+            run_dir: run.run_dir.clone(),
+            started_at: run.started_at,
+            finished_at: run.finished_at,
+            run_status: run.state,
+        }
+    }
+}
+
+fn listed_runs(colony: &Colony, trace_id: &str, task_id: &str) -> Vec<TaskRun> {
     Tail::new(
         &RunDir::new(task_dir(colony, trace_id, task_id)),
         RUNS_FILE,
@@ -127,20 +169,13 @@ pub fn runs_of(colony: &Colony, trace_id: &str, task_id: &str) -> Vec<TaskRun> {
 
 /// Adds a run that has ended, unless it is there.
 pub(super) fn add_run(colony: &Colony, task_id: &str, run: &Summary) -> Result<(), Problem> {
-    if runs_of(colony, &run.trace_id, task_id)
+    if listed_runs(colony, &run.trace_id, task_id)
         .iter()
         .any(|known| known.agent_id == run.agent_id)
     {
         return Ok(());
     }
-    let line = TaskRun {
-        agent_id: run.agent_id.clone(),
-        bee: run.bee.clone(),
-        run_dir: run.run_dir.clone(),
-        started_at: run.started_at,
-        finished_at: run.finished_at,
-        run_status: run.state,
-    };
+    let line = TaskRun::of(run);
     let dir = task_dir(colony, &run.trace_id, task_id);
     files::private_dir(&dir)?;
     let mut file = RunDir::new(dir.clone()).folder()?.appender(RUNS_FILE)?;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread::{self, Scope};
 use std::time::{Duration, Instant};
 
@@ -10,8 +10,9 @@ use jiff::Timestamp;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::board::Board;
+use super::hold::{Hold, HoldKind};
 use super::shift::Shift;
-use super::worker::{Hold, HoldKind, Worker};
+use super::worker::Worker;
 use super::{Delivery, intake};
 use crate::base::lock;
 use crate::base::problem::{Kind, Problem};
@@ -34,6 +35,8 @@ pub struct Options {
     /// How long a reactor may be silent before its events go to another.
     pub ack_wait: Duration,
     pub until_idle: bool,
+    /// It may take the colony from another checkout that has no reactor.
+    pub takes_over: bool,
 }
 
 pub struct Reactor {
@@ -59,14 +62,17 @@ impl Reactor {
         colony.store.prepare()?;
         let bell = Arc::new(colony.store.bells().put_up()?);
         let mut backend = super::open(&colony)?;
-        backend.listen(bell.clone(), options.ack_wait)?;
+        if colony.store.is_shared {
+            crate::branch::remote::check(&colony)?;
+        }
+        backend.listen(bell.clone(), options)?;
         board.tell(&format!(
             "the reactor is listening at {}, with {} slots",
             backend.address(),
             options.concurrency
         ));
         Ok(Self {
-            shift: Shift::new(colony, backend, board, bell, options.concurrency),
+            shift: Shift::new(colony, backend, board, bell, options),
             until_idle: options.until_idle,
             workers: AtomicUsize::new(0),
             put_back: Mutex::default(),
@@ -74,39 +80,56 @@ impl Reactor {
     }
 
     /// Runs until the shift is ended, or if it was asked to, until nothing more can start.
-    pub fn run(&self) {
+    /// `chore` is done first, and then again and again beside the rest.
+    pub fn run(&self, chore: impl Fn(&Shift) + Sync) {
         let shift = &self.shift;
+        chore(shift);
+        let (_going_on, ended) = mpsc::channel::<()>();
         thread::scope(|scope| {
-            let mut patience = Duration::ZERO;
-            let mut last_fault = String::new();
-            // It takes an event only with a slot free, so that an idle reactor gets the next.
-            while shift.has_room() {
-                match shift.backend.take(patience) {
-                    Ok(Some(delivery)) => {
-                        self.handle(delivery, scope);
-                        patience = Duration::ZERO;
-                    }
-                    Ok(None) if self.is_idle() => break,
-                    Ok(None) => {
-                        patience = if self.until_idle {
-                            LOOK_WHEN_NEARLY_IDLE
-                        } else {
-                            LOOK
-                        }
-                    }
-                    Err(problem) => {
-                        if problem.message != last_fault {
-                            shift
-                                .board
-                                .tell(&format!("waiting for the queue: {problem}"));
-                        }
-                        last_fault = problem.message;
-                        shift.pause(LOOK);
-                    }
+            let _going_on = _going_on;
+            let chore = &chore;
+            let keep_doing = move || {
+                while ended.recv_timeout(LOOK_WHEN_NEARLY_IDLE)
+                    == Err(mpsc::RecvTimeoutError::Timeout)
+                {
+                    chore(shift);
                 }
+            };
+            if let Err(error) = thread::Builder::new().spawn_scoped(scope, keep_doing) {
+                shift.board.tell(&format!(
+                    "no cue is fired on schedule: cannot start a thread: {error}"
+                ));
             }
+            self.take_events(scope);
         });
         shift.bell.ring();
+    }
+
+    /// It takes an event only with a slot free, so that an idle reactor gets the next.
+    fn take_events<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) {
+        let shift = &self.shift;
+        let mut patience = Duration::ZERO;
+        let mut last_fault = String::new();
+        while shift.has_room() {
+            match shift.backend.take(patience) {
+                Ok(Some(delivery)) => {
+                    self.handle(delivery, scope);
+                    patience = Duration::ZERO;
+                }
+                Ok(None) if self.is_idle() => return,
+                Ok(None) if self.until_idle => patience = LOOK_WHEN_NEARLY_IDLE,
+                Ok(None) => patience = LOOK,
+                Err(problem) => {
+                    if problem.message != last_fault {
+                        shift
+                            .board
+                            .tell(&format!("waiting for the queue: {problem}"));
+                    }
+                    last_fault = problem.message;
+                    shift.pause(LOOK);
+                }
+            }
+        }
     }
 
     /// Brings the board's count of what waits up to date.
@@ -125,7 +148,7 @@ impl Reactor {
         let turn = match intake::take_in(shift, &delivery.event) {
             Ok(Some(turn)) => turn,
             Ok(None) => return self.answer(delivery, Ok(())),
-            Err(problem) => return self.answer(delivery, Err(problem.into())),
+            Err(hold) => return self.answer(delivery, Err(hold)),
         };
         let Some(slot) = shift.slot() else {
             drop(turn);
@@ -157,14 +180,23 @@ impl Reactor {
     }
 
     fn answer(&self, Delivery { event, receipt }: Delivery, result: Result<(), Hold>) {
-        let Err(hold) = result else {
+        // What follows from the event must outlast this machine before the event is gone.
+        let flush = || {
+            self.shift
+                .backend
+                .machines()
+                .map_or(Ok(()), |machines| machines.flush())
+        };
+        let Err(hold) = result.and_then(|()| Ok(flush()?)) else {
             lock(&self.put_back).remove(&event.id);
             return receipt.done();
         };
         if hold.kind == HoldKind::Ending {
             return receipt.put_back(Duration::ZERO);
         }
-        self.shift.board.hold(&event.trace_id, &hold.why);
+        if hold.kind != HoldKind::Elsewhere {
+            self.shift.board.hold(&event.trace_id, &hold.why);
+        }
         let mut put_back = lock(&self.put_back);
         let now = Instant::now();
         let known = put_back.entry(event.id).or_insert(PutBack {
@@ -206,6 +238,11 @@ impl PutBack {
                 self.is_given_up = now - self.first + left > patience;
                 left.min(LONGEST_PAUSE)
             }
+            HoldKind::Elsewhere => {
+                self.is_given_up = false;
+                (now - self.first).clamp(LOOK / 50, LOOK)
+            }
+
             HoldKind::Day => {
                 self.is_given_up = true;
                 LONGEST_PAUSE

@@ -48,7 +48,13 @@ pub fn bee_name<'a>(colony: &'a Colony, entry: &'a Entry) -> &'a str {
 }
 
 pub fn phase(entry: &Entry) -> &'static str {
-    if entry.is_a_gate() { "merge" } else { "work" }
+    if entry.is_a_gate() {
+        "merge"
+    } else if entry.is_closing {
+        "closing"
+    } else {
+        "work"
+    }
 }
 
 /// Says why a task could never run. `bees` are all of the colony's.
@@ -137,6 +143,15 @@ pub fn task_job(
     request.sector = task.sector.clone();
     request.last_task = ledger.open_work().all(|other| other.id() == entry.id());
     request.caused_by_confined = entry.is_confined;
+
+    request.is_closing = entry.is_closing;
+    // A round reviews the work where it was done, unless its bee says where it works.
+    if entry.is_closing && bee.worktree().is_none() {
+        request.worktree = Some(
+            colony.worktree(&event.trace_id).exists()
+                || colony.store.worktree_note(&event.trace_id).pushed.is_some(),
+        );
+    }
     Ok(job(
         &bee.name,
         event,

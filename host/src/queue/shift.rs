@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::Backend;
 use super::board::Board;
+use super::reactor::Options;
 use crate::base::bounds::Cancel;
 use crate::base::lock;
 use crate::config::bee::Bee;
@@ -18,6 +19,8 @@ pub struct Shift {
     pub backend: Box<dyn Backend>,
     pub board: Arc<Board>,
     pub bell: Arc<Bell>,
+
+    pub lease_length: Duration,
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -39,10 +42,10 @@ impl Shift {
         backend: Box<dyn Backend>,
         board: Arc<Board>,
         bell: Arc<Bell>,
-        slots: usize,
+        options: &Options,
     ) -> Self {
         let state = Mutex::new(State {
-            free_slots: slots,
+            free_slots: options.concurrency,
             ..State::default()
         });
         Self {
@@ -51,6 +54,7 @@ impl Shift {
             backend,
             board,
             bell,
+            lease_length: options.ack_wait,
             state,
             changed: Condvar::new(),
         }

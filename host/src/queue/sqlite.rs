@@ -30,7 +30,9 @@ const SCHEMA: &str = "
     );
     CREATE INDEX claims ON events (reactor) WHERE reactor IS NOT NULL;
     CREATE TABLE accounts (trace_id TEXT PRIMARY KEY, account TEXT NOT NULL) WITHOUT ROWID;
-    PRAGMA user_version = 1;";
+    CREATE TABLE times (name TEXT PRIMARY KEY, time TEXT NOT NULL) WITHOUT ROWID;
+    
+PRAGMA user_version = 1;";
 const BUSY_LIMIT: Duration = Duration::from_secs(30);
 
 pub struct Sqlite {
@@ -164,7 +166,7 @@ impl Backend for Sqlite {
     }
 
     /// What was held back is looked at again, since this reactor may have other settings.
-    fn listen(&mut self, bell: Arc<Bell>, _: Duration) -> Result<(), Problem> {
+    fn listen(&mut self, bell: Arc<Bell>, _: &super::reactor::Options) -> Result<(), Problem> {
         self.bell = Some(bell);
         self.database.with(|connection| {
             connection.execute("UPDATE events SET not_before = 0 WHERE not_before > 0", [])
@@ -233,6 +235,36 @@ impl Backend for Sqlite {
                 .execute([trace_id, &text::json(account)])
         })?;
         Ok(())
+    }
+
+    fn erase(&self, trace_id: &str) -> Result<(), Problem> {
+        self.drain_outbox()?;
+        self.forget(trace_id)
+    }
+
+    fn time_of(&self, name: &str) -> Result<Option<Timestamp>, Problem> {
+        let query = "SELECT time FROM times WHERE name = ?";
+        let stored: Option<String> = self.database.with(|connection| {
+            connection
+                .query_row(query, [name], |row| row.get(0))
+                .optional()
+        })?;
+        Ok(stored.and_then(|time| time.parse().ok()))
+    }
+
+    fn move_time(
+        &self,
+        name: &str,
+        from: Option<Timestamp>,
+        to: Timestamp,
+    ) -> Result<bool, Problem> {
+        let statement =
+            "INSERT INTO times VALUES (?1, ?2) ON CONFLICT DO UPDATE SET time = ?2 WHERE time = ?3";
+        let values = params![name, to.to_string(), from.map(|time| time.to_string())];
+        Ok(self
+            .database
+            .with(|connection| connection.execute(statement, values))?
+            == 1)
     }
 
     fn forget(&self, trace_id: &str) -> Result<(), Problem> {

@@ -1,65 +1,33 @@
 //! Doing what waits in one trace's account, one thing at a time.
 
-use std::fs::{self, File};
+use std::fs::File;
+use std::sync::mpsc;
+use std::thread;
 use std::time::Duration;
 
-use jiff::Timestamp;
-
-use super::account::{Account, Waiting, Work};
+use super::account::{Account, Waiting};
+use super::agenda::{self, Next};
 use super::conclusion::{self, Earlier, Ending};
 use super::desk::Desk;
-use super::gate;
-use super::route::{self, Job};
+use super::handover::Stay;
+use super::hold::{Hold, HoldKind};
+use super::nats::Renewal;
+use super::route::Job;
 use super::shift::{Shift, Slot};
+use super::{closing, gate};
 use crate::base::bounds::TICK;
 use crate::base::problem::{Error, Problem};
-use crate::base::{files, text};
-use crate::branch;
-use crate::model::event::Event;
-use crate::model::ledger::{self, Entry, NO_ENERGY, RUNTIME};
+use crate::base::text;
+use crate::branch::{self, WORK_LOCK};
+use crate::model::ledger::{Ledger, RUNTIME};
 use crate::model::outcome::{Outcome, Status};
-use crate::model::task::{TaskPlan, TaskStatus};
+use crate::model::task::TaskStatus;
 use crate::plan::{Form, Plan};
 use crate::run::limits::Accounts;
-use crate::run::{self, meter};
+use crate::run::{self, Handle, meter};
 
-/// Why the trace cannot go on now. Its event goes back to the queue.
-#[derive(Clone)]
-pub struct Hold {
-    pub why: String,
-    pub kind: HoldKind,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum HoldKind {
-    /// The reactor is ending.
-    Ending,
-    /// Something has failed that may work at the next try.
-    Fault,
-    /// A provider's limit lasts until then. The bee may wait for this long.
-    Limit {
-        until: Timestamp,
-        patience: Duration,
-    },
-    /// The day's budget is spent.
-    Day,
-}
-
-impl Hold {
-    pub const ENDING: Self = Self {
-        why: String::new(),
-        kind: HoldKind::Ending,
-    };
-}
-
-impl From<Problem> for Hold {
-    fn from(problem: Problem) -> Self {
-        Self {
-            why: problem.to_string(),
-            kind: HoldKind::Fault,
-        }
-    }
-}
+/// How often a run is held against its lease, and against what other machines have said of its task.
+const WATCH: Duration = Duration::from_millis(250);
 
 pub(super) struct Worker<'a> {
     shift: &'a Shift,
@@ -67,48 +35,69 @@ pub(super) struct Worker<'a> {
     /// It is let go at the desk, so that no work can come between the last look and that.
     turn: Option<File>,
     slot: Option<Slot<'a>>,
-}
-
-enum Next {
-    Run(Waiting, Box<Job>),
-    Gate(Waiting),
-}
-
-/// What is to become of an entry of the account.
-enum Fate {
-    Do(Next),
-    /// It stays until the trace has energy.
-    Starve(Option<String>),
-    Drop,
+    /// These two are there in a colony on many machines.
+    stay: Option<Stay<'a>>,
+    renewal: Option<Renewal>,
 }
 
 impl<'a> Worker<'a> {
     pub fn new(shift: &'a Shift, trace_id: &'a str, turn: File, slot: Slot<'a>) -> Self {
+        let machines = shift.backend.machines();
         Self {
             shift,
             trace_id,
             turn: Some(turn),
             slot: Some(slot),
+            stay: machines.map(|machines| Stay {
+                colony: &shift.colony,
+                machines,
+                trace_id,
+            }),
+            renewal: machines.and_then(|machines| machines.keep_renewing(trace_id)),
         }
     }
 
     /// Goes on until nothing more can start.
     pub fn work(mut self) -> Result<(), Hold> {
+        let Err(hold) = self.work_through() else {
+            self.shift.board.release(self.trace_id);
+            return Ok(());
+        };
+        let Some(stay) = &self.stay else {
+            return Err(hold);
+        };
+        let is_lost = stay.is_lost();
+        if let Ok(_desk) = Desk::open(stay.colony, self.trace_id)
+            && !stay.colony.store.is_taken(self.trace_id, WORK_LOCK)
+        {
+            // If this fails, the lease lapses.
+            let _ = stay.machines.release(self.trace_id);
+            self.turn = None;
+        }
+        if !is_lost {
+            return Err(hold);
+        }
+        self.shift.board.tell(&format!(
+            "{}: another machine has taken the trace over, so what was done here does not count",
+            self.trace_id
+        ));
+        Err(Hold::ELSEWHERE)
+    }
+
+    fn work_through(&mut self) -> Result<(), Hold> {
+        let mut has_arrived = false;
         while self.turn.is_some() {
             let _held = self.hold_the_trace()?;
+            if let Some(stay) = self.stay.as_ref().filter(|_| !has_arrived) {
+                stay.arrive()?;
+                has_arrived = true;
+            }
             match self.next()? {
                 Some(Next::Run(waiting, job)) => self.dispatch(&waiting, &job)?,
-                Some(Next::Gate(waiting)) => {
-                    gate::open(&self.shift.colony, self.trace_id, &waiting.event_id)?;
-                    self.at_the_desk(|_, account| {
-                        account.waiting.retain(|other| *other != waiting);
-                        Ok(())
-                    })?;
-                }
+                Some(Next::Gate(waiting)) => self.close_or_open_the_gate(&waiting)?,
                 None => {}
             }
         }
-        self.shift.board.release(self.trace_id);
         Ok(())
     }
 
@@ -142,152 +131,43 @@ impl<'a> Worker<'a> {
         Ok(result)
     }
 
-    /// The oldest entry that can be done. With none, the worker's turn is over.
+    /// With nothing more to do, the worker's turn is over.
     fn next(&mut self) -> Result<Option<Next>, Problem> {
-        let (colony, backend) = (&self.shift.colony, &self.shift.backend);
-        let mut desk = Desk::open(colony, self.trace_id)?;
+        let backend = &self.shift.backend;
+        let mut desk = Desk::open(&self.shift.colony, self.trace_id)?;
         let mut account = backend.account(self.trace_id)?;
-        let listed = account.waiting.clone();
-        let mut next = None;
-        for waiting in &listed {
-            match self.fate_of(waiting, &mut desk, &account)? {
-                Fate::Do(work) => next = Some(work),
-                Fate::Starve(task_id) => self.starve(task_id.as_deref(), &mut desk)?,
-                Fate::Drop => account.waiting.retain(|other| other != waiting),
-            }
-            if next.is_some() {
-                break;
-            }
-        }
-        if account.waiting.len() < listed.len() {
+        let waiting_before = account.waiting.len();
+        let next = agenda::next(self.shift, &mut desk, &mut account)?;
+        if account.waiting.len() < waiting_before {
             backend.save_account(self.trace_id, &account)?;
         }
         if next.is_none() {
-            if account.waiting.is_empty() {
-                let _ = fs::remove_file(colony.store.starved_mark(self.trace_id));
+            if let Some(stay) = &self.stay {
+                stay.machines.release(self.trace_id)?;
             }
             self.turn = None;
         }
         Ok(next)
     }
 
-    fn fate_of(
-        &self,
-        waiting: &Waiting,
-        desk: &mut Desk<'_>,
-        account: &Account,
-    ) -> Result<Fate, Problem> {
-        let (colony, ledger) = (&self.shift.colony, &desk.ledger);
-        let event = desk
-            .trace
-            .events
-            .iter()
-            .find(|event| event.id == waiting.event_id);
-        let Some(event) = event.filter(|_| !ledger.is_killed) else {
-            return Ok(Fate::Drop);
-        };
-        let job = match &waiting.what {
-            Work::Gate => return Ok(Fate::Do(Next::Gate(waiting.clone()))),
-            Work::Direct(bee) => route::direct_job(colony, bee, ledger, event),
-            Work::Task(task_id) => {
-                let Some(entry) = ledger
-                    .get(task_id)
-                    .filter(|entry| self.is_due(entry, event, desk, account))
-                else {
-                    return Ok(Fate::Drop);
-                };
-                match route::task_job(colony, &self.shift.bees, ledger, entry, event) {
-                    Ok(job) => job,
-                    Err(problem) => {
-                        self.shift.board.tell(&format!(
-                            "{}: the task {task_id} does not run: {problem}",
-                            self.trace_id
-                        ));
-                        desk.set_status(
-                            RUNTIME,
-                            task_id,
-                            TaskStatus::Failed,
-                            Some(&problem.to_string()),
-                        )?;
-                        return Ok(Fate::Drop);
-                    }
-                }
-            }
-        };
-        let entry = job
-            .task_id
-            .as_deref()
-            .and_then(|task_id| ledger.get(task_id));
-        if account.done.contains(&job.key)
-            || entry.is_some_and(|entry| entry.status == TaskStatus::Cancelled)
-        {
-            return Ok(Fate::Drop);
+    fn close_or_open_the_gate(&self, waiting: &Waiting) -> Result<(), Problem> {
+        let colony = &self.shift.colony;
+        let policy = self
+            .shift
+            .backend
+            .account(self.trace_id)?
+            .closing_policy(colony);
+        let mut desk = Desk::open(colony, self.trace_id)?;
+        let has_a_round =
+            gate::has_done_its_work(&desk.ledger) && closing::start_if_due(&mut desk, &policy)?;
+        drop(desk);
+        if !has_a_round {
+            gate::open(colony, self.trace_id, &waiting.event_id)?;
         }
-        if !account.started.contains_key(&job.key)
-            && account.energy(colony, &desk.trace).remaining == 0
-        {
-            return Ok(Fate::Starve(
-                entry
-                    .filter(|entry| !entry.status.is_closed())
-                    .map(|entry| entry.id().into()),
-            ));
-        }
-        Ok(Fate::Do(Next::Run(waiting.clone(), Box::new(job))))
-    }
-
-    /// A task that is announced twice before its run ends runs once.
-    fn is_due(&self, entry: &Entry, event: &Event, desk: &Desk<'_>, account: &Account) -> bool {
-        let prefix = format!("{}/", event.id);
-        let was_begun = account.started.keys().any(|key| key.starts_with(&prefix));
-        let has_run_since = account
-            .tasks
-            .get(entry.id())
-            .is_some_and(|ended| *ended > event.created_at);
-        let is_to_start = matches!(entry.status, TaskStatus::Ready | TaskStatus::Blocked)
-            && desk.ledger.awaited_by(entry).is_none();
-        was_begun || (is_to_start && !has_run_since && !self.awaits_its_plan(entry, event))
-    }
-
-    /// Whether the run that announced the task has a plan for it that is still deferred.
-    fn awaits_its_plan(&self, entry: &Entry, event: &Event) -> bool {
-        let store = &self.shift.colony.store;
-        let Ok(log) = store.log_of(&store.run(self.trace_id, &event.agent_id), false) else {
-            return false;
-        };
-        let plans_it = |deferred: Event| {
-            deferred.payload.kind == ledger::PLAN
-                && deferred
-                    .payload
-                    .read::<TaskPlan>()
-                    .is_ok_and(|plan| plan.tasks.iter().any(|task| task.task_id == entry.id()))
-        };
-        !entry.is_planned() && log.deferred().into_iter().any(plans_it)
-    }
-
-    fn starve(&self, task_id: Option<&str>, desk: &mut Desk<'_>) -> Result<(), Problem> {
-        let store = &self.shift.colony.store;
-        files::private_dir(&store.starved_dir())?;
-        if files::create_unless_present(&store.starved_mark(self.trace_id), b"")? {
-            let command = text::shell_line(&[
-                "paseka",
-                "energy",
-                "add",
-                "--trace",
-                self.trace_id,
-                "--amount",
-                "5",
-            ]);
-            self.shift.board.tell(&format!(
-                "{}: the trace has spent its budget of energy; `{command}` lets it go on",
-                self.trace_id
-            ));
-        }
-        match task_id {
-            Some(task_id) => {
-                desk.set_status(RUNTIME, task_id, TaskStatus::Blocked, Some(NO_ENERGY))
-            }
-            None => Ok(()),
-        }
+        self.at_the_desk(|_, account| {
+            account.waiting.retain(|other| other != waiting);
+            Ok(())
+        })
     }
 
     fn dispatch(&self, waiting: &Waiting, job: &Job) -> Result<(), Hold> {
@@ -305,6 +185,9 @@ impl<'a> Worker<'a> {
             Some(ending) => ending,
             None => self.launch(job, &earlier)?,
         };
+        if let Some(stay) = &self.stay {
+            stay.hand_over()?;
+        }
         let hold = self.at_the_desk(|desk, account| {
             conclusion::record(shift, desk, account, waiting, job, &ending)
         })?;
@@ -325,12 +208,21 @@ impl<'a> Worker<'a> {
         if !self.begin(job, earlier)? {
             return Ok(Ending::Withdrawn);
         }
-        let outcome = match self.run(plan, job) {
-            Ok(outcome) => outcome,
+        if let Some(stay) = &self.stay {
+            stay.before_a_run()?;
+        }
+
+        let (outcome, has_lapsed) = match self.run(plan, job) {
+            Ok(ended) => ended,
             Err(refusal) => return Ok(Ending::Refused(refusal)),
         };
         if outcome.status == Status::Cancelled && shift.is_ending() {
             return Ok(Ending::Held(Hold::ENDING));
+        }
+        if outcome.status == Status::Cancelled && has_lapsed {
+            return Ok(Ending::Held(
+                Problem::new("its lease could not be renewed, so its run was stopped").into(),
+            ));
         }
         Ok(conclusion::ending_of(
             &shift.colony,
@@ -359,6 +251,7 @@ impl<'a> Worker<'a> {
         }
         Ok(true)
     }
+
     fn hold_of(&self, plan: &Plan, accounts: &Accounts, patience: Duration) -> Option<Hold> {
         if plan.spec.agent.form != Form::Script
             && let Some(spent) = meter::spent_day(&self.shift.colony)
@@ -372,7 +265,8 @@ impl<'a> Worker<'a> {
         Some(conclusion::limit_hold(known.cause, known.until, patience))
     }
 
-    fn run(&self, plan: Plan, job: &Job) -> Result<Outcome, Error> {
+    /// Also says whether the run was stopped because its lease had lapsed.
+    fn run(&self, plan: Plan, job: &Job) -> Result<(Outcome, bool), Error> {
         let (shift, trace_id) = (self.shift, self.trace_id);
         let what = match &job.task_id {
             Some(task_id) => format!("{} for {task_id}", job.bee),
@@ -394,10 +288,12 @@ impl<'a> Worker<'a> {
                 .board
                 .tell(&format!("{trace_id}: {what} runs as {}", handle.agent_id));
             // A kill or a cancel that came before the run was live found nothing to stop.
-            if is_withdrawn(&shift.colony.store.trace(trace_id).ledger(), job) {
-                handle.cancel().request_once();
-            }
-            let outcome = handle.wait();
+            self.stop_if_withdrawn(&handle, job);
+
+            let (outcome, has_lapsed) = match &self.renewal {
+                Some(renewal) => self.watch(&handle, job, renewal),
+                None => (handle.wait(), false),
+            };
             shift
                 .board
                 .ended(trace_id, outcome.status == Status::Completed);
@@ -408,12 +304,36 @@ impl<'a> Worker<'a> {
                 "{trace_id}: {what} ended as {}{error}",
                 text::name_of(&outcome.status)
             ));
-            Ok(outcome)
+            Ok((outcome, has_lapsed))
         })
+    }
+
+    /// Waits for a run in a colony on many machines, where a cancel cannot reach it by its socket.
+    fn watch(&self, handle: &Handle, job: &Job, renewal: &Renewal) -> (Outcome, bool) {
+        let (ended, end) = mpsc::channel();
+        let mut has_lapsed = false;
+        thread::scope(|scope| {
+            // Without the thread, the end is only seen a little later.
+            let _ = thread::Builder::new().spawn_scoped(scope, || ended.send(handle.wait()));
+            while end.recv_timeout(WATCH).is_err() && handle.try_wait().is_none() {
+                if renewal.has_lapsed() {
+                    has_lapsed = true;
+                    handle.cancel().request_once();
+                }
+                self.stop_if_withdrawn(handle, job);
+            }
+        });
+        (handle.wait(), has_lapsed)
+    }
+
+    fn stop_if_withdrawn(&self, handle: &Handle, job: &Job) {
+        if is_withdrawn(&self.shift.colony.store.trace(self.trace_id).ledger(), job) {
+            handle.cancel().request_once();
+        }
     }
 }
 
-fn is_withdrawn(ledger: &ledger::Ledger, job: &Job) -> bool {
+fn is_withdrawn(ledger: &Ledger, job: &Job) -> bool {
     let entry = job
         .task_id
         .as_deref()

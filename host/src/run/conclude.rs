@@ -55,6 +55,10 @@ pub(super) fn outcome(
         .unwrap_or_default();
     outcome.duration_ms = duration::millis(run.launched.elapsed());
     store(spec, prepared, &mut recorder, &mut outcome);
+    super::share::end(spec, &mut recorder);
+    if spec.site.store.is_shared && recorder.warnings.all != outcome.warnings {
+        store(spec, prepared, &mut recorder, &mut outcome);
+    }
 
     if has_post_exec {
         if let Err(reason) = post_exec::run(run, invocation, &outcome.summary) {
@@ -67,6 +71,8 @@ pub(super) fn outcome(
             store(spec, prepared, &mut recorder, &mut outcome);
         }
     }
+    super::artifacts::remove_if_unused(spec);
+
     if spec.is_chat() {
         let line = format!("session ended: {}", text::name_of(&outcome.status));
         let _ = recorder.run_dir.transcribe(Speaker::System, &line);

@@ -73,7 +73,11 @@ pub(super) fn check(
     recorder.warn_of_each(&undeclared(&spec.bee, &sent), "undeclared events");
 
     let summary = text::clip(summary, SUMMARY_LIMIT);
-    let mut due = Vec::new();
+    let mut due = Vec::from_iter(super::artifacts::announcement(
+        spec,
+        &recorder.run_dir,
+        &sent,
+    ));
 
     if sends_summary(&spec.bee) && !has_summary(&sent) && !summary.is_empty() {
         due.push(event(

@@ -50,6 +50,8 @@ pub enum Call {
     Emit(Box<Emission>),
     /// From inside a sandbox: the kinds of the run's deferred events, as JSON.
     Pending,
+    /// From inside a sandbox: the skill of this name, as JSON.
+    Skill(String),
 }
 
 /// Who can reach a socket.
@@ -64,7 +66,7 @@ impl Call {
     fn is_for(&self, audience: Audience) -> bool {
         match self {
             Self::Hook(_) => true,
-            Self::Emit(_) | Self::Pending => audience == Audience::Agent,
+            Self::Emit(_) | Self::Pending | Self::Skill(_) => audience == Audience::Agent,
             _ => audience == Audience::User,
         }
     }
@@ -171,6 +173,15 @@ impl Service {
                 send_line(&stream, &emitted.and(done))
             }
             (Call::Pending, _) => send_line(&stream, &confined_events::pending(&self.spec)),
+            (Call::Skill(name), _) => {
+                let site = &self.spec.site;
+                let loaded = site
+                    .store
+                    .load_skill(&site.run, &name)
+                    .map_err(|error| error.problems().to_vec());
+                send_line(&stream, &Answer::Ok(text::json(&loaded)))
+            }
+
             (Call::Say(text), _) => send_line(&stream, &self.say(&text)),
             (Call::Attach(size), Some(terminal)) => {
                 send_line(&stream, &done)?;

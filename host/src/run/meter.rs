@@ -12,6 +12,7 @@ use crate::model::message::{ModelUsage, TICKS_PER_DOLLAR, Usage, dollars};
 use crate::model::outcome::{Failure, Reason};
 use crate::plan::spending::{Budget, Scope};
 use crate::plan::{Colony, Spec};
+use crate::store::parcel::Parcel;
 use crate::store::spending::{Account, Amount};
 
 pub struct Meter {
@@ -138,7 +139,9 @@ impl Meter {
         if more == Amount::default() || self.spec.site.colony_root.is_none() {
             return;
         }
-        for charged in [self.trace.charge(more), self.day().charge(more)] {
+        let site = &self.spec.site;
+        let shared = site.store.share(&site.trace_id, Parcel::Spending(more));
+        for charged in [self.trace.charge(more), self.day().charge(more), shared] {
             if let Err(problem) = charged {
                 recorder.warn(&format!(
                     "spending is not counted against the budgets: {problem}"

@@ -10,6 +10,8 @@
 //! agent's pipes, its keeper and its timers.
 
 mod answer;
+
+mod artifacts;
 mod attempt;
 mod chain;
 mod checks;
@@ -46,6 +48,7 @@ mod rework;
 mod scrub;
 pub mod set_up;
 mod settle;
+mod share;
 mod shared;
 pub mod shell;
 mod steps;

@@ -56,6 +56,8 @@ pub(super) fn run(
     let invocation = for_the_first_attempt(&run, invocation, &prepared, &mut meter)?;
     let mut recorder = Recorder::create(&run, &prepared, &invocation)?;
     on_record(&recorder.run_dir);
+
+    super::share::start(&run.spec, &mut recorder);
     if let Some(predecessor) = &run.predecessor {
         recorder.stage(
             "fallback",

@@ -33,6 +33,8 @@ pub(super) fn create_dir(site: &Site) -> Result<RunDir, Problem> {
 /// For a launch that is refused after all.
 pub(super) fn remove_dir(site: &Site) {
     let _ = fs::remove_dir_all(site.store.run(&site.trace_id, &site.agent_id).path);
+    let _ = fs::remove_dir(site.artifacts_dir());
+
     let _ = fs::remove_dir(site.store.trace_dir(&site.trace_id));
 }
 
@@ -102,7 +104,10 @@ pub(super) fn write(
             .doing("write", &run_dir.file(name))?;
     }
 
-    create_artifacts_dir(spec)?;
+    super::artifacts::prepare(spec, run_dir)?;
+    for skill in &spec.skills.offered {
+        spec.site.store.copy_skill(&spec.site.trace_id, skill)?;
+    }
     if spec.is_chat() {
         run_dir.transcribe(Speaker::System, "session started")?;
         let prompt = spec.secrets.hide(&invocation.request.prompt);
@@ -112,15 +117,4 @@ pub(super) fn write(
     }
     run_dir.write_progress(meta, None)?;
     run_dir.write_json(RunDir::META, meta)
-}
-
-/// Only a trace whose prompts speak of the folder gets one.
-fn create_artifacts_dir(spec: &Spec) -> Result<(), Problem> {
-    let dir = spec.site.artifacts_dir();
-    let path = dir.to_string_lossy();
-    let briefing = &spec.agent.briefing;
-    if briefing.prompt.contains(&*path) || briefing.system_prompt.contains(&*path) {
-        files::private_dir(&dir)?;
-    }
-    Ok(())
 }

@@ -238,11 +238,16 @@ impl Maker<'_> {
         let path = &self.tree.path;
         self.refuse_if_checked_out(branch)?;
         if git::is_empty(path) {
+            self.note_its_place()?;
             let added = self.main.git.add_worktree_on(path, branch);
             self.after_checkout(added)?;
-            self.warn(&format!(
-                "was removed, and is made again on its branch `{branch}`"
-            ));
+            let site = &self.run.spec.site;
+            let came_from_elsewhere = site.store.worktree_note(&site.trace_id).pushed.is_some();
+            if !came_from_elsewhere {
+                self.warn(&format!(
+                    "was removed, and is made again on its branch `{branch}`"
+                ));
+            }
             return Ok(());
         }
 
@@ -279,11 +284,10 @@ impl Maker<'_> {
                 .hint("move it out of the way, or use another `--trace`"));
         }
 
-        let is_elsewhere = !path.starts_with(site.store.dir.with_file_name("worktrees"));
+        self.note_its_place()?;
         let started_at = self.main.git.git.commit_of(self.start.unwrap_or("HEAD"))?;
 
         site.store.change_worktree_note(&site.trace_id, |note| {
-            note.path = is_elsewhere.then(|| path.clone());
             note.base = base.clone().or_else(|| self.main.git.repository.branch());
 
             note.started_at = started_at;
@@ -297,6 +301,20 @@ impl Maker<'_> {
             site.store.disown_branch(&site.trace_id, branch)?;
         }
         self.after_checkout(added)
+    }
+
+    fn note_its_place(&self) -> Result<(), Problem> {
+        let site = &self.run.spec.site;
+        if self
+            .tree
+            .path
+            .starts_with(site.store.dir.with_file_name("worktrees"))
+        {
+            return Ok(());
+        }
+        site.store.change_worktree_note(&site.trace_id, |note| {
+            note.path = Some(self.tree.path.clone())
+        })
     }
 
     /// Git's exit code is that of the `post-checkout` hook, which runs once the tree is whole.

@@ -113,6 +113,10 @@ pub struct RequestFile {
     pub confined: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub dispatch: Option<Dispatch>,
+
+    /// The names of the skills that it was offered.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skills: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub overrides: Overrides,
 }
@@ -235,6 +239,9 @@ pub struct ResultFile {
     /// A result of version 1.0 has none.
     #[serde(skip_serializing_if = "is_default")]
     pub attempts: Vec<Attempt>,
+
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skills_used: Vec<super::skills::SkillUse>,
     pub duration_ms: u64,
     pub finished_at: Timestamp,
 }

@@ -61,6 +61,19 @@ impl Log {
         self.append_published(event)
     }
 
+    /// Another event with the same id and a different time stays.
+    pub fn remove(&self, unwanted: &Event) -> Result<(), Problem> {
+        let _turn = self.turn()?;
+        let mut kept = String::new();
+        for event in self.published() {
+            if (&event.id, event.created_at) != (&unwanted.id, unwanted.created_at) {
+                kept += &(text::json(&event) + "\n");
+            }
+        }
+        self.run.forget_event_ids();
+        self.run.write(RunDir::EVENTS, kept.as_bytes())
+    }
+
     /// Holds an event until the run completes.
     pub fn defer(&self, event: Event) -> Result<(), Problem> {
         let _turn = self.turn()?;
@@ -250,6 +263,7 @@ mod tests {
         let scratch = tempfile::tempdir().unwrap();
         let store = Store {
             is_on_nats: false,
+            is_shared: false,
             dir: scratch.path().into(),
         };
         let log = store.log("t", "a", false).unwrap();
@@ -266,6 +280,7 @@ mod tests {
         let scratch = tempfile::tempdir().unwrap();
         let store = Store {
             is_on_nats: false,
+            is_shared: false,
             dir: scratch.path().into(),
         };
         let log = store.log("t", "a", false).unwrap();
@@ -291,6 +306,7 @@ mod tests {
         let scratch = tempfile::tempdir().unwrap();
         let store = Store {
             is_on_nats: false,
+            is_shared: false,
             dir: scratch.path().into(),
         };
         let log = store.log("t", "a", false).unwrap();

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use super::documents::NEVER;
 use super::live::Entry;
+use super::parcel::Parcel;
 use super::{RunDir, Store};
 use crate::base::environ::RUNTIME_PREFIX;
 use crate::base::problem::Problem;
@@ -74,7 +75,16 @@ impl Store {
         {
             Trust::note_unreviewed(trust_file);
         }
-        mark_lost(&self.run(&entry.trace_id, &entry.agent_id), warnings)
+        let run = self.run(&entry.trace_id, &entry.agent_id);
+        mark_lost(&run, warnings)?;
+        if self.is_shared && run.has(RunDir::META) && entry.trace_id != super::MERGE_TRACE {
+            self.share_as(
+                &entry.trace_id,
+                &entry.agent_id,
+                Parcel::of_a_run(&run, &entry.agent_id),
+            )?;
+        }
+        Ok(())
     }
 }
 
@@ -87,7 +97,7 @@ fn is_private_dir(dir: &Path, agent_id: &str) -> bool {
     dir.ends_with(agent_id) && user_id.is_some_and(|id| id.parse::<u32>().is_ok())
 }
 
-fn mark_lost(run: &RunDir, warnings: Vec<String>) -> Result<(), Problem> {
+pub(super) fn mark_lost(run: &RunDir, warnings: Vec<String>) -> Result<(), Problem> {
     let Some(meta) = run.meta() else {
         return Ok(());
     };

@@ -3,6 +3,8 @@
 //! An agent can write in its run's directory, so nothing here follows a link that it finds there.
 
 pub mod bell;
+
+pub mod artifacts;
 mod capped;
 pub mod cool_down;
 pub mod documents;
@@ -12,10 +14,13 @@ mod locks;
 mod lost;
 pub mod outbox;
 mod outputs;
+pub mod parcel;
 mod results;
 mod run_dir;
+pub mod skills;
 pub mod spending;
 mod tail;
+pub mod tenure;
 pub mod trace;
 pub mod worktrees;
 
@@ -48,6 +53,9 @@ pub struct Store {
     pub dir: PathBuf,
     /// Its events go to a NATS server, and not to the embedded queue.
     pub is_on_nats: bool,
+
+    /// Other machines work on the same traces, through that server and a git remote.
+    pub is_shared: bool,
 }
 
 /// Which runs to list.

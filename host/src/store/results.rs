@@ -144,6 +144,8 @@ impl RunDir {
             contract: outcome.contract.clone(),
             changed: outcome.changed,
             attempts: outcome.attempts.clone(),
+
+            skills_used: self.skills_used(),
             duration_ms: outcome.duration_ms,
             finished_at: Timestamp::now(),
         }

@@ -7,7 +7,8 @@ use std::io::Write;
 use std::ops::{Add, Sub};
 use std::path::PathBuf;
 
-use jiff::ZonedDateTime;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::{RunDir, Store, Tail};
@@ -92,8 +93,11 @@ impl Account {
 impl Store {
     /// The folder of the account of the day that it is now, in local time.
     pub fn today(&self) -> PathBuf {
-        self.dir
-            .join(".days")
-            .join(ZonedDateTime::now().date().to_string())
+        self.day_of(Timestamp::now())
+    }
+
+    pub fn day_of(&self, time: Timestamp) -> PathBuf {
+        let date = time.to_zoned_datetime(TimeZone::system()).date();
+        self.dir.join(".days").join(date.to_string())
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use super::{RunDir, Store, Tail};
 use crate::base::text::clip;
-use crate::model::event::{Event, EventType, KILL};
+use crate::model::event::{Event, EventType, KILL, PURGED};
 use crate::model::ledger::{self, Ledger};
 use crate::model::task::{Task, TaskPlan};
 
@@ -18,6 +18,8 @@ pub struct Trace {
     pub events: Vec<Event>,
     /// Of the senders that have planned or completed a task, those that are runs.
     runs: HashSet<String>,
+    /// It has been purged or pruned, and has had no event since.
+    pub is_purged: bool,
 }
 
 impl Store {
@@ -37,7 +39,18 @@ impl Store {
             events.extend(sent);
         }
         events.sort_by_key(|event| (event.created_at, event.seq));
-        Trace { events, runs }
+
+        let is_a_purge =
+            |event: &Event| event.payload.kind == PURGED && event.agent_id == ledger::CLI;
+        let is_purged = events.last().is_some_and(is_a_purge);
+        if let Some(position) = events.iter().rposition(is_a_purge) {
+            events.drain(..=position);
+        }
+        Trace {
+            events,
+            runs,
+            is_purged,
+        }
     }
 }
 

@@ -36,6 +36,30 @@ pub struct WorktreeNote {
     /// The files that an update has committed with conflict markers, for a bee to resolve.
     pub conflicts: Vec<String>,
     pub pull_request: Option<String>,
+    /// The commit that any machine has last pushed to `nats.git_remote`.
+    pub pushed: Option<String>,
+    /// The commit that this machine has last pushed there, or fetched from there.
+    pub synced: Option<String>,
+}
+
+impl WorktreeNote {
+    /// What is about this machine's own folder stays.
+    pub fn take_from_another_machine(&mut self, other: Self) {
+        *self = Self {
+            path: self.path.take(),
+            set_up: self.set_up.take(),
+            submodules_at: self.submodules_at,
+            synced: self.synced.take(),
+            copied: &self.copied | &other.copied,
+            ..other
+        };
+    }
+
+    /// Whether all that any machine has pushed is merged or discarded.
+    pub fn is_settled_everywhere(&self) -> bool {
+        let merged = self.merged.as_ref().map(|(commit, _)| commit);
+        self.discarded.is_some() || merged == self.pushed.as_ref()
+    }
 }
 
 impl Store {

@@ -205,3 +205,20 @@ fn post_exec_runs_outside_with_the_users_own_variables() {
         &["could run what the agent wrote"],
     );
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_confined_bee_reads_and_loads_its_skills_and_cannot_change_them() {
+    let colony = super::shell_colony("true", "worktree: true\nskills: [release]")
+        .skill("release", "Tag it.")
+        .skill("other", "Unseen.");
+    let lab = Lab::new(User::Ordinary, colony.committed());
+    let file = r#"file=$(sed -n 's/^  path: //p' "$PASEKA_SYSTEM_FILE")"#;
+    let outcome = lab.confined(&format!(r#"{file}; tail -n 1 "$file"; paseka skills load release | tail -n 1; paseka skills load other || echo $?"#)).ok().last();
+    assert_eq!(outcome["summary"], "Tag it.\nTag it.\n2");
+    assert_eq!(
+        lab.record_json(&outcome, "result.json")["skillsUsed"][0]["name"],
+        "release"
+    );
+    lab.stops("", &format!(r#"{file}; echo more >> "$file""#));
+}

@@ -10,6 +10,8 @@ mod startup;
 mod stream;
 mod timing;
 
+mod workers;
+
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -74,6 +76,10 @@ const BENCHMARKS: &[Benchmark] = &[
     Benchmark {
         name: "chain",
         measure: queue::chain,
+    },
+    Benchmark {
+        name: "workers",
+        measure: workers::one_against_three,
     },
     Benchmark {
         name: "sessions",

@@ -44,6 +44,7 @@ pub fn request(request: &Request) -> wit::Request {
         ("steerable", on(request.steerable)),
         ("root", on(request.root)),
         ("confined", on(request.confined)),
+        ("skills-dir", request.skills_dir.as_deref().map(path)),
         ("output-schema", request.output_schema.clone()),
         (
             "budget-usd",

@@ -3,7 +3,7 @@
 mod scan;
 mod variables;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -82,18 +82,47 @@ impl<'a> Prompts<'a> {
         trace_title: &str,
         ledger: &Ledger,
     ) -> Result<String, Problem> {
-        self.render_fields(
-            &template.value,
-            &template.at.file,
+        self.render_key(
+            template,
             variables::of_a_gate(trace_id, trace_title, ledger),
         )
+    }
+
+    /// A template of a cue, which sees only these texts.
+    pub fn render_cue(
+        &self,
+        template: &Declared<String>,
+        texts: &BTreeMap<String, String>,
+    ) -> Result<String, Problem> {
+        let fields = texts
+            .iter()
+            .map(|(name, text)| (name.clone(), Value::String(text.clone())));
+        self.render_key(template, fields.collect())
+    }
+
+    /// For a template that is the value of a key, so that an error has that key's line.
+    fn render_key(
+        &self,
+        template: &Declared<String>,
+        fields: HashMap<String, Value>,
+    ) -> Result<String, Problem> {
+        let rendered = self.render_fields(&template.value, &template.at.file, fields);
+        rendered.map_err(|problem| problem.at(&template.at))
+    }
+
+    /// Says whether a key's template parses.
+    pub fn check_key(&self, template: &Declared<String>) -> Result<(), Problem> {
+        let sources = self.sources(&template.value, &template.at.file)?;
+        parse_apart(&sources)
+            .map(drop)
+            .map_err(|problem| problem.at(&template.at))
     }
 
     fn render_fields(
         &self,
         text: &str,
         path: &Path,
-        fields: std::collections::HashMap<String, Value>,
+        fields: HashMap<String, Value>,
     ) -> Result<String, Problem> {
         let sources = self.sources(text, path)?;
         let names: BTreeSet<String> = fields.keys().cloned().collect();

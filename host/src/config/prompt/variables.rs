@@ -28,6 +28,10 @@ pub struct Variables {
     pub insights: Vec<String>,
     pub interactive: bool,
     pub is_last_work_task: bool,
+
+    pub suppress_pr_body: bool,
+    /// The trace's tasks, for a closing round.
+    pub inventory: Option<Ledger>,
 }
 
 impl Variables {
@@ -52,18 +56,17 @@ impl Variables {
         ];
         let blank = || Value::String(String::new());
         let empty = || Value::Array(Vec::new());
-        let inventory = HashMap::from([
-            ("TraceID".into(), blank()),
-            ("TraceTitle".into(), blank()),
-            ("Tasks".into(), empty()),
-        ]);
+        let inventory = match &self.inventory {
+            Some(ledger) => of_a_gate(&self.trace_id, &self.trace_title, ledger),
+            None => of_a_gate("", "", &Ledger::default()),
+        };
         let insights = self.insights.iter().cloned().map(Value::String).collect();
         let others = [
             ("Insights", Value::Array(insights)),
             ("Interactive", Value::Bool(self.interactive)),
             ("IsLastWorkTask", Value::Bool(self.is_last_work_task)),
-            // Only Paseka's end-of-trace review fills these, but shared templates mention them.
-            ("SuppressPRBody", Value::Bool(false)),
+            ("SuppressPRBody", Value::Bool(self.suppress_pr_body)),
+            // Only the Go implementation fills the next two, but shared templates mention them.
             ("AnalysisOf", blank()),
             ("RetainedEvidence", empty()),
             ("TrailInventory", Value::Object(inventory)),

@@ -3,6 +3,7 @@
 use crate::adapter::Param;
 use crate::base::problem::{Place, Problem};
 use crate::config::bee::Bee;
+use crate::config::skills::Delivery;
 use crate::model::event::{BARE_PROPOSAL, Proposal};
 use crate::plan::{Colony, Form, Plan, Spec};
 
@@ -16,7 +17,7 @@ pub fn advice(colony: &Colony, plan: &Plan) -> Vec<Problem> {
         advice.push(warning.or_at(Some(&bee_file)));
     }
     advice.extend(plan.assumptions());
-    advice.extend(spec.bee.not_acted_on());
+    advice.extend(unreachable_skills(plan));
     advice.extend(acts_unasked(spec, &bee_file).or_else(|| undeclared_yolo(spec, &bee_file)));
     advice.extend(unconfined(spec, &bee_file));
     advice.extend(post_exec_outside(spec));
@@ -120,6 +121,27 @@ fn unreachable_contract(plan: &Plan) -> Option<Problem> {
     )
 }
 
+fn unreachable_skills(plan: &Plan) -> Option<Problem> {
+    let skills = &plan.spec.skills;
+    let needs_a_command =
+        !skills.offered.is_empty() && skills.delivery.get() == Some(&Delivery::Command);
+    let agent = &plan.spec.agent;
+    let is_allowed = agent
+        .briefing
+        .allow
+        .iter()
+        .any(|command| command.starts_with("paseka"));
+    if !needs_a_command || agent.form != Form::Params || agent.params.yolo.is_on() || is_allowed {
+        return None;
+    }
+    let problem =
+        Problem::new("with `yolo` off, the agent may not be allowed to run `paseka skills load`");
+    Some(
+        problem
+            .at_some(skills.delivery.place())
+            .hint("add `paseka skills load` to `params.allow`, or use `skills_delivery: path`"),
+    )
+}
 fn passed_over_by_profile(colony: &Colony, spec: &Spec) -> Option<Problem> {
     let files = colony.config.profile_files();
     let general = files.filter_map(|file| file.adapter.as_ref()).last()?;

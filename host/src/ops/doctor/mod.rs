@@ -96,8 +96,7 @@ pub fn check(path: &Path, settings: &Settings, with_probes: bool) -> Result<Repo
     }
     check_machine_files(&colony, &mut findings);
     let agents = check_bees(&colony, with_probes, &mut findings);
-    remove_repeats(&mut findings.errors);
-    remove_repeats(&mut findings.warnings);
+    findings.remove_repeats();
 
     let profile = config.profile.as_ref().map(|profile| ChosenProfile {
         name: profile.name.clone(),
@@ -120,9 +119,9 @@ fn check_shared_files(colony: &Colony, findings: &mut Findings) {
     let config = &colony.config;
     findings.warnings.extend(config.manifest.not_acted_on());
     findings.warnings.extend(config.home.not_acted_on());
-    for file in config.profile_files() {
-        findings.warnings.extend(file.not_acted_on());
-    }
+    super::cues::check(colony, findings);
+    super::skills::check_all(colony, findings);
+    findings.take(crate::queue::closing::check(colony));
     findings.errors.extend(colony.prompts().check_partials());
     for pin in &colony.catalog.lock.pins {
         findings.take(colony.catalog.load_pin(pin));
@@ -182,8 +181,4 @@ fn try_the_sandbox(plan: &Plan, findings: &mut Findings) {
     if let Err(problem) = crate::sandbox::try_out(&spec.environ, &spec.runner) {
         findings.error(problem.at_some(spec.agent.params.sandbox.switch.place()));
     }
-}
-fn remove_repeats(problems: &mut Vec<Problem>) {
-    let mut seen = HashSet::new();
-    problems.retain(|problem| seen.insert(problem.clone()));
 }

@@ -115,14 +115,16 @@ fn read(content: &str, path: &Path, warnings: &mut Vec<Problem>) -> Result<Vec<D
     };
     if is_data {
         let mut findings = Findings::default();
-        let items = yaml::parse::<Items>(content, path, &mut findings);
+        let plain = as_plain_json(content);
+        let items = yaml::parse::<Items>(plain.as_deref().unwrap_or(content), path, &mut findings);
         findings.into_result()?;
         return Ok(items
             .filter(|items| !items.0.is_empty())
             .ok_or_else(|| no_list(path))?
             .0);
     }
-    let listed = markdown::items(content);
+    // Text from a web page has no-break spaces, and one after a dash makes no list.
+    let listed = markdown::items(&content.replace('\u{a0}', " "));
     if listed.is_empty() {
         return Err(no_list(path).into());
     }
@@ -142,6 +144,34 @@ fn read(content: &str, path: &Path, warnings: &mut Vec<Problem>) -> Result<Vec<D
     Ok(items)
 }
 
+/// JSON may have comments and escaped pairs of surrogates, which YAML lacks. This has neither, and each token on its own line still.
+fn as_plain_json(content: &str) -> Option<String> {
+    use jsonc_parser::tokens::Token;
+
+    let strict = jsonc_parser::ParseOptions {
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        ..Default::default()
+    };
+    let collect = jsonc_parser::CollectOptions {
+        tokens: true,
+        ..Default::default()
+    };
+    let tokens = jsonc_parser::parse_to_ast(content, &collect, &strict)
+        .ok()?
+        .tokens?;
+    let (mut plain, mut end) = (String::new(), 0);
+    for entry in tokens {
+        plain.extend(content[end..entry.range.start].matches('\n'));
+        match &entry.token {
+            Token::String(words) => plain += &text::json(words),
+            _ => plain += &content[entry.range.start..entry.range.end],
+        }
+        plain.push(' ');
+        end = entry.range.end;
+    }
+    Some(plain)
+}
 /// For stdin, and for a file whose name does not say.
 fn looks_like_data(content: &str) -> bool {
     const OF_A_MAP: [&str; 8] = [

@@ -28,7 +28,7 @@ pub struct TaskRow {
     pub task_id: String,
     pub title: String,
     pub status: TaskStatus,
-    /// `work`, or `merge` for a final gate.
+    /// `work`, `closing`, or `merge` for a final gate.
     pub phase: &'static str,
     pub bee: String,
     pub sector: Option<String>,
@@ -184,7 +184,7 @@ pub fn retry(colony: &Colony, trace_id: &str, task_id: &str) -> Result<TaskRow, 
         }
         TaskStatus::Failed | TaskStatus::Ready | TaskStatus::Blocked | TaskStatus::Cancelled
             if row.review != Review::Final => {}
-        TaskStatus::Running if live_runs(colony, &row).is_empty() => {
+        TaskStatus::Running if live_runs(colony, &row).is_empty() && !colony.store.is_shared => {
             desk.set_status(CLI, task_id, TaskStatus::Failed, None)?
         }
         TaskStatus::Running => {
@@ -256,7 +256,7 @@ pub(super) fn open_desk<'a>(colony: &'a Colony, trace_id: &str) -> Result<Desk<'
     Ok(desk)
 }
 
-fn require_alive(trace_id: &str, ledger: &Ledger) -> Result<(), Problem> {
+pub(super) fn require_alive(trace_id: &str, ledger: &Ledger) -> Result<(), Problem> {
     if ledger.is_killed {
         return Err(Problem::new(format!(
             "the trace `{trace_id}` was killed, so none of its tasks runs"

@@ -30,6 +30,7 @@ use crate::branch::{self, TraceBranch};
 use crate::model::message::Usage;
 use crate::model::task::TaskStatus;
 use crate::plan::Colony;
+use crate::queue::handover::Visit;
 use crate::store::documents::State;
 use crate::store::{Filter, Summary};
 
@@ -183,7 +184,8 @@ pub(super) fn read(colony: &Colony, trace_id: &str) -> Shown {
         (TraceState::Queued, has(TaskStatus::Ready)),
         (
             TraceState::Merged,
-            note.merged.is_some() && worktree.is_none(),
+            note.merged.is_some()
+                && (worktree.is_none() || (note.pushed.is_some() && note.is_settled_everywhere())),
         ),
         (TraceState::Discarded, note.discarded.is_some()),
         (TraceState::Blocked, has(TaskStatus::Blocked)),
@@ -236,6 +238,14 @@ pub struct Diff {
 
 /// All that the trace has changed since it left its target. No ref and no file changes.
 pub fn diff(colony: &Colony, trace_id: &str, is_a_summary: bool) -> Result<Diff, Problem> {
+    super::require_trace(colony, trace_id)?;
+    let note = colony.store.worktree_note(trace_id);
+    if colony.store.is_shared
+        && note.pushed != note.synced
+        && let Some(_held) = branch::try_to_hold(colony, trace_id, true)?
+    {
+        branch::remote::pull(colony, trace_id)?;
+    }
     let branch = branch_of(colony, trace_id)?;
     let commit = branch.head()?;
     let mut target = match (branch.target(), branch.note().started_at) {
@@ -298,8 +308,29 @@ pub(super) enum Patience {
     ForRuns,
 }
 
-/// While the result lives, no reactor starts a run of the trace and `prune` leaves it alone.
-pub(super) fn hold(colony: &Colony, trace_id: &str, patience: Patience) -> Result<File, Problem> {
+/// While it lives, no reactor starts a run of the trace and `prune` leaves it alone.
+pub(super) struct Held<'a> {
+    _visit: Option<Visit<'a>>,
+    _lock: File,
+}
+
+pub(super) fn hold<'a>(
+    colony: &'a Colony,
+    trace_id: &str,
+    patience: Patience,
+) -> Result<Held<'a>, Problem> {
+    let lock = hold_on_this_machine(colony, trace_id, patience)?;
+    Ok(Held {
+        _visit: Visit::begin(colony, trace_id)?,
+        _lock: lock,
+    })
+}
+
+fn hold_on_this_machine(
+    colony: &Colony,
+    trace_id: &str,
+    patience: Patience,
+) -> Result<File, Problem> {
     super::require_trace(colony, trace_id)?;
     let deadline = Instant::now() + HOLD_LIMIT;
     loop {
@@ -348,7 +379,7 @@ pub(super) fn require_seen(commit: &str, seen: Option<&str>) -> Result<(), Halt>
 }
 
 /// Removes the trace's worktree after its teardown. All of its work must be in a commit.
-fn remove_worktree(branch: &TraceBranch<'_>) -> Result<(), Error> {
+pub(super) fn remove_worktree(branch: &TraceBranch<'_>) -> Result<(), Error> {
     let Some(checkout) = &branch.worktree else {
         return Ok(());
     };

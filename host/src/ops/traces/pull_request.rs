@@ -72,7 +72,7 @@ pub fn pull_request(colony: &Colony, trace_id: &str) -> Result<PullRequest, Halt
     let failed = |problem| Halt::failed(Obstacle::Forge, problem);
     branch
         .main
-        .push(&remote, &commit, &branch.name)
+        .push(&remote, &commit, &format!("refs/heads/{}", branch.name))
         .map_err(failed)?;
     let known_url = branch.note().pull_request;
     let mut request = PullRequest {

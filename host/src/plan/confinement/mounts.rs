@@ -203,6 +203,10 @@ impl<'a> Builder<'a> {
         self.mounts
             .add_from(Access::Write, site.run.outputs_dir(), &site.run.path);
         self.mounts.add(Access::Write, site.artifacts_dir());
+
+        if let Some(dir) = &self.spec.agent.briefing.skills_dir {
+            self.mounts.add(Access::Read, dir);
+        }
         self.mounts
             .add_from(Access::Read, &self.inside.private, &site.private);
         self.mounts

@@ -1,19 +1,27 @@
 //! The colony's event bus: a JetStream stream on a NATS server.
 
+use std::ops::RangeInclusive;
+use std::sync::Arc;
 use std::time::Duration;
 
+use async_nats::HeaderMap;
 use async_nats::jetstream::{self, stream};
-use async_nats::{ConnectOptions, HeaderMap, ServerAddr, header};
+use futures_util::StreamExt;
 
-use crate::base::problem::{Kind, Problem};
-use crate::base::{block_on, text, tls};
+use super::login;
+use crate::base::problem::Problem;
+use crate::base::text;
+use crate::config::nats::Retention;
 use crate::model::event::Event;
 use crate::plan::Colony;
-use crate::store::outbox::Outbox;
+use crate::queue::arrival::{self, Position};
+
 use crate::yaml;
 
-const CONNECT_LIMIT: Duration = Duration::from_secs(2);
 const REQUEST_LIMIT: Duration = Duration::from_secs(5);
+
+const READS_AT_ONCE: usize = 64;
+pub const LEASE_HEADER: &str = "Paseka-Lease";
 /// An event that is sent again within this time, after a crash between the server's answer and the
 /// removal of its file, is stored once.
 const DUPLICATE_WINDOW: Duration = Duration::from_secs(600);
@@ -75,168 +83,155 @@ impl Names {
 pub struct Bus {
     pub context: jetstream::Context,
     pub names: Names,
-    outbox: Outbox,
+    pub colony: Arc<Colony>,
+}
+
+/// An event as the stream has it.
+pub struct Stored {
+    pub sequence: u64,
+    pub event: Event,
+    /// The lease under which it was sent, if any.
+    pub lease_id: Option<String>,
 }
 
 impl Bus {
     pub async fn connect(colony: &Colony, address: &str) -> Result<Self, Problem> {
         let names = Names::of(colony)?;
-        let unreachable = |why: String| {
-            let message = format!("cannot use the bus at {}: {why}", without_login(address));
-            Problem::of(Kind::Unreachable, message)
-                .hint("check the address and its login, and that `nats-server -js` runs there")
-        };
-        let client = open_client(address).await.map_err(unreachable)?;
-        let mut context = jetstream::new(client);
+        let mut context = jetstream::new(login::connect(colony, address).await?);
         context.set_timeout(REQUEST_LIMIT);
-
         let bus = Self {
             context,
             names,
-            outbox: colony.store.outbox(),
+            colony: Arc::new(colony.clone()),
         };
-        bus.stream().await.map_err(unreachable)?;
+        bus.stream()
+            .await
+            .map_err(|why| login::unreachable(address, &why))?;
         Ok(bus)
     }
 
-    /// The colony's stream. It is made if it is missing, and takes on a prefix that has changed.
+    /// The colony's stream of events.
     pub async fn stream(&self) -> Result<stream::Stream, String> {
-        let name = self.names.of_store("EVENTS");
-        let subject = format!("{}.events.>", self.names.prefix);
         let config = stream::Config {
-            name,
-            subjects: vec![subject.clone()],
+            name: self.names.of_store("EVENTS"),
+            subjects: vec![format!("{}.events.>", self.names.prefix)],
             duplicate_window: DUPLICATE_WINDOW,
             ..stream::Config::default()
         };
+        self.provide(config, &self.colony.config.manifest.nats.stream)
+            .await
+    }
+
+    /// Makes a stream if it is missing. One that is there takes on a new subject and the colony's limits, and keeps all else.
+    pub async fn provide(
+        &self,
+        mut config: stream::Config,
+        retention: &Retention,
+    ) -> Result<stream::Stream, String> {
+        apply(retention, &mut config);
         let stream = self
             .context
-            .get_or_create_stream(config)
+            .get_or_create_stream(config.clone())
             .await
             .map_err(|error| error.to_string())?;
-        let mut present = stream.cached_info().config.clone();
-        if !present.subjects.contains(&subject) {
-            present.subjects.push(subject);
+        let present = &stream.cached_info().config;
+        let mut wanted = present.clone();
+        apply(retention, &mut wanted);
+        wanted.subjects.extend(
+            config
+                .subjects
+                .into_iter()
+                .filter(|subject| !present.subjects.contains(subject)),
+        );
+        if wanted != *present {
             self.context
-                .update_stream(present)
+                .update_stream(wanted)
                 .await
                 .map_err(|error| error.to_string())?;
         }
         Ok(stream)
     }
 
-    /// Publishes what waits in the outbox, in order. A file goes only once the server has stored its event.
-    pub async fn drain(&self) -> Result<(), Problem> {
-        if self.outbox.waiting().is_empty() {
-            return Ok(());
-        }
-        let outbox = self.outbox.clone();
-        let turn = tokio::task::spawn_blocking(move || outbox.turn()).await;
-        let _turn = turn.map_err(|error| Problem::new(error.to_string()))??;
-
-        for path in self.outbox.waiting() {
-            for event in Outbox::read(&path)? {
-                self.publish_or_set_aside(&event).await?;
+    /// The events at these positions of a stream, in order. What is gone, or is no event, is left out.
+    pub async fn read(
+        stream: &stream::Stream,
+        positions: RangeInclusive<u64>,
+    ) -> Result<Vec<Stored>, String> {
+        let mut answers = futures_util::stream::iter(positions)
+            .map(|sequence| stream.get_raw_message(sequence).into_future())
+            .buffered(READS_AT_ONCE);
+        let mut all = Vec::new();
+        while let Some(answer) = answers.next().await {
+            let message = match answer {
+                Ok(message) => message,
+                Err(error) if error.kind() == stream::RawMessageErrorKind::NoMessageFound => {
+                    continue;
+                }
+                Err(error) => return Err(error.to_string()),
+            };
+            let position = Position {
+                sequence: message.sequence,
+                stored_at: message.time.unix_timestamp_nanos(),
+            };
+            if let Some(event) = arrival::event_of(&message.payload, Some(position)) {
+                all.push(Stored {
+                    sequence: message.sequence,
+                    event,
+                    lease_id: lease_of(Some(&message.headers)),
+                });
             }
-            let _ = std::fs::remove_file(path);
+        }
+        Ok(all)
+    }
+
+    /// Deletes a trace's events from the stream.
+    pub async fn erase(&self, trace_id: &str) -> Result<(), String> {
+        let stream = self.stream().await?;
+        for batch in batches(&stream, 0) {
+            for stored in Self::read(&stream, batch)
+                .await?
+                .iter()
+                .filter(|stored| stored.event.trace_id == trace_id)
+            {
+                stream
+                    .delete_message(stored.sequence)
+                    .await
+                    .map_err(|error| error.to_string())?;
+            }
         }
         Ok(())
     }
-
-    /// An event that is too large for this server would otherwise hold up all that follow it.
-    async fn publish_or_set_aside(&self, event: &Event) -> Result<(), Problem> {
-        const ROOM_FOR_HEADERS: usize = 256;
-        let line = text::json(event).into_bytes();
-        let limit = self.context.client().server_info().max_payload;
-        if limit > 0 && line.len() + ROOM_FOR_HEADERS > limit {
-            let path = self.outbox.set_aside(event)?;
-            tracing::warn!(
-                "an event is over the server's `max_payload` of {limit} bytes, so it wakes nobody; it is in its log, and in {}",
-                path.display()
-            );
-            return Ok(());
-        }
-        let published = self.publish(event, line).await;
-        published.map_err(|error| {
-            Problem::of(
-                Kind::Unreachable,
-                format!("the bus did not take an event: {error}"),
-            )
-        })
-    }
-
-    async fn publish(&self, event: &Event, line: Vec<u8>) -> Result<(), async_nats::Error> {
-        let mut headers = HeaderMap::new();
-        headers.insert(header::NATS_MESSAGE_ID, event.id.as_str());
-        let subject = self.names.subject(event);
-        let stored = self
-            .context
-            .publish_with_headers(subject, headers, line.into())
-            .await?;
-        stored.await?;
-        Ok(())
-    }
 }
 
-/// `address` has one server or more, with commas between them. The first one's login is used.
-async fn open_client(address: &str) -> Result<async_nats::Client, String> {
-    tls::install();
-    let mut servers = Vec::<ServerAddr>::new();
-    for server in address.split(',') {
-        servers.push(server.trim().parse().map_err(|_| "it is not a NATS URL")?);
-    }
-    let options = servers.first().map(login).unwrap_or_default();
-    let connecting = options
-        .name("paseka")
-        .connection_timeout(CONNECT_LIMIT)
-        .connect(servers);
-    match tokio::time::timeout(REQUEST_LIMIT, connecting).await {
-        Ok(connected) => connected.map_err(|error| error.to_string()),
-        Err(_) => Err("it does not answer".into()),
-    }
+/// The positions after `last_read` that a stream had when it was opened, in parts that fit into memory.
+pub fn batches(
+    stream: &stream::Stream,
+    last_read: u64,
+) -> impl Iterator<Item = RangeInclusive<u64>> + use<> {
+    let state = &stream.cached_info().state;
+    let (first, last) = (state.first_sequence.max(last_read + 1), state.last_sequence);
+    (first..=last)
+        .step_by(READS_AT_ONCE)
+        .map(move |start| start..=last.min(start + READS_AT_ONCE as u64 - 1))
 }
 
-fn login(server: &ServerAddr) -> ConnectOptions {
-    let decoded = |part: &str| {
-        percent_encoding::percent_decode_str(part)
-            .decode_utf8_lossy()
-            .into_owned()
-    };
-    match (server.username(), server.password()) {
-        (Some(user), Some(password)) => {
-            ConnectOptions::with_user_and_password(decoded(user), decoded(password))
-        }
-        (Some(token), None) => ConnectOptions::with_token(decoded(token)),
-        (None, _) => ConnectOptions::new(),
+pub fn lease_of(headers: Option<&HeaderMap>) -> Option<String> {
+    Some(headers?.get(LEASE_HEADER)?.to_string())
+}
+
+fn apply(retention: &Retention, config: &mut stream::Config) {
+    if let Some(size) = retention.max_bytes {
+        config.max_bytes = size.0;
     }
-}
-
-/// Publishes the colony's waiting events now, if there are any.
-pub fn forward(colony: &Colony) -> Result<(), Problem> {
-    let Some(address) = colony.bus_address() else {
-        return Ok(());
-    };
-    if colony.store.outbox().waiting().is_empty() {
-        return Ok(());
+    if let Some(replicas) = &retention.replicas {
+        config.num_replicas = replicas.value.into();
     }
-    let sent = block_on(async { Bus::connect(colony, &address).await?.drain().await });
-    let hint = "nothing is lost: the events are recorded, and go out with the next command or \
-        reactor that reaches the bus";
-    sent.flatten().map_err(|problem| problem.hint(hint))
-}
-
-/// An address as it may be shown.
-pub fn without_login(address: &str) -> String {
-    let servers: Vec<String> = address.split(',').map(server_without_login).collect();
-    servers.join(",")
-}
-
-fn server_without_login(server: &str) -> String {
-    let Some((before_host, host)) = server.rsplit_once('@') else {
-        return server.into();
-    };
-    match before_host.split_once("://") {
-        Some((scheme, _)) => format!("{scheme}://{host}"),
-        None => host.into(),
+    if let Some(age) = retention
+        .max_age
+        .as_ref()
+        .filter(|age| !age.value.0.is_zero())
+    {
+        config.max_age = age.value.0;
+        config.duplicate_window = config.duplicate_window.min(config.max_age);
     }
 }

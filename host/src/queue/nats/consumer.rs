@@ -11,9 +11,10 @@ use futures_util::StreamExt;
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 
-use super::bus::Bus;
+use super::bus::{Bus, batches, lease_of};
 use super::ledger::Ledger;
-use crate::model::event::{Event, KILL};
+use super::mirror;
+use crate::model::event::{Event, KILL, PARCEL, PURGED};
 use crate::queue::arrival::{self, Position};
 use crate::queue::{Delivery, Receipt};
 use crate::run::control;
@@ -33,12 +34,7 @@ pub struct Consumer {
 
 impl Consumer {
     /// What it starts in the background ends with the runtime.
-    pub async fn start(
-        bus: &Bus,
-        store: &Store,
-        bell: Arc<Bell>,
-        ack_wait: Duration,
-    ) -> Result<Self, String> {
+    pub async fn start(bus: &Bus, bell: Arc<Bell>, ack_wait: Duration) -> Result<Self, String> {
         let consumer = provision(bus, ack_wait).await?;
         // The consumer gives each event to one reactor, and only when that has a free slot. A kill cannot wait for either.
         let kills = bus
@@ -47,11 +43,15 @@ impl Consumer {
             .subscribe(bus.names.of_kind(KILL))
             .await;
         tokio::spawn(obey_kills(
-            store.clone(),
+            bus.colony.store.clone(),
             kills.map_err(|error| error.to_string())?,
         ));
         tokio::spawn(forward(bus.clone(), Arc::downgrade(&bell)));
         tokio::spawn(maintain(bus.clone(), consumer.clone(), ack_wait));
+
+        if bus.colony.store.is_shared {
+            tokio::spawn(keep_up(bus.clone()));
+        }
         Ok(Self {
             consumer,
             ack_wait,
@@ -59,7 +59,27 @@ impl Consumer {
         })
     }
 
-    pub async fn take(&self, patience: Duration) -> Result<Option<Delivery>, String> {
+    pub async fn take(&self, bus: &Bus, patience: Duration) -> Result<Option<Delivery>, String> {
+        while let Some(message) = self.fetch(patience).await? {
+            let message = Arc::new(message);
+            let keep_alive = tokio::spawn(keep_alive(message.clone(), self.ack_wait));
+            let claim = Claim {
+                message,
+                keep_alive,
+                runtime: Handle::current(),
+            };
+            if let Some(event) = event_for_a_reactor(bus, &claim.message).await? {
+                return Ok(Some(Delivery {
+                    event,
+                    receipt: Box::new(claim),
+                }));
+            }
+            let _ = claim.message.ack().await;
+        }
+        Ok(None)
+    }
+
+    async fn fetch(&self, patience: Duration) -> Result<Option<Message>, String> {
         let fetch = async {
             let request = self
                 .consumer
@@ -72,27 +92,7 @@ impl Consumer {
         let fetched = tokio::time::timeout(patience + 4 * PAUSE, fetch)
             .await
             .map_err(|_| "it gives no answer")?;
-        let Some(message) = fetched.map_err(|error| error.to_string())? else {
-            return Ok(None);
-        };
-        let position = message.info().ok().map(|info| Position {
-            sequence: info.stream_sequence,
-            stored_at: info.published.unix_timestamp_nanos(),
-        });
-        let Some(event) = arrival::event_of(&message.payload, position) else {
-            let _ = message.ack().await;
-            return Ok(None);
-        };
-        let message = Arc::new(message);
-        let keep_alive = tokio::spawn(keep_alive(message.clone(), self.ack_wait));
-        Ok(Some(Delivery {
-            event,
-            receipt: Box::new(Claim {
-                message,
-                keep_alive,
-                runtime: Handle::current(),
-            }),
-        }))
+        fetched.map_err(|error| error.to_string())
     }
 
     pub async fn backlog(&self) -> Result<usize, String> {
@@ -105,6 +105,31 @@ impl Consumer {
     }
 }
 
+/// `None` for a message that is no event, is only for the mirror, or is void.
+async fn event_for_a_reactor(bus: &Bus, message: &Message) -> Result<Option<Event>, String> {
+    let info = message.info().map_err(|error| error.to_string())?;
+    let position = Position {
+        sequence: info.stream_sequence,
+        stored_at: info.published.unix_timestamp_nanos(),
+    };
+    let event = arrival::event_of(&message.payload, Some(position))
+        .filter(|event| ![PARCEL, PURGED].contains(&event.payload.kind.as_str()));
+    let store = &bus.colony.store;
+    if event.is_none() || !store.is_shared {
+        return Ok(event);
+    }
+    bus.catch_up().await.map_err(|problem| problem.message)?;
+    let lease_id = lease_of(message.headers.as_ref());
+    Ok(event.filter(|_| !mirror::is_void(store, lease_id.as_deref(), position.sequence)))
+}
+
+/// So that a run here sees what is spent elsewhere, and that its task has been cancelled.
+async fn keep_up(bus: Bus) {
+    loop {
+        tokio::time::sleep(PAUSE).await;
+        let _ = bus.catch_up().await;
+    }
+}
 struct Claim {
     message: Arc<Message>,
     keep_alive: JoinHandle<()>,
@@ -125,6 +150,11 @@ impl Claim {
     }
 }
 
+impl Drop for Claim {
+    fn drop(&mut self) {
+        self.keep_alive.abort();
+    }
+}
 impl Receipt for Claim {
     fn done(self: Box<Self>) {
         self.answer(AckKind::Ack);
@@ -145,20 +175,18 @@ async fn keep_alive(message: Arc<Message>, ack_wait: Duration) {
 /// Every event after the last one up to which all have been answered.
 pub async fn unanswered(bus: &Bus) -> Result<Vec<Event>, String> {
     let stream = bus.stream().await?;
-    let state = &stream.cached_info().state;
     let answered = stream
         .consumer_info(NAME)
         .await
         .map_or(0, |info| info.ack_floor.stream_sequence);
     let mut events = Vec::new();
-    for sequence in (answered + 1).max(state.first_sequence)..=state.last_sequence {
-        match stream.get_raw_message(sequence).await {
-            Ok(message) => events.extend(arrival::event_of(&message.payload, None)),
-            Err(error)
-                if error.kind()
-                    == async_nats::jetstream::stream::RawMessageErrorKind::NoMessageFound => {}
-            Err(error) => return Err(error.to_string()),
-        }
+    for batch in batches(&stream, answered) {
+        events.extend(
+            Bus::read(&stream, batch)
+                .await?
+                .into_iter()
+                .map(|stored| stored.event),
+        );
     }
     Ok(events)
 }
@@ -174,7 +202,7 @@ async fn provision(bus: &Bus, ack_wait: Duration) -> Result<PullConsumer, String
         ..pull::Config::default()
     };
     let stream = bus.stream().await?;
-    Ledger::open(bus).await?;
+    Ledger::provide(bus).await?;
     stream
         .create_consumer(config)
         .await

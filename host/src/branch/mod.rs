@@ -1,5 +1,6 @@
 //! A trace's branch and its worktree: what is on them, and committing what the bees have left.
 
+pub mod remote;
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::Path;
