@@ -9,7 +9,6 @@ mod support;
 
 mod adapters;
 mod answers;
-
 mod artifacts;
 mod background_tools;
 mod bad_input;
@@ -43,8 +42,6 @@ mod limits;
 mod mcp;
 mod outcomes;
 mod pinning;
-mod skills;
-
 mod queue;
 mod real;
 mod reference;
@@ -54,11 +51,11 @@ mod sandbox;
 mod secret_rule;
 mod sessions;
 mod set_up;
+mod skills;
 mod source;
 mod streams;
 mod supervision;
 mod time_limits;
-
 mod traces;
 mod waiting;
 mod worktrees;

@@ -22,6 +22,20 @@ impl Output {
         }
     }
 
+    /// One whole message of the agent's, which is shown apart from the text before it.
+    pub fn paragraph(&mut self, text: impl Into<String>) {
+        let text = text.into();
+        if !text.is_empty() {
+            self.new_paragraph();
+            self.text(text);
+        }
+    }
+
+    /// The next text starts another message. This is for an agent that sends fragments.
+    pub fn new_paragraph(&mut self) {
+        self.extension(Pair::new("new-paragraph", ""));
+    }
+
     /// The agent's reasoning. Empty text is skipped.
     pub fn thinking(&mut self, text: impl Into<String>) {
         let text = text.into();

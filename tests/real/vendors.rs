@@ -9,7 +9,7 @@ use crate::support::*;
 const ANSWER: &str = "Done: wrote hello.txt.";
 
 #[derive(Clone, Copy)]
-struct Vendor {
+pub(super) struct Vendor {
     /// Its name in `agent_env.sh`.
     cli: &'static str,
     /// The start of a bee, up to the inside of `params`.
@@ -20,7 +20,7 @@ struct Vendor {
 
 const ANTHROPIC_WIRE: [u64; 4] = [154, 56, 3008, 518];
 const OTHER_WIRES: [u64; 4] = [154, 56, 3008, 0];
-const CLAUDE: Vendor = Vendor {
+pub(super) const CLAUDE: Vendor = Vendor {
     cli: "claude",
     bee: "adapter: claude\nparams:\n  model: claude-sonnet-4-6",
     tokens: ANTHROPIC_WIRE,
@@ -97,13 +97,13 @@ const OPENCLAW: Vendor = Vendor {
     bee: "adapter: openclaw\nparams:\n  model: mock/mock-model",
     tokens: OTHER_WIRES,
 };
-struct Setup {
-    colony: Colony,
+pub(super) struct Setup {
+    pub colony: Colony,
     _model: Running,
 }
 
 impl Setup {
-    fn new(vendor: Vendor, scenario: &str, command: &str) -> Self {
+    pub fn new(vendor: Vendor, scenario: &str, command: &str) -> Self {
         Self::with_mock(vendor, &["--scenario", scenario, "--command", command])
     }
 
@@ -146,7 +146,7 @@ impl Setup {
     }
 
     /// Whether one request to the model had all of these.
-    fn model_saw(&self, parts: &[&str]) -> bool {
+    pub fn model_saw(&self, parts: &[&str]) -> bool {
         self.requests().iter().any(|request| {
             parts
                 .iter()

@@ -66,3 +66,29 @@ impl Console {
         )
     }
 }
+
+impl Colony {
+    /// A script bee that runs its task as shell code, with more keys.
+    pub fn shell_bee(self, role: &str, more_keys: &str) -> Self {
+        self.bee(
+            role,
+            &format!("adapter: script\ncommand: [sh, -ec, $PROMPT]\n{more_keys}"),
+        )
+    }
+
+    /// Copies the record of a run, each time with a later id and into a trace of its own.
+    pub fn copy_run(&self, outcome: &Value, times: usize) {
+        let (id, trace) = (
+            super::text(&outcome["agentId"]),
+            super::text(&outcome["traceId"]),
+        );
+        for name in ["meta.json", "request.json", "status.json", "result.json"] {
+            let json = self.record(outcome, name);
+            for number in 0..times {
+                let (new_id, new_trace) = (format!("{id}{number:05}"), format!("copy-{number}"));
+                let copy = json.replace(trace, &new_trace).replace(id, &new_id);
+                self.write(format!(".paseka/runs/{new_trace}/{new_id}/{name}"), copy);
+            }
+        }
+    }
+}

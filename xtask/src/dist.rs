@@ -43,6 +43,7 @@ fn write_contents(binary: &Path, dir: &Path) -> Result<()> {
     fs::copy(binary, &paseka)?;
     run(command("strip", &[]).arg(&paseka))?;
     run(command("cp", &["-R", "README.md", "LICENSE", "docs"]).arg(dir))?;
+    fs::copy("host/page/licences.txt", dir.join("LICENSE-console.txt"))?;
 
     write_completions(&paseka, "bash", &completions.join("paseka.bash"))?;
     write_completions(&paseka, "zsh", &completions.join("_paseka"))?;

@@ -223,7 +223,7 @@ fn install_debian_tools() -> Result<()> {
     run(&mut apt_get)
 }
 
-fn install_node() -> Result<()> {
+pub fn install_node() -> Result<()> {
     let version = node_version()?;
     if version.as_slice() >= OLDEST_NODE {
         return Ok(());

@@ -139,6 +139,9 @@ impl Stream {
         self.last_response.push_str(&text);
 
         out.progress();
+        if step.is_first_update {
+            out.new_paragraph();
+        }
         out.text(text);
     }
 

@@ -10,7 +10,7 @@ const OUTPUT_LIMIT_MESSAGE: &str = "Output token limit hit";
 
 pub fn assistant_block(block: Block, out: &mut Output) {
     match block.kind {
-        BlockKind::Text => out.text(block.text.unwrap_or_default()),
+        BlockKind::Text => out.paragraph(block.text.unwrap_or_default()),
         BlockKind::Thinking => {
             let thinking = block.thinking.or(block.text);
             out.thinking(thinking.unwrap_or_default());

@@ -105,7 +105,7 @@ impl StreamSession {
         }
 
         out.thinking(data.reasoning_text.unwrap_or_default());
-        out.text(text);
+        out.paragraph(text);
         for call in calls {
             out.tool_use(call.tool_call_id, call.name, json::input(call.arguments));
         }

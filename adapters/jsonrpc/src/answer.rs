@@ -17,6 +17,7 @@ pub struct Answer {
 impl Answer {
     /// Adds a fragment to the current message, and shows it.
     pub fn append(&mut self, fragment: String, out: &mut Output) {
+        self.mark_a_new_message(out);
         if self.current.len().saturating_add(fragment.len()) > MAX_MESSAGE_BYTES {
             self.current.clear();
             out.warn("the answer is over 32 MiB, so the summary has only its end");
@@ -40,6 +41,7 @@ impl Answer {
 
     /// Ends the current message with its whole text, and shows the part that its fragments missed.
     pub fn complete_message(&mut self, whole_text: String, out: &mut Output) {
+        self.mark_a_new_message(out);
         if let Some(missed) = whole_text.strip_prefix(self.current.as_str()) {
             out.text(missed);
         }
@@ -47,6 +49,12 @@ impl Answer {
             self.current = whole_text;
         }
         self.end_message();
+    }
+
+    fn mark_a_new_message(&self, out: &mut Output) {
+        if self.current.is_empty() && !self.previous.is_empty() {
+            out.new_paragraph();
+        }
     }
 
     /// The answer so far.

@@ -143,6 +143,7 @@ impl JsonSession {
             show::blocks(message.content, out);
         }
         self.message_streamed = false;
+        out.new_paragraph();
 
         if let Some(model) = message.model {
             let provider = message.provider.unwrap_or_default();

@@ -7,7 +7,7 @@ use crate::event::{self, Block, Event, name_rate_limit};
 pub fn blocks(blocks: Vec<Block>, out: &mut Output) {
     for block in blocks {
         out.thinking(block.thinking.unwrap_or_default());
-        out.text(block.text.unwrap_or_default());
+        out.paragraph(block.text.unwrap_or_default());
     }
 }
 

@@ -226,6 +226,8 @@ pub enum Action {
     HookReply(u32, Payload),
     BackgroundStarted(String),
     BackgroundEnded(String),
+    /// The next text starts another message.
+    NewParagraph,
     Step(Step),
     Settle(Duration),
     Unsettle,

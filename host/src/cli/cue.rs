@@ -5,10 +5,10 @@ use clap::Subcommand;
 use super::global::Global;
 use super::output;
 use super::supervise::forward_events;
-use super::trace::Succeeded;
 use crate::base::problem::Result;
 use crate::base::text;
 use crate::ops::cues::{self, CueRow, Firing};
+use crate::ops::traces::Succeeded;
 
 #[derive(Subcommand)]
 #[command(defer = true)]

@@ -61,7 +61,15 @@ impl Progress {
 
     pub fn show(&mut self, message: &Message) {
         match message {
-            Message::Text { content } => self.show_text(content),
+            Message::Text {
+                content,
+                new_paragraph,
+            } => {
+                if *new_paragraph {
+                    self.end_line();
+                }
+                self.show_text(content);
+            }
             Message::Thinking { .. } => self.doing("thinking"),
             Message::ToolUse { tool, input, .. } => {
                 self.end_line();

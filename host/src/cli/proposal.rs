@@ -13,7 +13,7 @@ use super::task::TaskId;
 use super::trace::{self, MergeFlags};
 use crate::base::problem::Result;
 use crate::base::text;
-use crate::ops::traces::Wish;
+use crate::ops::traces::{Succeeded, Wish};
 use crate::ops::{proposals, tasks};
 use crate::plan::Colony;
 
@@ -160,7 +160,7 @@ fn verdict(verb: &str, id: &TaskId, mut fields: serde_json::Value, json: bool) {
     fields["taskId"] = id.task.as_str().into();
     output::json_or(
         json,
-        &trace::Succeeded::with(fields),
+        &Succeeded::with(fields),
         &format!("{verb} task {} on trace {}", id.task, id.trace),
     );
 }

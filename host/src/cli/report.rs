@@ -10,7 +10,8 @@ use super::output::{BAD, BOLD, DIM, GOOD, WARN, paint};
 use super::{cells, output};
 use crate::base::problem::Result;
 use crate::base::{duration, text};
-use crate::ops::report::{self, Group, Grouping, Need, NeedKind, Report, Total};
+use crate::ops::needs::{Need, NeedKind};
+use crate::ops::report::{self, Group, Grouping, Report, Total};
 use crate::store::Summary;
 
 /// More would not be read. `--json` has all.

@@ -1,10 +1,9 @@
 //! `paseka trace`.
 
-use std::io::{BufRead, BufReader, IsTerminal, Read};
+use std::fs::File;
+use std::io::{BufRead, BufReader, IsTerminal};
 
 use clap::Subcommand;
-use serde::Serialize;
-use serde_json::json;
 
 use super::global::Global;
 use super::output::{self, BAD, BOLD, DIM, GOOD, PLAIN, labelled, paint};
@@ -14,6 +13,8 @@ use crate::base::bounds::Cancel;
 use crate::base::problem::{Problem, Result};
 use crate::base::text;
 use crate::git::Merging;
+use crate::git::PatchForm;
+use crate::ops::traces::Succeeded;
 use crate::ops::traces::{self, Diff, Halt, Merged, Obstacle, Wish};
 use crate::plan::Colony;
 
@@ -139,7 +140,14 @@ pub fn run(command: Command, global: &Global) -> Result<u8> {
     let result = match command {
         Command::List => return Ok(list(&colony, json)),
         Command::Show(id) => return show(&colony, &id.trace, json),
-        Command::Diff { id, stat } => return diff(traces::diff(&colony, &id.trace, stat)?, json),
+        Command::Diff { id, stat } => {
+            let form = if stat {
+                PatchForm::Summary
+            } else {
+                PatchForm::Whole
+            };
+            return diff(traces::diff(&colony, &id.trace, form)?, json);
+        }
         Command::Discard { id, yes } => return discard(&colony, &id.trace, yes, json),
         Command::Merge { id, how } => {
             traces::merge(&colony, &id.trace, how.wish(&cancel_on_a_signal()?))
@@ -162,7 +170,7 @@ pub fn run(command: Command, global: &Global) -> Result<u8> {
             };
             output::json_or(json, &Succeeded::with(&updated), &line);
         }),
-        Command::Pr(id) => traces::pull_request(&colony, &id.trace).map(|request| {
+        Command::Pr(id) => traces::pull_request(&colony, &id.trace, None).map(|request| {
             let verb = if request.created { "Opened" } else { "Updated" };
             let line = format!(
                 "{verb} the pull request of {}: {}",
@@ -174,19 +182,6 @@ pub fn run(command: Command, global: &Global) -> Result<u8> {
     };
     forward_events(&colony);
     exit_code(result, json)
-}
-
-#[derive(Serialize)]
-pub struct Succeeded<T> {
-    ok: bool,
-    #[serde(flatten)]
-    result: T,
-}
-
-impl<T> Succeeded<T> {
-    pub fn with(result: T) -> Self {
-        Self { ok: true, result }
-    }
 }
 
 /// Prints a setback, and gives the command's exit code.
@@ -290,18 +285,15 @@ fn show(colony: &Colony, trace_id: &str, json: bool) -> Result<u8> {
 }
 
 /// A pipe gets the patch as it is, so that it applies. A terminal gets it as text.
-fn diff(diff: Diff, json: bool) -> Result<u8> {
-    let unreadable = |error| Problem::system("read the patch", &error);
-    let mut patch = BufReader::new(diff.patch);
-    let mut bytes = Vec::new();
+fn diff(diff: Diff<File>, json: bool) -> Result<u8> {
     if json {
-        patch.read_to_end(&mut bytes).map_err(unreadable)?;
-        output::json(
-            &json!({"branch": diff.branch, "base": diff.base, "commit": diff.commit, "files": diff.files, "patch": String::from_utf8_lossy(&bytes)}),
-        );
+        output::json(&diff.into_text(u64::MAX)?);
         return Ok(0);
     }
+    let unreadable = |error| Problem::system("read the patch", &error);
     let is_a_terminal = std::io::stdout().is_terminal();
+    let mut patch = BufReader::new(diff.patch);
+    let mut bytes = Vec::new();
     while patch.read_until(b'\n', &mut bytes).map_err(unreadable)? > 0 {
         if is_a_terminal {
             let style = match bytes[0] {
@@ -311,10 +303,8 @@ fn diff(diff: Diff, json: bool) -> Result<u8> {
                 b'd' => BOLD,
                 _ => PLAIN,
             };
-            output::line(paint(
-                style,
-                String::from_utf8_lossy(&bytes).trim_end_matches(['\r', '\n']),
-            ));
+            let line = String::from_utf8_lossy(&bytes);
+            output::line(paint(style, line.trim_end_matches(['\r', '\n'])));
         } else {
             output::raw(&bytes);
         }

@@ -2,22 +2,22 @@
 
 mod api;
 mod guard;
+mod page;
 mod refusal;
 mod started;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
-use axum::http::header::CONTENT_TYPE;
-use axum::routing::{MethodRouter, get};
 use tokio::net::TcpListener;
 
 use self::started::Started;
 use crate::base::id;
 use crate::base::problem::{Kind, Problem};
+use crate::ops::index::Index;
 use crate::plan::Settings;
 
 struct Console {
@@ -26,6 +26,7 @@ struct Console {
     token: String,
     address: SocketAddr,
     started: Started,
+    index: Mutex<Index>,
 }
 
 /// Serves until `ending` resolves, and then cancels the runs that it started. `announce` is given
@@ -52,7 +53,11 @@ pub async fn serve(
         token: id::random_hex::<24>(),
         address: listener.local_addr().map_err(failed)?,
         started: Started::default(),
+        index: Mutex::default(),
     });
+    let reader = console.clone();
+    // The first list is then as quick as any. A failure shows at that request.
+    let _ = tokio::task::spawn_blocking(move || reader.all_traces().map(drop)).await;
     announce(&format!(
         "http://{}/?token={}",
         console.address, console.token
@@ -68,21 +73,9 @@ pub async fn serve(
 
 fn app(console: &Arc<Console>) -> Router {
     let guard = axum::middleware::from_fn_with_state(console.clone(), guard::check);
-    Router::new()
-        .route("/", asset("html", include_str!("page/index.html")))
-        .route("/style.css", asset("css", include_str!("page/style.css")))
-        .route("/app.js", asset("javascript", include_str!("page/app.js")))
-        .route(
-            "/views.js",
-            asset("javascript", include_str!("page/views.js")),
-        )
+    page::routes()
         .merge(api::routes())
         .layer(DefaultBodyLimit::max(refusal::BODY_LIMIT))
         .layer(guard)
         .with_state(console.clone())
-}
-
-fn asset(kind: &str, text: &'static str) -> MethodRouter<Arc<Console>> {
-    let headers = [(CONTENT_TYPE, format!("text/{kind}; charset=utf-8"))];
-    get(move || std::future::ready((headers.clone(), text)))
 }

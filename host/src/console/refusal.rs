@@ -6,6 +6,7 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 
 use crate::base::problem::{Error, Kind, Problem};
+use crate::ops::traces::{Halt, Obstacle};
 
 /// A task may have 32 MiB, and JSON spells a quote or a newline with two bytes.
 pub const BODY_LIMIT: usize = 65 << 20;
@@ -17,6 +18,16 @@ pub struct Refusal {
     error: String,
     code: Kind,
     problems: Vec<Problem>,
+    #[serde(flatten)]
+    setback: Option<Box<Obstruction>>,
+}
+
+/// Why work on a trace has failed, as `trace merge --json` says it.
+#[derive(Serialize)]
+struct Obstruction {
+    ok: bool,
+    reason: Obstacle,
+    files: Vec<String>,
 }
 
 impl Refusal {
@@ -27,7 +38,30 @@ impl Refusal {
             error: error.to_string(),
             code: error.kind(),
             problems: error.problems().into(),
+            setback: None,
         }
+    }
+
+    pub fn of_halt(halt: Halt) -> Self {
+        let setback = match halt {
+            Halt::Refused(error) => return error.into(),
+            Halt::Failed(setback) => setback,
+        };
+        let mut problem = Problem::new(setback.error);
+        problem.hint = setback.hint;
+        let obstruction = Obstruction {
+            ok: false,
+            reason: setback.reason,
+            files: setback.files,
+        };
+        Self {
+            setback: Some(Box::new(obstruction)),
+            ..Self::new(StatusCode::CONFLICT, problem)
+        }
+    }
+
+    pub fn malformed(message: String) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, Problem::of(Kind::Usage, message))
     }
 
     pub fn not_found(what: &str, name: &str) -> Self {

@@ -21,6 +21,16 @@ pub enum Merging {
     Squash,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum PatchForm {
+    /// It applies, so it has the content of binary files too.
+    Whole,
+    /// It only names a binary file.
+    ForReading,
+    /// Only the files, and their lines.
+    Summary,
+}
+
 /// A merged tree, and the files that have conflicts in it.
 pub struct MergeResult {
     pub tree: String,
@@ -69,6 +79,25 @@ impl Guarded {
         args.extend(parents.iter().flat_map(|parent| ["-p", parent]));
         args.push(tree);
         self.with_identity().run(&args)
+    }
+
+    /// A commit that stands for uncommitted files. The same files on the same parent always give
+    /// the same id, which so names what a person has seen.
+    pub fn stand_in_commit(&self, tree: &str, parent: &str) -> Result<String, Problem> {
+        let mut git = self.git.clone();
+        for (part, value) in FALLBACK_IDENTITY.into_iter().chain([("DATE", "@0 +0000")]) {
+            git.set_variable(&format!("GIT_AUTHOR_{part}"), value);
+            git.set_variable(&format!("GIT_COMMITTER_{part}"), value);
+        }
+        git.run(&[
+            "commit-tree",
+            "--no-gpg-sign",
+            "-m",
+            "Uncommitted files",
+            "-p",
+            parent,
+            tree,
+        ])
     }
 
     /// Moves a ref, if it is still at `from`. With an empty `from` it must be new.
@@ -145,29 +174,22 @@ impl Guarded {
         Ok(marked)
     }
 
-    /// The patch from one tree to another, or with `is_a_summary` only its files and their lines.
+    /// The patch from one tree to another.
     pub fn patch_between(
         &self,
         from: &str,
         to: &str,
-        is_a_summary: bool,
+        form: PatchForm,
         scratch: &Path,
     ) -> Result<File, Problem> {
-        let form: &[&str] = if is_a_summary {
-            &["--stat=100"]
-        } else {
-            &["--patch", "--binary"]
-        };
-        self.git.output_file(
-            &[
-                &["diff-tree", "-r", "--find-renames"],
-                form,
-                &[from, to, "--"],
-            ]
-            .concat(),
-            None,
-            scratch,
-        )
+        let mut args = vec!["diff-tree", "-r", "--find-renames"];
+        match form {
+            PatchForm::Whole => args.extend(["--patch", "--binary"]),
+            PatchForm::ForReading => args.push("--patch"),
+            PatchForm::Summary => args.push("--stat=100"),
+        }
+        args.extend([from, to, "--"]);
+        self.git.output_file(&args, None, scratch)
     }
 
     /// The path and the commit of each nested repository that is new or has moved between two commits.

@@ -30,7 +30,7 @@ use std::path::Path;
 use std::time::Duration;
 
 pub use confined::GitSandbox;
-pub use history::Merging;
+pub use history::{Merging, PatchForm};
 pub use nested::is_empty;
 pub use portable::Portable;
 pub use private::PrivateGit;

@@ -20,6 +20,9 @@ pub enum Message {
     Text {
         /// A whole block or a fragment of one.
         content: String,
+        /// It starts another message of the agent's, so it does not continue the text before it.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        new_paragraph: bool,
     },
     /// The agent's reasoning.
     #[non_exhaustive]
@@ -95,6 +98,7 @@ fn as_json<S: Serializer>(input: &str, serializer: S) -> Result<S::Ok, S::Error>
 struct Line {
     r#type: String,
     content: String,
+    new_paragraph: bool,
     tool: String,
     call_id: String,
     input: Option<Box<RawValue>>,
@@ -123,7 +127,10 @@ impl TryFrom<Line> for Message {
             ..
         } = line;
         Ok(match line.r#type.as_str() {
-            "text" => Self::Text { content },
+            "text" => Self::Text {
+                content,
+                new_paragraph: line.new_paragraph,
+            },
             "thinking" => Self::Thinking { content },
             "tool-use" => Self::ToolUse {
                 tool,

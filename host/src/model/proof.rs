@@ -72,6 +72,9 @@ pub struct Gate {
     pub truncated: bool,
     /// The file that has its output.
     pub log_path: PathBuf,
+    /// The offsets in that file between which its output is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) log_range: Option<(u64, u64)>,
     /// Why it did not pass: `exit`, `signal`, `timeout`, `exec` or `log`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,

@@ -11,9 +11,12 @@ use crate::git::{Git, Repository};
 use crate::model::outcome::{Outcome, Status};
 use crate::plan::{Colony, Plan, Request};
 use crate::run::{self, Handle};
+use crate::store::Summary;
 
 /// Each is an agent with a worktree, and all run at once.
 const MOST_RUNS: usize = 32;
+/// A compared run's trace has this, the comparison's id, a dash and the run's number.
+const TRACE_PREFIX: &str = "compare-";
 
 /// One run that is ready to start.
 pub struct Entrant {
@@ -50,7 +53,7 @@ pub fn plan(
             continue;
         };
         for _ in 0..times {
-            let trace_id = format!("compare-{comparison}-{}", entrants.len() + 1);
+            let trace_id = format!("{TRACE_PREFIX}{comparison}-{}", entrants.len() + 1);
             let mut own = request.clone().trace(trace_id).base(&commit).no_bus(true);
             own.no_fallback = true;
             let plan = with_profile.plan(own)?;
@@ -143,6 +146,51 @@ pub fn run(
     }
     rank(&mut results);
     Ok(results)
+}
+
+/// A comparison as its records have it.
+#[derive(Default, Serialize)]
+pub struct Recorded {
+    /// The best first.
+    pub ended: Vec<Compared>,
+    pub running: Vec<Summary>,
+}
+
+/// The id of the comparison that made a trace, if one did.
+pub fn comparison_of(trace_id: &str) -> Option<&str> {
+    let (comparison, number) = trace_id.strip_prefix(TRACE_PREFIX)?.rsplit_once('-')?;
+    number.parse::<usize>().is_ok().then_some(comparison)
+}
+
+/// `None` if there is no such comparison.
+pub fn recorded(colony: &Colony, comparison: &str) -> Option<Recorded> {
+    id::check_name("comparison", comparison).ok()?;
+    let mut recorded = Recorded::default();
+    for number in 1..=MOST_RUNS {
+        let runs = colony
+            .store
+            .folders(&format!("{TRACE_PREFIX}{comparison}-{number}"));
+        let Some((run, meta)) = runs.iter().find_map(|run| Some((run, run.meta()?))) else {
+            continue;
+        };
+        match run.outcome() {
+            Some(outcome) => recorded.ended.push(Compared {
+                profile: meta.profile,
+                winner: false,
+                outcome,
+            }),
+            None => recorded.running.extend(run.summary()),
+        }
+    }
+    rank(&mut recorded.ended);
+    if !recorded.running.is_empty() {
+        recorded
+            .ended
+            .iter_mut()
+            .for_each(|result| result.winner = false);
+    }
+    let is_empty = recorded.ended.is_empty() && recorded.running.is_empty();
+    (!is_empty).then_some(recorded)
 }
 
 /// By checks, then by cost. A cost that is not fully known comes after those that are.

@@ -9,15 +9,20 @@ pub mod doctor;
 pub mod energy;
 pub mod events;
 pub mod export;
+pub mod index;
 pub mod init;
+pub mod needs;
+pub mod overview;
 pub mod pins;
 mod project;
 pub mod proposals;
 pub mod prune;
 pub mod purge;
 pub mod report;
+pub mod review;
 pub mod sandbox;
 pub mod schema;
+pub mod search;
 pub mod sessions;
 pub mod skills;
 pub mod status;
@@ -86,7 +91,7 @@ fn tear_down(colony: &Colony, trace_id: &str) -> Result<()> {
     Ok(set_up::tear_down(colony.plan(request)?.spec)?)
 }
 /// Refuses a trace that has no folder.
-fn require_trace(colony: &Colony, trace_id: &str) -> Result<(), Problem> {
+pub fn require_trace(colony: &Colony, trace_id: &str) -> Result<(), Problem> {
     id::check_name("trace id", trace_id)?;
     if colony.store.trace_dir(trace_id).is_dir() {
         return Ok(());

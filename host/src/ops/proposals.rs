@@ -2,19 +2,18 @@
 
 use serde_json::json;
 
-use super::tasks::{self, Draft, TaskRow};
+use super::review;
+use super::tasks::{self, TaskRow};
 use super::traces::{self, Halt, Merged, Wish};
 use crate::base::problem::{Kind, Problem, Result};
 use crate::base::text;
 use crate::branch::TraceBranch;
-use crate::model::event::{ARTIFACT_WRITTEN, EventType, Proposal};
+use crate::model::event::EventType;
 use crate::model::ledger::{COMPLETED, Change, FEEDBACK, HUMAN};
-use crate::model::task::{Review, Task, TaskStatus};
+use crate::model::task::{Review, TaskStatus};
 use crate::plan::Colony;
-use crate::store::parcel::{ARTIFACT_LIMIT, Parcel};
 
-const COMMENTS_FILE: &str = "review-comments.md";
-const REWORK_TITLE: &str = "Apply review comments";
+const FEEDBACK_LIMIT: usize = 64 << 10;
 
 pub fn list(colony: &Colony, trace_id: Option<&str>) -> Result<Vec<TaskRow>, Problem> {
     let mut rows = tasks::list(colony, trace_id)?;
@@ -53,11 +52,11 @@ pub fn approve(
         .map(Some);
     }
     let _held = traces::hold(colony, trace_id, traces::Patience::ForRuns)?;
-    let commit = TraceBranch::find(colony, trace_id)?
-        .map(|branch| branch.commit_leftovers())
-        .transpose()?;
-    if let Some(commit) = &commit {
-        traces::require_seen(commit, wish.commit)?;
+    let mut commit = None;
+    if let Some(branch) = TraceBranch::find(colony, trace_id)? {
+        let head = branch.commit_leftovers()?;
+        traces::require_seen(&branch, &head, wish.commit)?;
+        commit = Some(head);
     }
     let mut desk = tasks::open_desk(colony, trace_id)?;
     waiting(colony, trace_id, task_id)?;
@@ -82,85 +81,35 @@ pub fn reject(
 ) -> Result<Option<String>> {
     let mut desk = tasks::open_desk(colony, trace_id)?;
     let is_a_gate = waiting(colony, trace_id, task_id)?.review == Review::Final;
-    let path = colony.store.artifacts_dir(trace_id).join(COMMENTS_FILE);
     let mut message = feedback
         .and_then(text::non_blank)
         .unwrap_or("rejected by human")
         .to_owned();
-    let mut reference = None;
+    if message.len() > FEEDBACK_LIMIT {
+        let problem = Problem::of(Kind::TooLarge, "the feedback is over 64 KiB");
+        return Err(problem.hint("give it with `--comments-file`").into());
+    }
+
+    let mut fields = json!({"taskId": task_id, "verdict": "negative"});
     if let Some(comments) = comments {
-        colony
-            .store
-            .write_artifact(trace_id, COMMENTS_FILE, comments.as_bytes())?;
-        let start = text::clip(comments, ARTIFACT_LIMIT as usize);
-        colony.store.share(
-            trace_id,
-            Parcel::of_an_artifact(COMMENTS_FILE.into(), start.as_bytes()),
-        )?;
-        let below_root = path.strip_prefix(colony.root()).unwrap_or(&path);
-        let artifacts =
-            json!({"artifacts": [{"ref": below_root, "artifactKind": "review-comments"}]});
-        desk.send(desk.event(HUMAN, EventType::Signal, ARTIFACT_WRITTEN, artifacts))?;
+        fields["ref"] = review::save_comments(&mut desk, comments)?.into();
+        let path = review::comments_path(colony, trace_id);
         message = format!("see the comments in {}; {message}", path.display());
-        reference = Some(below_root);
-    }
-    if message.len() > 64 << 10 {
-        return Err(Problem::of(Kind::TooLarge, "the feedback is over 64 KiB")
-            .hint("give it with `--comments-file`")
-            .into());
-    }
-    let mut fields = json!({"taskId": task_id, "message": message, "verdict": "negative"});
-    if let Some(reference) = reference {
-        fields["ref"] = json!(reference);
     }
     if is_a_gate {
         // Feedback on a gate is for every later task of the trace, and insights go by the task.
-        desk.send(desk.event(
-            HUMAN,
-            EventType::Insight,
-            "context.note",
-            json!({"summary": format!("A person has rejected the merge: {message}")}),
-        ))?;
+        let note = json!({"summary": format!("A person has rejected the merge: {message}")});
+        desk.send(desk.event(HUMAN, EventType::Insight, "context.note", note))?;
     }
+    fields["message"] = message.into();
     desk.send(desk.event(HUMAN, EventType::Insight, FEEDBACK, fields))?;
-    if !is_a_gate || comments.is_none() {
-        return Ok(None);
-    }
 
-    let done = || {
-        desk.ledger
-            .work()
-            .filter(|entry| entry.status == TaskStatus::Completed)
+    let Some(comments) = comments.filter(|_| is_a_gate) else {
+        return Ok(None);
     };
-    let original = done()
-        .rfind(|entry| entry.proposal == Some(Proposal::Isolated))
-        .or(done().next_back());
-    let original = original.map(|entry| entry.task.clone()).unwrap_or_default();
+    let original = review::task_that_did_the_work(&desk).unwrap_or_default();
     drop(desk);
-    let body = format!(
-        "A person has reviewed this work. Apply their comments, which are in {} and start as follows.\n\n{}\n\nThe task was:\n\n{}",
-        path.display(),
-        text::clip(comments.unwrap_or_default(), 32 << 10),
-        original.text()
-    );
-    let task = Task {
-        title: Some(REWORK_TITLE.into()),
-        body: Some(body),
-        bee: original.bee,
-        sector: original.sector,
-        intent: original.intent,
-        ..Task::default()
-    };
-    let made = tasks::create(
-        colony,
-        Draft {
-            trace_id: trace_id.into(),
-            task,
-            at: None,
-        },
-        true,
-    )?;
-    Ok(Some(made.row.task_id))
+    review::queue_a_task_for(colony, trace_id, comments, original).map(Some)
 }
 
 /// Cancels the task. The worktree stays.

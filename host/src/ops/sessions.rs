@@ -6,11 +6,13 @@ use std::time::{Duration, Instant};
 
 use serde_json::value::RawValue;
 
+use super::traces::PatchText;
 use crate::base::bounds::TICK;
 use crate::base::problem::{Kind, Problem};
 use crate::model::outcome::Outcome;
 use crate::plan::Colony;
 use crate::process;
+use crate::run::Standing;
 use crate::run::control::{self, Call};
 use crate::run::terminal::Size;
 use crate::store::documents::Meta;
@@ -21,6 +23,7 @@ use crate::store::{Filter, RunDir, Store, Summary, Tail};
 const STOP_LIMIT: Duration = Duration::from_secs(60);
 /// About how much of a transcript one page has.
 const PAGE_BYTES: u64 = 1 << 20;
+const LOG_END_BYTES: u64 = 64 << 10;
 
 /// Newest first. The filter's bee is the stem of a file, as commands take it.
 pub fn list(colony: &Colony, mut filter: Filter) -> Vec<Summary> {
@@ -49,7 +52,17 @@ pub struct Page {
 
 impl Session {
     pub fn find(colony: &Colony, id: &str) -> Option<Self> {
-        let (run, meta) = colony.store.find(id)?;
+        let (run, _) = colony.store.find(id)?;
+        Self::at(colony, run, id)
+    }
+
+    /// As [`Session::find`], with no search.
+    pub fn in_trace(colony: &Colony, trace_id: &str, id: &str) -> Option<Self> {
+        Self::at(colony, colony.store.run(trace_id, id), id)
+    }
+
+    fn at(colony: &Colony, run: RunDir, id: &str) -> Option<Self> {
+        let meta = run.meta()?;
         Some(Self {
             id: id.into(),
             run,
@@ -62,6 +75,37 @@ impl Session {
     pub fn say(&self, text: String) -> Result<(), Problem> {
         control::call(&self.entry()?, &Call::Say(text))?;
         Ok(())
+    }
+
+    /// `None` unless its launcher is alive and tells, which one of version 1.0 does not.
+    pub fn standing(&self) -> Option<Standing> {
+        let reply = control::call(&self.entry().ok()?, &Call::Standing).ok()?;
+        serde_json::from_str(&reply.text).ok()
+    }
+
+    /// The output of one check of one attempt, both counted from 0.
+    pub fn check_output(&self, attempt: usize, check: usize) -> Option<String> {
+        let attempts = self.run.result()?.attempts;
+        let gate = attempts.get(attempt)?.checks.get(check)?;
+        // Of another machine's run, only the end of the log is here.
+        Some(
+            match gate.log_range.filter(|_| !self.run.is_from_elsewhere()) {
+                Some((start, end)) => self.run.text_between(RunDir::CHECKS, start, end),
+                None => self.end_of_log(RunDir::CHECKS),
+            },
+        )
+    }
+
+    pub fn end_of_log(&self, name: &str) -> String {
+        let size = self.run.size(name);
+        self.run
+            .text_between(name, size.saturating_sub(LOG_END_BYTES), size)
+    }
+
+    /// At most `limit` bytes of what it has changed. It is `None` if no patch was recorded.
+    pub fn patch(&self, limit: u64) -> Result<Option<PatchText>, Problem> {
+        let file = self.run.folder()?.reader(RunDir::PATCH);
+        file.map(|file| PatchText::read(file, limit)).transpose()
     }
 
     /// Gives the connection that carries a chat's terminal.

@@ -26,6 +26,9 @@ const MOST_STARTS: u64 = 5;
 const FIRST_REST: Duration = Duration::from_secs(30);
 const LONGEST_REST: Duration = Duration::from_secs(15 * 60);
 
+/// How the summary starts of a task that a provider's limit holds back.
+pub const WAITS_FOR_THE_PROVIDER: &str = "it waits for the provider";
+
 pub enum Ending {
     /// The run's outcome stands.
     Ran(Box<Outcome>),
@@ -132,15 +135,18 @@ pub fn ending_of(
 }
 
 pub fn limit_hold(cause: Cause, until: Timestamp, patience: Duration) -> Hold {
-    let why = format!(
-        "it waits for the provider ({}) until {}",
-        text::name_of(&cause),
-        text::local_time(until)
-    );
     Hold {
-        why,
+        why: words_of_a_wait(cause, Some(until)),
         kind: HoldKind::Limit { until, patience },
     }
+}
+
+pub fn words_of_a_wait(cause: Cause, until: Option<Timestamp>) -> String {
+    let mut words = format!("{WAITS_FOR_THE_PROVIDER} ({})", text::name_of(&cause));
+    if let Some(time) = until {
+        words += &format!(" until {}", text::local_time(time));
+    }
+    words
 }
 
 /// Gives the hold, if the job is to be tried again. Doing this twice changes nothing.

@@ -12,7 +12,7 @@ pub mod board;
 mod hold;
 
 pub mod closing;
-mod conclusion;
+pub mod conclusion;
 pub mod desk;
 mod gate;
 pub mod handover;

@@ -12,6 +12,8 @@ use crate::store::documents;
 
 const DEFAULT_BEE: &str = "builder";
 pub const REJECTION: &str = "verification.failed";
+/// How the id starts of a task that is to apply a person's comments.
+pub const COMMENTS_TASK_PREFIX: &str = "task-comments-";
 /// How much of the end of a check's output a bee gets that is to rework it.
 const OUTPUT_LIMIT: usize = 8 << 10;
 
@@ -145,8 +147,9 @@ pub fn task_job(
     request.caused_by_confined = entry.is_confined;
 
     request.is_closing = entry.is_closing;
-    // A round reviews the work where it was done, unless its bee says where it works.
-    if entry.is_closing && bee.worktree().is_none() {
+    // These go on with the work where it was done, unless their bee says where it works.
+    let follows_the_work = entry.is_closing || entry.id().starts_with(COMMENTS_TASK_PREFIX);
+    if follows_the_work && bee.worktree().is_none() {
         request.worktree = Some(
             colony.worktree(&event.trace_id).exists()
                 || colony.store.worktree_note(&event.trace_id).pushed.is_some(),

@@ -398,6 +398,7 @@ impl Driver<'_, '_> {
         for effect in self.attempt.take_effects() {
             match effect {
                 Effect::Message(message) => self.recorder.message(message),
+                Effect::NewParagraph => self.recorder.end_paragraph(),
                 Effect::Warning(warning) => self.recorder.warn_for_adapter(&warning),
                 Effect::SessionId(id) => self.recorder.session_id(id),
                 Effect::Remember { key, value } => self.recorder.remember(key, value),

@@ -39,12 +39,17 @@ pub(super) fn run_all(
             &format!("check {} of {}: {line}", index + 1, checks.len()),
         );
         let done = chores.run(&check.value.words, check.value.timeout, &result);
+        let log_start = recorder.run_dir.size(RunDir::CHECKS);
         let logged = done.log(&recorder.run_dir, RunDir::CHECKS);
         if let End::Interrupted(interruption) = done.end {
             verdict = Err(Failure::from(interruption).into());
             break;
         }
-        let gate = gate(&done, logged.is_ok(), &recorder.run_dir);
+        let gate = gate(
+            &done,
+            logged.is_ok().then_some(log_start),
+            &recorder.run_dir,
+        );
         if !gate.passed {
             verdict = Err(flaw(&done, &gate, logged.err()));
         }
@@ -57,7 +62,9 @@ pub(super) fn run_all(
     (gates, verdict)
 }
 
-fn gate(done: &Done, is_logged: bool, run_dir: &RunDir) -> Gate {
+/// `log_start` is where its output starts in the log, if that could be written.
+fn gate(done: &Done, log_start: Option<u64>, run_dir: &RunDir) -> Gate {
+    let is_logged = log_start.is_some();
     let (reason, exit_code) = match &done.end {
         End::Exited(exit) if done.has_passed() => ((!is_logged).then_some("log"), exit.code),
         End::Exited(exit) if exit.code.is_some() => (Some("exit"), exit.code),
@@ -79,6 +86,7 @@ fn gate(done: &Done, is_logged: bool, run_dir: &RunDir) -> Gate {
         timed_out: matches!(done.end, End::TimedOut(_)),
         truncated: done.is_cut,
         log_path: run_dir.file(RunDir::CHECKS),
+        log_range: log_start.map(|start| (start, run_dir.size(RunDir::CHECKS))),
         reason: reason.map(String::from),
         signal: done.signal_name(),
         summary,

@@ -40,6 +40,8 @@ pub enum Call {
     /// The trace was killed. That may be said many times, and counts once.
     Kill,
     Say(String),
+    /// The answer is a [`Standing`](super::Standing), as JSON.
+    Standing,
     /// Masks the run's secrets in a line of JSON, for `event emit`.
     Hide(String),
     /// What one of the agent's hooks read on its stdin. The answer is what it is to print.
@@ -182,6 +184,9 @@ impl Service {
                 send_line(&stream, &Answer::Ok(text::json(&loaded)))
             }
 
+            (Call::Standing, _) => {
+                send_line(&stream, &Answer::Ok(text::json(&self.shared.standing())))
+            }
             (Call::Say(text), _) => send_line(&stream, &self.say(&text)),
             (Call::Attach(size), Some(terminal)) => {
                 send_line(&stream, &done)?;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Run;
 use super::recorder::Recorder;
 use super::report::AttemptReport;
+use super::shared::Shared;
 use crate::adapter::Feature;
 use crate::base::problem::{Kind, Problem};
 use crate::base::text;
@@ -17,6 +18,9 @@ use crate::store::spending::{Account, Amount};
 
 pub struct Meter {
     spec: Arc<Spec>,
+    shared: Arc<Shared>,
+    /// Of this run's attempts that have ended.
+    used: Usage,
     /// By the attempts that have ended, and by the runs that this one has taken over from.
     earlier: Amount,
     /// By the attempt at work. The accounts have been charged with it.
@@ -39,6 +43,8 @@ impl Meter {
         let site = &run.spec.site;
         Self {
             spec: run.spec.clone(),
+            shared: run.shared.clone(),
+            used: Usage::default(),
             earlier: run
                 .predecessor
                 .as_ref()
@@ -79,6 +85,7 @@ impl Meter {
         rows: &[ModelUsage],
         recorder: &mut Recorder,
     ) -> Option<Failure> {
+        self.shared.set_usage(self.used_with(rows));
         if self.spec.spending.budgets.is_empty() {
             return None;
         }
@@ -92,6 +99,8 @@ impl Meter {
     /// Puts prices on an attempt's usage, and fails it if it has gone over the run's own budget.
     /// Work that is finished stands though a shared budget has run out meanwhile.
     pub(super) fn close_attempt(&mut self, report: &mut AttemptReport, recorder: &mut Recorder) {
+        self.used = self.used_with(&report.usage);
+        self.shared.set_usage(self.used);
         self.count(&report.usage, true, recorder);
         for row in &mut report.usage {
             match self.spec.spending.priced(row) {
@@ -123,6 +132,14 @@ impl Meter {
         }
         self.earlier = self.spent();
         self.current = Amount::default();
+    }
+
+    fn used_with(&self, rows: &[ModelUsage]) -> Usage {
+        let mut usage = self.used;
+        for row in rows {
+            usage.add(&self.spec.spending.priced(row).unwrap_or(row.usage));
+        }
+        usage
     }
 
     fn count(&mut self, rows: &[ModelUsage], warns_of_no_price: bool, recorder: &mut Recorder) {

@@ -63,6 +63,7 @@ use std::time::Instant;
 
 pub use handle::{Handle, Options, Transcript, start};
 pub use settle::Settler;
+pub use shared::Standing;
 
 use self::shared::Shared;
 use self::terminal::Terminal;

@@ -49,6 +49,17 @@ pub struct Recorder {
     last_words: Option<String>,
     fragments: Fragments,
     fragments_are_thinking: bool,
+    paragraph: Paragraph,
+}
+
+/// Where the agent's text stands.
+#[derive(Clone, Copy, PartialEq)]
+enum Paragraph {
+    /// It has said nothing since the start, or since its last tool call.
+    None,
+    Open,
+    /// Its next text starts another message.
+    Ended,
 }
 
 impl Recorder {
@@ -116,6 +127,7 @@ impl Recorder {
             last_words: run.has_fallback.then(String::new),
             fragments: Fragments::default(),
             fragments_are_thinking: false,
+            paragraph: Paragraph::None,
         })
     }
 
@@ -210,9 +222,12 @@ impl Recorder {
 
     pub fn message(&mut self, mut message: Message) {
         match message {
-            Message::Text { content } => return self.fragment(content, false),
+            Message::Text { content, .. } => return self.fragment(content, false),
             Message::Thinking { content } => return self.fragment(content, true),
-            Message::ToolUse { .. } | Message::ToolResult { .. } => self.release_fragment(),
+            Message::ToolUse { .. } | Message::ToolResult { .. } => {
+                self.release_fragment();
+                self.paragraph = Paragraph::None;
+            }
             Message::Status { .. } | Message::Error { .. } | Message::Log { .. } => {}
         }
         self.mask(&mut message);
@@ -248,7 +263,7 @@ impl Recorder {
                 secrets.hide_in(content);
             }
             Message::Status { status, .. } => secrets.hide_in(status),
-            Message::Text { content }
+            Message::Text { content, .. }
             | Message::Thinking { content }
             | Message::Error { content } => secrets.hide_in(content),
         }
@@ -401,7 +416,14 @@ impl Recorder {
     /// Writes what was held back in case it began a secret.
     pub fn release_fragment(&mut self) {
         let rest = self.fragments.flush(&self.spec.secrets);
-        self.append_fragment(rest);
+        self.append_fragment(rest, false);
+    }
+
+    /// What is held back stays so, since a secret may go on in the next message.
+    pub fn end_paragraph(&mut self) {
+        if self.paragraph == Paragraph::Open {
+            self.paragraph = Paragraph::Ended;
+        }
     }
 
     fn fragment(&mut self, content: String, is_thinking: bool) {
@@ -409,11 +431,31 @@ impl Recorder {
             self.release_fragment();
             self.fragments_are_thinking = is_thinking;
         }
+        if !is_thinking && self.paragraph == Paragraph::Ended {
+            return self.begin_paragraph(content);
+        }
+        if !is_thinking {
+            self.paragraph = Paragraph::Open;
+        }
         let shown = self.fragments.push(&self.spec.secrets, content);
-        self.append_fragment(shown);
+        self.append_fragment(shown, false);
     }
 
-    fn append_fragment(&mut self, content: String) {
+    /// What was held back belongs to the paragraph before, unless it has become part of a secret.
+    fn begin_paragraph(&mut self, content: String) {
+        let held = self.fragments.held().to_owned();
+        let mut shown = self.fragments.push(&self.spec.secrets, content);
+        if shown.starts_with(&held) {
+            shown.drain(..held.len());
+            self.append_fragment(held, false);
+        }
+        if !shown.is_empty() {
+            self.paragraph = Paragraph::Open;
+            self.append_fragment(shown, true);
+        }
+    }
+
+    fn append_fragment(&mut self, content: String, new_paragraph: bool) {
         if content.is_empty() {
             return;
         }
@@ -423,7 +465,10 @@ impl Recorder {
             if let Some(last_words) = &mut self.last_words {
                 text::push_tail(last_words, &content, LAST_WORDS);
             }
-            self.append(&Message::Text { content });
+            self.append(&Message::Text {
+                content,
+                new_paragraph,
+            });
         }
     }
 

@@ -7,9 +7,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
+use serde::{Deserialize, Serialize};
+
 use crate::adapter::contract::StepResult;
 use crate::base::bounds::Cancel;
 use crate::base::lock;
+use crate::model::message::Usage;
 use crate::model::outcome::Outcome;
 use crate::store::RunDir;
 
@@ -32,12 +35,24 @@ pub struct Progress {
     pub has_ended: bool,
 }
 
+/// How a live run stands.
+#[derive(Serialize, Deserialize)]
+pub struct Standing {
+    /// As far as its agent has reported.
+    pub usage: Usage,
+    pub steerable: bool,
+    /// Someone has asked it to stop.
+    pub stopping: bool,
+}
+
 #[derive(Default)]
 struct State {
     /// How often messages have been written.
     writes: u64,
     /// The run's own, and then those of its fallbacks.
     records: Vec<RunDir>,
+    /// Of the last of those.
+    usage: Usage,
     outcome: Option<Outcome>,
 }
 
@@ -135,7 +150,9 @@ impl Shared {
     }
 
     pub fn add_record(&self, run_dir: &RunDir) {
-        lock(&self.state).records.push(run_dir.clone());
+        let mut state = lock(&self.state);
+        state.records.push(run_dir.clone());
+        state.usage = Usage::default();
         self.changed.notify_all();
     }
 
@@ -149,6 +166,18 @@ impl Shared {
 
     pub fn progress(&self) -> Progress {
         lock(&self.state).progress()
+    }
+
+    pub fn set_usage(&self, usage: Usage) {
+        lock(&self.state).usage = usage;
+    }
+
+    pub fn standing(&self) -> Standing {
+        Standing {
+            usage: lock(&self.state).usage,
+            steerable: self.steerable,
+            stopping: self.cancel.count() > 0,
+        }
     }
 
     pub fn has_ended(&self) -> bool {

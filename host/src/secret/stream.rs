@@ -21,6 +21,10 @@ impl Fragments {
         text
     }
 
+    pub fn held(&self) -> &str {
+        &self.held
+    }
+
     /// What was held back, once nothing more can follow.
     pub fn flush(&mut self, secrets: &Secrets) -> String {
         let mut text = std::mem::take(&mut self.held);

@@ -1,6 +1,7 @@
 //! The files that a trace's bees hand to each other. An agent writes there, so no link is followed.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
@@ -18,11 +19,24 @@ pub type Hashes = BTreeMap<String, String>;
 
 impl Store {
     pub fn artifact_hashes(&self, trace_id: &str) -> Hashes {
-        let mut hashes = Hashes::new();
+        self.describe_artifacts(trace_id, digest)
+    }
+
+    /// Each file's size, by its path from the folder.
+    pub fn artifact_sizes(&self, trace_id: &str) -> BTreeMap<String, u64> {
+        self.describe_artifacts(trace_id, |file| size_of(&file))
+    }
+
+    fn describe_artifacts<T>(
+        &self,
+        trace_id: &str,
+        describe: fn(File) -> T,
+    ) -> BTreeMap<String, T> {
+        let mut found = BTreeMap::new();
         if let Ok(folder) = Folder::open(&self.artifacts_dir(trace_id)) {
-            scan(&folder, "", &mut hashes);
+            scan(&folder, "", describe, &mut found);
         }
-        hashes
+        found
     }
 
     /// At most `limit` bytes of an artifact's start.
@@ -75,26 +89,35 @@ fn is_skipped(name: &str) -> bool {
             .any(|ending| name.ends_with(ending))
 }
 
-fn scan(folder: &Folder, prefix: &str, hashes: &mut Hashes) {
+fn scan<T>(
+    folder: &Folder,
+    prefix: &str,
+    describe: fn(File) -> T,
+    found: &mut BTreeMap<String, T>,
+) {
     for name in folder.names() {
-        if is_skipped(&name) || hashes.len() >= MOST_FILES {
+        if is_skipped(&name) || found.len() >= MOST_FILES {
             continue;
         }
         let path = format!("{prefix}{name}");
         if let Some(file) = folder.reader(&name) {
-            hashes.insert(path, digest(file));
+            found.insert(path, describe(file));
         } else if let Ok(inner) = folder.enter(name.as_ref())
             && path.matches('/').count() < MOST_LEVELS
         {
-            scan(&inner, &format!("{path}/"), hashes);
+            scan(&inner, &format!("{path}/"), describe, found);
         }
     }
 }
 
+fn size_of(file: &File) -> u64 {
+    file.metadata().map_or(0, |metadata| metadata.len())
+}
+
 /// A sparse file of any size costs an agent nothing, so past a limit only the size counts.
-fn digest(file: std::fs::File) -> String {
+fn digest(file: File) -> String {
     const HASHED_LIMIT: u64 = 256 << 20;
-    let size = file.metadata().map_or(0, |metadata| metadata.len());
+    let size = size_of(&file);
     let mut start = file.take(HASHED_LIMIT);
     let mut hasher = Sha256::new();
     let mut buffer = vec![0; 64 << 10];

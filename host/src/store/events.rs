@@ -71,7 +71,9 @@ impl Log {
             }
         }
         self.run.forget_event_ids();
-        self.run.write(RunDir::EVENTS, kept.as_bytes())
+        self.run.write(RunDir::EVENTS, kept.as_bytes())?;
+        self.note_change();
+        Ok(())
     }
 
     /// Holds an event until the run completes.
@@ -158,7 +160,15 @@ impl Log {
         let path = self.run.file(name);
         let file = self.run.folder()?.appender(name)?;
         event.seq = next_seq(&file).doing("read", &path)?;
-        append_line(&file, &text::json(&event)).doing("write", &path)
+        append_line(&file, &text::json(&event)).doing("write", &path)?;
+        self.note_change();
+        Ok(())
+    }
+
+    fn note_change(&self) {
+        if let Some(trace_dir) = self.run.path.parent() {
+            super::changes::note_change(trace_dir);
+        }
     }
 
     /// The index of ids, with the events added that have come since it was last used.

@@ -6,6 +6,7 @@ pub mod bell;
 
 pub mod artifacts;
 mod capped;
+pub mod changes;
 pub mod cool_down;
 pub mod documents;
 pub mod events;
@@ -22,6 +23,7 @@ pub mod spending;
 mod tail;
 pub mod tenure;
 pub mod trace;
+pub mod transcript;
 pub mod worktrees;
 
 use std::path::{Path, PathBuf};

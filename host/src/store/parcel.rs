@@ -150,7 +150,9 @@ impl Store {
         write_if_given(&run, RunDir::REQUEST, record.request.as_ref())?;
         write_if_given(&run, RunDir::RESULT, record.result.as_ref())?;
         write_if_given(&run, RunDir::STATUS, record.status.as_ref())?;
-        write_if_given(&run, RunDir::META, record.meta.as_ref())
+        write_if_given(&run, RunDir::META, record.meta.as_ref())?;
+        super::changes::note_change(&self.trace_dir(trace_id));
+        Ok(())
     }
 
     /// For a trace that has been taken over, whose last machine will not say how its run ended.

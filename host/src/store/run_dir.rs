@@ -1,5 +1,6 @@
 //! One run's directory, and reading it.
 
+use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -133,6 +134,24 @@ impl RunDir {
             return Vec::new();
         };
         folder.read(name, limit).unwrap_or_default()
+    }
+
+    /// The size of a file. A missing file has none.
+    pub fn size(&self, name: &str) -> u64 {
+        let folder = self.folder().ok();
+        folder.and_then(|folder| folder.size(name)).unwrap_or(0)
+    }
+
+    /// Part of a file, as far as it is there.
+    pub fn text_between(&self, name: &str, start: u64, end: u64) -> String {
+        let mut bytes = Vec::new();
+        if let Some(mut file) = self.folder().ok().and_then(|folder| folder.reader(name))
+            && file.seek(SeekFrom::Start(start)).is_ok()
+        {
+            let length = end.saturating_sub(start).min(TEXT_LIMIT);
+            let _ = file.take(length).read_to_end(&mut bytes);
+        }
+        String::from_utf8_lossy(&bytes).into_owned()
     }
 
     pub fn text(&self, name: &str) -> String {

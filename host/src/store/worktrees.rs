@@ -74,7 +74,9 @@ impl Store {
     ) -> Result<(), Problem> {
         let mut note = self.worktree_note(trace_id);
         change(&mut note);
-        files::replace_json(&self.worktree_note_path(trace_id), &note)
+        files::replace_json(&self.worktree_note_path(trace_id), &note)?;
+        super::changes::note_change(&self.trace_dir(trace_id));
+        Ok(())
     }
 
     fn worktree_note_path(&self, trace_id: &str) -> PathBuf {

@@ -3,6 +3,7 @@
 mod agent_output;
 mod colony;
 
+mod console;
 mod queue;
 mod sandbox;
 mod scale;
@@ -64,6 +65,10 @@ const BENCHMARKS: &[Benchmark] = &[
     Benchmark {
         name: "report",
         measure: scale::report,
+    },
+    Benchmark {
+        name: "console",
+        measure: console::lists,
     },
     Benchmark {
         name: "queue",

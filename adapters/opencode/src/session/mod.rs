@@ -149,7 +149,7 @@ impl RunSession {
             self.step_text.push('\n');
         }
         self.step_text.push_str(&text);
-        out.text(text);
+        out.paragraph(text);
     }
 
     /// The step that just ended was a summary, and the model is being asked again.

@@ -50,6 +50,7 @@ impl<R: Reader> Attempt<'_, R> {
             Action::BackgroundStarted(call_id) => self.watch.background_started(call_id, now),
             Action::BackgroundEnded(call_id) => self.watch.background_ended(&call_id, now),
             Action::HookReply(id, output) => self.effects.push(Effect::HookReply { id, output }),
+            Action::NewParagraph => self.effects.push(Effect::NewParagraph),
             Action::Step(step) => self.step(step)?,
             Action::Settle(linger) => self.settle(now + linger.min(LONGEST_LINGER)),
             Action::Unsettle => self.unsettle(now),

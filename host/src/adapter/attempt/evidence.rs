@@ -30,7 +30,7 @@ pub struct Evidence {
 impl Evidence {
     pub fn note_message(&mut self, message: &Message) {
         match message {
-            Message::Text { content } if !content.trim().is_empty() => {
+            Message::Text { content, .. } if !content.trim().is_empty() => {
                 self.has_said_something = true;
                 self.forget_troubles();
             }

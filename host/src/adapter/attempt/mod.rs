@@ -60,6 +60,8 @@ impl Reader for Guest {
 #[derive(Debug, PartialEq)]
 pub enum Effect {
     Message(Message),
+    /// The next text starts another message.
+    NewParagraph,
     Warning(String),
     SessionId(String),
     Remember {

@@ -337,7 +337,10 @@ impl<'a> Driver<'a> {
                 Effect::StopBackground(background) => {
                     self.attempt.background_stopped(background, 0, self.now);
                 }
-                Effect::SessionId(_) | Effect::SupplementDone { .. } | Effect::StopSteps => {}
+                Effect::SessionId(_)
+                | Effect::NewParagraph
+                | Effect::SupplementDone { .. }
+                | Effect::StopSteps => {}
             }
         }
         match self.attempt.fault_so_far() {

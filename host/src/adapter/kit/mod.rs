@@ -134,7 +134,7 @@ fn folder(case: &Declared<Case>) -> &Path {
 /// Adds a message as cases compare them: neighbouring text is one message, and status and log are left out.
 pub fn fold(messages: &mut Vec<Message>, message: Message) {
     match (messages.last_mut(), message) {
-        (Some(Message::Text { content: all }), Message::Text { content })
+        (Some(Message::Text { content: all, .. }), Message::Text { content, .. })
         | (Some(Message::Thinking { content: all }), Message::Thinking { content }) => {
             *all += &content
         }

@@ -20,6 +20,7 @@ pub fn action(extension: wit::Pair) -> Result<Option<Action>, String> {
     let action = match extension.key.as_str() {
         "background-started" => Action::BackgroundStarted(extension.value),
         "background-ended" => Action::BackgroundEnded(extension.value),
+        "new-paragraph" => Action::NewParagraph,
         "hook-reply" => {
             let HookReply { id, text, json } = value_of(&extension)?;
             Action::HookReply(id, Payload { text, json })

@@ -220,7 +220,10 @@ pub fn verdict(outcome: wit::Outcome) -> Verdict {
 
 fn message(message: wit::Message) -> Option<Message> {
     Some(match message {
-        wit::Message::Text(content) => Message::Text { content },
+        wit::Message::Text(content) => Message::Text {
+            content,
+            new_paragraph: false,
+        },
         wit::Message::Thinking(content) => Message::Thinking { content },
         wit::Message::ToolUse(wit::ToolUse {
             call_id,

@@ -170,7 +170,11 @@ fn transcript(run: &RunDir, line_of: fn(Message) -> Option<String>) -> String {
 
 fn line_of_a_transcript(message: Message) -> Option<String> {
     match message {
-        Message::Text { content } => Some(content),
+        Message::Text {
+            content,
+            new_paragraph: true,
+        } => Some(format!("\n\n{content}")),
+        Message::Text { content, .. } => Some(content),
         Message::ToolUse { tool, input, .. } => {
             Some(format!("\n[{tool}] {}\n", text::clip(&input, 2048)))
         }

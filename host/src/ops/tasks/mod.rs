@@ -77,11 +77,14 @@ impl TaskRow {
 
 /// A trace's tasks, by id.
 pub fn of_trace(colony: &Colony, trace_id: &str) -> Vec<TaskRow> {
-    let ledger = colony.store.trace(trace_id).ledger();
+    of_ledger(colony, trace_id, &colony.store.trace(trace_id).ledger())
+}
+
+pub(super) fn of_ledger(colony: &Colony, trace_id: &str, ledger: &Ledger) -> Vec<TaskRow> {
     let mut rows: Vec<TaskRow> = ledger
         .entries()
         .iter()
-        .map(|entry| TaskRow::new(colony, trace_id, &ledger, entry))
+        .map(|entry| TaskRow::new(colony, trace_id, ledger, entry))
         .collect();
     rows.iter_mut()
         .for_each(|row| correct_by_its_runs(colony, row));

@@ -66,7 +66,7 @@ pub fn merge(colony: &Colony, trace_id: &str, wish: Wish<'_>) -> Result<Merged, 
     };
 
     let commit = branch.commit_leftovers()?;
-    super::require_seen(&commit, wish.commit)?;
+    super::require_seen(&branch, &commit, wish.commit)?;
     if !wish.is_at_the_gate {
         guards::require_current_approval(&branch, &commit)?;
     }

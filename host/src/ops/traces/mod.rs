@@ -1,5 +1,6 @@
 //! Looking at a trace's work, and landing or dropping it.
 
+mod diff;
 mod discard;
 
 mod guards;
@@ -15,8 +16,10 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+pub(super) use diff::require_seen;
+pub use diff::{Diff, PatchText, diff};
 pub use discard::discard;
 pub use merge::{APPROVED, Merged, Wish, merge};
 pub use pull_request::pull_request;
@@ -36,6 +39,20 @@ use crate::store::{Filter, Summary};
 
 /// How long a command waits for a reactor to finish what follows a run.
 const HOLD_LIMIT: Duration = Duration::from_secs(10);
+
+/// The JSON of work on a trace, with whether it was done.
+#[derive(Serialize)]
+pub struct Succeeded<T> {
+    pub ok: bool,
+    #[serde(flatten)]
+    pub result: T,
+}
+
+impl<T> Succeeded<T> {
+    pub fn with(result: T) -> Self {
+        Self { ok: true, result }
+    }
+}
 
 /// Why a trace was not merged, updated or offered.
 pub enum Halt {
@@ -105,7 +122,7 @@ impl<E: Into<Error>> From<E> for Halt {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct TraceRow {
     pub trace_id: String,
@@ -122,7 +139,7 @@ pub struct TraceRow {
     pub updated_at: Option<Timestamp>,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TraceState {
     Running,
@@ -146,6 +163,8 @@ pub struct Shown {
     pub tasks: Vec<TaskRow>,
     /// Newest first.
     pub runs: Vec<Summary>,
+    #[serde(skip)]
+    pub has_pending_invite: bool,
 }
 
 /// Newest first.
@@ -167,7 +186,7 @@ pub fn show(colony: &Colony, trace_id: &str) -> Result<Shown, Problem> {
 
 pub(super) fn read(colony: &Colony, trace_id: &str) -> Shown {
     let trace = colony.store.trace(trace_id);
-    let tasks = tasks::of_trace(colony, trace_id);
+    let tasks = tasks::of_ledger(colony, trace_id, &trace.ledger());
     let runs = colony.store.list(&Filter {
         trace: Some(trace_id.into()),
         ..Filter::default()
@@ -223,65 +242,12 @@ pub(super) fn read(colony: &Colony, trace_id: &str) -> Shown {
             .chain(trace.events.last().map(|event| event.created_at))
             .max(),
     };
-    Shown { row, tasks, runs }
-}
-
-pub struct Diff {
-    pub branch: String,
-    /// The commit that it is against.
-    pub base: String,
-    /// The branch's last commit. The patch also has what is not committed.
-    pub commit: String,
-    pub files: Vec<String>,
-    pub patch: File,
-}
-
-/// All that the trace has changed since it left its target. No ref and no file changes.
-pub fn diff(colony: &Colony, trace_id: &str, is_a_summary: bool) -> Result<Diff, Problem> {
-    super::require_trace(colony, trace_id)?;
-    let note = colony.store.worktree_note(trace_id);
-    if colony.store.is_shared
-        && note.pushed != note.synced
-        && let Some(_held) = branch::try_to_hold(colony, trace_id, true)?
-    {
-        branch::remote::pull(colony, trace_id)?;
+    Shown {
+        row,
+        tasks,
+        runs,
+        has_pending_invite: trace.has_pending_invite(),
     }
-    let branch = branch_of(colony, trace_id)?;
-    let commit = branch.head()?;
-    let mut target = match (branch.target(), branch.note().started_at) {
-        (Err(_), Some(start)) => start,
-        (name, _) => branch.commit_of(&name?)?,
-    };
-    // Once it is merged, the target has it all, so it is compared to the target as that was before.
-    if let Some((_, result)) = branch
-        .note()
-        .merged
-        .filter(|(merged, _)| *merged == commit && branch.worktree.is_none())
-    {
-        target = branch
-            .main
-            .git
-            .commit_of(&format!("{result}^"))?
-            .unwrap_or(target);
-    }
-    let base = branch.main.fork_point(&target, &commit)?;
-    let tree = branch.current_tree(&commit)?;
-    let patch = branch
-        .main
-        .patch_between(&base, &tree, is_a_summary, &colony.store.dir)?;
-    let files = branch
-        .main
-        .git
-        .paths_between(&base, &tree)?
-        .into_iter()
-        .collect();
-    Ok(Diff {
-        branch: branch.name,
-        base,
-        commit,
-        files,
-        patch,
-    })
 }
 
 fn branch_of<'a>(colony: &'a Colony, trace_id: &'a str) -> Result<TraceBranch<'a>, Problem> {
@@ -363,18 +329,6 @@ fn hold_on_this_machine(
             }
             _ => std::thread::sleep(TICK),
         }
-    }
-}
-
-/// `seen` is the commit that a person has looked at, or the start of its id.
-pub(super) fn require_seen(commit: &str, seen: Option<&str>) -> Result<(), Halt> {
-    match seen {
-        Some(seen) if seen.len() < 7 || !commit.starts_with(&seen.to_ascii_lowercase()) => {
-            let problem = Problem::new(format!("the trace is at {commit}, and not at {seen}"))
-                .hint("look at it again with `paseka trace diff`");
-            Err(Halt::failed(Obstacle::Changed, problem))
-        }
-        _ => Ok(()),
     }
 }
 

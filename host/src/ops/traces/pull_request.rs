@@ -37,7 +37,12 @@ struct Offer<'a> {
     body_file: &'a str,
 }
 
-pub fn pull_request(colony: &Colony, trace_id: &str) -> Result<PullRequest, Halt> {
+/// `seen` is the commit that a person has looked at, if only that may be offered.
+pub fn pull_request(
+    colony: &Colony,
+    trace_id: &str,
+    seen: Option<&str>,
+) -> Result<PullRequest, Halt> {
     let _held = super::hold(colony, trace_id, Patience::None)?;
     let branch = super::branch_of(colony, trace_id)?;
     let target = branch.target()?;
@@ -59,6 +64,7 @@ pub fn pull_request(colony: &Colony, trace_id: &str) -> Result<PullRequest, Halt
             .map_or(GH, String::as_str),
     )?;
     let commit = branch.commit_leftovers()?;
+    super::require_seen(&branch, &commit, seen)?;
 
     branch.require_no_copies(&commit)?;
     if branch.is_merged(&commit)? {

@@ -17,7 +17,7 @@ use crate::store::parcel::{Envelope, Parcel};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Cursor {
+struct Bookmark {
     /// When the stream was made. Another stream counts from 1 again.
     stream: String,
     sequence: u64,
@@ -57,20 +57,20 @@ impl Bus {
 
         let path = store.dir.join(".mirrored.json");
         let name = stream.cached_info().created.unix_timestamp().to_string();
-        let mut cursor = files::read_json::<Cursor>(&path).unwrap_or_default();
+        let mut bookmark = files::read_json::<Bookmark>(&path).unwrap_or_default();
         // The servers of a cluster may differ on that time, so a stream is new only if it is shorter too.
-        if cursor.stream != name && cursor.sequence > stream.cached_info().state.last_sequence {
-            cursor.sequence = 0;
+        if bookmark.stream != name && bookmark.sequence > stream.cached_info().state.last_sequence {
+            bookmark.sequence = 0;
             let _ = fs::remove_dir_all(store.dir.join(".ousted"));
         }
-        cursor.stream = name;
-        for batch in batches(&stream, cursor.sequence) {
-            cursor.sequence = *batch.end();
+        bookmark.stream = name;
+        for batch in batches(&stream, bookmark.sequence) {
+            bookmark.sequence = *batch.end();
             let all = Self::read(&stream, batch).await.map_err(unreadable)?;
             let colony = self.colony.clone();
             let copied = tokio::task::spawn_blocking(move || copy_all(&colony, all)).await;
             copied.map_err(|error| Problem::new(error.to_string()))??;
-            files::replace_json(&path, &cursor)?;
+            files::replace_json(&path, &bookmark)?;
         }
         Ok(())
     }

@@ -1,5 +1,9 @@
 //! The Console's API and its guards. `real::browser` drives the page.
 
+mod lists;
+mod review;
+mod runs;
+
 use reqwest::Method;
 use serde_json::json;
 
