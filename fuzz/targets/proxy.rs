@@ -25,7 +25,10 @@ fn check_hosts(written: &str, authority: &str) {
     let Some(destination) = Destination::parse(authority, 443) else {
         return;
     };
-    assert_eq!(Destination::parse(&destination.to_string(), 1).as_ref(), Some(&destination));
+    assert_eq!(
+        Destination::parse(&destination.to_string(), 1).as_ref(),
+        Some(&destination)
+    );
     if let Ok(advised) = HostRule::parse(&destination.as_rule()) {
         assert_eq!(advised.allows(&destination), Some(Reach::Private));
     }
@@ -35,7 +38,9 @@ fn check_hosts(written: &str, authority: &str) {
         Some(Reach::Private) => assert!(spelling.contains(&destination.host)),
         Some(Reach::Public) => {
             let pattern = spelling.split(':').next().unwrap_or_default();
-            let suffix = pattern.strip_prefix('*').expect("only a wildcard is public");
+            let suffix = pattern
+                .strip_prefix('*')
+                .expect("only a wildcard is public");
             assert!(destination.host.ends_with(suffix));
         }
         None => {}
@@ -55,7 +60,9 @@ fn check_keys(bytes: &[u8]) {
     let query = swap.query(&String::from_utf8_lossy(&sent));
     assert!(!query.contains(&keys[0].stand_in));
     let basic = swap.header(format!("Basic {}", STANDARD.encode(&sent)).as_bytes());
-    let login = STANDARD.decode(&basic["Basic ".len()..]).expect("it is still base64");
+    let login = STANDARD
+        .decode(&basic["Basic ".len()..])
+        .expect("it is still base64");
     assert!(parts.len() == 1 || contains(&login, VALUE));
     assert_eq!(Swap::new(&[]).header(&sent), sent);
 

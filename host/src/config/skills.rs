@@ -110,8 +110,7 @@ fn split(content: &str) -> Option<(&str, &str)> {
 fn checked_name(front_matter: &FrontMatter, dir: &Path) -> Result<String, Problem> {
     let folder = dir.file_name().unwrap_or_default().to_string_lossy();
     let Some(name) = yaml::non_blank(&front_matter.name) else {
-        let problem =
-            Problem::new("the skill has no `name`").at(&Place::new(&dir.join(FILE), 1, 1));
+        let problem = Problem::new("the skill has no `name`").at(&Place::new(dir.join(FILE), 1, 1));
         return Err(problem.hint(format!("write `name: {folder}`")));
     };
     let is_a_word = |word: &str| {

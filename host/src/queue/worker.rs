@@ -314,7 +314,8 @@ impl<'a> Worker<'a> {
         let mut has_lapsed = false;
         thread::scope(|scope| {
             // Without the thread, the end is only seen a little later.
-            let _ = thread::Builder::new().spawn_scoped(scope, || ended.send(handle.wait()));
+            let _ =
+                thread::Builder::new().spawn_scoped(scope, || ended.send(handle.wait()).is_ok());
             while end.recv_timeout(WATCH).is_err() && handle.try_wait().is_none() {
                 if renewal.has_lapsed() {
                     has_lapsed = true;
