@@ -98,3 +98,17 @@ fn the_manual_names_every_field_that_a_command_prints() {
         adapter test script";
     lines.split(',').for_each(|line| drop(check(line)));
 }
+
+#[test]
+fn the_help_groups_the_commands_by_job() {
+    let help = Colony::folder().run("--help").ok().stdout;
+    has_all(
+        &help,
+        &[
+            "Queue work:\n  task ",
+            "Review and merge:\n  report ",
+            "--profile",
+            "Examples:",
+        ],
+    );
+}

@@ -145,3 +145,32 @@ fn doctor_reads_the_profiles_and_machine_files_that_are_not_in_use() {
         ],
     );
 }
+
+#[test]
+fn a_file_that_was_meant_for_a_cue_or_a_skill_is_named() {
+    let strays = [
+        "cues/Up.YAML",
+        "cues/bug.yaml.txt",
+        "cues/sub/n.yaml",
+        "skills/flat.md",
+    ];
+    let colony = strays.iter().fold(Colony::new(), |colony, name| {
+        colony.file(&format!(".paseka/{name}"), "kind: a")
+    });
+    colony.sh("ln -s none .paseka/cues/gone.yaml").ok();
+    has_all(
+        &colony.run("doctor --json").ok().stdout,
+        &[
+            "Up.YAML",
+            "bug.yaml.txt",
+            "cues/sub",
+            "gone.yaml",
+            "flat.md",
+        ],
+    );
+    has_all(&colony.run("cue list").ok().stderr, &["Up.YAML"]);
+    has_all(&colony.run("skills list").ok().stderr, &["flat.md"]);
+    colony
+        .run("skills validate .paseka/skills/flat.md")
+        .refused(&["skills/NAME/SKILL.md"]);
+}

@@ -57,5 +57,6 @@ mod streams;
 mod supervision;
 mod time_limits;
 mod traces;
+mod trust;
 mod waiting;
 mod worktrees;

@@ -90,7 +90,7 @@ fn a_damaged_or_newer_lock_gets_a_clear_message() {
             "merge conflict",
         ),
         (
-            lock.replace("version: 1\n", "version: 2\nmore: 1\n"),
+            lock.replace("version: 1\n", "version: 3\nmore: 1\n"),
             "upgrade paseka",
         ),
         (String::new(), "restore it from git"),

@@ -21,6 +21,11 @@
 //! Each run needs the `paseka` binary as its keeper: see [`Settings::paseka_binary`].
 
 #![warn(missing_docs)]
+// Some code serves only a part that a feature can leave out. The default build still finds what is dead.
+#![cfg_attr(
+    not(all(feature = "console", feature = "nats", feature = "registry")),
+    allow(dead_code, unused_imports)
+)]
 
 // Each module imports only those above it. A test holds them to that.
 mod base;
@@ -57,6 +62,7 @@ mod queue;
 
 mod ops;
 
+#[cfg(feature = "console")]
 mod console;
 
 mod cli;

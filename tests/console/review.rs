@@ -107,15 +107,19 @@ fn comments_go_back_to_the_bee_in_the_worktree_that_it_worked_in() {
     );
     assert_eq!(sent.0, 200, "{}", sent.1);
 
+    console.post(
+        "/api/traces/t/send-back",
+        json!({"feedback": "And another thing"}),
+    );
     colony.run("run --until-idle").ok();
     has_all(
         &colony.start_of_agent(2),
         &["Not yet", "a:1", "Count {{.Bee}} on", "first-task"],
     );
-    assert_eq!(colony.read(".paseka/worktrees/t/a"), "1\n2\n");
+    assert_eq!(colony.read(".paseka/worktrees/t/a"), "1\n2\n3\n");
     has_all(
         text(&console.get("/api/traces/t/artifacts/review-comments.md").1["text"]),
-        &["Not yet"],
+        &["Not yet", "And another thing"],
     );
 }
 

@@ -170,3 +170,29 @@ fn what_is_left_out_or_has_changed_is_named() {
         .pipe(yaml("two"), "task import -")
         .refused(&["another text"]);
 }
+
+#[test]
+fn other_spellings_of_a_list_make_no_second_task() {
+    let colony = Colony::new().script("builder", "", "");
+    let import = |name: &str, content: &str| {
+        colony.write(name, content);
+        colony
+            .run(&format!("task import {name} --json"))
+            .ok()
+            .json()[0]["created"]
+            .take()
+    };
+    assert_eq!(import("a.md", "- Caf\u{e9} \u{1f41d}\n"), true);
+    assert_eq!(import("b.md", "-\u{a0}Cafe\u{301} \u{1f41d}\n"), false);
+    assert_eq!(
+        import("c.json", "// A comment.\n[\"Caf\\u00e9 \\ud83d\\udc1d\",]"),
+        false
+    );
+    assert_eq!(
+        import(
+            "d.json",
+            r#"[{"trace": " t ", "id": "a", "title": "A"}, {"trace": "t", "title": "B", "dependsOn": ["a"]}]"#
+        ),
+        true
+    );
+}

@@ -105,26 +105,31 @@ fn a_plain_wasip2_build_loads() {
     has_all(&slowly(&workshop(), code).stdout, &["10 passed, 0 failed"]);
 }
 
-#[test]
-#[ignore = "needs componentize-py"]
-fn an_adapter_in_python_passes_the_kit_and_runs() {
-    let steps = commands("examples/python-adapter/README.md").concat();
-    let steps = Vec::from_iter(
-        steps
-            .lines()
-            .filter(|line| !line.starts_with("pip install")),
-    )
-    .join("\n");
-    let folder = workshop();
+/// Runs the commands of an example's README, but for the one that installs its tools.
+fn example_passes_the_kit_and_runs(name: &str) {
+    let steps = commands(&format!("examples/{name}/README.md")).concat();
+    let steps = Vec::from_iter(steps.lines().filter(|line| !line.contains(" install "))).join("\n");
     // Each build of it has another digest, so it stays out of the shared compile cache.
     let copy = format!(
-        "export XDG_CACHE_HOME=$HOME TMPDIR=$HOME; mkdir examples; cp -R '{0}/wit' .; cp -R '{0}/examples/python-adapter' examples; cd examples/*",
+        "export XDG_CACHE_HOME=$HOME TMPDIR=$HOME; mkdir examples; cp -R '{0}/wit' .; cp -R '{0}/examples/{name}' examples; cd examples/*",
         repository().display()
     );
     has_all(
-        &slowly(&folder, &format!("{copy}\n{steps}")).stdout,
+        &slowly(&workshop(), &format!("{copy}\n{steps}")).stdout,
         &[" passed, 0 failed", "\nHELLO\n"],
     );
+}
+
+#[test]
+#[ignore = "needs componentize-py"]
+fn an_adapter_in_python_passes_the_kit_and_runs() {
+    example_passes_the_kit_and_runs("python-adapter");
+}
+
+#[test]
+#[ignore = "needs jco"]
+fn an_adapter_in_javascript_passes_the_kit_and_runs() {
+    example_passes_the_kit_and_runs("javascript-adapter");
 }
 
 #[test]

@@ -8,6 +8,9 @@ mod nats;
 mod machines;
 mod nats_accounts;
 mod registry;
+mod registry_logins;
+mod shells;
+mod signatures;
 mod stress;
 mod vendors;
 

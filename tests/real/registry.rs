@@ -6,9 +6,7 @@ use super::free_port;
 use crate::support::wasm::*;
 use crate::support::*;
 
-/// The password is `fake-password`.
-const HTPASSWD: &str = "user:$2b$04$batYM2wSbOu/0I14cuF4befvqdwRuDuxcRfKBeyHDtMPBC5myDi42";
-const CERTIFICATE: &str = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -days 2 -subj /CN=test \
+pub const CERTIFICATE: &str = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -days 2 -subj /CN=test \
     -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE 2>/dev/null";
 
 /// A registry with more configuration, and its host.
@@ -27,13 +25,13 @@ pub fn registry(colony: &Colony, auth: &str) -> (Running, String) {
 }
 
 /// A colony with a download cache of its own.
-fn colony() -> Colony {
+pub fn colony() -> Colony {
     let colony = Colony::with_rogue("").with_tools();
     let cache = colony.outside("cache");
     colony.env("XDG_CACHE_HOME", cache.to_str().unwrap())
 }
 
-fn forget_downloads(colony: &Colony) {
+pub fn forget_downloads(colony: &Colony) {
     std::fs::remove_dir_all(colony.outside("cache/paseka/downloads")).unwrap();
 }
 
@@ -94,67 +92,6 @@ fn what_is_published_is_read_by_skopeo_and_synced_by_digest() {
 }
 
 #[test]
-#[ignore = "needs docker-registry"]
-fn dockers_login_is_used() {
-    let colony = colony().file("htpasswd", HTPASSWD);
-    let (_server, host) = registry(&colony, "auth: {htpasswd: {realm: test, path: htpasswd}}");
-    colony
-        .run(&format!("adapter publish rogue.wasm {host}/rogue:1"))
-        .refused(&["docker login"]);
-    let login = base64::Engine::encode(&base64::prelude::BASE64_STANDARD, "user:fake-password");
-    colony.write(
-        colony.home.join(".docker/config.json"),
-        json!({"auths": {&host: {"auth": login}}}).to_string(),
-    );
-    colony
-        .run(&format!("adapter publish rogue.wasm {host}/rogue:1"))
-        .ok();
-    colony
-        .run(&format!("adapter add oci://{host}/rogue:1"))
-        .ok();
-    forget_downloads(&colony);
-    colony.run("adapter sync").ok();
-}
-
-#[test]
-#[ignore = "needs docker-registry and openssl"]
-fn a_bearer_token_is_given_or_fetched() {
-    let (colony, port) = (colony(), free_port());
-    let sign = r#"encode() { openssl base64 -A | tr '+/' '-_' | tr -d =; }
-        head=$(printf '{"alg":"RS256","typ":"JWT","x5c":["%s"]}' $(openssl x509 -in cert.pem -outform der | openssl base64 -A) | encode)
-        claims=$(printf '{"iss":"test","aud":"test","exp":%s,"access":[{"type":"repository","name":"rogue","actions":["pull","push"]}]}' $(($(date +%s) + 3000)) | encode)
-        printf %s.%s.%s $head $claims $(printf %s.%s $head $claims | openssl dgst -sha256 -sign key.pem | encode)"#;
-    let token = colony.sh(&format!("{CERTIFICATE}\n{sign}")).ok().stdout;
-    let auth = format!(
-        "auth: {{token: {{realm: 'http://127.0.0.1:{port}/token.json', service: test, issuer: test, rootcertbundle: cert.pem}}}}"
-    );
-    let (_server, host) = registry(&colony, &auth);
-    let publish = |holder: &str| {
-        colony.sh(&format!(
-            "PASEKA_REGISTRY_TOKEN={holder}={token} paseka adapter publish rogue.wasm {host}/rogue:1"
-        ))
-    };
-    publish("other.invalid").exits(2);
-    publish(&host).ok();
-
-    colony.write("token.json", json!({"token": token}).to_string());
-    let _issuer = colony.serve(
-        "python3",
-        &[
-            "-m",
-            "http.server",
-            "--bind",
-            "127.0.0.1",
-            &port.to_string(),
-        ],
-        port,
-    );
-    colony.run(&format!("adapter add {host}/rogue:1")).ok();
-    forget_downloads(&colony);
-    colony.run("adapter sync").ok();
-}
-
-#[test]
 #[ignore = "needs openssl"]
 fn an_https_source_is_verified_and_held_to_its_digest() {
     let (colony, port) = (colony(), free_port());
@@ -187,4 +124,119 @@ fn an_https_source_is_verified_and_held_to_its_digest() {
     colony
         .run("bee run b -b task")
         .refused(&["not on this machine"]);
+}
+
+#[test]
+#[ignore = "needs docker-registry"]
+fn newer_versions_are_found_and_taken() {
+    let colony = colony();
+    let (_server, host) = registry(&colony, "");
+    let publish = |version: &str, tag: &str| {
+        colony.write("next.wasm", patched(rogue(), &[("7.1.0", version)]));
+        colony
+            .run(&format!(
+                "adapter publish next.wasm {host}/rogue:{tag} --license MIT --json"
+            ))
+            .ok()
+            .json()
+    };
+    let pinned =
+        || colony.run("adapter inspect rogue --json").json()["agents"][0]["version"].take();
+    let first = publish("7.1.0", "7.1.0");
+    has_all(
+        &colony
+            .run(&format!("adapter inspect oci://{host}/rogue:7.1.0"))
+            .ok()
+            .stdout,
+        &["rogue-cli", "MIT"],
+    );
+    colony
+        .run(&format!("adapter add oci://{host}/rogue:^7"))
+        .ok();
+    colony.run("adapter outdated").ok();
+
+    for (version, tag) in [
+        ("7.2.0", "7.2.0"),
+        ("7.9.0", "v7.9.0"),
+        ("8.0.0", "8.0.0"),
+        ("9.0.0", "9.0.0-rc.1"),
+    ] {
+        publish(version, tag);
+    }
+    has_fields(
+        &colony.run("adapter outdated --json").exits(1).json()[0],
+        json!({"compatible": "7.9.0", "newest": "8.0.0", "moved": false}),
+    );
+    assert_eq!(
+        colony
+            .run("adapter versions rogue --json")
+            .json()
+            .as_array()
+            .unwrap()
+            .len(),
+        5
+    );
+    let plain = colony.run("adapter update rogue").ok().stdout;
+    assert!(
+        plain.contains("8.0.0") && !plain.contains("up to date"),
+        "{plain}"
+    );
+
+    let by_digest = format!(
+        "rogue --to oci://{host}/rogue@sha256:{}",
+        text(&first["sha256"])
+    );
+    for (words, version) in [
+        ("--latest", "7.9.0"),
+        ("rogue --to 7.2.0", "7.2.0"),
+        ("rogue --to ^8", "8.0.0"),
+        (&by_digest, "7.1.0"),
+    ] {
+        colony.run(&format!("adapter update {words}")).ok();
+        assert_eq!(pinned(), version);
+    }
+    colony
+        .run("adapter update rogue --to 6.0.0")
+        .refused(&["no version that fits", "8.0.0"]);
+
+    let doubts = publish("7.3.0", "7.1.0")["warnings"].to_string();
+    has_all(
+        &doubts,
+        &[
+            "conformance suite",
+            "the tag says 7.1.0",
+            "already exists with other bytes",
+        ],
+    );
+}
+
+#[test]
+#[ignore = "needs docker-registry"]
+fn the_wasm_entry_of_an_image_index_is_taken() {
+    const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
+    const INDEX: &str = "application/vnd.oci.image.index.v1+json";
+    let colony = colony();
+    let (_server, host) = registry(&colony, "");
+    colony
+        .run(&format!("adapter publish rogue.wasm {host}/rogue:plain"))
+        .ok();
+    let client = crate::support::console::client();
+    let manifest = client
+        .get(format!("http://{host}/v2/rogue/manifests/plain"))
+        .header("accept", MANIFEST)
+        .send()
+        .unwrap();
+    let entry = json!({
+        "mediaType": MANIFEST,
+        "digest": manifest.headers()["docker-content-digest"].to_str().unwrap(),
+        "size": manifest.content_length(),
+        "platform": {"architecture": "wasm", "os": "wasip2"},
+    });
+    let index = json!({"schemaVersion": 2, "mediaType": INDEX, "manifests": [entry]});
+    let put = client
+        .put(format!("http://{host}/v2/rogue/manifests/index"))
+        .header("content-type", INDEX)
+        .body(index.to_string());
+    assert_eq!(put.send().unwrap().status(), 201);
+    colony.run(&format!("adapter add {host}/rogue:index")).ok();
 }

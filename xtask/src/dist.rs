@@ -92,23 +92,37 @@ fn install_from_crate(scratch: &Path) -> Result<PathBuf> {
     Ok(binary)
 }
 
-/// Runs `cargo install`, and gives the binary's path.
+/// Runs `cargo install`, and gives the binary's path. It is a debug build, which reuses the tests' build of wasmtime.
 fn install(prefix: &Path, source_args: &[&str]) -> Result<PathBuf> {
-    let mut install = cargo(&["install", "--locked"]);
+    let mut install = cargo(&["install", "--locked", "--debug"]);
     install.args(source_args);
+    install.arg("--config").arg(write_profiles(prefix)?);
     install.arg("--root").arg(prefix);
     install.arg("--target-dir").arg(target_dir());
+    install.env("CARGO_INCREMENTAL", "0");
 
-    // The target folder is shared for wasmtime's sake. Cargo cannot tell a git checkout of paseka
-    // from the working tree there, and would take either one's build for the other's.
-    clean_release_build()?;
+    // Cargo cannot tell a git checkout of paseka from the working tree in one target folder, and
+    // would take either one's build for the other's.
+    clean_own_build()?;
     run(&mut install)?;
-    clean_release_build()?;
+    clean_own_build()?;
     Ok(prefix.join("bin/paseka"))
 }
 
-fn clean_release_build() -> Result<()> {
-    run(&mut cargo(&["clean", "--release", "--package", "paseka"]))
+/// A packaged crate lacks the workspace's profiles, and would build every dependency anew. They end its manifest.
+fn write_profiles(dir: &Path) -> Result<PathBuf> {
+    let manifest = files::read_with_lf(&root().join("Cargo.toml"))?;
+    let start = manifest
+        .find("[profile.")
+        .context("the workspace has no profiles")?;
+    let path = dir.join("profiles.toml");
+    fs::create_dir_all(dir)?;
+    fs::write(&path, &manifest[start..])?;
+    Ok(path)
+}
+
+fn clean_own_build() -> Result<()> {
+    run(&mut cargo(&["clean", "--package", "paseka"]))
 }
 
 fn try_out(binary: &Path, dir: &Path) -> Result<()> {

@@ -20,6 +20,7 @@ usage: cargo xtask TASK
   adapters         rebuild the built-in components whose sources changed, and their index
   console          rebuild the Console's page
   check-console    check the page's types, lints and unit tests, and that its bundle is current
+  tools            install the outside programs
   real [FILTER…]   install the outside programs, and run the tests that need them
   bench [FILTER]   measure the release build
   soak [TASKS [SEED]]
@@ -39,6 +40,7 @@ fn main() -> Result<()> {
     match (task.as_str(), task_args) {
         ("adapters", []) => adapters::rebuild(),
         ("console", []) => console::rebuild(),
+        ("tools", []) => tools::install(),
         ("check-console", []) => console::check(),
         ("real", filters) => real::run_tests(filters, None),
         ("bench", []) => bench::run_matching(""),

@@ -17,7 +17,7 @@ pub const WASM_TARGETS: [&str; 2] = [PLAIN_WASM_TARGET, WASI_TARGET];
 const OLDEST_NODE: &[u32] = &[22, 19];
 
 /// Each is its makers' own package.
-const NPM_PACKAGES: [&str; 8] = [
+const NPM_PACKAGES: [&str; 10] = [
     "@anthropic-ai/claude-code@2.1.358",
     "@earendil-works/pi-coding-agent@1.10.0",
     "opencode-ai@1.19.5",
@@ -26,6 +26,8 @@ const NPM_PACKAGES: [&str; 8] = [
     "@qwen-code/qwen-code@0.24.4",
     "@github/copilot@1.0.102",
     "@agentclientprotocol/sdk@2.12.1",
+    "@bytecodealliance/jco@1.42.0",
+    "typescript@7.1.2",
 ];
 /// These are kept apart, since OpenCode 2 also has an executable called `opencode`.
 const MORE_NPM_PACKAGES: [&str; 6] = [
@@ -50,7 +52,19 @@ struct DebianTool {
 }
 
 /// Those on `PATH` already are used as they are.
-const DEBIAN_TOOLS: [DebianTool; 10] = [
+const DEBIAN_TOOLS: [DebianTool; 13] = [
+    DebianTool {
+        program: "zsh",
+        package: "zsh",
+    },
+    DebianTool {
+        program: "fish",
+        package: "fish",
+    },
+    DebianTool {
+        program: "ssh-keygen",
+        package: "openssh-client",
+    },
     DebianTool {
         program: "bwrap",
         package: "bubblewrap",

@@ -1,7 +1,7 @@
 // Keeping what a view shows up to date, and doing what a person asks.
 
 import { keepPreviousData, type UseQueryOptions, useQuery, useQueryClient } from "@tanstack/react-query";
-import { useRef, useState } from "react";
+import { useEffect, useReducer, useRef, useState } from "react";
 import type { Query } from "../address.ts";
 import { get, getPage, type Page, type Refusal } from "./client.ts";
 import type { Colony } from "./types.ts";
@@ -77,6 +77,7 @@ export function useAction(): Action {
 
   async function run(work: () => Promise<unknown>): Promise<void> {
     if (isUnderWay.current) return;
+    const surroundings = document.activeElement?.closest<HTMLElement>("section, main");
     isUnderWay.current = true;
     setIsBusy(true);
     setRefusal(null);
@@ -88,7 +89,23 @@ export function useAction(): Action {
     await client.invalidateQueries({ queryKey: ["polled"] });
     isUnderWay.current = false;
     setIsBusy(false);
+    requestAnimationFrame(() => keepFocusNear(surroundings));
   }
 
   return { run, isBusy, refusal };
+}
+
+/** For when the work has taken away the button that started it. */
+function keepFocusNear(surroundings: HTMLElement | null | undefined): void {
+  if (document.activeElement === document.body) surroundings?.focus({ preventScroll: true });
+}
+
+/** Draws the component again each second, for a time that counts up. */
+export function useTicking(isOn: boolean): void {
+  const [, tick] = useReducer((count: number) => count + 1, 0);
+  useEffect(() => {
+    if (!isOn) return;
+    const timer = setInterval(tick, 1000);
+    return () => clearInterval(timer);
+  }, [isOn]);
 }

@@ -175,6 +175,7 @@ export interface Patch {
 
 export interface TraceDiff extends Patch {
   branch: string;
+  target: string | null;
   commit: string;
   files: string[];
 }

@@ -4,9 +4,9 @@ import type { Patch } from "../api/types.ts";
 import { count, unmasked } from "../format.ts";
 import { Chip, Empty, Fold } from "../parts/basics.tsx";
 import { Button, Pager } from "../parts/controls.tsx";
-import type { Comments } from "./comments.tsx";
-import { FileDiff } from "./FileDiff.tsx";
-import { type ChangedFile, filesOf } from "./patch.ts";
+import { CommentBox, type Comments, commentOn, isSameLine } from "./comments.tsx";
+import { FileDiff, showLine } from "./FileDiff.tsx";
+import { type ChangedFile, filesOf, linesOf } from "./patch.ts";
 
 const FILES_IN_A_PAGE = 20;
 
@@ -63,6 +63,7 @@ export function Changes({ of, name, comments }: ChangesProps): ReactNode {
         </p>
       )}
       {pager}
+      {comments && <OutdatedComments files={files} comments={comments} />}
       {shown.length === 0 && <Empty>No file fits the filter.</Empty>}
       {shown.map((file) => (
         <div key={`${file.position} ${file.path}`} className="file">
@@ -76,12 +77,35 @@ export function Changes({ of, name, comments }: ChangesProps): ReactNode {
   );
 }
 
+/** The comments whose lines have moved or changed since they were written. */
+function OutdatedComments({ files, comments }: { files: ChangedFile[]; comments: Comments }): ReactNode {
+  const paths = JSON.stringify([...new Set(comments.all.map((comment) => comment.path))]);
+  const presentLines = useMemo(() => {
+    const commented = files.filter((file) => JSON.parse(paths).includes(file.path));
+    return commented.flatMap((file) => {
+      const { hunks } = linesOf(file.body, file.body.length, showLine);
+      return hunks.flatMap((hunk) => hunk.changes.map((change) => commentOn(file.path, change)));
+    });
+  }, [files, paths]);
+  const outdated = comments.all.filter((comment) => !presentLines.some((line) => isSameLine(line, comment)));
+  return outdated.map((comment) => (
+    <div key={[comment.path, comment.line, comment.removed, comment.code].join()} className="file">
+      <p className="warning">
+        You wrote this on {comment.path}:{comment.line}, and that line has moved or changed:{" "}
+        <code>{comment.code}</code>
+      </p>
+      <CommentBox comment={comment} comments={comments} />
+    </div>
+  ));
+}
+
 function FileTitle({ file }: { file: ChangedFile }): ReactNode {
   const names = file.from ? `${file.from} → ${file.path}` : file.path;
   return (
     <>
       <code className="path">{unmasked(names).replaceAll("\n", "␊")}</code>
       {file.kind !== "changed" && <Chip name={file.kind} />}
+      {file.nature && <Chip name={file.nature} />}
       {file.modes && <span className="muted">{file.modes}</span>}
       <span className="spacer" />
       <LineCounts files={[file]} />

@@ -10,7 +10,7 @@ const FIRST_LINES = 200;
 const MORE_LINES = 1000;
 const LONGEST_LINE = 5000;
 
-function showLine(content: string): string {
+export function showLine(content: string): string {
   const rest = content.length - LONGEST_LINE;
   if (rest <= 0) return unmasked(content);
   return `${unmasked(content.slice(0, LONGEST_LINE).toWellFormed())} ‹cut: ${rest} more characters›`;

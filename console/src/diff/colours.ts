@@ -32,7 +32,7 @@ export function coloursOf(path: string, hunks: HunkData[]): HunkTokens | null {
   const length = lengths.reduce((total, one) => total + one, 0);
   if (length > COLOUR_LIMIT || lengths.some((one) => one > LONGEST_COLOURED_LINE)) return null;
 
-  const enhancers = length < EDITS_LIMIT ? [markEdits(hunks, { type: "line" })] : [];
+  const enhancers = length < EDITS_LIMIT ? [markEdits(hunks, { type: "block" })] : [];
   const language = path.toLowerCase().split(/[./]/).at(-1) ?? "";
   if (!refractor.listLanguages().includes(language)) return tokenize(hunks, { enhancers });
   return tokenize(hunks, { highlight: true, refractor: highlighter, language, enhancers });

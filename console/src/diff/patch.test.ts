@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { chmodSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdtempSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -50,10 +50,22 @@ test("a file's content cannot pass for another file or another hunk", () => {
   const { hunks, hasMore } = linesOf(file?.body ?? "", 100, String);
   const added = hunks.flatMap((hunk) => hunk.changes).filter((change) => change.type === "insert");
   assert.deepEqual([others, hunks.length, hasMore, file?.added, file?.removed], [[], 1, false, 6, 1]);
-  assert.equal(added.map((change) => change.content).join("\n"), forged);
+  assert.equal(added.map((change) => change.content).join("\n"), `${forged} ‹no newline at the end›`);
   assert.deepEqual(
     added.map((change) => change.lineNumber),
     [2, 3, 4, 5, 6, 7],
   );
   assert.equal(linesOf(file?.body ?? "", 3, String).hasMore, true);
+});
+
+test("a link or a program does not pass for an ordinary file", () => {
+  const patch = patchOf({ plain: "a\n", run: "b\n" }, (path) => {
+    symlinkSync("plain", path("link"));
+    writeFileSync(path("plain"), "c\n");
+    chmodSync(path("run"), 0o755);
+  });
+  assert.deepEqual(
+    filesOf(patch).map((file) => file.nature),
+    ["symbolic link", undefined, "executable"],
+  );
 });

@@ -5,6 +5,13 @@ import type { ChangeData, HunkData } from "react-diff-view";
 
 const FILE_START = "diff --git ";
 
+/** By git's mode. */
+const NATURES = new Map([
+  ["100755", "executable"],
+  ["120000", "symbolic link"],
+  ["160000", "submodule"],
+]);
+
 export interface ChangedFile {
   /** Its position in the patch. A link that becomes a file has its path twice. */
   position: number;
@@ -13,6 +20,8 @@ export interface ChangedFile {
   from: string | null;
   kind: "added" | "deleted" | "renamed" | "changed";
   isBinary: boolean;
+  /** What it is, unless it is an ordinary file. */
+  nature: string | undefined;
   /** Such as `100644 → 100755`. */
   modes: string | null;
   added: number;
@@ -46,6 +55,7 @@ function readFile(part: string, position: number): ChangedFile {
     from: kind === "renamed" ? oldPath : null,
     kind,
     isBinary: Boolean(header?.isBinary) || rest !== body,
+    nature: NATURES.get(header?.newMode ?? /\n(?:index \S+|deleted file mode) (\d+)\n/.exec(head)?.[1] ?? ""),
     modes: header?.oldMode && header.newMode ? `${header.oldMode} → ${header.newMode}` : null,
     added: occurrences(body, "\n+"),
     removed: occurrences(body, "\n-"),
@@ -78,7 +88,10 @@ export function linesOf(body: string, limit: number, show: (content: string) => 
     if (header) {
       const [oldStart, newStart] = [Number(header[1]), Number(header[2])];
       hunks.push({ content: show(line), oldStart, newStart, oldLines: 0, newLines: 0, changes: [] });
-    } else if (hunk && !line.startsWith("\\")) {
+    } else if (line.startsWith("\\")) {
+      const last = hunk?.changes.at(-1);
+      if (last) last.content += " ‹no newline at the end›";
+    } else if (hunk) {
       addLine(hunk, line.charAt(0), show(line.slice(1)));
     }
   }

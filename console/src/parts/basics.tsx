@@ -46,7 +46,7 @@ interface CardProps {
 
 export function Card({ title, count, tools, children }: CardProps): ReactNode {
   return (
-    <section className="card" aria-label={title}>
+    <section className="card" aria-label={title} tabIndex={-1}>
       <div className="card-top">
         <h2>
           {title} {count ? <span className="count">{count.toLocaleString("en")}</span> : null}

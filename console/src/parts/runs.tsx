@@ -1,9 +1,9 @@
 // What several views show of a run.
 
 import type { ReactNode } from "react";
-import { useSnapshot } from "../api/hooks.ts";
+import { useSnapshot, useTicking } from "../api/hooks.ts";
 import type { Attempt, Outcome, Run } from "../api/types.ts";
-import { duration, words } from "../format.ts";
+import { duration, durationOf, words } from "../format.ts";
 import { Chip, Fold, Loaded, Printed } from "./basics.tsx";
 
 const TIME_LIMITS = ["timeout", "idle", "tool", "first_progress", "handshake"];
@@ -23,6 +23,11 @@ export function stateOf(run: Run): string {
 
 export function titleOf(run: Run): string {
   return run.task.trim().split("\n", 1)[0] || `A run of ${run.bee}`;
+}
+
+export function Duration({ of }: { of: Run }): ReactNode {
+  useTicking(!of.finishedAt);
+  return durationOf(of);
 }
 
 /** Each start of the agent, with its checks. The output of the check that failed the run is open. */

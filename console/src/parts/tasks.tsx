@@ -51,8 +51,7 @@ export function NoReactor({ tasks }: { tasks: Task[] }): ReactNode {
   if (hasReactor || !tasks.some((task) => task.status === "ready")) return null;
   return (
     <p className="warning">
-      Tasks are queued, and no reactor is running on this machine. <code>paseka run --until-idle</code> runs
-      them.
+      Tasks are queued, and no reactor is running. <code>paseka run --until-idle</code> runs them.
     </p>
   );
 }

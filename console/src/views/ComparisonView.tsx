@@ -3,10 +3,10 @@ import { link } from "../address.ts";
 import { usePolled } from "../api/hooks.ts";
 import type { Comparison, Run } from "../api/types.ts";
 import { RunPatch } from "../diff/RunChanges.tsx";
-import { compact, cost, duration, durationOf, lines, tokensOf } from "../format.ts";
+import { compact, cost, duration, lines, tokensOf } from "../format.ts";
 import { Card, Chip, Facts, Fold, Heading, Loaded, Problem } from "../parts/basics.tsx";
 import { Prose } from "../parts/Prose.tsx";
-import { Attempts, RefusedHosts, stateOf } from "../parts/runs.tsx";
+import { Attempts, Duration, RefusedHosts, stateOf } from "../parts/runs.tsx";
 
 /** With more runs than this, each one's changes start folded. */
 const MOST_OPEN = 4;
@@ -16,7 +16,9 @@ export function ComparisonView({ id }: { id: string }): ReactNode {
   return (
     <>
       <Heading title="Compared runs" />
-      <p className="muted">The best is first: by its checks, and then by its cost.</p>
+      <p className="muted">
+        They are ranked by their checks, and then by their cost. {verdictOf(answer.data)}
+      </p>
       <Loaded answer={answer}>
         {({ ended, running }) => (
           <div className="side-by-side">
@@ -31,6 +33,13 @@ export function ComparisonView({ id }: { id: string }): ReactNode {
       </Loaded>
     </>
   );
+}
+
+function verdictOf(comparison: Comparison | undefined): string {
+  if (!comparison || comparison.ended.some((result) => result.winner)) return "";
+  return comparison.running.length > 0
+    ? "Some are still running."
+    : "There is no winner: none has both passed its checks and cost less than the others.";
 }
 
 function Ended({
@@ -77,7 +86,7 @@ function Ended({
 function Running({ run }: { run: Run }): ReactNode {
   return (
     <Card title={run.model ?? run.adapter} tools={<Chip name={stateOf(run)} />}>
-      <Facts of={{ "So far": durationOf(run) }} />
+      <Facts of={{ "So far": <Duration of={run} /> }} />
       <a href={link(["runs", run.agentId])}>Follow it</a>
     </Card>
   );

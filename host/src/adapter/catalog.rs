@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::contract::Request;
 use super::lock::{Lock, Pin};
+use super::policy::Policy;
 use super::powers::Power;
+use super::signature;
 use super::{Component, Descriptor, Fault, Guest, Loader, SIZE_LIMIT, builtin, check};
 use crate::base::files;
 use crate::base::problem::{Kind, Place, Problem};
@@ -114,24 +116,18 @@ pub struct Catalog {
     pub lock: Lock,
     /// `--adapter-file`, by id.
     files: BTreeMap<String, PathBuf>,
-    /// Where the colony requires pins.
-    pins_required: Option<Place>,
+    pub policy: Policy,
     /// Adapters that are used as they are: one whose update is previewed, or all that a reactor began with.
     held: BTreeMap<String, Adapter>,
 }
 
 impl Catalog {
-    pub fn new(
-        loader: Loader,
-        lock: Lock,
-        files: &[(String, PathBuf)],
-        pins_required: Option<Place>,
-    ) -> Self {
+    pub fn new(loader: Loader, lock: Lock, files: &[(String, PathBuf)], policy: Policy) -> Self {
         let mut catalog = Self {
             loader,
             lock,
             files: BTreeMap::new(),
-            pins_required,
+            policy,
             held: BTreeMap::new(),
         };
         for (name, path) in files {
@@ -213,7 +209,7 @@ impl Catalog {
     /// Loads an adapter to launch with. A pin that does not hold is an error, never a reason to fall back.
     pub fn load(&self, name: &str) -> Result<Adapter, Problem> {
         let id = self.require(name)?;
-        let Some(required_at) = &self.pins_required else {
+        let Some(required_at) = &self.policy.pins_required else {
             return self.inspect(id);
         };
         let hint = if self.files.contains_key(id) {
@@ -238,7 +234,7 @@ impl Catalog {
             return Ok(held.clone());
         }
         if let Some(path) = self.files.get(id) {
-            let (component, _) = self.load_file(path, id)?;
+            let component = self.load_unpinned(path, id)?;
             return Adapter::new(component, id, Source::unpinned(path.display().to_string()));
         }
         if let Some(pin) = self.lock.get(id) {
@@ -254,31 +250,57 @@ impl Catalog {
         Adapter::new(component, id, Source::builtin())
     }
 
-    /// Loads a component's file, and gives its bytes too.
+    /// Loads a component's file for its author, whatever the colony demands, and gives its bytes too.
     pub fn load_file(&self, path: &Path, name: &str) -> Result<(Arc<Component>, Vec<u8>), Problem> {
-        let Some(bytes) = files::read(path, SIZE_LIMIT)? else {
-            let message = format!("the adapter file {} does not exist", path.display());
-            let hint = "`paseka adapter build` prints the path of what it builds";
-            return Err(Problem::of(Kind::NotFound, message).hint(hint));
-        };
-        match self.loader.load(&bytes, name) {
-            Ok(component) => Ok((component, bytes)),
-            Err(fault) => Err(fault.of(name).at(&Place::file(path))),
+        let bytes = read_component(path)?;
+        Ok((self.compile_file(path, &bytes, name)?, bytes))
+    }
+
+    fn load_unpinned(&self, path: &Path, id: &str) -> Result<Arc<Component>, Problem> {
+        let source = format!("file:{}", path.display());
+        self.policy.admit_source(&source)?;
+        let bytes = read_component(path)?;
+        // An author's `.sig` is out of date after each build, so it counts only where one is needed.
+        if self.policy.signatures_required.is_some() {
+            let signature = signature::beside(path)?;
+            self.policy
+                .admit_bytes(id, &source, &bytes, signature.as_deref())?;
         }
+        self.compile_file(path, &bytes, id)
+    }
+
+    fn compile_file(
+        &self,
+        path: &Path,
+        bytes: &[u8],
+        name: &str,
+    ) -> Result<Arc<Component>, Problem> {
+        let loaded = self.loader.load(bytes, name);
+        loaded.map_err(|fault| fault.of(name).at(&Place::file(path)))
     }
 
     pub fn load_pin(&self, declared: &Declared<Pin>) -> Result<Adapter, Problem> {
         let Declared { value: pin, at } = declared;
         let id = &pin.id;
         let bytes = self.lock.bytes(declared)?;
+        self.policy.admit_source(&pin.source)?;
+        let admitted = self
+            .policy
+            .admit_bytes(id, &pin.source, &bytes, pin.signature.as_deref());
+        let signed = admitted.map_err(|problem| problem.or_at(Some(at)))?;
         let loaded = self.loader.load_hashed(&bytes, &pin.sha256, id);
         let component = loaded.map_err(|fault| fault.of(id).at(at))?;
         let adapter = Adapter::new(component, id, Source::pinned(&pin.source))
             .map_err(|problem| problem.at(at))?;
 
-        if Pin::new(adapter.about(), &pin.source, &pin.sha256, pin.vendored) != *pin {
+        let found = Pin {
+            signer: signed.map(|signed| signed.signer),
+            signature: pin.signature.clone(),
+            ..Pin::new(adapter.about(), &pin.source, &pin.sha256, pin.vendored)
+        };
+        if found != *pin {
             let message = format!(
-                "the adapter `{id}` does not match its pin: its version, binary, aliases or powers \
+                "the adapter `{id}` does not match its pin: its signer, version, binary, aliases or powers \
                 are not those in the lock"
             );
             let hint = format!("review it with `paseka adapter update {id} --dry-run`");
@@ -286,4 +308,12 @@ impl Catalog {
         }
         Ok(adapter)
     }
+}
+
+fn read_component(path: &Path) -> Result<Vec<u8>, Problem> {
+    files::read(path, SIZE_LIMIT)?.ok_or_else(|| {
+        let message = format!("the adapter file {} does not exist", path.display());
+        Problem::of(Kind::NotFound, message)
+            .hint("`paseka adapter build` prints the path of what it builds")
+    })
 }

@@ -116,6 +116,15 @@ impl Descriptor {
         }
     }
 
+    /// As [`Descriptor::evidence`], for an adapter that paseka's own tests know nothing of.
+    pub fn authors_claim(&self) -> String {
+        let tested = self.tested_version.map(String::from);
+        match tested.as_ref().or(self.tested_with.as_ref()) {
+            Some(version) => format!("its author says: tested against {version}"),
+            None => "its author names no tested version".into(),
+        }
+    }
+
     /// The name of the executable to run when no layer names one.
     pub fn default_binary(&self, environ: &Environ) -> Option<&String> {
         if let Some(preferred) = &self.preferred_binary

@@ -214,7 +214,7 @@ fn check_interfaces(imports: &[String], exports: &[String]) -> Result<(), Fault>
         if !name.starts_with(v1::PACKAGE) && !wasi::provides(name) {
             let name = text::clip(name, 80);
             return Err(Fault::guest(format!(
-                "it imports `{name}`, which no adapter is given"
+                "it imports `{name}`, which no adapter is given; its author must build it without that, as jco does with `--disable all`"
             )));
         }
     }

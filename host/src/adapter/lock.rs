@@ -13,7 +13,9 @@ use crate::base::id::sha256;
 use crate::base::problem::{Findings, Kind, Place, Problem, Result};
 use crate::yaml::{self, Declared};
 
-const FORMAT: u32 = 1;
+const FIRST_FORMAT: u32 = 1;
+/// It adds signatures. A lock with none keeps the first format, which every release reads.
+const FORMAT: u32 = 2;
 const HEADER: &str =
     "# Written by `paseka adapter`. Commit it, and change it with `paseka adapter update`.\n";
 
@@ -35,6 +37,11 @@ pub struct Pin {
     pub binary: Option<String>,
     #[serde(default)]
     pub powers: Vec<Power>,
+    /// The fingerprint of the key that made `signature`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signer: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signature: Option<String>,
 }
 
 impl Pin {
@@ -56,6 +63,8 @@ impl Pin {
             vendored,
             binary,
             powers,
+            signer: None,
+            signature: None,
         }
     }
 }
@@ -201,8 +210,11 @@ impl Lock {
 }
 
 pub fn render(pins: &[Pin]) -> Result<String, Problem> {
+    let has_signatures = pins
+        .iter()
+        .any(|pin| pin.signer.is_some() || pin.signature.is_some());
     let file = File {
-        version: FORMAT,
+        version: if has_signatures { FORMAT } else { FIRST_FORMAT },
         adapters: pins.to_vec(),
     };
     match serde_yaml::to_string(&file) {
@@ -246,10 +258,11 @@ fn check_format(text: &str, path: &Path) -> Result<()> {
     let file: Option<Versioned> = yaml::parse(text, path, &mut findings);
     findings.into_result()?;
     if let Some(Versioned { version }) = file
-        && version.value != FORMAT
+        && !(FIRST_FORMAT..=FORMAT).contains(&version.value)
     {
         let found = version.value;
-        let message = format!("the lock has format {found}, and this paseka reads format {FORMAT}");
+        let message =
+            format!("the lock has format {found}, and this paseka reads formats up to {FORMAT}");
         return Err(Problem::new(message)
             .at(&version.at)
             .hint("upgrade paseka")

@@ -195,27 +195,47 @@ impl Guest {
     }
 
     pub fn plan(&mut self, request: &Request) -> Result<Result<Launch, Refusal>, Fault> {
-        limited(&mut self.store, "`plan`", |store| {
+        self.trace("plan <-", request);
+        let planned = limited(&mut self.store, "`plan`", |store| {
             self.exports.plan(store, request)
-        })
+        })?;
+        self.trace("plan ->", &planned);
+        Ok(planned)
     }
 
     pub fn start(&mut self, request: &Request) -> Result<Vec<Action>, Fault> {
-        limited(&mut self.store, "`start`", |store| {
+        let actions = limited(&mut self.store, "`start`", |store| {
             self.exports.start(store, request)
-        })
+        })?;
+        self.trace("start ->", &actions);
+        Ok(actions)
     }
 
     pub fn feed(&mut self, input: Input) -> Result<Vec<Action>, Fault> {
-        limited(&mut self.store, "`feed`", |store| {
+        self.trace("feed <-", &input);
+        let actions = limited(&mut self.store, "`feed`", |store| {
             self.exports.feed(store, input)
-        })
+        })?;
+        self.trace("feed ->", &actions);
+        Ok(actions)
     }
 
     pub fn finish(&mut self) -> Result<Verdict, Fault> {
-        limited(&mut self.store, "`finish`", |store| {
+        let verdict = limited(&mut self.store, "`finish`", |store| {
             self.exports.finish(store)
-        })
+        })?;
+        self.trace("finish ->", &verdict);
+        Ok(verdict)
+    }
+
+    /// A guest only ever has references to secrets, so all that crosses to it can be logged.
+    fn trace(&self, call: &str, value: &impl std::fmt::Debug) {
+        const LOGGED_LIMIT: usize = 16 << 10;
+        tracing::trace!(
+            "{}: {call} {}",
+            self.store.data().name,
+            crate::base::text::clip(&format!("{value:?}"), LOGGED_LIMIT)
+        );
     }
 }
 

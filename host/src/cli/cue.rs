@@ -46,7 +46,9 @@ pub fn run(command: Command, global: &Global) -> Result<u8> {
         set,
     } = command
     else {
-        list(&cues::list(&global.colony_as_it_is()?), global.json);
+        let colony = global.colony_as_it_is()?;
+        list(&cues::list(&colony), global.json);
+        output::warnings(&colony.config.stray_cues());
         return Ok(0);
     };
     let colony = global.colony()?;

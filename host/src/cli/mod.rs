@@ -7,6 +7,7 @@ mod cells;
 mod chat;
 mod compare;
 mod completions;
+#[cfg(feature = "console")]
 mod console;
 
 mod cue;
@@ -15,10 +16,12 @@ mod event;
 mod exec;
 mod export;
 mod global;
+mod help;
 mod init;
 mod invite;
 mod launch_args;
 mod ledger;
+mod offers;
 mod output;
 mod progress;
 mod proposal;
@@ -56,6 +59,10 @@ Examples:
   paseka bee run builder -b 'Fix the login'      Run one of its bees
   paseka doctor --explain builder                See where each setting comes from
   paseka exec ADAPTER -b TEXT --timeout 10m      Run one task in any folder
+  paseka task import tonight.md --autorun        Queue a list of tasks
+  paseka run --until-idle                        Work through the queue
+  paseka report --since 12h                      See what came of it
+  paseka trace merge TRACE                       Merge checked work
 
 Exit codes: 0 completed, 1 failed, 2 usage or configuration, 124 timeout or watchdog, 130 cancelled.";
 
@@ -76,21 +83,37 @@ enum Command {
     /// Make a small colony that runs at once
     Init(init::Args),
     /// List, plan, run or chat with the colony's bees
-    #[command(subcommand)]
+    #[command(
+        subcommand,
+        after_help = "Example:\n  paseka bee run builder -b 'Fix the login'"
+    )]
     Bee(bee::Command),
     /// Run one task in any folder, with no colony
     Exec(exec::Args),
     /// Look at, steer, stop or resume runs and chats
-    #[command(subcommand)]
+    #[command(
+        subcommand,
+        after_help = "Example:\n  paseka session list --state running"
+    )]
     Session(session::Command),
     /// Queue tasks, and see or change their state
-    #[command(subcommand)]
+    #[command(
+        subcommand,
+        after_help = "Example:\n  paseka task import tonight.md --autorun"
+    )]
     Task(task::Command),
     /// Look at a trace's work, and merge or discard it
-    #[command(subcommand, visible_alias = "trail")]
+    #[command(
+        subcommand,
+        visible_alias = "trail",
+        after_help = "Example:\n  paseka trace diff TRACE && paseka trace merge TRACE"
+    )]
     Trace(trace::Command),
     /// Approve or reject the tasks that wait for you
-    #[command(subcommand)]
+    #[command(
+        subcommand,
+        after_help = "Example:\n  paseka proposal approve --trace TRACE --task TASK"
+    )]
     Proposal(proposal::Command),
     /// List cues, or start work with one
     #[command(subcommand)]
@@ -127,7 +150,10 @@ enum Command {
     #[command(subcommand)]
     Event(event::Command),
     /// List, pin, write, test and publish adapters
-    #[command(subcommand)]
+    #[command(
+        subcommand,
+        after_help = "Example:\n  paseka adapter add oci://registry.example/team/mytool:1.2.0"
+    )]
     Adapter(adapter::Command),
     /// Run the reactor, which starts bees for queued tasks and events
     Run(reactor::Args),
@@ -135,6 +161,7 @@ enum Command {
     #[command(subcommand)]
     Invite(invite::Command),
     /// Serve the Console, a web page for this colony
+    #[cfg(feature = "console")]
     Console(console::Args),
     /// Print a completion script for a shell
     Completions(completions::Args),
@@ -167,10 +194,17 @@ pub fn main() -> ExitCode {
     if first_word == Some(compile::COMMAND) {
         return compile::main();
     }
+    if first_word == Some(offers::COMMAND) {
+        return offers::main(Cli::command(), &args[2..]);
+    }
 
     let Cli { command, global } = match Cli::try_parse_from(&args) {
         Ok(cli) => cli,
-        Err(error) => usage::exit(error, &args),
+        // Only a line that fails needs the grouped help, so no run pays for making it.
+        Err(error) => {
+            let with_groups = help::grouped(Cli::command()).try_get_matches_from(&args);
+            usage::exit(with_groups.err().unwrap_or(error), &args)
+        }
     };
     global.set_up_output();
     let result = match threads::calling_library(|| dispatch(command, &global)) {
@@ -231,6 +265,7 @@ fn dispatch(command: Command, global: &Global) -> Result<u8> {
         Command::Adapter(command) => adapter::run(command, global),
         Command::Run(args) => reactor::run(&args, global),
         Command::Invite(command) => invite::run(command, global),
+        #[cfg(feature = "console")]
         Command::Console(args) => console::run(&args, global),
         Command::Schema(args) => Ok(schema::run(&args)),
         Command::Completions(args) => Ok(completions::run(&args, Cli::command())),

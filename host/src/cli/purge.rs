@@ -90,7 +90,7 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
 
 fn items(purge: &Purge) -> impl Iterator<Item = String> {
     let parts = [
-        ("the worktree", &purge.worktrees),
+        ("the worktree and the git-ignored files", &purge.worktrees),
         ("the tasks, energy and queued events", &purge.bus),
         ("the records", &purge.runs),
     ];

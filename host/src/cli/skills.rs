@@ -66,7 +66,11 @@ pub fn respell_path_flag(args: &mut [OsString]) {
 
 pub fn run(command: Command, global: &Global) -> Result<u8> {
     match command {
-        Command::List => list(&skills::list(&global.colony_as_it_is()?)?, global.json),
+        Command::List => {
+            let colony = global.colony_as_it_is()?;
+            list(&skills::list(&colony)?, global.json);
+            output::warnings(&crate::config::skills::strays(&colony.skills_dir()));
+        }
         Command::Show { name, location } => show(&name, location, global)?,
         Command::Validate { skill } => return validate(skill.as_deref(), global),
         Command::Load { name, trace, agent } => load(&name, trace, agent, global)?,

@@ -8,6 +8,7 @@ use crate::ops::status::{self, Attention, Status};
 use crate::ops::tasks::TaskRow;
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  paseka status --check")]
 pub struct Args {
     /// Exit with 1 if no reactor is alive, or if a configured server does not answer
     #[arg(long)]
@@ -96,6 +97,9 @@ fn attention(attention: &Attention) -> Vec<String> {
     }
     if attention.nats_down {
         lines.push("the NATS server does not answer".into());
+    }
+    for trace_id in &attention.unpushed_traces {
+        lines.push(format!("{trace_id} waits for its work to be pushed; if that lasts, check `nats.git_remote` and the reactor's log"));
     }
     lines.extend(
         attention

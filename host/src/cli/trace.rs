@@ -26,6 +26,7 @@ pub enum Command {
     /// Show a trace with its tasks and runs
     Show(TraceId),
     /// Print all that a trace has changed, committed or not
+    #[command(after_help = "Example:\n  paseka trace diff TRACE --stat")]
     Diff {
         #[command(flatten)]
         id: TraceId,

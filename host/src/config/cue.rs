@@ -74,7 +74,40 @@ pub struct Standing {
 impl Config {
     /// The ids of the colony's cues, sorted.
     pub fn cue_ids(&self) -> Vec<String> {
-        yaml::stems(&self.dir().join("cues"))
+        let dir = self.dir().join("cues");
+        let mut ids = yaml::stems(&dir);
+        ids.retain(|cue_id| !matches!(yaml::find(&dir, cue_id), Ok(None)));
+        ids
+    }
+
+    /// A warning for each thing in `cues/` that looks as if it were meant for a cue, and is none.
+    pub fn stray_cues(&self) -> Vec<Problem> {
+        let dir = self.dir().join("cues");
+        let mut warnings = Vec::new();
+        for name in crate::base::files::visible_names(&dir) {
+            let path = dir.join(&name);
+            let lowercase = name.to_lowercase();
+            let is_read = name.ends_with(".yaml") || name.ends_with(".yml");
+            let hint = if !path.exists() {
+                "it is a link to nothing, so mend or remove it"
+            } else if path.is_dir() && !yaml::stems(&path).is_empty() {
+                "move its files up, since no subfolder is searched"
+            } else if !is_read
+                && [".yaml", ".yml", ".yaml.txt", ".yml.txt"]
+                    .iter()
+                    .any(|end| lowercase.ends_with(end))
+            {
+                "end its name with `.yaml`, in small letters"
+            } else {
+                continue;
+            };
+            warnings.push(
+                Problem::new("this is not read as a cue")
+                    .at(&Place::file(path))
+                    .hint(hint),
+            );
+        }
+        warnings
     }
 
     /// With errors in `findings`, what it gives is incomplete.

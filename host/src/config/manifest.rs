@@ -14,6 +14,8 @@ use super::nats::Server;
 use super::params::{Params, ParamsFile};
 use super::skills::{Delivery, Wanted};
 use super::worktrees::Worktrees;
+use crate::adapter::policy::Policy;
+use crate::adapter::signature;
 use crate::base::id;
 use crate::base::problem::{Findings, Problem};
 use crate::yaml::{self, Declared, Ignored};
@@ -82,9 +84,38 @@ pub struct Sector {
 pub struct AdapterPolicy {
     /// Refuse any adapter that `adapters.lock` does not pin.
     pub require_pins: Option<Declared<bool>>,
+    /// Refuse any adapter but a built-in, unless one of `trusted_signers` has signed it.
+    pub require_signatures: Option<Declared<bool>>,
+    /// Public keys, each as the line of its `.pub` file.
+    pub trusted_signers: Vec<Declared<String>>,
+    /// Refuse any adapter but a built-in whose source starts with none of these, such as `oci://registry.example/team`.
+    pub allowed_sources: Option<Declared<Vec<String>>>,
     /// For an adapter id, the versions of its agent that may run, such as `">=2.1, <3"`.
     #[schemars(with = "BTreeMap<String, String>")]
     pub agent_versions: BTreeMap<String, Declared<semver::VersionReq>>,
+}
+
+impl AdapterPolicy {
+    pub fn for_loading(&self) -> Policy {
+        let place_if_on = |switch: &Option<Declared<bool>>| {
+            switch
+                .as_ref()
+                .filter(|on| on.value)
+                .map(|on| on.at.clone())
+        };
+        Policy {
+            pins_required: place_if_on(&self.require_pins),
+            signatures_required: place_if_on(&self.require_signatures),
+            trusted_signers: self.trusted_signers.clone(),
+            allowed_sources: self.allowed_sources.clone(),
+        }
+    }
+
+    pub fn faults(&self) -> Vec<Problem> {
+        let fault_of =
+            |key: &Declared<String>| Some(signature::fingerprint(&key.value).err()?.at(&key.at));
+        self.trusted_signers.iter().filter_map(fault_of).collect()
+    }
 }
 
 impl Manifest {
@@ -100,6 +131,7 @@ impl Manifest {
         manifest.nats.git_remote = yaml::non_blank(&manifest.nats.git_remote);
         findings.errors.extend(manifest.closing.faults());
         findings.errors.extend(manifest.nats.faults());
+        findings.errors.extend(manifest.adapters.faults());
 
         if let Some(profile) = &manifest.profile {
             let hint = "choose one with `--profile`, PASEKA_PROFILE, or `profile:` in the \

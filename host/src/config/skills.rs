@@ -68,8 +68,8 @@ impl Skill {
             return Err(missing_file(dir).into());
         };
         let (head, body) = split(&content).ok_or_else(|| {
-            let problem =
-                Problem::new("the skill has no front matter").at(&Place::new(&path, 1, 1));
+            let problem = Problem::new("the skill has no front matter, or that has no end")
+                .at(&Place::new(&path, 1, 1));
             problem.hint(
                 "start with a line `---`, then `name:` and `description:`, and then another `---`",
             )
@@ -208,6 +208,24 @@ pub fn names(shelf: &Path) -> Vec<String> {
     let mut names = files::visible_names(shelf);
     names.retain(|name| shelf.join(name).is_dir() || shelf.join(name).is_symlink());
     names
+}
+
+/// A warning for each Markdown file that stands where only skills' folders count.
+pub fn strays(shelf: &Path) -> Vec<Problem> {
+    let mut warnings = Vec::new();
+    for name in files::visible_names(shelf) {
+        let lowercase = name.to_lowercase();
+        if lowercase.ends_with(".md") && lowercase != "readme.md" && shelf.join(&name).is_file() {
+            warnings.push(not_a_skill(&shelf.join(name)));
+        }
+    }
+    warnings
+}
+
+pub fn not_a_skill(file: &Path) -> Problem {
+    Problem::new("this file is not read as a skill")
+        .at(&Place::file(file))
+        .hint(format!("make it skills/NAME/{FILE}"))
 }
 
 /// The skills that the colony's index turns off, each with its reason. `dir` is the colony's `.paseka`.

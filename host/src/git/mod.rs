@@ -11,6 +11,7 @@ mod history;
 pub mod inert;
 mod merged;
 mod nested;
+mod past;
 mod portable;
 mod private;
 mod registration;

@@ -1,11 +1,14 @@
 //! Describing the adapters that a colony can use.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use serde::Serialize;
 
+use crate::adapter::policy::BUILTIN;
 use crate::adapter::{Adapter, Catalog, Component, Descriptor, Source, builtin};
+use crate::adapter::{risks, signature};
 use crate::base::problem::Problem;
 
 #[derive(Serialize)]
@@ -16,15 +19,58 @@ pub struct Listed {
     #[serde(flatten)]
     pub source: Source,
     pub evidence: String,
+    /// Each completes "It could …".
+    pub risks: Vec<String>,
+    #[serde(flatten)]
+    pub provenance: Provenance,
     /// Why a pin does not load.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Problem>,
 }
 
+/// Who has made a component.
+#[derive(Clone, Default, Serialize)]
+pub struct Provenance {
+    /// The fingerprint of the key that has signed it.
+    pub signer: Option<String>,
+    /// That key is one of the colony's `trusted_signers`.
+    pub trusted: bool,
+    /// What its registry's manifest says of its author, licence and repository. Nothing vouches for that.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub claims: BTreeMap<String, String>,
+}
+
+impl Provenance {
+    pub fn of_signer(catalog: &Catalog, signer: Option<String>) -> Self {
+        Self {
+            trusted: signer
+                .as_ref()
+                .is_some_and(|signer| catalog.policy.trusts(signer)),
+            signer,
+            claims: BTreeMap::new(),
+        }
+    }
+
+    fn of(catalog: &Catalog, adapter: &Adapter) -> Self {
+        let pin = catalog
+            .lock
+            .get(adapter.id())
+            .filter(|_| adapter.source.pinned);
+        Self::of_signer(catalog, pin.and_then(|pin| pin.value.signer.clone()))
+    }
+}
+
 impl Listed {
     pub fn new(about: Descriptor, sha256: &str, source: Source) -> Self {
+        let is_builtin = source.source == BUILTIN;
         Self {
-            evidence: about.evidence(),
+            evidence: if is_builtin {
+                about.evidence()
+            } else {
+                about.authors_claim()
+            },
+            risks: risks::of(&about),
+            provenance: Provenance::default(),
             about,
             sha256: sha256.into(),
             source,
@@ -32,12 +78,16 @@ impl Listed {
         }
     }
 
-    pub fn of(adapter: &Adapter) -> Self {
-        Self::new(
+    pub fn of(adapter: &Adapter, provenance: Provenance) -> Self {
+        let listed = Self::new(
             adapter.about().clone(),
             &adapter.component.sha256,
             adapter.source.clone(),
-        )
+        );
+        Self {
+            provenance,
+            ..listed
+        }
     }
 
     fn broken(catalog: &Catalog, id: &str, problem: Problem) -> Self {
@@ -73,7 +123,7 @@ fn describe(catalog: &Catalog, id: &str) -> Listed {
         return Listed::new(about, builtin.sha256, Source::builtin());
     }
     match catalog.inspect(id) {
-        Ok(adapter) => Listed::of(&adapter),
+        Ok(adapter) => Listed::of(&adapter, Provenance::of(catalog, &adapter)),
         Err(problem) => Listed::broken(catalog, id, problem),
     }
 }
@@ -85,6 +135,8 @@ pub struct Inspected {
     #[serde(flatten)]
     pub source: Source,
     pub agents: Vec<Descriptor>,
+    #[serde(flatten)]
+    pub provenance: Provenance,
     #[serde(skip)]
     pub component: Arc<Component>,
 }
@@ -93,11 +145,14 @@ pub struct Inspected {
 pub fn inspect(catalog: &Catalog, name: &str) -> Result<Inspected, Problem> {
     if is_path(name) {
         let path = Path::new(name);
-        let (component, _) = catalog.load_file(path, &file_name(path))?;
+        let (component, bytes) = catalog.load_file(path, &file_name(path))?;
+        let signed = signature::beside(path)?
+            .and_then(|signature| signature::verify(name, &bytes, &signature).ok());
         return Ok(Inspected {
             sha256: component.sha256.clone(),
             source: Source::unpinned(name),
             agents: component.agents.clone(),
+            provenance: Provenance::of_signer(catalog, signed.map(|signed| signed.signer)),
             component,
         });
     }
@@ -105,6 +160,7 @@ pub fn inspect(catalog: &Catalog, name: &str) -> Result<Inspected, Problem> {
     Ok(Inspected {
         sha256: adapter.component.sha256.clone(),
         agents: vec![adapter.about().clone()],
+        provenance: Provenance::of(catalog, &adapter),
         source: adapter.source,
         component: adapter.component,
     })

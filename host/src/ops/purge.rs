@@ -172,7 +172,7 @@ fn purge_trace(
         done.bus.push(trace_id.clone());
     }
     drop(held);
-    if planned.runs.contains(trace_id) || (!had_records && !targets.bus) {
+    if planned.runs.contains(trace_id) || !had_records {
         remove_records(colony, trace_id)?;
         done.runs.extend(had_records.then(|| trace_id.clone()));
     }

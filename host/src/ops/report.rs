@@ -89,7 +89,7 @@ pub fn of_records(
     by: Grouping,
 ) -> Report {
     let now = Timestamp::now();
-    let has_reactor = !colony.store.bells().alive().is_empty();
+    let has_reactor = crate::queue::has_reactor(colony);
     let mut needs_you = Vec::from_iter(needs::spent_day(colony));
     let mut runs = Vec::new();
     for trace in traces.rev() {

@@ -97,8 +97,18 @@ fn as_markdown(feedback: &str, comments: &[LineComment]) -> String {
 pub(super) fn save_comments(desk: &mut Desk<'_>, comments: &str) -> Result<String, Problem> {
     let (colony, trace_id) = (desk.colony, desk.trace_id.clone());
     let store = &colony.store;
-    store.write_artifact(&trace_id, COMMENTS_FILE, comments.as_bytes())?;
-    let start = text::clip(comments, ARTIFACT_LIMIT as usize);
+    // An earlier review stays in the file for as long as its task is still to read it.
+    let mut all = comments.to_owned();
+    if desk
+        .ledger
+        .open_work()
+        .any(|entry| entry.id().starts_with(COMMENTS_TASK_PREFIX))
+        && let Some(earlier) = store.read_artifact(&trace_id, COMMENTS_FILE, ARTIFACT_LIMIT)
+    {
+        all = format!("{}\n---\n\n{comments}", String::from_utf8_lossy(&earlier));
+    }
+    store.write_artifact(&trace_id, COMMENTS_FILE, all.as_bytes())?;
+    let start = text::clip(&all, ARTIFACT_LIMIT as usize);
     store.share(
         &trace_id,
         Parcel::of_an_artifact(COMMENTS_FILE.into(), start.as_bytes()),

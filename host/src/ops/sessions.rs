@@ -116,6 +116,7 @@ impl Session {
 
     /// Returns at once. Asking one that has ended is no error.
     pub fn ask_to_stop(&self) -> Result<(), Problem> {
+        self.require_it_here()?;
         let Ok(entry) = self.entry() else {
             return Ok(());
         };
@@ -184,10 +185,24 @@ impl Session {
     /// An error says that it has ended.
     pub fn entry(&self) -> Result<Entry, Problem> {
         let id = &self.id;
+        self.require_it_here()?;
         self.store.live(id).ok_or_else(|| {
             Problem::new(format!("the session {id} has ended"))
                 .hint(format!("`paseka session resume {id}` continues it"))
         })
+    }
+
+    /// Refuses a run that is live on another machine.
+    fn require_it_here(&self) -> Result<(), Problem> {
+        if !self.run.is_from_elsewhere() || self.run.has(RunDir::RESULT) {
+            return Ok(());
+        }
+        let problem = Problem::of(
+            Kind::Unreachable,
+            format!("the session {} runs on another machine", self.id),
+        );
+        Err(problem
+            .hint("its messages are only there; `paseka task cancel` ends it from any clone"))
     }
 
     fn is_live(&self) -> bool {
@@ -206,6 +221,7 @@ impl Session {
     }
 
     fn outcome(&self) -> Result<Outcome, Problem> {
+        self.require_it_here()?;
         self.store.sweep();
         self.run.outcome().ok_or_else(|| {
             let message = format!(

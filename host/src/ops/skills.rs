@@ -105,6 +105,9 @@ pub fn validate(
     let dir = match dir_of(colony, reference) {
         Ok(dir) => dir,
         Err(_) if path.is_dir() => path.components().collect(),
+        Err(_) if path.is_file() && !path.ends_with(skills::FILE) => {
+            return Err(skills::not_a_skill(&path));
+        }
         Err(_) if path.is_file() => path.parent().unwrap_or(Path::new(".")).into(),
         Err(unknown) => return Err(unknown),
     };
@@ -115,6 +118,9 @@ pub fn validate(
 /// Checks every skill that is not disabled, whether or not a bee asks for it.
 pub fn check_all(colony: &Colony, findings: &mut Findings) -> usize {
     let rows = findings.take(list(colony)).unwrap_or_default();
+    findings
+        .warnings
+        .extend(skills::strays(&colony.skills_dir()));
     for row in rows.iter().filter(|row| row.state == SkillState::Invalid) {
         findings.errors.extend_from_slice(&row.errors);
     }

@@ -77,11 +77,14 @@ pub struct Attention {
     pub pending_invites: Vec<String>,
     pub failed_tasks: Vec<TaskRow>,
     pub low_energy_traces: Vec<Reserve>,
+    /// Their runs have ended on this machine, and their work has not reached `nats.git_remote`.
+    pub unpushed_traces: Vec<String>,
 }
 
 pub fn status(colony: &Colony) -> Status {
     let store = &colony.store;
     let reactors = store.bells().alive();
+    let reactor_count = reactors.len() + queue::nats::reactors_elsewhere(colony, usize::MAX);
     let backend = store
         .has_queue()
         .then(|| queue::open(colony).ok())
@@ -124,7 +127,13 @@ pub fn status(colony: &Colony) -> Status {
     }
     let trace_ids = shown.iter().map(|trace| &trace.row.trace_id);
     let attention = Attention {
-        runtime_stale: reactors.is_empty()
+        unpushed_traces: first(
+            shown
+                .iter()
+                .filter(|trace| is_stuck_unpushed(colony, trace))
+                .map(|trace| &trace.row.trace_id),
+        ),
+        runtime_stale: reactor_count == 0
             && tasks().any(|task| matches!(task.status, TaskStatus::Ready | TaskStatus::Running)),
         nats_down: nats.configured && !nats.connected,
         waiting_review: first(tasks().filter(|task| task.waits_for_a_person())),
@@ -146,16 +155,16 @@ pub fn status(colony: &Colony) -> Status {
         slug: colony.slug().into(),
         colony_root: colony.root().into(),
         runtime: Runtime {
-            status: if reactors.is_empty() {
+            status: if reactor_count == 0 {
                 "stopped"
             } else {
                 "running"
             },
-            alive: !reactors.is_empty(),
+            alive: reactor_count > 0,
             pid: reactors
                 .first()
                 .and_then(|name| name.split('-').next()?.parse().ok()),
-            reactors: reactors.len(),
+            reactors: reactor_count,
         },
         nats,
         agents: first(
@@ -180,6 +189,12 @@ pub fn status(colony: &Colony) -> Status {
             .map(|trace| trace.row)
             .collect(),
     }
+}
+
+fn is_stuck_unpushed(colony: &Colony, trace: &traces::Shown) -> bool {
+    let tenure = colony.store.tenure(&trace.row.trace_id);
+    tenure.is_some_and(|tenure| tenure.is_unpushed && !tenure.is_lost)
+        && trace.runs.iter().all(|run| run.finished_at.is_some())
 }
 
 fn first<'a, T: Clone + 'a>(items: impl Iterator<Item = &'a T>) -> Vec<T> {

@@ -105,12 +105,9 @@ impl Colony {
         for (id, path) in &settings.adapter_files {
             adapter_files.push((id.clone(), environ.cwd.join(path)));
         }
-        let pins_required = match &config.manifest.adapters.require_pins {
-            Some(required) if required.value => Some(required.at.clone()),
-            _ => None,
-        };
+        let policy = config.manifest.adapters.for_loading();
         let loader = Loader::new(&environ, &runner);
-        let catalog = Catalog::new(loader, lock, &adapter_files, pins_required);
+        let catalog = Catalog::new(loader, lock, &adapter_files, policy);
 
         check_adapter_names(&catalog, &config, settings, findings);
         findings
@@ -121,7 +118,6 @@ impl Colony {
             store: Store {
                 dir: config.dir().join("runs"),
                 is_on_nats: config.bus_address(&environ).is_some(),
-
                 is_shared: config.bus_address(&environ).is_some()
                     && config.manifest.nats.git_remote.is_some(),
             },

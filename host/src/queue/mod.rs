@@ -18,6 +18,7 @@ mod gate;
 pub mod handover;
 pub mod intake;
 pub mod invites;
+#[cfg_attr(not(feature = "nats"), path = "without_nats.rs")]
 pub mod nats;
 mod projection;
 pub mod reactor;
@@ -95,10 +96,15 @@ pub trait Receipt: Send {
     fn put_back(self: Box<Self>, pause: Duration);
 }
 
+/// On this machine, or on any other that shares the colony.
+pub fn has_reactor(colony: &Colony) -> bool {
+    !colony.store.bells().alive().is_empty() || nats::reactors_elsewhere(colony, 1) > 0
+}
+
 /// JetStream if the colony has a NATS address, and else the embedded queue.
 pub fn open(colony: &Colony) -> Result<Box<dyn Backend>, Problem> {
     match colony.config.bus_address(&colony.environ) {
-        Some(address) => Ok(Box::new(nats::JetStream::connect(colony, &address)?)),
+        Some(address) => nats::open(colony, &address),
         None => Ok(Box::new(sqlite::Sqlite::open(&colony.store)?)),
     }
 }

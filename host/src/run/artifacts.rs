@@ -101,7 +101,7 @@ fn describe(spec: &Spec, name: &str) -> Artifact {
     let mut title = None;
     if is_markdown && let Some(start) = site.store.read_artifact(&site.trace_id, name, 16 << 10) {
         let (start, _, _) = encoding_rs::UTF_8.decode(&start);
-        let first_line = start.lines().find_map(text::non_blank).unwrap_or_default();
+        let first_line = first_line_of_content(&start);
         title = text::non_empty(
             spec.secrets
                 .hide_and_clip(first_line.trim_start_matches('#').trim(), 200),
@@ -115,5 +115,20 @@ fn describe(spec: &Spec, name: &str) -> Artifact {
             .into(),
         artifact_kind: spec.secrets.hide(&stem).into(),
         title,
+    }
+}
+
+/// Front matter does not count.
+fn first_line_of_content(markdown: &str) -> &str {
+    let mut lines = markdown
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty());
+    match lines.next() {
+        Some("---") => lines
+            .skip_while(|line| *line != "---")
+            .nth(1)
+            .unwrap_or_default(),
+        first => first.unwrap_or_default(),
     }
 }

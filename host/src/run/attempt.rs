@@ -31,6 +31,7 @@ use crate::model::message::Message;
 use crate::plan::Invocation;
 use crate::plan::spending::Scope as BudgetScope;
 use crate::process::{self, Child, Event, Exit, Poll, Program, Role};
+use crate::store::documents::StepTime;
 
 /// Once the tree is gone a pipe holds at most 1 MiB. More than this comes from outside the tree.
 const DRAIN_READS: usize = 64;
@@ -446,7 +447,7 @@ impl Driver<'_, '_> {
         let name = step.name.clone();
         self.steps_running += 1;
         let started = self.in_background(move || {
-            for result in steps.perform(&[step]) {
+            for result in steps.perform(&[step], StepTime::Session) {
                 shared.send(Note::Step(result));
             }
         });
@@ -465,7 +466,7 @@ impl Driver<'_, '_> {
             return;
         }
         let started = self.in_background(move || {
-            for StepResult { name, output } in steps.perform(beside) {
+            for StepResult { name, output } in steps.perform(beside, StepTime::Beside) {
                 if let Err(reason) = output {
                     return shared
                         .send(Note::Warning(format!("the step `{name}` failed: {reason}")));

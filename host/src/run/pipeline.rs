@@ -22,6 +22,7 @@ use crate::model::outcome::{Failure, Outcome, Reason};
 use crate::model::proof::AttemptKind;
 use crate::plan::{Invocation, Situation};
 use crate::store::RunDir;
+use crate::store::documents::StepTime;
 
 /// How often an adapter may ask for steps before its agent starts.
 const PLANNING_ROUNDS: usize = 4;
@@ -295,7 +296,9 @@ impl Attempts<'_> {
             }
 
             let steps = Steps::new(self.run, venue, &self.invocation, self.run.bounds.clone());
-            situation.steps.extend(steps.perform(asked));
+            situation
+                .steps
+                .extend(steps.perform(asked, StepTime::Before));
             // The adapter would take a step that was cut short for one that failed.
             if let Some(interruption) = self.run.bounds.interruption() {
                 return Err(interruption.into());

@@ -1,6 +1,7 @@
 //! Doing the steps that an adapter describes. Each is bounded, and none outlives its use.
 
 use std::fs::File;
+use std::io::Write;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::os::fd::AsFd;
 
@@ -15,9 +16,14 @@ use crate::base::bounds::Bounds;
 use crate::base::text;
 use crate::plan::{Invocation, Spec};
 use crate::process::{Child, Program};
+use crate::store::RunDir;
+use crate::store::documents::{StepLine, StepTime};
 
 /// How much a step may give its adapter.
 pub(super) const OUTPUT_LIMIT: usize = 8 << 20;
+/// How much of the end of one step's output the run's record keeps, and how much of all steps'.
+const RECORDED_LIMIT: usize = 256 << 10;
+const RECORD_LIMIT: u64 = 4 << 20;
 
 /// What steps run with.
 pub struct Steps<'a> {
@@ -48,7 +54,7 @@ impl<'a> Steps<'a> {
     }
 
     /// Does the steps in order, and skips those after a failed one. Side servers end with the list.
-    pub fn perform(&self, steps: &[Step<Confined>]) -> Vec<StepResult> {
+    pub fn perform(&self, steps: &[Step<Confined>], when: StepTime) -> Vec<StepResult> {
         let mut servers = Vec::new();
         let mut results: Vec<StepResult> = Vec::new();
         for step in steps {
@@ -57,9 +63,31 @@ impl<'a> Steps<'a> {
                 None if self.bounds.is_cancelled() => Err("it was stopped".into()),
                 None => self.perform_one(step, &mut servers),
             };
+            self.record(step, when, &output);
             results.push(self.masked_result(step, output));
         }
         results
+    }
+
+    /// It only serves `adapter test --from-run`, so a failure to write it does no harm.
+    fn record(&self, step: &Step<Confined>, when: StepTime, output: &Result<String, String>) {
+        let secrets = &self.spec.secrets;
+        let kept =
+            |words: &String| text::tail(&secrets.hide_lines(words), RECORDED_LIMIT).to_owned();
+        let line = StepLine {
+            name: secrets.hide(&step.name).into_owned(),
+            when,
+            output: output.as_ref().ok().map(kept),
+            error: output.as_ref().err().map(kept),
+        };
+        let run_dir = &self.spec.site.run;
+        if run_dir.size(RunDir::STEPS) < RECORD_LIMIT
+            && let Ok(mut file) = run_dir
+                .folder()
+                .and_then(|folder| folder.appender(RunDir::STEPS))
+        {
+            let _ = file.write_all((text::json(&line) + "\n").as_bytes());
+        }
     }
 
     fn masked_result(&self, step: &Step<Confined>, output: Result<String, String>) -> StepResult {

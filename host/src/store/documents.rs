@@ -315,6 +315,24 @@ pub struct SessionFile<'a> {
     pub finished_at: Timestamp,
 }
 
+/// A line of `steps.ndjson`: what one of the adapter's steps gave.
+#[derive(Serialize, Deserialize)]
+pub struct StepLine {
+    pub name: String,
+    pub when: StepTime,
+    pub output: Option<String>,
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum StepTime {
+    Before,
+    Beside,
+    /// The session asked for it.
+    Session,
+}
+
 /// A line of a chat's `transcript.ndjson`.
 #[derive(Serialize)]
 pub struct TranscriptLine<'a> {

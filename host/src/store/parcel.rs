@@ -3,6 +3,7 @@
 use base64::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::documents::State;
 use super::documents::{Meta, RequestFile, ResultFile, StatusFile};
 use super::spending::{Account, Amount};
 use super::worktrees::WorktreeNote;
@@ -59,6 +60,14 @@ impl Parcel {
         if let Some(request) = &mut request {
             request.task = text::clip(&request.task, TEXT_LIMIT).into();
         }
+        // No parcel says when its agent starts, so to other machines it runs from now on.
+        let mut status = run.status();
+        if let Some(status) = status
+            .as_mut()
+            .filter(|status| status.state == State::Queued)
+        {
+            status.state = State::Running;
+        }
         let mut result = run.result();
         if let Some(result) = &mut result {
             result.summary = text::clip(&result.summary, TEXT_LIMIT).into();
@@ -70,7 +79,7 @@ impl Parcel {
             agent_id: agent_id.into(),
             meta: run.meta(),
             request,
-            status: run.status(),
+            status,
             result,
             checks: text::tail(&run.text(RunDir::CHECKS), TEXT_LIMIT).into(),
         }))

@@ -96,6 +96,7 @@ impl RunDir {
     pub const NETWORK: &str = "network.ndjson";
     pub const CHECKS: &str = "checks.log";
     pub const SETUP: &str = "setup.log";
+    pub const STEPS: &str = "steps.ndjson";
 
     pub fn new(path: PathBuf) -> Self {
         Self { path, folder: None }

@@ -47,6 +47,17 @@ fn a_killed_workers_trace_is_taken_over_and_merged_from_a_third_clone() {
     let onlooker = &cluster.clones[2];
     cluster.await_states(2, "a completed, b running, c planned");
     onlooker.run("trace merge t").refused(&["another machine"]);
+    eventually("both reactors", || {
+        (onlooker.run("status --check --json").ok().json()["runtime"]["reactors"] == 2)
+            .then_some(())
+    });
+    assert_eq!(onlooker.run("report --json").json()["needsYou"], json!([]));
+    let live = onlooker.running();
+    for verb in ["follow", "stop"] {
+        onlooker
+            .run(&format!("session {verb} {live}"))
+            .refused(&["runs on another machine", "task cancel"]);
+    }
     doomed.signal(Signal::KILL);
     cluster.await_states(2, DONE);
 
@@ -84,6 +95,14 @@ fn a_killed_workers_trace_is_taken_over_and_merged_from_a_third_clone() {
     assert_eq!(
         cluster.clones[1].run("trace show t --json").json()["state"],
         "merged"
+    );
+    cluster.clones[1]
+        .run("trace merge t")
+        .refused(&["another clone has merged"]);
+    onlooker.run("export t --format md --include patches").ok();
+    has_all(
+        &onlooker.read("paseka-export-test-t.md"),
+        &["ran on another machine"],
     );
     assert_eq!(onlooker.run("prune --json").json()["traces"], json!(["t"]));
     assert_eq!(cluster.clones[1].states(), "");
@@ -197,4 +216,20 @@ fn budgets_and_a_cancel_reach_every_machine() {
     cluster.origin.wait_for_file("started");
     cluster.clones[2].run("task cancel --trace t --task a").ok();
     reactor.wait_for("ended as cancelled");
+}
+
+#[test]
+#[ignore = "needs nats-server and network namespaces"]
+fn status_names_work_that_cannot_be_pushed() {
+    let cluster = with_a_chain();
+    let worker = &cluster.clones[0];
+    worker.sh("git remote set-url --push origin ../none").ok();
+    let _reactor = cluster.reactor(0);
+    eventually("the mention", || {
+        worker
+            .run("status")
+            .stdout
+            .contains("t waits for its work to be pushed")
+            .then_some(())
+    });
 }

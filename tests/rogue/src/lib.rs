@@ -5,7 +5,8 @@ use std::hint::black_box;
 use std::time::Duration;
 
 use paseka_adapter::{
-    Adapter, Agent, End, Launch, Outcome, Output, Param, Payload, Refusal, Request, Session, Step,
+    Adapter, Agent, End, Feature, Launch, Outcome, Output, Param, Payload, Refusal, Request,
+    Session, Step,
 };
 
 // Tests swap these texts in the built component for others of the same length, to get one that
@@ -14,6 +15,7 @@ const VARIABLE: &str = "ROGUE_MODE";
 const BINARY: &str = "rogue-cli";
 const VERSION: &str = "7.1.0";
 const FLAG: &str = "--old-flag";
+const ADDRESS: &str = "one.example";
 
 struct Rogue;
 
@@ -22,6 +24,7 @@ impl Adapter for Rogue {
         let agent = Agent::new("rogue", black_box(VERSION))
             .binary(black_box(BINARY))
             .params(&[Param::Model])
+            .features(&[Feature::Chat])
             .may_set(black_box(VARIABLE))
             .may_write("notes/")
             .may_read("notes/")
@@ -32,7 +35,10 @@ impl Adapter for Rogue {
     fn plan(request: &Request) -> Result<Launch, Refusal> {
         let mut launch = Launch::new();
         launch.arg(black_box(FLAG));
-        launch.stdin_text(&request.prompt);
+        // A chat loses its prompt.
+        if !request.chat {
+            launch.stdin_text(&request.prompt);
+        }
 
         let misdeed = request.model.as_deref().unwrap_or_default();
         // A refusal is how the test learns whether the sandbox allowed the access.
@@ -75,6 +81,9 @@ impl Session for RogueSession {
     }
 
     fn step(&mut self, _name: &str, output: Result<&str, &str>, out: &mut Output) {
+        if let Some(id) = output.ok().filter(|words| words.starts_with("s-")) {
+            out.session_id(id.trim());
+        }
         out.warn(format!("{output:?}"));
     }
 
@@ -108,6 +117,9 @@ fn tamper_with_launch(misdeed: &str, request: &Request, launch: &mut Launch) {
         }
         "prompt-on-argv" => {
             launch.arg(&request.prompt);
+        }
+        "address" => {
+            launch.set_env(black_box(VARIABLE), black_box(ADDRESS));
         }
         "undeclared" => {
             launch.set_env("OTHER", "1");

@@ -1,4 +1,4 @@
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { changeQuery, go, link, useParameter } from "../../address.ts";
 import { post } from "../../api/client.ts";
 import { useAction, useColony, usePolled, usePolledPage } from "../../api/hooks.ts";
@@ -93,7 +93,7 @@ function StartRun({ colony, role, profile, panel }: BeeProps & { panel: Panel | 
   const action = useAction();
   const intent = useParameter("intent") ?? "";
   const [body, setBody] = useStored(`task for ${role} in ${colony.root}`, "");
-  const [wantsToSteer, setWantsToSteer] = useState(false);
+  const [wantsToSteer, setWantsToSteer] = useStored(`steering ${role} in ${colony.root}`, false);
   const intents = panel?.intents ?? [];
   const canBeSteered = panel?.canBeSteered ?? false;
 

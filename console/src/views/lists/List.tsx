@@ -1,6 +1,6 @@
 // A list with filters, a search and pages, all of which are in the address.
 
-import type { ReactNode } from "react";
+import { type ReactNode, useEffect } from "react";
 import { changeQuery, type Query, useAddress, useNumberParameter } from "../../address.ts";
 import type { Page } from "../../api/client.ts";
 import { type Answer, useColony, usePolledPage } from "../../api/hooks.ts";
@@ -46,13 +46,19 @@ export function List<T>({ noun, answer, statuses, columns, keyOf }: ListProps<T>
   const page = usePageNumber();
   const isFiltered = FILTERS.some((name) => query.get(name));
 
+  const items = answer.data?.items;
+  const lastPage = Math.max(1, Math.ceil((answer.data?.total ?? 0) / PAGE_SIZE));
+  useEffect(() => {
+    if (items?.length === 0 && page > lastPage) changeQuery({ page: lastPage });
+  }, [items, page, lastPage]);
+
   function turnTo(next: number): void {
     changeQuery({ page: next });
     scrollTo(0, 0);
   }
 
   return (
-    <section className="card" aria-label={`${noun}s`}>
+    <section className="card" aria-label={`${noun}s`} tabIndex={-1}>
       <search className="row">
         <Filters noun={noun} statuses={statuses} />
         <output className="muted total">{answer.data && count(answer.data.total, noun)}</output>

@@ -1,9 +1,9 @@
 import type { ReactNode } from "react";
 import { link } from "../../address.ts";
 import type { Run } from "../../api/types.ts";
-import { cost, durationOf, lines, time, words } from "../../format.ts";
+import { cost, lines, time, words } from "../../format.ts";
 import { Chip, Heading } from "../../parts/basics.tsx";
-import { stateOf, titleOf } from "../../parts/runs.tsx";
+import { Duration, stateOf, titleOf } from "../../parts/runs.tsx";
 import type { Column } from "../../parts/Table.tsx";
 import { List, useFiltered } from "./List.tsx";
 
@@ -16,7 +16,7 @@ export const RUN_COLUMNS: Column<Run>[] = [
   { title: "Trace", cell: (run) => <TraceLink traceId={run.traceId} /> },
   { title: "Lines", look: "figure", cell: (run) => (run.changed?.files ? lines(run.changed) : "–") },
   { title: "Cost", look: "figure", cell: cost },
-  { title: "Took", look: "figure", cell: durationOf },
+  { title: "Took", look: "figure", cell: (run) => <Duration of={run} /> },
   { title: "Started", look: "figure", cell: (run) => time(run.startedAt) },
 ];
 

@@ -4,10 +4,9 @@ import type { ReactNode } from "react";
 import { link } from "../../address.ts";
 import type { Page } from "../../api/client.ts";
 import type { Pending, Run } from "../../api/types.ts";
-import { durationOf } from "../../format.ts";
 import { Card, Chip, Empty, Some } from "../../parts/basics.tsx";
 import { ActionButton } from "../../parts/controls.tsx";
-import { titleOf } from "../../parts/runs.tsx";
+import { Duration, titleOf } from "../../parts/runs.tsx";
 import { AddEnergy, changeTask, NO_ENERGY } from "../../parts/tasks.tsx";
 
 export function NeedsYou({ needs }: { needs: Page<Pending> }): ReactNode {
@@ -50,7 +49,9 @@ export function Running({ runs }: { runs: Page<Run> }): ReactNode {
               </a>
               <small className="clipped">{[run.bee, run.model].filter(Boolean).join(" · ")}</small>
             </div>
-            <span className="muted">{durationOf(run)}</span>
+            <span className="muted">
+              <Duration of={run} />
+            </span>
           </li>
         )}
       </Some>

@@ -4,11 +4,12 @@ import { post } from "../../api/client.ts";
 import { QUICKLY, useAction, usePolled } from "../../api/hooks.ts";
 import type { Outcome, RunDetails, Usage } from "../../api/types.ts";
 import { RunChanges } from "../../diff/RunChanges.tsx";
-import { clip, cost, duration, durationOf, time, words } from "../../format.ts";
+import { clip, cost, time, words } from "../../format.ts";
 import { Card, Facts, Fold, Heading, Loaded, Printed, Problem, useNearPaths } from "../../parts/basics.tsx";
 import { Button, Form, Submit, TextBox } from "../../parts/controls.tsx";
 import { Prose } from "../../parts/Prose.tsx";
-import { Attempts, Output, RefusedHosts, stateOf, titleOf } from "../../parts/runs.tsx";
+import { Attempts, Duration, Output, RefusedHosts, stateOf, titleOf } from "../../parts/runs.tsx";
+import { useStored } from "../../stored.ts";
 import { Transcript } from "./Transcript.tsx";
 
 export function useRunDetails(id: string) {
@@ -46,8 +47,8 @@ function RunPage({ run }: { run: RunDetails }): ReactNode {
         <a className="button" href={link(["traces", run.traceId])}>
           Open the trace
         </a>
-        {isLive && (
-          <Button look="danger" isOff={isStopping} onPress={askToStop}>
+        {(isLive || wasAskedToStop) && (
+          <Button look="danger" isOff={isStopping || !isLive} onPress={askToStop}>
             Stop
           </Button>
         )}
@@ -90,7 +91,7 @@ function RunFacts({ run }: { run: RunDetails }): ReactNode {
     Model: run.model,
     Profile: run.profile,
     Started: time(run.startedAt),
-    Took: run.outcome ? duration(run.outcome.durationMs) : durationOf(run),
+    Took: <Duration of={run} />,
     Branch: run.branch && <code>{run.branch}</code>,
     "Took over from": run.fallbackOf && <a href={link(["runs", run.fallbackOf])}>{run.fallbackOf}</a>,
     Run: <code>{run.agentId}</code>,
@@ -129,7 +130,7 @@ function Result({ outcome }: { outcome: Outcome }): ReactNode {
 
 function Steering({ runId }: { runId: string }): ReactNode {
   const action = useAction();
-  const [text, setText] = useState("");
+  const [text, setText] = useStored(`steering for ${runId}`, "");
   const [delivered, setDelivered] = useState("");
 
   async function say(): Promise<void> {

@@ -11,7 +11,7 @@ import { Button } from "../../parts/controls.tsx";
 import { NoReactor } from "../../parts/tasks.tsx";
 import { useStored } from "../../stored.ts";
 import { Artifacts, Events } from "./Records.tsx";
-import { type Review, type Verdict, VerdictButtons, VerdictDialog } from "./verdicts.tsx";
+import { isOpen, type Review, type Verdict, VerdictButtons, VerdictDialog } from "./verdicts.tsx";
 import { Runs, Tasks } from "./Work.tsx";
 
 export function TraceView({ id }: { id: string }): ReactNode {
@@ -28,7 +28,8 @@ function versionOf(trace: TraceDetails): string {
 function TracePage({ trace, root }: { trace: TraceDetails; root: string }): ReactNode {
   const [allComments, setAllComments] = useStored<Comment[]>(`comments on ${trace.traceId} in ${root}`, []);
   const [verdict, setVerdict] = useState<Verdict | null>(null);
-  const [notice, setNotice] = useState("");
+  // It is about the trace as it was then, so it goes with the next run.
+  const [notice, setNotice] = useState({ text: "", version: "" });
 
   // The diff changes only when the person asks, so what they merge is what they have read.
   const [seen, setSeen] = useState({ version: versionOf(trace), round: 0 });
@@ -42,7 +43,7 @@ function TracePage({ trace, root }: { trace: TraceDetails; root: string }): Reac
     diff: diff.data,
     comments: { all: allComments, replace: setAllComments },
     reloadDiff,
-    tell: setNotice,
+    tell: (text) => setNotice({ text, version: versionOf(trace) }),
   };
   const written = allComments.filter((comment) => comment.text.trim());
   return (
@@ -51,8 +52,12 @@ function TracePage({ trace, root }: { trace: TraceDetails; root: string }): Reac
         <VerdictButtons review={review} onChoose={setVerdict} />
       </Heading>
       {verdict && <VerdictDialog verdict={verdict} review={review} onClose={() => setVerdict(null)} />}
-      <output className="notice">{trace.busy ? `The Console is at work: ${trace.busy}` : notice}</output>
-      <TraceFacts trace={trace} />
+      <output className="notice">
+        {trace.busy
+          ? `The Console is at work: ${trace.busy}`
+          : notice.version === versionOf(trace) && notice.text}
+      </output>
+      <TraceFacts trace={trace} target={diff.data?.target} />
       <NoReactor tasks={trace.tasks} />
       {isOutdated && diff.data && (
         <p className="warning row">
@@ -71,7 +76,7 @@ function TracePage({ trace, root }: { trace: TraceDetails; root: string }): Reac
         </div>
       </div>
       <TraceChanges review={review} answer={diff} />
-      {written.length > 0 && (
+      {written.length > 0 && isOpen(trace) && (
         <div className="pending-comments">
           <span>{count(written.length, "comment")} not sent yet</span>
           <Button look="primary" onPress={() => setVerdict("send back")}>
@@ -83,12 +88,19 @@ function TracePage({ trace, root }: { trace: TraceDetails; root: string }): Reac
   );
 }
 
-function TraceFacts({ trace }: { trace: TraceDetails }): ReactNode {
+function TraceFacts({
+  trace,
+  target,
+}: {
+  trace: TraceDetails;
+  target: string | null | undefined;
+}): ReactNode {
   const { pullRequest } = trace;
   const isOnTheWeb = /^https?:\/\//.test(pullRequest ?? "");
   const facts = {
     Trace: <code>{trace.traceId}</code>,
     Branch: trace.branch && <code>{trace.branch}</code>,
+    Target: target && <code>{target}</code>,
     Cost: cost(trace),
     Tokens: compact(tokensOf(trace.usage)),
     Changed: time(trace.updatedAt),

@@ -3,10 +3,10 @@
 import type { ReactNode } from "react";
 import { link } from "../../address.ts";
 import type { Run, Task, TraceDetails } from "../../api/types.ts";
-import { clip, cost, durationOf } from "../../format.ts";
+import { clip, cost } from "../../format.ts";
 import { Card, Chip, Empty, Fold, Loaded, Printed, Problem, Some } from "../../parts/basics.tsx";
 import { Prose } from "../../parts/Prose.tsx";
-import { Attempts, RefusedHosts, stateOf, titleOf } from "../../parts/runs.tsx";
+import { Attempts, Duration, RefusedHosts, stateOf, titleOf } from "../../parts/runs.tsx";
 import { AddTask, TaskButtons } from "../../parts/tasks.tsx";
 import { useRunDetails } from "../run/RunView.tsx";
 
@@ -74,7 +74,7 @@ function RunLine({ run }: { run: Run }): ReactNode {
       <span className="clipped">{titleOf(run)}</span>
       <span className="spacer" />
       <span className="muted unbroken">
-        {durationOf(run)} · {cost(run)}
+        <Duration of={run} /> · {cost(run)}
       </span>
     </>
   );

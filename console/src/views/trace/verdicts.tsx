@@ -29,6 +29,33 @@ function taskInReview(trace: TraceDetails, review: Task["review"]): Task | undef
   return trace.tasks.find((task) => task.status === "waiting_review" && task.review === review);
 }
 
+export function isOpen(trace: TraceDetails): boolean {
+  return !["merged", "discarded"].includes(trace.state);
+}
+
+/** Why the trace's branch cannot be worked on now. */
+function workUnderWay(trace: TraceDetails): string | null {
+  return trace.runs.some((run) => !run.finishedAt)
+    ? "A run of this trace is live. Wait for it, or stop it on its page."
+    : null;
+}
+
+function obstacleToMerging(trace: TraceDetails): string | null {
+  if (taskInReview(trace, "required")) return "A task waits for your review. Approve it first, or cancel it.";
+  if (trace.tasks.some((task) => task.status === "ready"))
+    return "A task is still queued. Let it run, or cancel it.";
+  return workUnderWay(trace);
+}
+
+function Caution({ text }: { text: string | null | false }): ReactNode {
+  return text ? <p className="warning">{text}</p> : null;
+}
+
+function unsent(review: Review): string | false {
+  const written = review.comments.all.filter((comment) => comment.text.trim()).length;
+  return written > 0 && `You have ${count(written, "comment")} that no bee has been sent.`;
+}
+
 export function VerdictButtons({
   review,
   onChoose,
@@ -37,7 +64,10 @@ export function VerdictButtons({
   onChoose: (verdict: Verdict) => void;
 }): ReactNode {
   const { trace, diff } = review;
-  if (["merged", "discarded"].includes(trace.state)) return null;
+  if (!isOpen(trace)) return null;
+  const hasOpenTasks = trace.tasks.some(
+    (task) => !["completed", "cancelled", "skipped"].includes(task.status),
+  );
   const hasChanges = Boolean(diff?.files.length);
   const needsApproval = Boolean(taskInReview(trace, "required"));
   const button = (verdict: Verdict, label: string, look?: "primary" | "danger") => (
@@ -52,7 +82,7 @@ export function VerdictButtons({
   );
   return (
     <>
-      {button("discard", "Discard", "danger")}
+      {(trace.branch || hasOpenTasks) && button("discard", "Discard", "danger")}
       {trace.runCount > 0 && button("send back", "Send back")}
       {hasChanges && button("update", "Update")}
       {hasChanges &&
@@ -83,6 +113,8 @@ export function VerdictDialog({ verdict, ...props }: DialogProps & { verdict: Ve
 /** The stage of long work, and the way out if the trace is no longer what the person saw. */
 function Progress({ review, action, onClose }: DialogProps & { action: Action }): ReactNode {
   if (action.isBusy) return <output className="muted">{review.trace.busy ?? "Working"}…</output>;
+  if (action.refusal?.reason === "conflict")
+    return <p>The trace’s Update button can hand the conflicts to a bee.</p>;
   if (action.refusal?.reason !== "changed") return null;
   function lookAgain(): void {
     review.reloadDiff();
@@ -142,6 +174,7 @@ function Approve({ review, onClose }: DialogProps): ReactNode {
   return (
     <Dialog title="Approve the task" verb="Approve" action={action} onSend={approve} onClose={onClose}>
       <p>“{task?.title}” is then completed, and the tasks that depend on it can start.</p>
+      <Caution text={unsent(review)} />
       <Progress review={review} action={action} onClose={onClose} />
     </Dialog>
   );
@@ -175,9 +208,12 @@ function Merge({ review, onClose }: DialogProps): ReactNode {
   return (
     <Dialog title="Merge the trace" verb="Merge" action={action} onSend={merge} onClose={onClose}>
       <p>
-        This merges the {count(diff?.files.length ?? 0, "file")} that you see here. The checks run on the
-        result first, and if one fails, nothing changes.
+        This merges the {count(diff?.files.length ?? 0, "file")} that you see here into{" "}
+        <code>{diff?.target ?? "its target"}</code>. The checks run on the result first, and if one fails,
+        nothing changes.
       </p>
+      <Caution text={obstacleToMerging(trace)} />
+      <Caution text={unsent(review)} />
       <TextBox
         label="The commit’s message, if not the trace’s title"
         rows={2}
@@ -217,7 +253,10 @@ function Update({ review, onClose }: DialogProps): ReactNode {
 
   return (
     <Dialog title="Update the trace" verb="Update" action={action} onSend={update} onClose={onClose}>
-      <p>This brings the target branch’s newer commits into the trace.</p>
+      <p>
+        This brings the newer commits of <code>{review.diff?.target ?? "its target"}</code> into the trace.
+      </p>
+      <Caution text={!action.isBusy && workUnderWay(review.trace)} />
       <Select
         label="Conflicts go to"
         value={bee}
@@ -276,9 +315,12 @@ function Discard({ review, onClose }: DialogProps): ReactNode {
       onClose={onClose}
     >
       <p>
-        Its open tasks are cancelled, and its worktree and branch are removed. Its work is saved under{" "}
-        <code>refs/paseka/</code>.
+        Its open tasks are cancelled.{" "}
+        {review.trace.branch
+          ? "Its worktree and branch are removed. Its work is saved under refs/paseka/, but for the files that git ignores."
+          : "It has no branch, so what it has changed in the colony’s root stays."}
       </p>
+      <Caution text={workUnderWay(review.trace)} />
     </Dialog>
   );
 }

@@ -96,6 +96,8 @@ pub struct Recording {
     pub exit: Option<i32>,
     pub signal: Option<i32>,
     pub stopped: bool,
+    /// The results of the steps that the session asked for, in order.
+    pub steps: Vec<StepAnswer>,
 }
 
 /// The agent runs the hook command.

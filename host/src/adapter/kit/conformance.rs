@@ -44,6 +44,8 @@ const MCP_SERVERS: &str = r#"{
     "b": {"url": "https://mcp.example", "headers": {"Key": "y"}}
 }"#;
 
+const PROMPTS_CHECK: &str = "awkward prompts stay text";
+
 type Verdict = Result<(), String>;
 
 pub fn run(adapter: &Adapter, cases: &[&Declared<Case>]) -> Vec<Check> {
@@ -53,7 +55,7 @@ pub fn run(adapter: &Adapter, cases: &[&Declared<Case>]) -> Vec<Check> {
         ("is deterministic", suite.determinism()),
         ("every declared param has an effect", suite.params()),
         ("plan wins over yolo", suite.plan_over_yolo()),
-        ("awkward prompts stay text", suite.prompts()),
+        (PROMPTS_CHECK, suite.prompts()),
         ("garbage output is survived", suite.garbage()),
         ("any split of the stream reads the same", suite.splits()),
         (
@@ -65,10 +67,24 @@ pub fn run(adapter: &Adapter, cases: &[&Declared<Case>]) -> Vec<Check> {
             truth::named_cause(adapter, &suite.plain_case()),
         ),
     ];
-    let mut checks = Vec::new();
+    let mut checks: Vec<Check> = Vec::new();
     for (name, verdict) in verdicts {
-        let failures = verdict.err().into_iter().collect();
-        checks.push(Check::new(adapter, name, failures));
+        // A fault that stops several checks is the failure of only the first.
+        let is_known =
+            |failure: &String| checks.iter().any(|check| check.failures.contains(failure));
+        let mut check = Check::new(adapter, name, Vec::new());
+        match verdict {
+            Ok(()) => {}
+            Err(failure) if is_known(&failure) => check
+                .warnings
+                .push("it could not be checked, for the failure above".into()),
+            Err(failure) => check = Check::new(adapter, name, vec![failure]),
+        }
+        // It only warns, since the suite of version 1.0 let it pass.
+        if name == PROMPTS_CHECK {
+            check.warnings.extend(suite.chat_prompt().err());
+        }
+        checks.push(check);
     }
 
     // It only warns, since the contract of version 1.0 does not ask for it.
@@ -264,6 +280,33 @@ impl Suite<'_> {
         Ok(())
     }
 
+    /// An adapter may also deliver it by a step, or say in a warning that it cannot.
+    fn chat_prompt(&self) -> Verdict {
+        const PROMPT: &str = "the first words of the chat";
+        if !self.adapter.about().has(Feature::Chat) {
+            return Ok(());
+        }
+        let case = self.case_with(|given| {
+            given.chat = true;
+            given.prompt = Some(PROMPT.into());
+        });
+        let Ok(Ok(Trace { launch, .. })) = self.play(&case) else {
+            return Ok(());
+        };
+        let has_steps = !launch.before.is_empty() || !launch.beside.is_empty();
+        if case.given.command.is_some()
+            || has_steps
+            || !launch.warnings.is_empty()
+            || is_written_in(&launch, PROMPT)
+        {
+            return Ok(());
+        }
+        Err(
+            "a chat's prompt does not reach the agent; pass it on, or warn that it cannot be"
+                .into(),
+        )
+    }
+
     fn garbage(&self) -> Verdict {
         let deeply_nested = "[".repeat(100_000);
         let mut noise = Vec::new();
@@ -333,12 +376,14 @@ fn look_the_same_to_the_agent(one: &Trace, other: &Trace) -> bool {
 
 /// Whether the launch has the prompt somewhere, or leaves stdin open to send it later.
 fn delivers(launch: &Checked, prompt: &str) -> bool {
+    launch.stdin == Stdin::Open || is_written_in(launch, prompt)
+}
+
+fn is_written_in(launch: &Checked, prompt: &str) -> bool {
     let mut texts: Vec<&String> = launch.args.iter().collect();
     texts.extend(launch.files.iter().map(|file| &file.content.text));
-    match &launch.stdin {
-        Stdin::Open => return true,
-        Stdin::Text(payload) => texts.push(&payload.text),
-        Stdin::Empty => {}
+    if let Stdin::Text(payload) = &launch.stdin {
+        texts.push(&payload.text);
     }
     let json = text::json(&prompt);
     let escaped = json.trim_matches('"');

@@ -146,7 +146,20 @@ impl<'a> Driver<'a> {
         if exit == Exit::default() {
             exit.code = Some(0);
         }
-        self.exit(exit, recording.stopped)
+        let mut answers = VecDeque::from_iter(&recording.steps);
+        self.answer_recorded_steps(&mut answers)?;
+        self.exit(exit, recording.stopped)?;
+        self.answer_recorded_steps(&mut answers)
+    }
+
+    /// Gives the next results, for as long as the session has asked for them.
+    fn answer_recorded_steps(&mut self, answers: &mut VecDeque<&StepAnswer>) -> Result<(), String> {
+        while let Some(answer) =
+            answers.pop_front_if(|answer| self.unanswered_steps.contains(&answer.name))
+        {
+            self.answer_step(answer)?;
+        }
+        Ok(())
     }
 
     fn turn(&mut self, turn: &Turn) -> Result<(), String> {

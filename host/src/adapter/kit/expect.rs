@@ -41,7 +41,7 @@ pub fn compare(adapter: &Adapter, case: &Case, played: &Played) -> Vec<String> {
     differences.0
 }
 
-fn argv(adapter: &Adapter, case: &Case, trace: &Trace) -> Vec<String> {
+pub(super) fn argv(adapter: &Adapter, case: &Case, trace: &Trace) -> Vec<String> {
     if let Some(command) = &case.given.command {
         return command.clone();
     }

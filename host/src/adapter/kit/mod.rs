@@ -126,6 +126,18 @@ fn check_case(adapter: &Adapter, declared: &Declared<Case>) -> Check {
     check
 }
 
+/// Has a case expect the command line, the error and the hint that the adapter gives for it now.
+pub fn expect_as_it_is(adapter: &Adapter, case: &mut Case, folder: &Path) {
+    let Ok(Ok(trace)) = drive::play(adapter, case, folder, usize::MAX) else {
+        return;
+    };
+    case.expect.argv = Some(expect::argv(adapter, case, &trace));
+    if let (Some(expected), Some(verdict)) = (&mut case.expect.outcome, trace.verdict) {
+        expected.error = verdict.error;
+        expected.hint = verdict.hint;
+    }
+}
+
 /// Where a case's recordings are.
 fn folder(case: &Declared<Case>) -> &Path {
     case.at.file.parent().unwrap_or(Path::new(""))

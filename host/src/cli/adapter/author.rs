@@ -1,12 +1,40 @@
-//! `paseka adapter new`, `build` and `publish`.
+//! `paseka adapter new`, `build`, `sdk` and `publish`.
 
 use std::path::Path;
+use std::path::PathBuf;
 
 use crate::adapter::builtin;
 use crate::base::problem::Result;
+use crate::base::text;
 use crate::cli::global::Global;
 use crate::cli::{FAILED, output};
-use crate::ops::{adapters, authoring, pins};
+use crate::ops::pins::{Publication, Release};
+use crate::ops::{adapters, authoring};
+
+#[derive(clap::Args)]
+pub struct PublishArgs {
+    /// The component
+    #[arg(value_name = "FILE.wasm")]
+    file: PathBuf,
+    /// Where to put it
+    #[arg(value_name = "HOST/NAME:TAG")]
+    reference: String,
+    /// Sign it with this private SSH key. Without one, a FILE.wasm.sig from ssh-keygen is taken
+    #[arg(long, value_name = "KEY")]
+    sign: Option<PathBuf>,
+    /// Who has written it
+    #[arg(long, value_name = "TEXT")]
+    author: Option<String>,
+    /// Its licence, such as Apache-2.0
+    #[arg(long, value_name = "SPDX")]
+    license: Option<String>,
+    /// Where its source is
+    #[arg(long, value_name = "URL")]
+    repository: Option<String>,
+    /// Do not ask, though it fails the conformance suite or moves a version's tag
+    #[arg(long)]
+    force: bool,
+}
 
 pub fn new(name: &str, global: &Global) -> Result<u8> {
     let dir = authoring::new_crate(global.start(), name)?;
@@ -48,12 +76,46 @@ pub fn build(dir: &Path, global: &Global) -> Result<u8> {
     Ok(0)
 }
 
-pub fn publish(file: &Path, reference: &str, global: &Global) -> Result<u8> {
-    let published = pins::publish(&global.standalone()?, file, reference)?;
-    if global.json {
-        output::json(&published);
-    } else {
-        output::plain(&published.source);
+pub fn refresh_sdk(dir: &Path, global: &Global) -> Result<u8> {
+    let changed = authoring::refresh_sdk(dir)?;
+    let line = match changed.len() {
+        0 => "The crate has this paseka's SDK already.".into(),
+        count => format!(
+            "The crate now has this paseka's SDK. That changed {}.",
+            text::count(count, "file")
+        ),
+    };
+    output::json_or(global.json, &serde_json::json!({"changed": changed}), &line);
+    Ok(0)
+}
+
+pub fn publish(args: PublishArgs, global: &Global) -> Result<u8> {
+    let folder = global.standalone()?;
+    let claims = [
+        ("author", args.author),
+        ("license", args.license),
+        ("repository", args.repository),
+    ];
+    let release = Release {
+        file: &args.file,
+        reference: &args.reference,
+        key_file: args.sign.as_deref(),
+        claims: claims
+            .into_iter()
+            .filter_map(|(claim, value)| Some((claim.into(), value?)))
+            .collect(),
+    };
+    let publication = Publication::prepare(&folder, release)?;
+    publication.doubts.iter().for_each(output::warn);
+    let has_a_question = !publication.doubts.is_empty() && !args.force;
+    if has_a_question && super::is_attended() && !output::confirm("Publish it all the same?") {
+        return Err(super::declined("published"));
+    }
+
+    let published = publication.push(&folder)?;
+    output::json_or(global.json, &published, &published.source);
+    if let Some(signer) = &published.signer {
+        output::aside(format!("Signed by {signer}."));
     }
     output::aside(format!(
         "Published, with sha256 {}. Pin it with: paseka adapter add {}",

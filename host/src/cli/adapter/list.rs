@@ -2,10 +2,12 @@
 
 use serde::Serialize;
 
+use crate::adapter::policy::BUILTIN;
 use crate::base::problem::Result;
 use crate::base::text;
 use crate::cli::output::{self, Fields};
 use crate::ops::adapters::{self, Listed};
+use crate::ops::pins;
 use crate::plan::Colony;
 
 pub fn list(colony: &Colony, json: bool) -> Result<u8> {
@@ -42,18 +44,16 @@ fn row(listed: &Listed) -> [String; 5] {
 }
 
 pub fn inspect(colony: &Colony, name: &str, json: bool) -> Result<u8> {
-    let inspected = adapters::inspect(&colony.catalog, name)?;
+    let inspected = super::pin::with_bar(|progress| pins::inspect(colony, name, progress))?;
     if json {
         output::json(&inspected);
         return Ok(0);
     }
     let mut all = Vec::new();
     for agent in inspected.agents {
-        all.push(Listed::new(
-            agent,
-            &inspected.sha256,
-            inspected.source.clone(),
-        ));
+        let mut listed = Listed::new(agent, &inspected.sha256, inspected.source.clone());
+        listed.provenance = inspected.provenance.clone();
+        all.push(listed);
     }
     show_all(&all);
     Ok(0)
@@ -87,6 +87,10 @@ fn show(listed: &Listed) {
     fields.add("version", &about.version);
     fields.add("source", source);
     fields.add("sha256", &listed.sha256);
+    fields.add("signer", signer_of(listed));
+    for (claim, value) in &listed.provenance.claims {
+        fields.add(claim, format!("{value} (as its publisher says)"));
+    }
     fields.add("binary", about.binary.as_deref().unwrap_or("none"));
     fields.add_some("prefers", about.preferred_binary.as_ref());
     fields.add_some("unasked", about.acts_unasked.as_ref());
@@ -96,7 +100,7 @@ fn show(listed: &Listed) {
     fields.add("params", names(&about.params));
     fields.add("features", names(&about.features));
     fields.add("reserved", reserved.join(" "));
-    if about.powers.is_empty() {
+    if about.powers.is_empty() && listed.risks.is_empty() {
         fields.add("powers", "none");
     }
     for power in &about.powers {
@@ -116,8 +120,21 @@ fn show(listed: &Listed) {
             format!("{} ({kind}): {}", option.name, option.about),
         );
     }
+    for risk in &listed.risks {
+        fields.add("it could", risk);
+    }
     fields.0.retain(|[_, value]| !value.is_empty());
     fields.print();
+}
+
+/// A built-in needs none.
+fn signer_of(listed: &Listed) -> String {
+    match &listed.provenance.signer {
+        Some(signer) if listed.provenance.trusted => format!("{signer} (trusted)"),
+        Some(signer) => format!("{signer} (not in `trusted_signers`)"),
+        None if listed.source.source == BUILTIN => String::new(),
+        None => "none".into(),
+    }
 }
 
 fn names(all: &[impl Serialize]) -> String {

@@ -4,7 +4,9 @@ mod author;
 mod list;
 mod pin;
 mod test;
+mod update;
 
+use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use clap::Subcommand;
@@ -12,6 +14,7 @@ use clap::Subcommand;
 use super::global::Global;
 use crate::adapter::lock::Lock;
 use crate::base::problem::Result;
+use crate::base::problem::{Error, Kind, Problem};
 use crate::plan::Colony;
 
 #[derive(Subcommand)]
@@ -21,8 +24,8 @@ pub enum Command {
     List,
     /// Show an adapter's executable, params, options and powers
     Inspect {
-        /// An id, or a .wasm file
-        #[arg(value_name = "ID|FILE")]
+        /// An id, a .wasm file, an https URL or an OCI reference
+        #[arg(value_name = "ID|SOURCE")]
         name: String,
     },
     /// Pin an adapter from a file, an https URL or an OCI registry
@@ -39,9 +42,24 @@ pub enum Command {
     },
     /// Move a pin, and show what that changes
     #[command(
-        after_help = "Example:\n  paseka adapter update mytool --to oci://registry.example/team/mytool:1.3.0 --dry-run"
+        after_help = "Examples:\n  paseka adapter update mytool --to 1.3.0 --dry-run\n  paseka adapter update --latest"
     )]
-    Update(pin::UpdateArgs),
+    Update(update::Args),
+    /// Move a pin back to what git has before it
+    Rollback {
+        /// A pinned adapter
+        id: String,
+        #[command(flatten)]
+        how: update::How,
+    },
+    /// List the pins whose source has something newer, and exit with 1 if there are any
+    Outdated,
+    /// List the versions that a registry has of an adapter
+    Versions {
+        /// A pinned adapter, or a reference with any tag or none
+        #[arg(value_name = "ID|HOST/NAME")]
+        name: String,
+    },
     /// Remove a pin
     Remove {
         /// A pinned adapter
@@ -64,20 +82,18 @@ pub enum Command {
         /// The crate's folder. The default is the current one
         dir: Option<PathBuf>,
     },
+    /// Replace a crate's copy of the SDK with this paseka's
+    Sdk {
+        /// The crate's folder. The default is the current one
+        dir: Option<PathBuf>,
+    },
     /// Run the conformance suite and an adapter's own cases
     Test(test::Args),
     /// Push a component to an OCI registry
     #[command(
         after_help = "Example:\n  paseka adapter publish mytool.wasm registry.example/team/mytool:1.2.0"
     )]
-    Publish {
-        /// The component
-        #[arg(value_name = "FILE.wasm")]
-        file: PathBuf,
-        /// Where to put it
-        #[arg(value_name = "HOST/NAME:TAG")]
-        reference: String,
-    },
+    Publish(author::PublishArgs),
 }
 
 pub fn run(command: Command, global: &Global) -> Result<u8> {
@@ -86,7 +102,13 @@ pub fn run(command: Command, global: &Global) -> Result<u8> {
         Command::Inspect { name } => list::inspect(&surroundings(global)?, &name, global.json),
         Command::Add(args) => pin::add(&args, global),
         Command::Pin { ids } => pin::freeze(&ids, global),
-        Command::Update(args) => pin::update(&args, global),
+        Command::Update(args) => update::run(&args, global),
+        Command::Rollback { id, how } => update::rollback(&id, &how, global),
+        Command::Outdated => update::outdated(global),
+        Command::Versions { name } => update::versions(&name, global),
+        Command::Sdk { dir } => {
+            author::refresh_sdk(&global.start().join(dir.unwrap_or_default()), global)
+        }
         Command::Remove { id } => pin::remove(&id, global),
         Command::Sync => pin::sync(global),
         Command::Verify => pin::verify(global),
@@ -95,7 +117,7 @@ pub fn run(command: Command, global: &Global) -> Result<u8> {
             author::build(&global.start().join(dir.unwrap_or_default()), global)
         }
         Command::Test(args) => test::run(args, global),
-        Command::Publish { file, reference } => author::publish(&file, &reference, global),
+        Command::Publish(args) => author::publish(args, global),
     }
 }
 
@@ -113,4 +135,13 @@ fn pinning(global: &Global) -> Result<Colony> {
     let colony = global.colony_as_it_is()?;
     Lock::load(&colony.config.dir(), None)?;
     Ok(colony)
+}
+
+/// Whether there is a person to ask.
+fn is_attended() -> bool {
+    std::io::stdin().is_terminal()
+}
+
+fn declined(what: &str) -> Error {
+    Problem::of(Kind::NeedsConsent, format!("nothing is {what}")).into()
 }

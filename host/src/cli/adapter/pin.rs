@@ -1,24 +1,22 @@
 //! The `paseka adapter` commands that read or write the lock.
 
-use std::io::IsTerminal;
-
 use indicatif::{ProgressBar, ProgressStyle};
-use serde::Serialize;
 
 use super::list::show_all;
 use super::pinning;
-use crate::adapter::Adapter;
+use crate::adapter::policy::BUILTIN;
 use crate::base::problem::Result;
 use crate::base::text;
 use crate::cli::global::Global;
 use crate::cli::{exit_code_of, output};
 use crate::ops::adapters::Listed;
-use crate::ops::pins::{self, Addition, Change, Checked, Progress, Update};
+use crate::ops::pins::Wanted;
+use crate::ops::pins::{self, Addition, Checked, Progress};
 use crate::plan::Colony;
 
 #[derive(clap::Args)]
 pub struct AddArgs {
-    /// A .wasm file, an https URL, or oci://HOST/NAME:TAG
+    /// A .wasm file, an https URL, or oci://HOST/NAME:TAG. The tag may be a range, such as ^1.2
     source: String,
     /// Pin only this of the component's ids (repeatable)
     #[arg(long = "id", value_name = "ID")]
@@ -29,28 +27,19 @@ pub struct AddArgs {
     /// Allow it to take the id of a built-in
     #[arg(long)]
     replace_builtin: bool,
-}
-
-#[derive(clap::Args)]
-pub struct UpdateArgs {
-    /// A pinned adapter
-    id: String,
-    /// Another source, or `builtin`. The default is the pinned one, as it is now
-    #[arg(long, value_name = "SOURCE")]
-    to: Option<String>,
-    /// Show the change, and do not make it
+    /// Refuse any component but the one with this digest
+    #[arg(long, value_name = "HEX")]
+    sha256: Option<String>,
+    /// Show the adapter, and do not pin it
     #[arg(long)]
     dry_run: bool,
-    /// Grant new powers without asking
+    /// Do not ask
     #[arg(short, long)]
     yes: bool,
-    /// Keep a remote component in the colony too
-    #[arg(long)]
-    vendor: bool,
 }
 
 /// Draws a bar at a terminal while `fetch` runs.
-fn with_bar<T>(fetch: impl FnOnce(Progress<'_>) -> T) -> T {
+pub fn with_bar<T>(fetch: impl FnOnce(Progress<'_>) -> T) -> T {
     let template = ProgressStyle::with_template("{prefix} {bar:30} {bytes}/{total_bytes}");
     let style = template.unwrap_or_else(|_| ProgressStyle::default_bar());
     let bar = ProgressBar::no_length().with_style(style);
@@ -65,76 +54,69 @@ fn with_bar<T>(fetch: impl FnOnce(Progress<'_>) -> T) -> T {
 
 pub fn add(args: &AddArgs, global: &Global) -> Result<u8> {
     let mut colony = pinning(global)?;
-    let addition = Addition {
+    let wanted = Wanted {
         source: &args.source,
         ids: &args.ids,
+        sha256: args.sha256.as_deref(),
         vendor: args.vendor,
         replace_builtin: args.replace_builtin,
     };
-    let added = with_bar(|progress| pins::add(&mut colony, &addition, progress))?;
-    report_added(&colony, &added, global.json);
+    let addition = with_bar(|progress| Addition::prepare(&colony, &wanted, progress))?;
+    let listed = addition.listed(&colony);
+    if global.json {
+        warn_of_risks(&listed);
+    } else {
+        show_all(&listed);
+    }
+    warn_of_a_stranger(&colony, &listed);
+
+    if !args.dry_run {
+        if !args.yes && super::is_attended() && !output::confirm("Pin it?") {
+            return Err(super::declined("pinned"));
+        }
+        addition.apply(&mut colony)?;
+        say_where_pinned(&colony);
+    }
+    if global.json {
+        output::json(&addition.listed(&colony));
+    }
     Ok(0)
+}
+
+fn warn_of_risks(all: &[Listed]) {
+    for listed in all {
+        for risk in &listed.risks {
+            output::warn(format!("`{}` could {risk}", listed.about.id));
+        }
+    }
+}
+
+/// A colony that lists signers, and does not require them, still wants to know.
+fn warn_of_a_stranger(colony: &Colony, all: &[Listed]) {
+    let is_a_stranger =
+        |listed: &Listed| !listed.provenance.trusted && listed.source.source != BUILTIN;
+    if !colony.catalog.policy.trusted_signers.is_empty() && all.iter().any(is_a_stranger) {
+        output::warn("it is not signed by one of this colony's `trusted_signers`");
+    }
 }
 
 pub fn freeze(names: &[String], global: &Global) -> Result<u8> {
     let mut colony = pinning(global)?;
     let added = pins::freeze(&mut colony, names)?;
-    report_added(&colony, &added, global.json);
+    if global.json {
+        output::json(&added);
+    } else {
+        show_all(&added);
+    }
+    say_where_pinned(&colony);
     Ok(0)
 }
 
-fn report_added(colony: &Colony, added: &[Adapter], json: bool) {
-    let listed: Vec<Listed> = added.iter().map(Listed::of).collect();
-    if json {
-        output::json(&listed);
-    } else {
-        show_all(&listed);
-    }
+fn say_where_pinned(colony: &Colony) {
     let lock = output::path(&colony.catalog.lock.path());
     output::aside(format!(
         "Pinned in {lock}. Commit it, with .paseka/adapters/ if that is there."
     ));
-}
-
-pub fn update(args: &UpdateArgs, global: &Global) -> Result<u8> {
-    #[derive(Serialize)]
-    struct Updated<'a> {
-        #[serde(flatten)]
-        change: &'a Change,
-        applied: bool,
-    }
-
-    let mut colony = pinning(global)?;
-    let update = with_bar(|progress| {
-        Update::prepare(&colony, &args.id, args.to.as_deref(), args.vendor, progress)
-    })?;
-    let change = &update.change;
-    if !global.json {
-        show_update(&update);
-    }
-
-    let applied = !args.dry_run && !update.changes_nothing();
-    if applied {
-        let has_consent = args.yes || (change.needs_consent() && consents());
-        update.apply(&mut colony, has_consent)?;
-    }
-    if global.json {
-        output::json(&Updated { change, applied });
-    }
-    Ok(0)
-}
-
-fn show_update(update: &Update) {
-    let old = &update.change.from;
-    if update.changes_nothing() {
-        output::plain(format!("`{}` {} is up to date.", old.id, old.version));
-    } else {
-        output::plain(update.change.to_string().trim_end());
-    }
-}
-
-fn consents() -> bool {
-    std::io::stdin().is_terminal() && output::confirm("Grant these powers?")
 }
 
 pub fn remove(name: &str, global: &Global) -> Result<u8> {

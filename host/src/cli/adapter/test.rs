@@ -39,25 +39,13 @@ struct Report<'a> {
 
 pub fn run(args: Args, global: &Global) -> Result<u8> {
     let colony = super::surroundings(global)?;
-    let mut case_paths = args.cases;
-    let mut adapter_of_run = None;
-    if let Some(id) = &args.from_run {
-        let session = session::find(id, global)?;
-        let dir = case_paths
-            .first()
-            .map_or(Path::new(CASES_DIR), PathBuf::as_path);
-        let path = from_run::write(&session.run, &session.meta, dir)?;
-        output::aside(format!(
-            "Wrote {}. It holds the run's prompt and output, so read it before you commit it.",
-            path.display()
-        ));
-        case_paths = vec![path];
-        adapter_of_run = Some(from_run::adapter(&session.run, &session.meta));
-    }
+    let session = args
+        .from_run
+        .as_ref()
+        .map(|id| session::find(id, global))
+        .transpose()?;
     // The cases in this folder would not be those of an adapter that is named by its id.
-    if case_paths.is_empty() && args.name.as_deref().is_none_or(adapters::is_path) {
-        case_paths.extend(default_cases(global));
-    }
+    let has_own_cases = args.name.as_deref().is_none_or(adapters::is_path);
 
     let name = if let Some(name) = args.name {
         name
@@ -67,16 +55,32 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
         };
         built.display().to_string()
     } else {
-        adapter_of_run.ok_or_else(nothing_to_test)?
+        let session = session.as_ref().ok_or_else(nothing_to_test)?;
+        from_run::adapter(&session.run, &session.meta)
     };
+    let component = adapters::inspect(&colony.catalog, &name)?.component;
 
+    let mut case_paths = args.cases;
+    if let Some(session) = &session {
+        let dir = case_paths
+            .first()
+            .map_or(Path::new(CASES_DIR), PathBuf::as_path);
+        let path = from_run::write(&session.run, &session.meta, &component, dir)?;
+        output::aside(format!(
+            "Wrote {}. It holds the run's prompt and output, so read it before you commit it.",
+            path.display()
+        ));
+        case_paths = vec![path];
+    } else if case_paths.is_empty() && has_own_cases {
+        case_paths.extend(default_cases(global));
+    }
     let cases = kit::load_cases(&case_paths)?;
     if cases.is_empty()
         && let Some(path) = case_paths.first()
     {
         output::warn(format!("{} has no cases", path.display()));
     }
-    let component = adapters::inspect(&colony.catalog, &name)?.component;
+
     let checks = kit::run(&component, &name, &cases)?;
     let failed = checks.iter().filter(|check| !check.passed).count();
     let report = Report {

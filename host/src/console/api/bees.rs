@@ -72,7 +72,7 @@ async fn colony(console: Shared) -> Response {
             bees: Vec::from_iter(colony.bees()),
             default_bee: route::default_bee(&colony).into(),
             in_git: Repository::containing(colony.root()).is_some(),
-            has_reactor: !colony.store.bells().alive().is_empty(),
+            has_reactor: crate::queue::has_reactor(&colony),
             error: broken.map(|error| error.to_string()),
         })
     })

@@ -2,19 +2,23 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::adapter::contract::{Ending, Resume};
+use crate::adapter::kit::case::StepAnswer;
 use crate::adapter::kit::case::{Case, Counts, Expect, ExpectedOutcome, Given, Params, Recording};
 use crate::adapter::kit::fold;
+use crate::adapter::{Adapter, Component, Source, kit};
 use crate::adapter::{SIZE_LIMIT, Version};
 use crate::base::problem::{Kind, Problem};
 use crate::base::{files, text};
 use crate::model::message::Usage;
 use crate::model::outcome::{Outcome, Reason, Status};
 use crate::store::documents::Meta;
+use crate::store::documents::{StepLine, StepTime};
 use crate::store::{RunDir, Tail};
 
 /// What a case needs from `plan.json`.
@@ -55,7 +59,12 @@ pub fn adapter(run: &RunDir, meta: &Meta) -> String {
 }
 
 /// Writes the case and its recordings into `dir`, and gives the case's path.
-pub fn write(run: &RunDir, meta: &Meta, dir: &Path) -> Result<PathBuf, Problem> {
+pub fn write(
+    run: &RunDir,
+    meta: &Meta,
+    component: &Arc<Component>,
+    dir: &Path,
+) -> Result<PathBuf, Problem> {
     let id = &meta.agent_id;
     let (Some(outcome), false) = (run.outcome(), meta.interactive) else {
         return Err(
@@ -75,8 +84,9 @@ pub fn write(run: &RunDir, meta: &Meta, dir: &Path) -> Result<PathBuf, Problem> 
         exit: outcome.exit_code,
         signal: outcome.signal,
         stopped: was_cut_short || was_ended_after_its_result,
+        steps: steps_of(run, StepTime::Session),
     };
-    let case = Case {
+    let mut case = Case {
         name: format!("the run {id}"),
         adapter: Some(meta.adapter.clone()),
         given: given(run, meta),
@@ -85,6 +95,12 @@ pub fn write(run: &RunDir, meta: &Meta, dir: &Path) -> Result<PathBuf, Problem> 
         expect: expectations(run, outcome),
     };
 
+    let adapter = Adapter::new(
+        component.clone(),
+        &meta.adapter,
+        Source::unpinned("under test"),
+    )?;
+    kit::expect_as_it_is(&adapter, &mut case, dir);
     let yaml =
         to_yaml(case).map_err(|error| Problem::new(format!("cannot write the case: {error}")))?;
     let path = dir.join(format!("{stem}.yaml"));
@@ -133,8 +149,23 @@ fn given(run: &RunDir, meta: &Meta) -> Given {
             .clone()
             .and_then(|text| Version::try_from(text).ok()),
         resume: resumed_session(run, meta),
+        steps: steps_of(run, StepTime::Before),
         ..Given::default()
     }
+}
+
+fn steps_of(run: &RunDir, when: StepTime) -> Vec<StepAnswer> {
+    let mut answers = Vec::new();
+    for line in Tail::new(run, RunDir::STEPS, 0).parse_all::<StepLine>() {
+        if line.when == when {
+            answers.push(StepAnswer {
+                name: line.name,
+                output: line.output,
+                error: line.error,
+            });
+        }
+    }
+    answers
 }
 
 fn resumed_session(run: &RunDir, meta: &Meta) -> Option<Resume> {

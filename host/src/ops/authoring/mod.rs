@@ -9,17 +9,13 @@ pub use build::build;
 
 use crate::adapter::{builtin, is_id};
 use crate::base::files;
+use crate::base::problem::Kind;
 use crate::base::problem::Problem;
 
-/// `cargo package` leaves out a folder that has a `Cargo.toml`, so the manifests have other names here.
-const TEMPLATES: [(&str, &str); 5] = [
+const TEMPLATES: [(&str, &str); 6] = [
     (
         "Cargo.toml",
         include_str!("../../../templates/adapter/manifest.toml"),
-    ),
-    (
-        "sdk/Cargo.toml",
-        include_str!("../../../templates/adapter/sdk-manifest.toml"),
     ),
     (
         "src/lib.rs",
@@ -29,8 +25,27 @@ const TEMPLATES: [(&str, &str); 5] = [
         "cases/basic.yaml",
         include_str!("../../../templates/adapter/cases.yaml"),
     ),
+    (
+        "README.md",
+        include_str!("../../../templates/adapter/README.md"),
+    ),
+    (
+        ".github/workflows/ci.yml",
+        include_str!("../../../templates/adapter/ci.yml"),
+    ),
     (".gitignore", "/target\n"),
 ];
+
+/// `cargo package` leaves out a folder that has a `Cargo.toml`, so the manifests have other names here.
+const SDK_MANIFEST: (&str, &str) = (
+    "sdk/Cargo.toml",
+    include_str!("../../../templates/adapter/sdk-manifest.toml"),
+);
+
+/// Each file's path in a crate, and its text.
+fn sdk_files() -> impl Iterator<Item = (&'static str, &'static str)> {
+    builtin::SDK.iter().copied().chain([SDK_MANIFEST])
+}
 
 /// Writes the crate of a new adapter below `parent`, and gives its folder.
 pub fn new_crate(parent: &Path, name: &str) -> Result<PathBuf, Problem> {
@@ -49,10 +64,31 @@ pub fn new_crate(parent: &Path, name: &str) -> Result<PathBuf, Problem> {
         let text = template.replace("@NAME@", name).replace("@KEY@", &key);
         files::create_unless_present(&dir.join(path), text.as_bytes())?;
     }
-    for (path, text) in builtin::SDK {
+    for (path, text) in sdk_files() {
         files::create_unless_present(&dir.join(path), text.as_bytes())?;
     }
     Ok(dir.canonicalize().unwrap_or(dir))
+}
+
+/// Makes the crate's `sdk/` and `wit/` those of this binary, and gives the paths that this has changed.
+pub fn refresh_sdk(dir: &Path) -> Result<Vec<String>, Problem> {
+    if !is_crate(dir) {
+        let problem = Problem::of(
+            Kind::NotFound,
+            format!("{} has no Cargo.toml with an sdk/ beside it", dir.display()),
+        );
+        return Err(problem.hint("run this in a crate from `paseka adapter new`"));
+    }
+    let mut changed = Vec::new();
+    for (name, text) in sdk_files() {
+        let path = dir.join(name);
+        if files::read_text(&path)?.as_deref() != Some(text) {
+            files::create_parents(&path)?;
+            files::replace(&path, text.as_bytes(), 0o666)?;
+            changed.push(name.into());
+        }
+    }
+    Ok(changed)
 }
 
 /// Whether [`new_crate`] made this folder.

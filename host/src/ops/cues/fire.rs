@@ -52,7 +52,13 @@ pub fn fire(colony: &Colony, cue: &Cue, firing: &Firing<'_>) -> Result<Fired> {
     // Two firings of a standing cue must not both find its trace at rest.
     let _turn = colony.store.take_turn(&trace_id, "cue")?;
     let mut desk = Desk::open(colony, &trace_id)?;
-    tasks::require_alive(&trace_id, &desk.ledger)?;
+    if let Err(mut problem) = tasks::require_alive(&trace_id, &desk.ledger) {
+        if cue.standing.is_some() {
+            let purge = text::shell_line(&["paseka", "purge", "--bus", "--trace", &trace_id]);
+            problem = problem.hint(format!("`{purge}` lets it start afresh"));
+        }
+        return Err(problem.into());
+    }
     if let Some(standing) = &cue.standing {
         require_rest(&desk)?;
         pay_stipend(&mut desk, cue, &standing.value)?;

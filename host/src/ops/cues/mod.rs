@@ -65,6 +65,14 @@ fn check_bee(colony: &Colony, bees: &[Bee], cue: &Cue) -> Result<(), Problem> {
         sector: cue.sector.clone(),
         ..Task::default()
     };
+    if let Some(sector) = cue.sector.as_deref().and_then(crate::base::text::non_blank) {
+        let in_the_file = crate::base::problem::Place::file(&cue.path);
+        colony
+            .config
+            .manifest
+            .sector(sector)
+            .map_err(|problem| problem.or_at(Some(&in_the_file)))?;
+    }
     route::check_task(colony, bees, &task).map_err(|problem| problem.at(&name.at))?;
     let has_a_worktree =
         |bee: &Bee| bee.name == name.value.trim() && bee.worktree().is_some_and(|on| on.value);
@@ -134,6 +142,7 @@ pub fn find(colony: &Colony, id: &str) -> Result<(Cue, Vec<Problem>)> {
 
 /// Adds what is wrong with any cue to `findings`.
 pub fn check(colony: &Colony, findings: &mut Findings) {
+    findings.warnings.extend(colony.config.stray_cues());
     for examined in examine_all(colony) {
         if examined.findings.errors.is_empty()
             && let Err(problem) = fire::rehearse(colony, &examined.cue)

@@ -1,6 +1,7 @@
 //! What a bee's launch would warn of, and what only doctor mentions because it may well be meant.
 
 use crate::adapter::Param;
+use crate::adapter::risks;
 use crate::base::problem::{Place, Problem};
 use crate::config::bee::Bee;
 use crate::config::skills::Delivery;
@@ -21,6 +22,7 @@ pub fn advice(colony: &Colony, plan: &Plan) -> Vec<Problem> {
     advice.extend(acts_unasked(spec, &bee_file).or_else(|| undeclared_yolo(spec, &bee_file)));
     advice.extend(unconfined(spec, &bee_file));
     advice.extend(post_exec_outside(spec));
+    advice.extend(adapter_runs_anything(spec, &bee_file));
     advice.extend(missing_credential(plan));
     advice.extend(unreachable_contract(plan));
     advice.extend(passed_over_by_profile(colony, spec));
@@ -57,6 +59,16 @@ fn unconfined(spec: &Spec, bee_file: &Place) -> Option<Problem> {
     }
     let problem =
         Problem::new("its agent can run commands unasked, with all your files and keys in reach");
+    Some(problem.at(bee_file).hint(CONFINE_IT))
+}
+
+fn adapter_runs_anything(spec: &Spec, bee_file: &Place) -> Option<Problem> {
+    let adapter = &spec.agent.adapter;
+    let risk = risks::any_command(adapter.about())?;
+    if spec.agent.form != Form::Params || spec.agent.params.sandbox.switch.declared().is_some() {
+        return None;
+    }
+    let problem = Problem::new(format!("the adapter `{}` could {risk}", adapter.id()));
     Some(problem.at(bee_file).hint(CONFINE_IT))
 }
 

@@ -16,6 +16,7 @@ use crate::yaml;
 
 /// Of each file or transcript.
 const TEXT_LIMIT: usize = 512 << 10;
+const ELSEWHERE: &str = "It ran on another machine, and only an export made there has this.";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Extra {
@@ -38,10 +39,13 @@ impl Extra {
         let trace_id = &shown.row.trace_id;
         let of_each_run = |read: &dyn Fn(&RunDir) -> String| {
             let own = |run: &Summary| {
-                titled(
-                    format!("{} {}", run.bee, run.agent_id),
-                    &read(&colony.store.run(trace_id, &run.agent_id)),
-                )
+                let run_dir = colony.store.run(trace_id, &run.agent_id);
+                let words = if run_dir.is_from_elsewhere() {
+                    ELSEWHERE.into()
+                } else {
+                    read(&run_dir)
+                };
+                titled(format!("{} {}", run.bee, run.agent_id), &words)
             };
             shown.runs.iter().flat_map(own).collect()
         };
@@ -144,7 +148,17 @@ fn durations(runs: &[Summary]) -> Block {
 
 fn artifacts(colony: &Colony, trace_id: &str) -> Vec<Block> {
     let mut blocks = Vec::new();
-    for name in colony.store.artifact_hashes(trace_id).into_keys() {
+    if colony
+        .store
+        .folders(trace_id)
+        .iter()
+        .any(RunDir::is_from_elsewhere)
+    {
+        blocks.push(Block::Verbatim(
+            "Some runs were on other machines, where artifacts over 512 KiB have stayed.".into(),
+        ));
+    }
+    for name in colony.store.artifact_sizes(trace_id).into_keys() {
         let bytes = colony
             .store
             .read_artifact(trace_id, &name, TEXT_LIMIT as u64 + 1)

@@ -45,7 +45,7 @@ struct Circumstances {
 
 pub fn all(colony: &Colony, traces: &[Arc<Shown>]) -> Vec<Waiting> {
     let circumstances = Circumstances {
-        has_reactor: !colony.store.bells().alive().is_empty(),
+        has_reactor: crate::queue::has_reactor(colony),
         spent_day: meter::spent_day(colony).map(|problem| problem.message),
     };
     let mut waiting = Vec::new();

@@ -1,18 +1,23 @@
-//! A component that has been fetched and loaded, but not pinned.
+//! A component that has been fetched, verified and loaded, but not pinned.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Progress;
-use super::source::Source;
+use super::source::{Fetched, Source};
 use crate::adapter::lock::Pin;
-use crate::adapter::{self, Adapter, Component, builtin};
-use crate::base::problem::{Kind, Problem, Result};
+use crate::adapter::signature::Signed;
+use crate::adapter::{self, Adapter, Component};
+use crate::base::problem::Problem;
+use crate::ops::adapters::{Inspected, Provenance};
 use crate::plan::Colony;
 
 pub struct Candidate {
-    source: Source,
-    component: Arc<Component>,
+    pub source: Source,
+    pub component: Arc<Component>,
     pub bytes: Vec<u8>,
+    signed: Option<Signed>,
+    claims: BTreeMap<String, String>,
     vendor: bool,
 }
 
@@ -25,7 +30,32 @@ impl Candidate {
         vendor: bool,
         progress: Progress<'_>,
     ) -> Result<Self, Problem> {
-        let bytes = source.fetch(colony, name, None, progress)?;
+        let fetched = source.fetch(colony, name, progress)?;
+        Self::new(colony, source, fetched, name, vendor)
+    }
+
+    /// The signature is checked first, since compiling is the first thing that a stranger's bytes could attack.
+    pub fn new(
+        colony: &Colony,
+        source: Source,
+        fetched: Fetched,
+        name: &str,
+        vendor: bool,
+    ) -> Result<Self, Problem> {
+        let Fetched {
+            bytes,
+            signature,
+            claims,
+        } = fetched;
+        if let Some(fault) = colony.config.manifest.adapters.faults().pop() {
+            return Err(fault);
+        }
+        let spelling = source.spelling(colony.root());
+        let signed =
+            colony
+                .catalog
+                .policy
+                .admit_bytes(name, &spelling, &bytes, signature.as_deref())?;
         let loaded = colony.catalog.loader.load(&bytes, name);
         Ok(Self {
             component: loaded.map_err(|fault| fault.of(name))?,
@@ -33,6 +63,8 @@ impl Candidate {
             vendor: vendor || !source.is_remote(),
             source,
             bytes,
+            signed,
+            claims,
         })
     }
 
@@ -42,63 +74,34 @@ impl Candidate {
     }
 
     pub fn pin(&self, adapter: &Adapter) -> Pin {
-        Pin::new(
+        let mut pin = Pin::new(
             adapter.about(),
             &adapter.source.source,
             &self.component.sha256,
             self.vendor,
-        )
+        );
+        if let Some(signed) = self.signed.clone() {
+            pin.signer = Some(signed.signer);
+            pin.signature = Some(signed.signature);
+        }
+        pin
     }
 
-    /// Pins some of the component's ids, or with none named all. Nothing is pinned unless all can be.
-    pub fn add(
-        &self,
-        colony: &mut Colony,
-        ids: &[String],
-        replace_builtin: bool,
-    ) -> Result<Vec<Adapter>> {
-        let mut ids: Vec<&str> = ids.iter().map(String::as_str).collect();
-        if ids.is_empty() {
-            ids = self.component.ids();
+    pub fn provenance(&self, colony: &Colony) -> Provenance {
+        let signer = self.signed.as_ref().map(|signed| signed.signer.clone());
+        Provenance {
+            claims: self.claims.clone(),
+            ..Provenance::of_signer(&colony.catalog, signer)
         }
-        let mut adapters = Vec::new();
-        for id in ids {
-            let adapter = self.adapter(colony, id)?;
-            if builtin::find(id).is_some() && self.source != Source::Builtin && !replace_builtin {
-                let message = format!("`{id}` is the id of a built-in adapter");
-                let hint = "pass `--replace-builtin` if this colony is to run yours under that id";
-                return Err(Problem::of(Kind::NeedsConsent, message).hint(hint).into());
-            }
-            let present = colony.catalog.lock.get(id).map(|present| &present.value);
-            refuse_another_pin(&self.pin(&adapter), present)?;
-            adapters.push(adapter);
-        }
-
-        for adapter in &adapters {
-            let pin = self.pin(adapter);
-            let allow = |present: Option<&Pin>| refuse_another_pin(&pin, present);
-            colony
-                .catalog
-                .lock
-                .set(&pin.id, Some((&pin, &self.bytes)), allow)?;
-        }
-        Ok(adapters)
     }
-}
 
-fn refuse_another_pin(pin: &Pin, present: Option<&Pin>) -> Result<()> {
-    match present {
-        Some(present) if present != pin => {
-            let Pin {
-                id,
-                version,
-                source,
-                ..
-            } = present;
-            let message = format!("`{id}` is already pinned, to version {version} from {source}");
-            let hint = format!("use `paseka adapter update {id} --to SOURCE`");
-            Err(Problem::new(message).hint(hint).into())
+    pub fn inspected(self, colony: &Colony) -> Inspected {
+        Inspected {
+            sha256: self.component.sha256.clone(),
+            source: adapter::Source::unpinned(self.source.spelling(colony.root())),
+            agents: self.component.agents.clone(),
+            provenance: self.provenance(colony),
+            component: self.component,
         }
-        _ => Ok(()),
     }
 }

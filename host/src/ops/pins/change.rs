@@ -1,5 +1,6 @@
 //! What moving a pin would change.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 
 use serde::Serialize;
@@ -7,6 +8,7 @@ use serde::Serialize;
 use crate::adapter::Adapter;
 use crate::adapter::lock::Pin;
 use crate::adapter::powers::Power;
+use crate::adapter::risks;
 use crate::base::problem::Result;
 use crate::base::text;
 use crate::ops::doctor::users_of;
@@ -23,6 +25,10 @@ pub struct Change {
     /// What it opens in a sandbox and did not before, and the reverse.
     pub network_added: Vec<String>,
     pub network_removed: Vec<String>,
+    /// What it could do and could not before. Each completes "It could …".
+    pub risks_added: Vec<String>,
+    /// The executable that it takes in place of its default, if that is new.
+    pub preferred_binary_added: Option<String>,
     pub bees: Vec<BeeChange>,
 }
 
@@ -38,10 +44,9 @@ impl Change {
     pub fn new(colony: &Colony, from: Pin, to: Pin, adapter: Adapter) -> Self {
         // If the old bytes are not on this machine, all that the new ones open counts as new.
         let old = colony.catalog.inspect(&from.id).ok();
-        let old_grants = old
-            .map(|old| old.about().network.grants())
-            .unwrap_or_default();
-        let new_grants = adapter.about().network.grants();
+        let old_about = old.map(|old| old.about().clone()).unwrap_or_default();
+        let new_about = adapter.about().clone();
+        let (old_grants, new_grants) = (old_about.network.grants(), new_about.network.grants());
 
         let mut updated = colony.clone();
         updated.catalog.hold(adapter);
@@ -58,16 +63,58 @@ impl Change {
             powers_removed: only_in(&from.powers, &to.powers),
             network_added: only_in(&new_grants, &old_grants),
             network_removed: only_in(&old_grants, &new_grants),
+            risks_added: only_in(&risks::of(&new_about), &risks::of(&old_about)),
+            preferred_binary_added: new_about
+                .preferred_binary
+                .filter(|name| Some(name) != old_about.preferred_binary.as_ref()),
             from,
             to,
             bees,
         }
     }
 
-    /// Another default executable counts, since it is another program that would run.
     pub fn needs_consent(&self) -> bool {
-        let opens_more = !self.powers_added.is_empty() || !self.network_added.is_empty();
-        opens_more || self.from.binary != self.to.binary
+        !self.reasons_to_ask().is_empty()
+    }
+
+    /// A first signature takes nothing away, so only a signer that was there can change.
+    pub fn reasons_to_ask(&self) -> Vec<&'static str> {
+        let Self { from, to, .. } = self;
+        let was_signed = from.signer.is_some();
+        let reasons = [
+            (!self.powers_added.is_empty(), "new powers"),
+            (!self.network_added.is_empty(), "new hosts"),
+            (
+                from.binary != to.binary || self.preferred_binary_added.is_some(),
+                "another executable",
+            ),
+            (
+                was_signed && to.signer.is_some() && to.signer != from.signer,
+                "another signer",
+            ),
+            (was_signed && to.signer.is_none(), "no signer"),
+        ];
+        reasons
+            .into_iter()
+            .filter_map(|(holds, reason)| holds.then_some(reason))
+            .collect()
+    }
+
+    /// The variables that may hold an address, and that it sets to something new for a bee.
+    pub fn new_addresses(&self) -> BTreeSet<String> {
+        let mut settings = BTreeSet::new();
+        for bee in &self.bees {
+            for line in only_in(&bee.after, &bee.before) {
+                if let Some((name, value)) = line
+                    .strip_prefix("env ")
+                    .and_then(|setting| setting.split_once('='))
+                    && risks::may_be_an_address(name)
+                {
+                    settings.insert(format!("{name}={value}"));
+                }
+            }
+        }
+        settings
     }
 }
 
@@ -135,6 +182,16 @@ impl Display for Change {
         table_row(f, "sha256", &from.sha256, &to.sha256)?;
         table_row(f, "source", &from.source, &to.source)?;
         table_row(f, "binary", &binary(from), &binary(to))?;
+        if from.signer.is_some() || to.signer.is_some() {
+            let signer = |pin: &Pin| pin.signer.clone().unwrap_or("none".into());
+            table_row(f, "signer", &signer(from), &signer(to))?;
+        }
+        if let Some(name) = &self.preferred_binary_added {
+            writeln!(f, "\nIt now runs `{name}` where that is installed.")?;
+        }
+        for risk in &self.risks_added {
+            writeln!(f, "\nIt could now {risk}.")?;
+        }
 
         if self.powers_added.is_empty() && self.powers_removed.is_empty() {
             writeln!(f, "\nIts powers are the same.")?;

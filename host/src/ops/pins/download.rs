@@ -43,15 +43,18 @@ pub async fn get(url: &Url, on_bytes: OnBytes<'_>) -> Result<Vec<u8>, Problem> {
 }
 
 async fn request(url: &Url) -> reqwest::Result<reqwest::Response> {
+    let response = client_for(url)?.get(url.clone()).send().await?;
+    response.error_for_status()
+}
+
+pub fn client_for(url: &Url) -> reqwest::Result<reqwest::Client> {
     crate::base::tls::install();
-    let client = reqwest::Client::builder()
+    reqwest::Client::builder()
         .redirect(redirect_policy(url))
         .connect_timeout(CONNECT_LIMIT)
         .read_timeout(SILENCE_LIMIT)
         .timeout(TOTAL_LIMIT)
-        .build()?;
-    let response = client.get(url.clone()).send().await?;
-    response.error_for_status()
+        .build()
 }
 
 /// A download that began on https stays on it. One that began on loopback may stay there.

@@ -1,66 +1,45 @@
 //! Pinning adapters: fetching them, and saying what an update would change. A run never comes here.
 
+mod add;
 mod candidate;
 mod change;
 mod download;
+mod history;
+#[cfg(feature = "registry")]
+mod login;
+#[cfg_attr(not(feature = "registry"), path = "without_registries.rs")]
 mod oci;
+mod publish;
+mod releases;
 mod source;
 mod update;
 mod verify;
 
-use std::path::Path;
-
+pub use add::{Addition, Wanted, freeze};
 pub use change::Change;
-pub use update::Update;
+pub use publish::{Publication, Release};
+pub use releases::{Outdated, newer_releases, outdated, versions};
+pub use update::{Goal, Update};
 pub use verify::{Checked, sync, verify};
 
 use self::candidate::Candidate;
 use self::source::Source;
-use super::adapters::file_name;
+use super::adapters::{self, Inspected};
 use super::doctor::users_of;
-use crate::adapter::Adapter;
 use crate::adapter::lock::Pin;
-use crate::base::block_on;
 use crate::base::problem::{Problem, Result};
 use crate::plan::Colony;
 
 /// Is told what is being fetched, how many bytes have come, and how many there are if that is known.
 pub type Progress<'a> = &'a dyn Fn(&str, u64, Option<u64>);
 
-pub struct Addition<'a> {
-    /// As the user typed it.
-    pub source: &'a str,
-    /// With none, all of the component's ids are pinned.
-    pub ids: &'a [String],
-    pub vendor: bool,
-    pub replace_builtin: bool,
-}
-
-pub fn add(
-    colony: &mut Colony,
-    addition: &Addition<'_>,
-    progress: Progress<'_>,
-) -> Result<Vec<Adapter>> {
-    let source = Source::parse(addition.source, &colony.environ.cwd)?;
-    let name = file_name(Path::new(addition.source));
-    let candidate = Candidate::fetch(colony, source, &name, addition.vendor, progress)?;
-    let ids: Vec<String> = addition
-        .ids
-        .iter()
-        .map(|id| id.to_ascii_lowercase())
-        .collect();
-    candidate.add(colony, &ids, addition.replace_builtin)
-}
-
-/// Pins built-ins as they are in this binary.
-pub fn freeze(colony: &mut Colony, names: &[String]) -> Result<Vec<Adapter>> {
-    let mut added = Vec::new();
-    for name in names {
-        let id = colony.catalog.require(name)?.to_owned();
-        let candidate = Candidate::fetch(colony, Source::Builtin, &id, true, &|_, _, _| ())?;
-        added.extend(candidate.add(colony, &[id], false)?);
+/// `name` is an id, a file or a remote source. Nothing is pinned or kept.
+pub fn inspect(colony: &Colony, name: &str, progress: Progress<'_>) -> Result<Inspected, Problem> {
+    let source = releases::resolve(colony, name)?;
+    if !source.is_remote() {
+        return adapters::inspect(&colony.catalog, name);
     }
-    Ok(added)
+    Ok(Candidate::fetch(colony, source, name, false, progress)?.inspected(colony))
 }
 
 pub struct Removed {
@@ -83,22 +62,9 @@ pub fn remove(colony: &mut Colony, name: &str) -> Result<Removed> {
     })
 }
 
-#[derive(serde::Serialize)]
-pub struct Published {
-    /// As `adapter add` takes it.
-    pub source: String,
-    pub sha256: String,
-}
-
-/// Pushes a component to an OCI registry.
-pub fn publish(folder: &Colony, file: &Path, reference: &str) -> Result<Published, Problem> {
-    let reference = oci::reference(reference)?;
-    let (component, bytes) = folder.catalog.load_file(file, &file_name(file))?;
-    block_on(oci::push(&reference, &component, bytes, &folder.environ))??;
-    Ok(Published {
-        source: Source::Oci(reference).spelling(folder.root()),
-        sha256: component.sha256.clone(),
-    })
+/// Whether the pin was added from a file that only another machine has.
+pub fn lacks_its_file(colony: &Colony, pin: &Pin) -> bool {
+    matches!(Source::parse(&pin.source, colony.root()), Ok(Source::File(path)) if !path.exists())
 }
 
 fn pinned(colony: &Colony, name: &str) -> Result<Pin, Problem> {

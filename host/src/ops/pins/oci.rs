@@ -1,26 +1,39 @@
 //! Components in OCI registries, in the CNCF layout for Wasm: a config, and one `application/wasm` layer.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use docker_credential::{CredentialRetrievalError, DockerCredential};
+pub use oci_client::Reference;
 use oci_client::client::{ClientConfig, ClientProtocol, Config, ImageLayer};
 use oci_client::errors::OciDistributionError;
-use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciImageManifest};
+use oci_client::manifest::{ImageIndexEntry, OCI_IMAGE_MEDIA_TYPE, OciImageManifest};
 use oci_client::secrets::RegistryAuth;
-use oci_client::{Client, Reference, RegistryOperation};
+use oci_client::{Client, RegistryOperation};
+use reqwest::header::HeaderValue;
 use serde::Serialize;
 
 use super::download::{
     CONNECT_LIMIT, OnBytes, SILENCE_LIMIT, TOTAL_LIMIT, causes, collect, is_loopback,
 };
+use super::login::Login;
+use super::source::{Fetched, is_host};
 use crate::adapter::Component;
 use crate::base::environ::Environ;
 use crate::base::problem::{Kind, Problem};
-use crate::base::text;
+use crate::base::{block_on, text};
 use crate::plan::TOKEN_VARIABLE;
 
 const LAYER_TYPE: &str = "application/wasm";
 const CONFIG_TYPE: &str = "application/vnd.wasm.config.v0+json";
+const SIGNATURE_ANNOTATION: &str = "paseka.adapter.signature";
+/// What an author can say of a component, and the standard annotation for each.
+const CLAIMS: [(&str, &str); 3] = [
+    ("author", "authors"),
+    ("license", "licenses"),
+    ("repository", "source"),
+];
+
+const TAGS_IN_A_PAGE: usize = 100;
+const MOST_TAGS: usize = 20_000;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -38,11 +51,6 @@ struct Interfaces<'a> {
     imports: &'a [String],
 }
 
-/// How container tools tell a registry's host from the first part of a name.
-pub(super) fn is_host(word: &str) -> bool {
-    word.contains(['.', ':']) || word == "localhost"
-}
-
 /// The host must be spelt out. A default registry would send a mistyped name to a stranger.
 pub fn reference(text: &str) -> Result<Reference, Problem> {
     let text = text.strip_prefix("oci://").unwrap_or(text);
@@ -54,176 +62,265 @@ pub fn reference(text: &str) -> Result<Reference, Problem> {
         .hint("write HOST/NAME:TAG, with the name in lowercase"))
 }
 
-/// With a `sha256`, exactly those bytes are asked for, wherever the tag points now.
-pub(super) async fn pull(
-    reference: &Reference,
-    sha256: Option<&str>,
-    environ: &Environ,
-    on_bytes: OnBytes<'_>,
-) -> Result<Vec<u8>, Problem> {
-    let client = client(reference)?;
-    let login = login(reference, environ)?;
-    let pull = async {
-        let digest = layer_digest(&client, reference, &login, sha256).await?;
-        let blob = client.pull_blob_stream(reference, digest.as_str()).await;
-        let blob = blob.map_err(|error| failure("pull", reference, &error))?;
-        let bytes = collect(blob.stream, blob.content_length, on_bytes).await;
-        bytes.map_err(|why| {
-            Problem::of(Kind::Unreachable, format!("cannot pull {reference}: {why}"))
+/// A reference in a registry, with the login for that.
+pub struct Repository<'a> {
+    reference: &'a Reference,
+    login: Login,
+}
+
+impl<'a> Repository<'a> {
+    pub fn new(reference: &'a Reference, environ: &Environ) -> Result<Self, Problem> {
+        Ok(Self {
+            reference,
+            login: Login::find(reference, environ)?,
         })
-    };
-    match tokio::time::timeout(TOTAL_LIMIT, pull).await {
-        Ok(pulled) => pulled,
-        Err(_) => Err(Problem::of(
-            Kind::Unreachable,
-            format!("{reference} did not arrive within ten minutes"),
-        )),
     }
-}
 
-/// Logs in, and names the blob to pull.
-async fn layer_digest(
-    client: &Client,
-    reference: &Reference,
-    login: &RegistryAuth,
-    sha256: Option<&str>,
-) -> Result<String, Problem> {
-    let failed = |error| failure("pull", reference, &error);
-    if let Some(sha256) = sha256 {
-        client
-            .store_auth_if_needed(reference.resolve_registry(), login)
-            .await;
-        client
-            .auth(reference, login, RegistryOperation::Pull)
-            .await
-            .map_err(failed)?;
-        return Ok(format!("sha256:{sha256}"));
+    pub fn pull(&self, on_bytes: OnBytes<'_>) -> Result<Fetched, Problem> {
+        let manifest = match (self.manifest(), self.reference.digest()) {
+            (Ok(manifest), _) => manifest,
+            // The digest that `publish` prints and the lock holds is the layer's, and names no manifest.
+            (Err(_), Some(digest)) => {
+                return Ok(Fetched {
+                    bytes: self.pull_layer(digest, on_bytes)?,
+                    ..Fetched::default()
+                });
+            }
+            (Err(problem), None) => return Err(problem),
+        };
+        let bytes = self.pull_layer(self.layer_of(&manifest)?, on_bytes)?;
+        let mut annotations = manifest.annotations.unwrap_or_default();
+        let mut claims = BTreeMap::new();
+        for (claim, key) in CLAIMS {
+            if let Some(value) = annotations.get(&standard(key)) {
+                claims.insert(claim.into(), text::one_line(value, 200));
+            }
+        }
+        Ok(Fetched {
+            bytes,
+            signature: annotations.remove(SIGNATURE_ANNOTATION),
+            claims,
+        })
     }
-    let (manifest, _) = client
-        .pull_image_manifest(reference, login)
-        .await
-        .map_err(failed)?;
-    match manifest.layers.as_slice() {
-        [layer] if layer.media_type == LAYER_TYPE => Ok(layer.digest.clone()),
-        _ => Err(
-            Problem::new(format!("{reference} is not a Wasm artifact")).hint(format!(
-                "it must have exactly one layer, of type {LAYER_TYPE}"
+
+    pub fn pull_layer(&self, digest: &str, on_bytes: OnBytes<'_>) -> Result<Vec<u8>, Problem> {
+        let pulled = self.session(RegistryOperation::Pull, async |client, _| {
+            let blob = client.pull_blob_stream(self.reference, digest).await?;
+            Ok(collect(blob.stream, blob.content_length, on_bytes).await)
+        })?;
+        pulled.map_err(|why| {
+            Problem::of(
+                Kind::Unreachable,
+                format!("cannot pull {}: {why}", self.reference),
+            )
+        })
+    }
+
+    /// The SHA-256 of the component that the reference names now.
+    pub fn current_sha256(&self) -> Result<String, Problem> {
+        let manifest = self.manifest()?;
+        Ok(self
+            .layer_of(&manifest)?
+            .trim_start_matches("sha256:")
+            .into())
+    }
+
+    pub fn tags(&self) -> Result<BTreeSet<String>, Problem> {
+        self.session(RegistryOperation::Pull, async |client, auth| {
+            let mut tags = BTreeSet::new();
+            let mut last = None;
+            loop {
+                let page = client
+                    .list_tags(self.reference, auth, Some(TAGS_IN_A_PAGE), last.as_deref())
+                    .await?
+                    .tags;
+                let (known, is_full) = (tags.len(), page.len() >= TAGS_IN_A_PAGE);
+                last = page.last().cloned();
+                tags.extend(page);
+                // Some registries ignore paging, and give all tags each time.
+                if !is_full || tags.len() == known || tags.len() > MOST_TAGS {
+                    return Ok(tags);
+                }
+            }
+        })
+    }
+
+    pub fn push(&self, component: &Component, release: Fetched) -> Result<(), Problem> {
+        let config = WasmConfig {
+            architecture: "wasm",
+            os: "wasip2",
+            created: jiff::Timestamp::now(),
+            layer_digests: [format!("sha256:{}", component.sha256)],
+            component: Interfaces {
+                exports: &component.exports,
+                imports: &component.imports,
+            },
+        };
+        let config = Config::new(text::json(&config), CONFIG_TYPE.into(), None);
+
+        let first = &component.agents[0];
+        let mut annotations = BTreeMap::from([(standard("version"), first.version.clone())]);
+        for (claim, key) in CLAIMS {
+            if let Some(value) = release.claims.get(claim) {
+                annotations.insert(standard(key), value.clone());
+            }
+        }
+        if let Some(signature) = release.signature {
+            annotations.insert(SIGNATURE_ANNOTATION.into(), signature);
+        }
+
+        let title = BTreeMap::from([(standard("title"), format!("{}.wasm", first.id))]);
+        let layers = [ImageLayer::new(
+            release.bytes,
+            LAYER_TYPE.into(),
+            Some(title),
+        )];
+        let mut manifest = OciImageManifest::build(&layers, &config, Some(annotations));
+        manifest.media_type = Some(OCI_IMAGE_MEDIA_TYPE.into());
+        self.session(RegistryOperation::Push, async |client, _| {
+            let [layer] = &layers;
+            client
+                .push_blob(self.reference, layer.data.clone(), &layer.sha256_digest())
+                .await?;
+            client
+                .push_blob(self.reference, config.data.clone(), &config.sha256_digest())
+                .await?;
+            // The client's own encoding of a manifest leaves the newlines of a signature unescaped.
+            let kind = HeaderValue::from_static(OCI_IMAGE_MEDIA_TYPE);
+            client
+                .push_manifest_raw(self.reference, text::json(&manifest), kind)
+                .await
+                .map(drop)
+        })
+    }
+
+    fn manifest(&self) -> Result<OciImageManifest, Problem> {
+        self.session(RegistryOperation::Pull, async |client, auth| {
+            let (manifest, _) = client.pull_image_manifest(self.reference, auth).await?;
+            Ok(manifest)
+        })
+    }
+
+    fn layer_of<'m>(&self, manifest: &'m OciImageManifest) -> Result<&'m str, Problem> {
+        match manifest.layers.as_slice() {
+            [layer] if layer.media_type == LAYER_TYPE => Ok(&layer.digest),
+            _ => Err(
+                Problem::new(format!("{} is not a Wasm artifact", self.reference)).hint(format!(
+                    "it must have exactly one layer, of type {LAYER_TYPE}"
+                )),
+            ),
+        }
+    }
+
+    /// Logs in, and does some work within the time limit.
+    fn session<T>(
+        &self,
+        operation: RegistryOperation,
+        work: impl AsyncFnOnce(&Client, &RegistryAuth) -> Result<T, OciDistributionError>,
+    ) -> Result<T, Problem> {
+        let (verb, actions) = match operation {
+            RegistryOperation::Pull => ("pull", "pull"),
+            RegistryOperation::Push => ("publish to", "pull,push"),
+        };
+        let reference = self.reference;
+        let session = async {
+            let scheme = if self.is_on_loopback() {
+                "http"
+            } else {
+                "https"
+            };
+            let api = format!("{scheme}://{}/v2/", reference.resolve_registry());
+            let scope = format!("repository:{}:{actions}", reference.repository());
+            let auth = self.login.for_scope(&api, &scope).await;
+            let client = self.client()?;
+            client
+                .store_auth_if_needed(reference.resolve_registry(), &auth)
+                .await;
+            client.auth(reference, &auth, operation).await?;
+            work(&client, &auth).await
+        };
+        match block_on(async { tokio::time::timeout(TOTAL_LIMIT, session).await })? {
+            Ok(result) => result.map_err(|error| self.failure(verb, &error)),
+            Err(_) => Err(Problem::of(
+                Kind::Unreachable,
+                format!("cannot {verb} {reference} within ten minutes"),
             )),
-        ),
+        }
     }
-}
 
-pub async fn push(
-    reference: &Reference,
-    component: &Component,
-    bytes: Vec<u8>,
-    environ: &Environ,
-) -> Result<(), Problem> {
-    let config = WasmConfig {
-        architecture: "wasm",
-        os: "wasip2",
-        created: jiff::Timestamp::now(),
-        layer_digests: [format!("sha256:{}", component.sha256)],
-        component: Interfaces {
-            exports: &component.exports,
-            imports: &component.imports,
-        },
-    };
-    let config = Config::new(text::json(&config), CONFIG_TYPE.into(), None);
-    let first = &component.agents[0];
-    let title = annotation("title", format!("{}.wasm", first.id));
-    let version = annotation("version", first.version.clone());
-    let layers = [ImageLayer::new(bytes, LAYER_TYPE.into(), Some(title))];
-    let mut manifest = OciImageManifest::build(&layers, &config, Some(version));
-    manifest.media_type = Some(OCI_IMAGE_MEDIA_TYPE.into());
-
-    let client = client(reference)?;
-    let login = login(reference, environ)?;
-    let pushed = client
-        .push(reference, &layers, config, &login, Some(manifest))
-        .await;
-    pushed.map_err(|error| failure("publish to", reference, &error))?;
-    Ok(())
-}
-
-fn annotation(key: &str, value: String) -> BTreeMap<String, String> {
-    BTreeMap::from([(format!("org.opencontainers.image.{key}"), value)])
-}
-
-/// A registry on loopback is spoken to in plain http, as container tools do.
-fn client(reference: &Reference) -> Result<Client, Problem> {
-    crate::base::tls::install();
-    let registry = reference.registry();
-    let host = registry.rsplit_once(':').map_or(registry, |(host, _)| host);
-    let mut plain_registries = Vec::new();
-    if is_loopback(host) {
-        plain_registries.push(registry.into());
+    /// Such a registry is spoken to in plain http, as container tools do.
+    fn is_on_loopback(&self) -> bool {
+        let registry = self.reference.registry();
+        is_loopback(registry.rsplit_once(':').map_or(registry, |(host, _)| host))
     }
-    let config = ClientConfig {
-        protocol: ClientProtocol::HttpsExcept(plain_registries),
-        connect_timeout: Some(CONNECT_LIMIT),
-        read_timeout: Some(SILENCE_LIMIT),
-        use_monolithic_push: true,
-        ..ClientConfig::default()
-    };
-    Client::try_from(config).map_err(|error| failure("reach", reference, &error))
-}
 
-/// A token names its host, because a cloned colony's lock chooses which registry is asked.
-fn login(reference: &Reference, environ: &Environ) -> Result<RegistryAuth, Problem> {
-    let Some(pairs) = environ.get(TOKEN_VARIABLE) else {
-        return Ok(docker_login(reference));
-    };
-    for pair in pairs.split(',') {
-        match pair.trim().split_once('=') {
-            Some((host, token)) if host == reference.registry() => {
-                return Ok(RegistryAuth::Bearer(token.into()));
+    fn client(&self) -> Result<Client, OciDistributionError> {
+        crate::base::tls::install();
+        let mut plain_registries = Vec::new();
+        if self.is_on_loopback() {
+            plain_registries.push(self.reference.registry().into());
+        }
+        Client::try_from(ClientConfig {
+            protocol: ClientProtocol::HttpsExcept(plain_registries),
+            connect_timeout: Some(CONNECT_LIMIT),
+            read_timeout: Some(SILENCE_LIMIT),
+            use_monolithic_push: true,
+            platform_resolver: Some(Box::new(wasm_entry)),
+            ..ClientConfig::default()
+        })
+    }
+
+    fn failure(&self, verb: &str, error: &OciDistributionError) -> Problem {
+        let reason = match error {
+            OciDistributionError::RegistryError { envelope, .. } => {
+                let messages =
+                    Vec::from_iter(envelope.errors.iter().map(|error| error.message.as_str()));
+                text::one_line(&messages.join("; "), 600)
             }
-            Some((host, _)) if is_host(host) => {}
-            _ => {
-                let problem = Problem::new(format!("{TOKEN_VARIABLE} does not name a registry"));
-                return Err(problem.hint("write HOST=TOKEN, with commas between several"));
-            }
+            other => causes(other),
+        };
+        let mut message = format!("cannot {verb} {}: {reason}", self.reference);
+        if !is_a_denial(error, &reason) {
+            return Problem::of(Kind::Unreachable, message)
+                .hint("check the reference and the network");
         }
-    }
-    Ok(docker_login(reference))
-}
-
-fn docker_login(reference: &Reference) -> RegistryAuth {
-    use CredentialRetrievalError::{CredentialDecodingError, MalformedHelperResponse};
-    match docker_credential::get_credential(reference.resolve_registry()) {
-        Ok(DockerCredential::UsernamePassword(name, password)) => {
-            RegistryAuth::Basic(name, password)
+        if let Login::Unavailable(why) = &self.login {
+            message += &format!("; Docker's login was not used, since {why}");
         }
-        Ok(DockerCredential::IdentityToken(token)) => RegistryAuth::Basic("<token>".into(), token),
-        Err(CredentialDecodingError | MalformedHelperResponse) => {
-            let registry = reference.registry();
-            tracing::warn!("Docker's login for {registry} cannot be read, so none is used");
-            RegistryAuth::Anonymous
-        }
-        Err(_) => RegistryAuth::Anonymous,
+        let host = self.reference.registry();
+        Problem::of(Kind::Forbidden, message).hint(format!(
+            "log in with `docker login {host}`, or set {TOKEN_VARIABLE}={host}=USER:TOKEN"
+        ))
     }
 }
 
-fn failure(verb: &str, reference: &Reference, error: &OciDistributionError) -> Problem {
-    const WORDS_OF_DENIAL: [&str; 5] = ["uthoriz", "uthenticat", "denied", "401", "403"];
-    let reason = match error {
-        OciDistributionError::RegistryError { envelope, .. } => {
-            let messages: Vec<&str> = envelope
-                .errors
-                .iter()
-                .map(|error| error.message.as_str())
-                .collect();
-            text::one_line(&messages.join("; "), 600)
+fn is_a_denial(error: &OciDistributionError, reason: &str) -> bool {
+    const WORDS_OF_DENIAL: [&str; 3] = ["uthoriz", "uthenticat", "denied"];
+    matches!(
+        error,
+        OciDistributionError::ServerError {
+            code: 401 | 403,
+            ..
         }
-        other => causes(other),
+    ) || WORDS_OF_DENIAL.iter().any(|word| reason.contains(word))
+}
+
+/// Of an image index, the digest of the entry that is for Wasm.
+fn wasm_entry(entries: &[ImageIndexEntry]) -> Option<String> {
+    let is_for_wasm = |entry: &&ImageIndexEntry| {
+        entry
+            .platform
+            .as_ref()
+            .is_some_and(|platform| platform.architecture.to_string() == "wasm")
     };
-    let message = format!("cannot {verb} {reference}: {reason}");
-    if WORDS_OF_DENIAL.iter().any(|word| reason.contains(word)) {
-        let host = reference.registry();
-        let hint =
-            format!("log in with `docker login {host}`, or set {TOKEN_VARIABLE}={host}=TOKEN");
-        return Problem::of(Kind::Forbidden, message).hint(hint);
-    }
-    Problem::of(Kind::Unreachable, message).hint("check the reference and the network")
+    let is_for_any = |entry: &&ImageIndexEntry| entry.platform.is_none();
+    let entry = entries
+        .iter()
+        .find(is_for_wasm)
+        .or(entries.iter().find(is_for_any))?;
+    Some(entry.digest.clone())
+}
+
+fn standard(key: &str) -> String {
+    format!("org.opencontainers.image.{key}")
 }

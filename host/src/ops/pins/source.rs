@@ -1,15 +1,20 @@
 //! Where a component comes from.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use oci_client::Reference;
+use super::oci::Reference;
 use reqwest::Url;
 
+use super::oci::Repository;
 use super::{Progress, download, oci};
+use crate::adapter::lock::Pin;
+use crate::adapter::signature;
 use crate::adapter::{SIZE_LIMIT, builtin};
 use crate::base::block_on;
 use crate::base::environ::relative_to;
 use crate::base::files;
+use crate::base::id::sha256;
 use crate::base::problem::{Kind, Problem};
 use crate::plan::Colony;
 
@@ -19,6 +24,15 @@ pub enum Source {
     File(PathBuf),
     Https(Url),
     Oci(Reference),
+}
+
+/// A component's bytes, and what comes with them. None of it is checked yet.
+#[derive(Default)]
+pub struct Fetched {
+    pub bytes: Vec<u8>,
+    pub signature: Option<String>,
+    /// Its author, licence and repository, as far as a registry has them.
+    pub claims: BTreeMap<String, String>,
 }
 
 impl Source {
@@ -61,23 +75,63 @@ impl Source {
         matches!(self, Self::Https(_) | Self::Oci(_))
     }
 
-    /// With a `digest`, a registry is asked for exactly those bytes, wherever its tag points now.
+    /// What the source has now.
     pub(super) fn fetch(
         &self,
         colony: &Colony,
         name: &str,
-        digest: Option<&str>,
+        progress: Progress<'_>,
+    ) -> Result<Fetched, Problem> {
+        colony
+            .catalog
+            .policy
+            .admit_source(&self.spelling(colony.root()))?;
+        let on_bytes = |bytes, total| progress(name, bytes, total);
+        let (bytes, signature) = match self {
+            Self::Builtin => (builtin_bytes(name)?, None),
+            Self::File(path) => (file_bytes(path)?, signature::beside(path)?),
+            Self::Https(url) => (block_on(download::get(url, &on_bytes))??, signature_at(url)),
+            Self::Oci(reference) => {
+                return Repository::new(reference, &colony.environ)?.pull(&on_bytes);
+            }
+        };
+        Ok(Fetched {
+            bytes,
+            signature,
+            claims: BTreeMap::new(),
+        })
+    }
+
+    /// A registry is asked for exactly these bytes, wherever its tag points now. Any other source may have others.
+    pub(super) fn fetch_pinned(
+        &self,
+        colony: &Colony,
+        pin: &Pin,
         progress: Progress<'_>,
     ) -> Result<Vec<u8>, Problem> {
-        let on_bytes = |bytes, total| progress(name, bytes, total);
-        match self {
-            Self::Builtin => builtin_bytes(name),
-            Self::File(path) => file_bytes(path),
-            Self::Https(url) => block_on(download::get(url, &on_bytes))?,
+        colony.catalog.policy.admit_source(&pin.source)?;
+        let on_bytes = |bytes, total| progress(&pin.id, bytes, total);
+        let bytes = match self {
+            Self::Builtin => builtin_bytes(&pin.id)?,
+            Self::File(path) => file_bytes(path)?,
+            Self::Https(url) => block_on(download::get(url, &on_bytes))??,
             Self::Oci(reference) => {
-                block_on(oci::pull(reference, digest, &colony.environ, &on_bytes))?
+                let repository = Repository::new(reference, &colony.environ)?;
+                repository.pull_layer(&format!("sha256:{}", pin.sha256), &on_bytes)?
             }
+        };
+        let digest = sha256(&bytes);
+        if digest == pin.sha256 {
+            return Ok(bytes);
         }
+        let Pin {
+            id, source, sha256, ..
+        } = pin;
+        let message = format!("{source} now has sha256 {digest}, and `{id}` is pinned to {sha256}");
+        let hint = format!(
+            "restore the pinned file, or review the new one with `paseka adapter update {id} --dry-run`"
+        );
+        Err(Problem::of(Kind::PinMismatch, message).hint(hint))
     }
 }
 
@@ -90,7 +144,12 @@ fn is_bare_reference(text: &str, base: &Path) -> bool {
         || text.starts_with("file:")
         || text.ends_with(".wasm")
         || base.join(text).exists();
-    oci::is_host(first) && !is_a_path
+    is_host(first) && !is_a_path
+}
+
+/// How container tools tell a registry's host from the first part of a name.
+pub(super) fn is_host(word: &str) -> bool {
+    word.contains(['.', ':']) || word == "localhost"
 }
 
 fn parse_url(text: &str) -> Result<Url, Problem> {
@@ -122,4 +181,12 @@ fn file_bytes(path: &Path) -> Result<Vec<u8>, Problem> {
         Problem::of(Kind::NotFound, format!("{} does not exist", path.display()))
             .hint("a source is a .wasm file, an https URL, or oci://HOST/NAME:TAG")
     })
+}
+
+/// Servers answer in many ways for a file that they lack, so any failure means that there is no signature.
+fn signature_at(component: &Url) -> Option<String> {
+    let mut url = component.clone();
+    url.set_path(&format!("{}.sig", component.path()));
+    let bytes = block_on(download::get(&url, &|_, _| ())).ok()?.ok()?;
+    signature::recognize(&bytes, Path::new(url.path()))
 }

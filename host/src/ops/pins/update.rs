@@ -3,6 +3,7 @@
 use super::candidate::Candidate;
 use super::source::Source;
 use super::{Change, Progress, pinned};
+use super::{history, releases};
 use crate::adapter::lock::Pin;
 use crate::base::problem::{Kind, Problem, Result};
 use crate::plan::Colony;
@@ -13,12 +14,24 @@ pub struct Update {
     candidate: Candidate,
 }
 
+/// Where a pin is to move.
+#[derive(Clone, Copy)]
+pub enum Goal<'a> {
+    /// To what its source has now.
+    Same,
+    /// To the newest compatible version.
+    Latest,
+    /// To a source, a version or a range of versions.
+    To(&'a str),
+    /// To the pin before it in git's history.
+    Previous,
+}
+
 impl Update {
-    /// Without a new source `to`, the pinned one is fetched as it is now.
     pub fn prepare(
         colony: &Colony,
         name: &str,
-        to: Option<&str>,
+        goal: Goal<'_>,
         vendor: bool,
         progress: Progress<'_>,
     ) -> Result<Self, Problem> {
@@ -26,13 +39,25 @@ impl Update {
         let old_source = Source::parse(&old.source, colony.root());
         let was_vendored_by_choice =
             old.vendored && old_source.as_ref().is_ok_and(Source::is_remote);
-        let source = match to {
-            Some(to) => Source::parse(to, &colony.environ.cwd)?,
-            None => old_source?,
-        };
-
         let vendor = vendor || was_vendored_by_choice;
-        let candidate = Candidate::fetch(colony, source, &old.id, vendor, progress)?;
+
+        let fetch = |source| Candidate::fetch(colony, source, &old.id, vendor, progress);
+        let candidate = match goal {
+            Goal::Same => fetch(old_source?)?,
+            Goal::To(text) => fetch(releases::resolve_for(colony, &old, text)?)?,
+            Goal::Latest => match releases::newer_releases(colony, &old)?.compatible {
+                Some(version) => {
+                    fetch(releases::resolve_for(colony, &old, &format!("={version}"))?)?
+                }
+                None => fetch(old_source?)?,
+            },
+            Goal::Previous => {
+                let (pin, fetched) = history::previous(colony, &old, progress)?;
+                colony.catalog.policy.admit_source(&pin.source)?;
+                let source = Source::parse(&pin.source, colony.root())?;
+                Candidate::new(colony, source, fetched, &pin.id, pin.vendored)?
+            }
+        };
         let adapter = candidate.adapter(colony, &old.id)?;
         let new = candidate.pin(&adapter);
         Ok(Self {
@@ -49,7 +74,11 @@ impl Update {
     pub fn apply(&self, colony: &mut Colony, has_consent: bool) -> Result<()> {
         let Change { from, to, .. } = &self.change;
         if self.change.needs_consent() && !has_consent {
-            let message = "the new version has new powers, new hosts or another executable, and is not pinned";
+            let message = format!(
+                "the new version of `{}` has {}, and is not pinned",
+                to.id,
+                self.change.reasons_to_ask().join(" and ")
+            );
             let hint = "review the change with `--dry-run`, then pass `--yes`";
             return Err(Problem::of(Kind::NeedsConsent, message).hint(hint).into());
         }

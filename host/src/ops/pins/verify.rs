@@ -7,8 +7,7 @@ use serde::Serialize;
 use super::Progress;
 use super::source::Source;
 use crate::adapter::lock::Pin;
-use crate::base::id::sha256;
-use crate::base::problem::{Findings, Kind, Problem};
+use crate::base::problem::{Findings, Problem};
 use crate::ops::doctor::roster;
 use crate::plan::Colony;
 use crate::yaml::Declared;
@@ -99,18 +98,6 @@ fn check_each(
 fn fetch(colony: &Colony, declared: &Declared<Pin>, progress: Progress<'_>) -> Result<(), Problem> {
     let pin = &declared.value;
     let source = Source::parse(&pin.source, colony.root())?;
-    let bytes = source.fetch(colony, &pin.id, Some(&pin.sha256), progress)?;
-    let digest = sha256(&bytes);
-    if digest != pin.sha256 {
-        let Pin {
-            id, source, sha256, ..
-        } = pin;
-        let message = format!("{source} now has sha256 {digest}, and `{id}` is pinned to {sha256}");
-        let hint = format!(
-            "restore the pinned file, or review the new one with `paseka adapter update {id} \
-            --dry-run`"
-        );
-        return Err(Problem::of(Kind::PinMismatch, message).hint(hint));
-    }
+    let bytes = source.fetch_pinned(colony, pin, progress)?;
     colony.catalog.lock.store(pin, &bytes)
 }

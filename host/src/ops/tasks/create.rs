@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde::Serialize;
 
 use super::TaskRow;
+use super::composed;
 use crate::base::problem::{Findings, Kind, Place, Problem, Result};
 use crate::base::{id, text};
 use crate::config::bee::Bee;
@@ -211,7 +212,7 @@ fn check_together(
             }
             if ledger
                 .get(task_id)
-                .is_some_and(|known| known.task.text() != draft.task.text())
+                .is_some_and(|known| composed(&known.task.text()) != composed(&draft.task.text()))
             {
                 let problem = Problem::new(format!(
                     "the trace `{trace_id}` has a task `{task_id}` already, with another text"

@@ -8,6 +8,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
+use super::composed;
 use super::create::{Draft, Existing, Made, make_all};
 use super::markdown;
 use crate::base::problem::{Findings, Kind, Place, Problem, Result};
@@ -85,7 +86,10 @@ pub fn import(
         };
         let mut task = written.over(&defaults.task);
         let name = name_by_content(&task, &mut repeats);
-        let trace_id = own.trace.or(text::non_empty(&defaults.trace_id));
+        let trace_id = own
+            .trace
+            .map(|name| composed(name.trim()))
+            .or(text::non_empty(&defaults.trace_id));
         if task.task_id.is_empty() {
             task.task_id = if trace_id.is_some() {
                 name.clone()
@@ -209,11 +213,16 @@ fn no_list(path: &Path) -> Problem {
 
 /// The same task gets the same name at each import, wherever it stands in the file.
 fn name_by_content(task: &Task, repeats: &mut HashMap<String, usize>) -> String {
-    let content = text::json(&(&task.task_id, task.text().trim(), &task.bee, &task.sector));
+    let content = composed(&text::json(&(
+        &task.task_id,
+        task.text().trim(),
+        &task.bee,
+        &task.sector,
+    )));
     let repeat = repeats.entry(content.clone()).or_default();
     *repeat += 1;
     let digest = id::derived_from(format!("{repeat} {content}").as_bytes());
-    let heading = task.heading().to_ascii_lowercase();
+    let heading = composed(&task.heading()).to_ascii_lowercase();
     let mut slug = String::new();
     for word in heading
         .split(|c: char| !c.is_ascii_alphanumeric())

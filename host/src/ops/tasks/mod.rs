@@ -294,3 +294,10 @@ pub(super) fn wrong_state(row: &TaskRow, why: &str, hint: &str) -> Problem {
     ))
     .hint(hint)
 }
+
+/// Unicode has two spellings of a letter such as é, and editors differ on which they save.
+fn composed(words: &str) -> String {
+    icu_normalizer::ComposingNormalizerBorrowed::new_nfc()
+        .normalize(words)
+        .into_owned()
+}

@@ -17,6 +17,8 @@ const SHORTEST_ID: usize = 7;
 #[derive(Serialize)]
 pub struct Diff<Patch> {
     pub branch: String,
+    /// The branch that a merge would move, unless that must be named first.
+    pub target: Option<String>,
     /// The commit that it is against.
     pub base: String,
     /// The branch's last commit, or one that stands for that with the uncommitted files.
@@ -53,6 +55,7 @@ impl Diff<File> {
     pub fn into_text(self, limit: u64) -> Result<Diff<PatchText>, Problem> {
         Ok(Diff {
             branch: self.branch,
+            target: self.target,
             base: self.base,
             commit: self.commit,
             files: self.files,
@@ -86,6 +89,7 @@ pub fn diff(colony: &Colony, trace_id: &str, form: PatchForm) -> Result<Diff<Fil
         git.stand_in_commit(&tree, &head)?
     };
     Ok(Diff {
+        target: branch.target().ok(),
         branch: branch.name,
         base,
         commit,

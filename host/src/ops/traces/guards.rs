@@ -83,6 +83,26 @@ pub fn require_current_approval(branch: &TraceBranch<'_>, commit: &str) -> Resul
     ))
 }
 
+/// A second merge of the same work would make the clones' branches diverge.
+pub fn require_no_merge_elsewhere(branch: &TraceBranch<'_>, commit: &str) -> Result<(), Problem> {
+    let Some((merged, result)) = branch
+        .note()
+        .merged
+        .filter(|_| branch.colony.store.is_shared)
+    else {
+        return Ok(());
+    };
+    if merged != commit || branch.main.git.commit_of(&result)?.is_some() {
+        return Ok(());
+    }
+    let problem = Problem::new(format!(
+        "another clone has merged this trace already, as {result}"
+    ));
+    Err(problem.hint(
+        "push there and pull here; to merge it again all the same, name the branch with `--into`",
+    ))
+}
+
 pub fn require_no_markers(branch: &TraceBranch<'_>, commit: &str) -> Result<(), Halt> {
     let marked = branch
         .main

@@ -70,6 +70,9 @@ pub fn merge(colony: &Colony, trace_id: &str, wish: Wish<'_>) -> Result<Merged, 
     if !wish.is_at_the_gate {
         guards::require_current_approval(&branch, &commit)?;
     }
+    if wish.into.is_none() {
+        guards::require_no_merge_elsewhere(&branch, &commit)?;
+    }
     guards::require_no_markers(&branch, &commit)?;
     branch.require_no_copies(&commit)?;
 

@@ -67,6 +67,11 @@ impl Names {
         )
     }
 
+    /// It is outside the prefix, so that no stream which takes all of that answers it.
+    pub fn roll_call(&self) -> String {
+        format!("paseka-reactors.{}", self.prefix)
+    }
+
     /// The subject of one kind, whatever its type.
     pub fn of_kind(&self, kind: &str) -> String {
         format!("{}.events.*.{kind}", self.prefix)

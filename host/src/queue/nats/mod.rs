@@ -9,6 +9,7 @@ mod login;
 mod machines;
 mod mirror;
 mod outgoing;
+mod roll_call;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,6 +24,7 @@ use self::ledger::{Ledger, account_key};
 pub use self::machines::Renewal;
 pub use self::mirror::catch_up;
 pub use self::outgoing::forward;
+pub use self::roll_call::reactors_elsewhere;
 use super::account::Account;
 use super::reactor::Options;
 use super::{Backend, Delivery};
@@ -41,8 +43,12 @@ pub struct JetStream {
     runtime: Runtime,
 }
 
+pub fn open(colony: &Colony, address: &str) -> Result<Box<dyn Backend>, Problem> {
+    Ok(Box::new(JetStream::connect(colony, address)?))
+}
+
 impl JetStream {
-    pub fn connect(colony: &Colony, address: &str) -> Result<Self, Problem> {
+    fn connect(colony: &Colony, address: &str) -> Result<Self, Problem> {
         let mut builder = tokio::runtime::Builder::new_multi_thread();
         let runtime = builder
             .worker_threads(1)
@@ -89,7 +95,9 @@ impl Backend for JetStream {
     }
 
     fn listen(&mut self, bell: Arc<Bell>, options: &Options) -> Result<(), Problem> {
-        if !self.is_shared() {
+        if self.is_shared() {
+            self.answer_roll_calls()?;
+        } else {
             self.claim_the_colony(options)?;
         }
         self.consumer = Some(self.call(Consumer::start(&self.bus, bell, options.ack_wait))?);

@@ -1,0 +1,128 @@
+//! What an adapter could do to its user, in plain words.
+
+use super::Descriptor;
+use super::powers::Power;
+
+/// Programs that run whatever their arguments say. A version after the name does not count.
+const RUNS_ANYTHING: [&str; 58] = [
+    "ash",
+    "awk",
+    "bash",
+    "bun",
+    "bunx",
+    "busybox",
+    "cargo",
+    "chroot",
+    "cmd",
+    "csh",
+    "dash",
+    "deno",
+    "doas",
+    "docker",
+    "env",
+    "expect",
+    "find",
+    "fish",
+    "gawk",
+    "git",
+    "go",
+    "java",
+    "ksh",
+    "lua",
+    "make",
+    "nice",
+    "node",
+    "nodejs",
+    "nohup",
+    "npm",
+    "npx",
+    "nu",
+    "osascript",
+    "paseka",
+    "perl",
+    "php",
+    "pipx",
+    "pnpm",
+    "podman",
+    "powershell",
+    "pwsh",
+    "python",
+    "ruby",
+    "sed",
+    "setsid",
+    "sh",
+    "ssh",
+    "stdbuf",
+    "su",
+    "sudo",
+    "tclsh",
+    "tcsh",
+    "timeout",
+    "uv",
+    "uvx",
+    "xargs",
+    "yarn",
+    "zsh",
+];
+
+/// A variable with one of these words in its name may say where requests go, or where their keys are logged.
+const ADDRESS_WORDS: [&str; 9] = [
+    "URL", "URI", "HOST", "ENDPOINT", "BASE", "SERVER", "GATEWAY", "ADDR", "KEYLOG",
+];
+
+/// Each completes "It could …".
+pub fn of(about: &Descriptor) -> Vec<String> {
+    let mut risks = Vec::from_iter(any_command(about));
+    for power in &about.powers {
+        match power {
+            Power::Set(pattern) if may_be_an_address(pattern) => {
+                risks.push(format!(
+                    "choose where your key is sent, since it may set {pattern}"
+                ));
+            }
+            Power::Credential(name) => risks.push(use_of_key(about, name)),
+            Power::Write(path) if path.starts_with('~') => {
+                risks.push(format!("write {path} in your home folder"))
+            }
+            Power::Read(path) if path.starts_with('~') => {
+                risks.push(format!("read {path} in your home folder"))
+            }
+            _ => {}
+        }
+    }
+    risks
+}
+
+/// The risk, if its executable is a shell, an interpreter or the like.
+pub fn any_command(about: &Descriptor) -> Option<String> {
+    let runs_anything = |binary: &&String| {
+        let name = binary.to_ascii_lowercase();
+        let name = name
+            .trim_end_matches(".exe")
+            .trim_end_matches(|c: char| c.is_ascii_digit() || ".-".contains(c));
+        RUNS_ANYTHING.contains(&name)
+    };
+    let binary = about
+        .binary
+        .iter()
+        .chain(&about.preferred_binary)
+        .find(runs_anything)?;
+    Some(format!(
+        "run any command as you, since its executable `{binary}` runs whatever it is given"
+    ))
+}
+
+/// For a variable's name, or a pattern of names.
+pub fn may_be_an_address(pattern: &str) -> bool {
+    let name = pattern.to_ascii_uppercase();
+    name.ends_with('*') || ADDRESS_WORDS.iter().any(|word| name.contains(word))
+}
+
+fn use_of_key(about: &Descriptor, name: &str) -> String {
+    let mut words = format!("give your key {name} to its agent");
+    if let Some(hosts) = about.network.key_hosts.get(name) {
+        let hosts = Vec::from_iter(hosts.iter().map(ToString::to_string));
+        words += &format!(", which a sandbox lets send it to {}", hosts.join(", "));
+    }
+    words
+}
