@@ -196,3 +196,25 @@ fn other_spellings_of_a_list_make_no_second_task() {
         true
     );
 }
+
+#[test]
+fn a_long_chain_in_any_order_runs_each_task_once() {
+    let colony = Colony::new()
+        .manifest("defaults: {energy_budget: 40}")
+        .script("builder", "echo $PASEKA_TASK_ID >> order", "");
+    let task = |number: usize| json!({"id": number.to_string(), "title": "step", "dependsOn": Vec::from_iter(number.checked_sub(1).map(|before| before.to_string()))});
+    let shuffled = Vec::from_iter((0..30).map(|number| task((number * 7 + 11) % 30)));
+    colony
+        .pipe(
+            json!(shuffled).to_string(),
+            "task import - --trace t --autorun",
+        )
+        .ok();
+    colony.run("run --until-idle").ok();
+    assert_eq!(
+        colony.read("order"),
+        (0..30)
+            .map(|number| format!("{number}\n"))
+            .collect::<String>()
+    );
+}

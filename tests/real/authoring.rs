@@ -84,7 +84,8 @@ fn the_readmes_commands_work_and_its_samples_are_current() {
         .run("doctor --explain builder --profile careful")
         .ok()
         .stdout;
-    has_all(&readme, &[explained.split("\n\n").next().unwrap()]);
+    let manual = std::fs::read_to_string(repository().join("docs/configuration.md")).unwrap();
+    has_all(&manual, &[explained.split("\n\n").next().unwrap()]);
     let sample = readme
         .split("```rust\n")
         .nth(1)

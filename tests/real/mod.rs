@@ -3,6 +3,7 @@
 mod authoring;
 mod browser;
 mod confined;
+mod mock_setup;
 mod nats;
 
 mod machines;

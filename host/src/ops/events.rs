@@ -131,14 +131,15 @@ pub fn check_tasks(colony: &Colony, event: &Event) -> Result<Option<Problem>, In
 /// Sends any event in the name of a person or a script.
 pub fn signal(colony: &Colony, event: Event) -> Result<Sent, Problem> {
     colony.store.start_queue()?;
-    let sent = emit(
-        colony,
-        event.clone(),
-        Delivery {
-            defer: false,
-            no_bus: false,
-        },
-    )?;
+    emit_and_obey(colony, event)
+}
+
+fn emit_and_obey(colony: &Colony, event: Event) -> Result<Sent, Problem> {
+    let at_once = Delivery {
+        defer: false,
+        no_bus: false,
+    };
+    let sent = emit(colony, event.clone(), at_once)?;
     obey(colony, &event);
     Ok(sent)
 }
@@ -166,15 +167,7 @@ pub fn kill(
         .fields
         .extend(reason.map(|reason| ("reason".into(), reason.into())));
     let event = Event::new(trace_id, CLI, EventType::Signal, payload);
-    let sent = emit(
-        colony,
-        event.clone(),
-        Delivery {
-            defer: false,
-            no_bus: false,
-        },
-    )?;
-    obey(colony, &event);
+    let sent = emit_and_obey(colony, event)?;
     Ok((cancelled().saturating_sub(before), sent))
 }
 

@@ -74,8 +74,7 @@ pub fn runs(traces: &[Arc<Shown>], search: &Search<RunStatus>) -> Found<Summary>
             && search.admits_time(run.started_at)
             && search.admits_text(|| text_of_run(run))
     });
-    runs.sort_by_key(|run| Reverse(&run.agent_id));
-    search.page_of(runs)
+    search.page_of(runs, |run| Reverse(&run.agent_id))
 }
 
 /// The last changed first.
@@ -90,8 +89,9 @@ pub fn tasks(traces: &[Arc<Shown>], search: &Search<TaskStatus>) -> Found<TaskRo
             && search.admits_time(task.updated_at)
             && search.admits_text(|| text_of_task(task))
     });
-    tasks.sort_by_key(|task| Reverse(task.updated_at));
-    search.page_of(tasks)
+    search.page_of(tasks, |task| {
+        (Reverse(task.updated_at), &task.trace_id, &task.task_id)
+    })
 }
 
 /// The last changed first.
@@ -110,8 +110,7 @@ pub fn traces(traces: &[Arc<Shown>], search: &Search<TraceState>) -> Found<Trace
             rows.push(row);
         }
     }
-    rows.sort_by_key(|row| Reverse(row.updated_at));
-    search.page_of(rows)
+    search.page_of(rows, |row| (Reverse(row.updated_at), &row.trace_id))
 }
 
 fn text_of_run(run: &Summary) -> String {
@@ -177,15 +176,22 @@ impl<Wanted> Search<Wanted> {
             .all(|word| text.contains(word))
     }
 
-    fn page_of<T: Clone>(&self, all: Vec<&T>) -> Found<T> {
+    /// Only the items up to the page's end are sorted.
+    fn page_of<'a, T: Clone, Key: Ord>(
+        &self,
+        mut all: Vec<&'a T>,
+        key_of: impl Fn(&'a T) -> Key,
+    ) -> Found<T> {
+        let total = all.len();
+        let end = self.offset.saturating_add(self.limit);
+        if end < total {
+            all.select_nth_unstable_by_key(end, |item| key_of(item));
+            all.truncate(end);
+        }
+        all.sort_by_key(|item| key_of(item));
         Found {
-            total: all.len(),
-            items: all
-                .into_iter()
-                .skip(self.offset)
-                .take(self.limit)
-                .cloned()
-                .collect(),
+            total,
+            items: all.into_iter().skip(self.offset).cloned().collect(),
         }
     }
 }

@@ -6,8 +6,10 @@ use super::account::{Account, Waiting, Work};
 use super::desk::Desk;
 use super::gate;
 use super::hold::Hold;
+use super::lookahead::Lookahead;
 use super::shift::Shift;
 use super::{invites, route};
+use crate::base::lock;
 use crate::base::problem::Problem;
 use crate::base::text;
 use crate::config::bee::Bee;
@@ -55,6 +57,9 @@ pub(super) fn take_in(shift: &Shift, event: &Event) -> Result<Option<File>, Hold
     control::obey_kill(&colony.store, event);
     shift.board.note_trace(trace_id);
 
+    if can_be_passed_over(shift, event)? {
+        return Ok(None);
+    }
     let mut desk = Desk::open(colony, trace_id)?;
     // The time in its log is the one that the ledger goes by.
     let recorded = desk
@@ -66,6 +71,9 @@ pub(super) fn take_in(shift: &Shift, event: &Event) -> Result<Option<File>, Hold
         .clone();
     desk.project(&recorded);
     go_on(&mut desk, event)?;
+    if [PLAN, READY].contains(&event.payload.kind.as_str()) {
+        *lock(&shift.lookahead) = Lookahead::after(&recorded, shift, &desk);
+    }
     if let Some(machines) = shift.backend.machines() {
         let account = shift.backend.account(trace_id)?;
         if account.waiting.is_empty() && work_of(shift, &desk, &account, event).is_empty() {
@@ -83,6 +91,32 @@ pub(super) fn take_in(shift: &Shift, event: &Event) -> Result<Option<File>, Hold
         return Ok(None);
     }
     Ok(colony.store.try_turn(trace_id, WORKER_LOCK)?)
+}
+
+/// Work that waits and has no worker needs an event to carry it, even one that calls for nothing.
+fn can_be_passed_over(shift: &Shift, event: &Event) -> Result<bool, Problem> {
+    let Some(idle) = lock(&shift.lookahead).take(event) else {
+        return Ok(false);
+    };
+    let trace_id = &event.trace_id;
+    if !shift.colony.store.is_taken(trace_id, WORKER_LOCK)
+        && !shift.backend.account(trace_id)?.waiting.is_empty()
+    {
+        return Ok(false);
+    }
+    log_wait(event, idle.awaited.as_deref());
+    Ok(true)
+}
+
+fn log_wait(event: &Event, awaited: Option<&str>) {
+    if let (READY, Some(task_id), Some(awaited)) = (
+        event.payload.kind.as_str(),
+        event.payload.text("taskId"),
+        awaited,
+    ) {
+        let line = format!("{}: the task {task_id} waits for {awaited}", event.trace_id);
+        tracing::info!("{}", text::one_line(&line, 300));
+    }
 }
 
 /// Adds what an event calls for to its trace's account, and says whether anything waits there.
@@ -136,23 +170,7 @@ fn go_on(desk: &mut Desk<'_>, event: &Event) -> Result<(), Problem> {
             entry.summary.as_deref(),
         );
     }
-    if let Some(awaited) = desk
-        .ledger
-        .awaited_by(&entry)
-        .filter(|_| event.payload.kind == READY)
-    {
-        tracing::info!(
-            "{}",
-            text::one_line(
-                &format!(
-                    "{}: the task {} waits for {awaited}",
-                    desk.trace_id,
-                    entry.id()
-                ),
-                300
-            )
-        );
-    }
+    log_wait(event, desk.ledger.awaited_by(&entry));
     if !event.is(EventType::Verification, COMPLETED) || entry.status != TaskStatus::Completed {
         return Ok(());
     }

@@ -10,6 +10,7 @@ mod agenda;
 mod arrival;
 pub mod board;
 mod hold;
+mod lookahead;
 
 pub mod closing;
 pub mod conclusion;

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::Backend;
 use super::board::Board;
+use super::lookahead::Lookahead;
 use super::reactor::Options;
 use crate::base::bounds::Cancel;
 use crate::base::lock;
@@ -19,8 +20,8 @@ pub struct Shift {
     pub backend: Box<dyn Backend>,
     pub board: Arc<Board>,
     pub bell: Arc<Bell>,
-
     pub lease_length: Duration,
+    pub(super) lookahead: Mutex<Lookahead>,
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -55,6 +56,7 @@ impl Shift {
             board,
             bell,
             lease_length: options.ack_wait,
+            lookahead: Mutex::default(),
             state,
             changed: Condvar::new(),
         }

@@ -1,7 +1,7 @@
 //! The real claude, against the mock model, from the page.
 
 use super::driver::Browser;
-use crate::real::vendors::{CLAUDE, Setup};
+use crate::real::mock_setup::{CLAUDE, Setup};
 
 #[test]
 #[ignore = "needs Chromium and claude"]

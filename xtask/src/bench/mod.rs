@@ -92,11 +92,11 @@ const BENCHMARKS: &[Benchmark] = &[
     },
 ];
 
-/// Runs each benchmark whose name contains `filter`.
+/// Runs each benchmark whose name starts with `filter`.
 pub fn run_matching(filter: &str) -> Result<()> {
     let paseka = workspace::build_release_binary()?;
     for benchmark in BENCHMARKS {
-        if benchmark.name.contains(filter) {
+        if benchmark.name.starts_with(filter) {
             (benchmark.measure)(&paseka)?;
         }
     }

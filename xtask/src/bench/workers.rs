@@ -14,9 +14,9 @@ use super::timing::median;
 use crate::process::{command, output, run};
 use crate::tools;
 
-const TASKS: usize = 18;
+const TASKS: usize = 12;
 const ROUNDS: usize = 3;
-const BEE: &str = "adapter: script\ncommand: [sh, -c, 'sleep 2; touch done']\nworktree: true\n";
+const BEE: &str = "adapter: script\ncommand: [sh, -c, 'sleep 4; touch done']\nworktree: true\n";
 
 struct Server {
     process: Child,

@@ -1,256 +1,33 @@
-//! Removing what is finished. Live, dirty and unmerged work always stays.
+//! Deciding whether one trace can go, and removing it.
 
-use std::cell::OnceCell;
 use std::collections::BTreeSet;
-use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use serde::Serialize;
-
-use crate::base::bounds::Bounds;
-
-use crate::base::files;
+use super::git::LazyGit;
+use super::queued::Queued;
+use super::{Keep, Options};
 use crate::base::problem::{Doing, Problem};
 use crate::branch::WORK_LOCK;
-use crate::config::bee::Bee;
-use crate::git::{GitSandbox, Guarded, Repository, Reviewed, Trust};
-use crate::model::event::{Event, EventType, KILL, PURGED, Payload};
+use crate::git::{GitSandbox, Repository};
 use crate::model::ledger;
 use crate::model::task::TaskStatus;
 use crate::plan::Colony;
-use crate::queue::intake::{self, WORKER_LOCK};
-use crate::queue::route;
-use crate::queue::{self, Backend};
+use crate::queue::intake::WORKER_LOCK;
 use crate::store::RunDir;
 use crate::store::documents::State;
 
-/// Compiled code that has not been used for this long is stale, even if it still fits.
-const UNUSED_CODE: Duration = Duration::from_secs(30 * 86_400);
-
-#[derive(Clone, Copy)]
-pub struct Options {
-    /// Without it, every finished trace goes. With it, waiting work counts as abandoned.
-    pub older_than: Option<Duration>,
-    pub dry_run: bool,
-}
-
-#[derive(Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Pruned {
-    pub dry_run: bool,
-    pub traces: Vec<String>,
-    pub worktrees: Vec<PathBuf>,
-    pub compiled: Vec<PathBuf>,
-    pub kept: Vec<Kept>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Kept {
-    pub trace_id: String,
-    pub message: String,
-}
-
-/// Why a trace stays.
-struct Keep(String);
-
-impl From<&str> for Keep {
-    fn from(reason: &str) -> Self {
-        Self(reason.into())
-    }
-}
-
-impl From<Problem> for Keep {
-    fn from(problem: Problem) -> Self {
-        Self(problem.to_string())
-    }
-}
-
-pub fn prune(colony: &Colony, options: Options) -> Pruned {
-    let queued = Queued::read(colony);
-
-    if !options.dry_run {
-        queued.remove_spent_marks(colony);
-    }
-    let repository = Repository::containing(colony.root());
-    let bounds = Bounds::default();
-    let git = LazyGit {
-        colony,
-        repository: repository.as_ref(),
-        bounds: &bounds,
-        reviewed: OnceCell::new(),
-    };
-
-    let mut pruned = Pruned {
-        dry_run: options.dry_run,
-        ..Pruned::default()
-    };
-    for trace_id in colony.store.traces() {
-        // Nothing can join this trace meanwhile.
-        let _alone = colony.store.lock_for_pruning(&trace_id);
-        let trace = Trace::new(colony, &git, &trace_id);
-        if options
-            .older_than
-            .is_some_and(|age| trace.is_younger_than(age))
-        {
-            continue;
-        }
-        match trace.prune(options, &queued) {
-            Ok(()) => {
-                pruned.worktrees.extend(trace.worktree);
-                pruned.traces.push(trace_id);
-            }
-            Err(Keep(message)) => pruned.kept.push(Kept { trace_id, message }),
-        }
-    }
-
-    if let Err(problem) = queue::nats::forward(colony) {
-        tracing::debug!("{problem}");
-    }
-    for path in colony.catalog.loader.stale(UNUSED_CODE) {
-        if options.dry_run || fs::remove_file(&path).is_ok() {
-            pruned.compiled.push(path);
-        }
-    }
-    pruned
-}
-
-/// What the queue had when the prune began.
-struct Queued {
-    read_at: SystemTime,
-    /// It has none if the colony has no queue, and an error if that cannot be asked.
-    backend: Result<Option<Box<dyn Backend>>, Problem>,
-    /// The traces with an event that a reactor is still to act on.
-    traces: HashSet<String>,
-    /// The traces with any event that is unanswered.
-    mentioned: HashSet<String>,
-}
-
-impl Queued {
-    fn read(colony: &Colony) -> Self {
-        let mut queued = Self {
-            read_at: SystemTime::now(),
-            backend: Ok(None),
-            traces: HashSet::new(),
-            mentioned: HashSet::new(),
-        };
-        if colony.store.has_queue() {
-            queued.backend = queued.ask(colony).map(Some);
-        }
-        queued
-    }
-
-    fn ask(&mut self, colony: &Colony) -> Result<Box<dyn Backend>, Problem> {
-        let backend = queue::open(colony)?;
-        let bees = colony.config.bees_as_they_are();
-        for event in backend.unanswered()? {
-            if calls_for_a_run(colony, &bees, &event) {
-                self.traces.insert(event.trace_id.clone());
-            }
-            self.mentioned.insert(event.trace_id);
-        }
-        Ok(backend)
-    }
-
-    /// The trace's unanswered events must not bring it back.
-    fn forget(&self, colony: &Colony, trace_id: &str) -> Result<(), Problem> {
-        let Ok(Some(backend)) = &self.backend else {
-            return Ok(());
-        };
-        // The account goes for every machine, so the trace must start afresh on each.
-        let store = &colony.store;
-        if store.is_shared && !store.trace(trace_id).is_purged {
-            let end = Event::new(
-                trace_id,
-                ledger::CLI,
-                EventType::Signal,
-                Payload::new(PURGED, ()),
-            );
-            store.log(trace_id, ledger::CLI, true)?.publish(end)?;
-        }
-        if store.is_shared || (store.is_on_nats && self.mentioned.contains(trace_id)) {
-            let mark = colony.store.pruned_dir().join(trace_id);
-            files::replace_json(&mark, &jiff::Timestamp::now())?;
-        }
-        backend.forget(trace_id)
-    }
-
-    fn remove_spent_marks(&self, colony: &Colony) {
-        let dir = colony.store.pruned_dir();
-        for trace_id in files::visible_names(&dir) {
-            if self.backend.is_ok() && !self.mentioned.contains(&trace_id) {
-                let _ = fs::remove_file(dir.join(trace_id));
-            }
-        }
-    }
-}
-
-/// A verdict calls for a run only through a task that is open, and that keeps its trace by itself.
-fn calls_for_a_run(colony: &Colony, bees: &[Bee], event: &Event) -> bool {
-    let is_a_verdict =
-        [ledger::COMPLETED, ledger::STATUS, KILL].contains(&event.payload.kind.as_str());
-    let may_invite = colony
-        .config
-        .manifest
-        .auto_invites
-        .iter()
-        .any(|rule| rule.value.when.matches(event.r#type, &event.payload.kind));
-    may_invite
-        || !route::subscribers(colony, bees, event).is_empty()
-        || (intake::matters(colony, bees, event) && !is_a_verdict)
-}
-/// Git for the colony's repository. Its settings are reviewed when a trace first needs it.
-struct LazyGit<'a> {
-    colony: &'a Colony,
-    repository: Option<&'a Repository>,
-    bounds: &'a Bounds,
-    reviewed: OnceCell<Result<Reviewed<'a>, Problem>>,
-}
-
-impl<'a> LazyGit<'a> {
-    fn main(&self) -> Result<Guarded, Problem> {
-        self.guard(self.repository()?)
-    }
-
-    fn guard(&self, checkout: &Repository) -> Result<Guarded, Problem> {
-        match self.reviewed.get_or_init(|| self.review()) {
-            Ok(reviewed) => reviewed.guard(checkout),
-            Err(problem) => Err(problem.clone()),
-        }
-    }
-
-    fn review(&self) -> Result<Reviewed<'a>, Problem> {
-        let colony = self.colony;
-        let repository = self.repository()?;
-        let path = colony.store.git_trust_file(repository);
-        let trust = Trust {
-            environ: &colony.environ,
-            runner: &colony.runner,
-            bounds: self.bounds,
-            repository,
-            path: path.clone(),
-        };
-        trust.review(|| colony.store.git_author(&path))
-    }
-
-    fn repository(&self) -> Result<&'a Repository, Problem> {
-        self.repository
-            .ok_or_else(|| Problem::new("the colony is no longer in a git repository"))
-    }
-}
-
-struct Trace<'a, 'git> {
+pub(super) struct Trace<'a, 'git> {
     colony: &'a Colony,
     git: &'a LazyGit<'git>,
     id: &'a str,
     folders: Vec<RunDir>,
-    worktree: Option<PathBuf>,
+    pub worktree: Option<PathBuf>,
 }
 
 impl<'a, 'git> Trace<'a, 'git> {
-    fn new(colony: &'a Colony, git: &'a LazyGit<'git>, id: &'a str) -> Self {
+    pub fn new(colony: &'a Colony, git: &'a LazyGit<'git>, id: &'a str) -> Self {
         let worktree = colony.worktree(id);
         let has_worktree = worktree.exists();
         Self {
@@ -262,7 +39,7 @@ impl<'a, 'git> Trace<'a, 'git> {
         }
     }
 
-    fn is_younger_than(&self, age: Duration) -> bool {
+    pub fn is_younger_than(&self, age: Duration) -> bool {
         self.last_change()
             .elapsed()
             .is_ok_and(|unchanged| unchanged < age)
@@ -309,9 +86,9 @@ impl<'a, 'git> Trace<'a, 'git> {
         Ok(())
     }
 
-    fn prune(&self, options: Options, queued: &Queued) -> Result<(), Keep> {
+    pub fn prune(&self, options: Options, queued: &Queued) -> Result<(), Keep> {
         self.check_queue(queued)?;
-        let settler = super::settler(self.colony);
+        let settler = crate::ops::settler(self.colony);
         if !options.dry_run {
             settler.recover(self.id);
         }
@@ -343,7 +120,7 @@ impl<'a, 'git> Trace<'a, 'git> {
         if self.worktree.is_none() {
             return Ok(());
         }
-        super::tear_down(self.colony, self.id)
+        crate::ops::tear_down(self.colony, self.id)
             .map_err(|error| Keep(format!("its teardown failed: {error}")))
     }
     /// Whether `trace merge` has landed this very commit, or the checked-out commit has its changes.
@@ -367,8 +144,8 @@ impl<'a, 'git> Trace<'a, 'git> {
         main.has_merged(revision, &self.colony.store.dir)
     }
     fn is_standing(&self) -> bool {
-        let is_its_cue = |cue: &super::cues::CueRow| cue.standing.as_deref() == Some(self.id);
-        super::cues::list(self.colony).iter().any(is_its_cue)
+        let is_its_cue = |cue: &crate::ops::cues::CueRow| cue.standing.as_deref() == Some(self.id);
+        crate::ops::cues::list(self.colony).iter().any(is_its_cue)
     }
 
     /// Another machine may have work on it that this one has never fetched.
