@@ -65,7 +65,7 @@ fn build_for_target(target: &str, components: &[Component]) -> Result<()> {
         return Ok(());
     }
 
-    tools::install_wasm_target(target)?;
+    tools::install_rust_target(target)?;
     let mut build = cargo(&["build", "--target", target, "--profile", "component"]);
     build.arg("--target-dir").arg(build_dir());
     build.args(packages);

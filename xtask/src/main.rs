@@ -7,6 +7,7 @@ mod console;
 mod dist;
 mod files;
 mod fuzz;
+mod macos;
 mod process;
 mod real;
 mod soak;
@@ -27,6 +28,7 @@ usage: cargo xtask TASK
                    queue this many tasks (default 2000) among kills, a full disk, merges and prunes
   fuzz [SECONDS [TARGET...]]
                    fuzz each parser for this long (default 20)
+  check-macos      type-check the host for macOS
   dist             make a release archive in dist/
   check-install    install from a git URL and from the packaged crate, and use both binaries";
 
@@ -42,6 +44,7 @@ fn main() -> Result<()> {
         ("console", []) => console::rebuild(),
         ("tools", []) => tools::install(),
         ("check-console", []) => console::check(),
+        ("check-macos", []) => macos::check(),
         ("real", filters) => real::run_tests(filters, None),
         ("bench", []) => bench::run_matching(""),
         ("bench", [filter, ..]) => bench::run_matching(filter),

@@ -20,17 +20,19 @@ pub fn command(program: impl AsRef<OsStr>, args: &[&str]) -> Command {
     command
 }
 
-/// Cargo, without the variables that describe this package. Build scripts that watch them would
-/// rerun.
 pub fn cargo(args: &[&str]) -> Command {
     let program = env::var_os("CARGO").unwrap_or("cargo".into());
-    let mut cargo = command(program, args);
+    without_package_variables(command(program, args))
+}
+
+/// Build scripts that watch the variables which describe this package would rerun.
+pub fn without_package_variables(mut command: Command) -> Command {
     for (name, _) in env::vars_os() {
         if describes_this_package(&name) {
-            cargo.env_remove(name);
+            command.env_remove(name);
         }
     }
-    cargo
+    command
 }
 
 fn describes_this_package(variable: &OsStr) -> bool {

@@ -46,6 +46,8 @@ const PYPI_PACKAGES: [&str; 3] = [
     "mypy==2.5.0",
 ];
 
+const ZIG_PACKAGES: [&str; 2] = ["cargo-zigbuild==0.24.1", "ziglang==0.17.1"];
+
 struct DebianTool {
     program: &'static str,
     package: &'static str,
@@ -157,12 +159,25 @@ pub fn install() -> Result<()> {
     install_once("npm-later", &MORE_NPM_PACKAGES, install_from_npm)?;
     install_once("hermes", &HERMES_PACKAGES, install_from_pypi)?;
     for target in WASM_TARGETS {
-        install_wasm_target(target)?;
+        install_rust_target(target)?;
     }
     Ok(())
 }
 
-pub fn install_wasm_target(target: &str) -> Result<()> {
+pub fn install_zig() -> Result<()> {
+    install_once("zig", &ZIG_PACKAGES, install_from_pypi)
+}
+
+/// cargo-zigbuild finds zig through the first Python on `PATH`.
+pub fn search_path_with_zig() -> Result<OsString> {
+    let inherited = env::var_os("PATH").unwrap_or_default();
+    let bin_dirs = [dir().join("zig/bin")]
+        .into_iter()
+        .chain(env::split_paths(&inherited));
+    Ok(env::join_paths(bin_dirs)?)
+}
+
+pub fn install_rust_target(target: &str) -> Result<()> {
     let mut rustc = command("rustc", &["--print", "target-libdir", "--target", target]);
     let library_dir = output(&mut rustc)?;
     if Path::new(&library_dir).is_dir() {
