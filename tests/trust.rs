@@ -129,13 +129,30 @@ fn outdated_pins_are_listed_updated_at_once_and_rolled_back() {
     colony
         .sh("rm rogue.wasm; git add -A; git commit -qm update")
         .ok();
-    colony.run("adapter outdated").ok();
+    has_all(
+        &colony.run("adapter outdated").ok().stderr,
+        &["lacks its source"],
+    );
     has_all(
         &colony.run("adapter rollback rogue").ok().stdout,
         &["8.0.0 → 7.1.0"],
     );
     assert_eq!(colony.read(LOCK), first);
     colony.run("adapter verify").ok();
+}
+
+#[test]
+fn an_update_of_all_that_is_partly_refused_lists_what_it_has_moved() {
+    let colony = Colony::copy_of("tests/fixtures/v1/colony");
+    colony.write("rogue.wasm", rogue());
+    colony.run("adapter add rogue.wasm").ok();
+    colony.write("rogue.wasm", patched(rogue(), &[("7.1.0", "8.0.0")]));
+    let lines = ndjson(&colony.run("adapter update --json").exits(2).stdout);
+    has_fields(
+        &lines[0][0],
+        json!({"to": {"id": "rogue", "version": "8.0.0"}, "applied": true}),
+    );
+    has_fields(&lines[1], json!({"code": "needs_consent"}));
 }
 
 #[test]

@@ -208,6 +208,11 @@ fn newer_versions_are_found_and_taken() {
             "already exists with other bytes",
         ],
     );
+
+    // A component that calls itself older than its tag is not behind that tag.
+    publish("7.3.0", "8.1.0");
+    colony.run("adapter update rogue --to 8.1.0").ok();
+    colony.run("adapter outdated").ok();
 }
 
 #[test]

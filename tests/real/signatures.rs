@@ -79,6 +79,20 @@ fn what_ssh_keygen_signs_is_verified_before_it_is_compiled() {
 }
 
 #[test]
+#[ignore = "needs ssh-keygen"]
+fn a_change_of_signer_alone_is_rolled_back() {
+    let colony = demanding().manifest("");
+    colony.run("adapter add rogue.wasm").ok();
+    let unsigned = colony.read(LOCK);
+    let colony = colony.committed();
+    sign(&colony, "author", "paseka-adapter", "rogue.wasm");
+    colony.run("adapter update rogue").ok();
+    colony.run("adapter rollback rogue").refused(&["no signer"]);
+    colony.run("adapter rollback rogue --yes").ok();
+    assert_eq!(colony.read(LOCK), unsigned);
+}
+
+#[test]
 #[ignore = "needs ssh-keygen and docker-registry"]
 fn what_is_published_with_a_signature_is_verified_by_ssh_keygen_and_keeps_its_signer() {
     let colony = demanding();
@@ -115,7 +129,14 @@ fn what_is_published_with_a_signature_is_verified_by_ssh_keygen_and_keeps_its_si
         ))
     };
     colony.write("rogue.wasm", patched(rogue(), &[("7.1.0", "7.2.0")]));
-    publish("").ok();
+    colony.write("rogue.wasm.sig", colony.read("author.pub"));
+    has_all(
+        &publish("").ok().stderr,
+        &[
+            "is not an SSH signature",
+            "has a signature now, and loses it",
+        ],
+    );
     colony.run("adapter update rogue").refused(&["no signer"]);
     sign(&colony, "stranger", "paseka-adapter", "rogue.wasm");
     publish("").ok();

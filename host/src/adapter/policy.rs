@@ -38,7 +38,7 @@ impl Policy {
         );
         Err(problem
             .at(&allowed.at)
-            .hint("add its start to `adapters.allowed_sources`, if you trust it"))
+            .hint("if you trust it, add it to `adapters.allowed_sources`, spelt as it is here, whole or up to a `/` or a `:`"))
     }
 
     /// A signature that is there must fit, whatever the colony demands.
@@ -67,7 +67,7 @@ impl Policy {
             ),
             None => (
                 "is not signed".into(),
-                "its author can publish it with `--sign KEY`, and `paseka adapter update` then takes the signature".into(),
+                "its author can publish it with `--sign KEY`, or put the `.sig` of `ssh-keygen -Y sign -n paseka-adapter` beside its file; for a pin, `paseka adapter update` then takes the signature".into(),
             ),
         };
         let message = format!("this colony requires signatures, and the adapter `{name}` {fault}");

@@ -115,7 +115,11 @@ pub fn any_command(about: &Descriptor) -> Option<String> {
 /// For a variable's name, or a pattern of names.
 pub fn may_be_an_address(pattern: &str) -> bool {
     let name = pattern.to_ascii_uppercase();
-    name.ends_with('*') || ADDRESS_WORDS.iter().any(|word| name.contains(word))
+    if name.ends_with('*') {
+        return true;
+    }
+    let is_a_switch = name.starts_with("ENABLE_") || name.starts_with("DISABLE_");
+    !is_a_switch && ADDRESS_WORDS.iter().any(|word| name.contains(word))
 }
 
 fn use_of_key(about: &Descriptor, name: &str) -> String {
@@ -125,4 +129,16 @@ fn use_of_key(about: &Descriptor, name: &str) -> String {
         words += &format!(", which a sandbox lets send it to {}", hosts.join(", "));
     }
     words
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_switch_is_no_address() {
+        assert!(may_be_an_address("TOOL_MCP_SERVERS"));
+        assert!(may_be_an_address("ENABLE_*"));
+        assert!(!may_be_an_address("ENABLE_TOOL_MCP_SERVERS"));
+    }
 }

@@ -80,8 +80,10 @@ pub fn verify(name: &str, bytes: &[u8], signature: &str) -> Result<Signed, Probl
             parsed.namespace()
         )));
     }
-    key.verify(NAMESPACE, bytes, &parsed)
-        .map_err(|_| refusal("does not fit its bytes".into()))?;
+    if key.verify(NAMESPACE, bytes, &parsed).is_err() {
+        let hint = "the component has changed since it was signed; fetch it again, or if you have built it, sign it again";
+        return Err(refusal("does not fit its bytes".into()).hint(hint));
+    }
     Ok(Signed {
         signer: key.fingerprint(HashAlg::Sha256).to_string(),
         public_key: key.to_openssh().unwrap_or_default(),
@@ -106,11 +108,13 @@ pub fn fingerprint(line: &str) -> Result<String, Problem> {
     }
 }
 
-/// The signature in `FILE.sig`, where `ssh-keygen` puts it.
+/// `FILE.sig`, where `ssh-keygen` puts a signature.
+pub fn file_beside(component: &Path) -> PathBuf {
+    component.with_added_extension("sig")
+}
+
 pub fn beside(component: &Path) -> Result<Option<String>, Problem> {
-    let mut path = component.as_os_str().to_owned();
-    path.push(".sig");
-    let path = PathBuf::from(path);
+    let path = file_beside(component);
     Ok(files::read(&path, 1 << 20)?.and_then(|bytes| recognize(&bytes, &path)))
 }
 

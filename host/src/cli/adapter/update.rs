@@ -101,10 +101,7 @@ impl Job<'_> {
         let mut updated = Vec::new();
         for pin in pins {
             if pins::lacks_its_file(colony, &pin) {
-                output::warn(format!(
-                    "`{}` stays, since this machine lacks its source, {}",
-                    pin.id, pin.source
-                ));
+                warn_of_missing_source(&pin);
                 continue;
             }
             match self.update(colony, &pin.id) {
@@ -112,10 +109,13 @@ impl Job<'_> {
                 Err(error) => findings.errors.extend_from_slice(error.problems()),
             }
         }
-        findings.into_result()?;
-        if self.json {
+        if self.json && findings.errors.is_empty() {
             output::json(&updated);
+        } else if self.json {
+            // The lock may have changed all the same. The refusal follows on a line of its own.
+            output::json_line(&updated);
         }
+        findings.into_result()?;
         Ok(0)
     }
 
@@ -167,6 +167,13 @@ impl Job<'_> {
     }
 }
 
+fn warn_of_missing_source(pin: &Pin) {
+    output::warn(format!(
+        "`{}` is passed over, since this machine lacks its source, {}",
+        pin.id, pin.source
+    ));
+}
+
 fn show(update: &Update, has_a_newer_version: bool) {
     let Pin { id, version, .. } = &update.change.from;
     if !update.changes_nothing() {
@@ -197,11 +204,17 @@ fn mention_of_newer(colony: &Colony, pin: &Pin) -> Option<String> {
 }
 
 pub fn outdated(global: &Global) -> Result<u8> {
-    let rows = pins::outdated(&pinning(global)?);
+    let colony = pinning(global)?;
+    for pin in &colony.catalog.lock.pins {
+        if pins::lacks_its_file(&colony, &pin.value) {
+            warn_of_missing_source(&pin.value);
+        }
+    }
+    let rows = pins::outdated(&colony);
     if global.json {
         output::json(&rows);
     } else if rows.is_empty() {
-        output::plain("Every pin is up to date.");
+        output::plain("No pin is known to be behind its source.");
     } else {
         output::table(
             ["ID", "PINNED", "COMPATIBLE", "NEWEST", "SOURCE"],

@@ -14,7 +14,7 @@ use crate::plan::Colony;
 /// How many of the lock's commits are looked through.
 const MOST_COMMITS: usize = 200;
 
-/// The last committed pin of the id that has other bytes than the present one, and those bytes.
+/// The last committed pin of the id that has other bytes or another signer than the present one, and its bytes.
 pub fn previous(
     colony: &Colony,
     present: &Pin,
@@ -23,13 +23,14 @@ pub fn previous(
     let dir = colony.config.dir();
     let git = Git::new(&colony.environ, &colony.runner, &dir, &Bounds::default())?;
     let lock_path = colony.catalog.lock.path();
+    let differs = |pin: &Pin| pin.sha256 != present.sha256 || pin.signer != present.signer;
     for commit in git.commits_that_changed(&lock_path, MOST_COMMITS)? {
         let text = git
             .file_in(&commit, &lock_path, SIZE_LIMIT)
             .unwrap_or_default();
         let pins = lock::parse(&files::decode(&text, &lock_path)?, &lock_path).unwrap_or_default();
         let mut pins = pins.into_iter().map(|pin| pin.value);
-        if let Some(pin) = pins.find(|pin| pin.id == present.id && pin.sha256 != present.sha256) {
+        if let Some(pin) = pins.find(|pin| pin.id == present.id && differs(pin)) {
             let bytes = bytes_of(colony, &git, &commit, &pin, progress)?;
             let signature = pin.signature.clone();
             return Ok((
@@ -46,7 +47,7 @@ pub fn previous(
         Kind::NotFound,
         format!("git has no earlier pin of `{}`", present.id),
     );
-    Err(problem.hint("name a version with `paseka adapter update --to`"))
+    Err(problem.hint("name a version or a source with `paseka adapter update --to`"))
 }
 
 /// The source is asked only if neither that commit nor the download cache has them.

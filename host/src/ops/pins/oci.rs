@@ -125,6 +125,12 @@ impl<'a> Repository<'a> {
             .into())
     }
 
+    /// Whether what the reference names now has a signature.
+    pub fn is_signed(&self) -> Result<bool, Problem> {
+        let annotations = self.manifest()?.annotations.unwrap_or_default();
+        Ok(annotations.contains_key(SIGNATURE_ANNOTATION))
+    }
+
     pub fn tags(&self) -> Result<BTreeSet<String>, Problem> {
         self.session(RegistryOperation::Pull, async |client, auth| {
             let mut tags = BTreeSet::new();

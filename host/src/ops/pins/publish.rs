@@ -57,11 +57,11 @@ impl Publication {
             .transpose()?;
 
         let mut doubts = Vec::from_iter(failed_checks(&component, &name)?);
-        doubts.extend(doubts_on_tag(
-            &reference,
-            &component,
-            &Repository::new(&reference, &folder.environ)?,
-        ));
+        let repository = Repository::new(&reference, &folder.environ)?;
+        doubts.extend(doubts_on_tag(&reference, &component, &repository));
+        if signed.is_none() {
+            doubts.extend(doubts_on_going_unsigned(release.file, &repository));
+        }
         Ok(Self {
             doubts,
             reference,
@@ -101,6 +101,21 @@ fn failed_checks(component: &Arc<Component>, name: &str) -> Result<Option<String
         "it fails the conformance suite ({}); `paseka adapter test` says how",
         failed.join("; ")
     )))
+}
+
+fn doubts_on_going_unsigned(file: &Path, repository: &Repository<'_>) -> Vec<String> {
+    let mut doubts = Vec::new();
+    let signature_file = signature::file_beside(file);
+    if signature_file.exists() {
+        doubts.push(format!(
+            "{} is not an SSH signature, so the component goes unsigned",
+            signature_file.display()
+        ));
+    }
+    if matches!(repository.is_signed(), Ok(true)) {
+        doubts.push("the tag has a signature now, and loses it; `--sign KEY` signs again".into());
+    }
+    doubts
 }
 
 /// A tag such as `latest` or `1` is meant to move, and one that is a whole version is not.

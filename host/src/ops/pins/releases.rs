@@ -131,8 +131,8 @@ pub struct Newer {
 
 impl Newer {
     /// Pre-releases count only for a pin of that same version.
-    fn among(pin: &Pin, versions: Vec<Version>) -> Self {
-        let Ok(current) = Version::parse(&pin.version) else {
+    fn among(current: Option<Version>, versions: Vec<Version>) -> Self {
+        let Some(current) = current else {
             return Self::default();
         };
         let newest_in = |sign: &str| {
@@ -158,7 +158,10 @@ pub fn newer_releases(colony: &Colony, pin: &Pin) -> Result<Newer, Problem> {
     let versions = tagged_versions(colony, &reference)?
         .into_iter()
         .map(|tagged| tagged.version);
-    Ok(Newer::among(pin, versions.collect()))
+    // Tags are compared with a tag, since a component may call itself something else.
+    let tagged = reference.tag().and_then(version_of_tag);
+    let current = tagged.or_else(|| Version::parse(&pin.version).ok());
+    Ok(Newer::among(current, versions.collect()))
 }
 
 #[derive(Serialize)]
@@ -209,9 +212,10 @@ fn look_at_source(colony: &Colony, pin: &Pin, row: &mut Outdated) -> Result<(), 
         _ => {
             let candidate = Candidate::fetch(colony, source, &pin.id, false, &|_, _, _| ())?;
             let offered = Version::parse(&candidate.adapter(colony, &pin.id)?.about().version).ok();
-            let is_older = offered < Version::parse(&pin.version).ok();
+            let current = Version::parse(&pin.version).ok();
+            let is_older = offered < current;
             row.moved = candidate.component.sha256 != pin.sha256 && !is_older;
-            row.newer = Newer::among(pin, Vec::from_iter(offered));
+            row.newer = Newer::among(current, Vec::from_iter(offered));
         }
     }
     Ok(())
@@ -220,7 +224,6 @@ fn look_at_source(colony: &Colony, pin: &Pin, row: &mut Outdated) -> Result<(), 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::adapter::Descriptor;
 
     #[test]
     fn compatible_is_what_cargo_calls_so() {
@@ -237,16 +240,8 @@ mod tests {
             "latest",
         ];
         let newer_than = |version: &str| {
-            let pin = Pin::new(
-                &Descriptor {
-                    version: version.into(),
-                    ..Descriptor::default()
-                },
-                "",
-                "",
-                false,
-            );
-            let newer = Newer::among(&pin, tags.into_iter().filter_map(version_of_tag).collect());
+            let versions = tags.into_iter().filter_map(version_of_tag).collect();
+            let newer = Newer::among(version_of_tag(version), versions);
             [newer.compatible, newer.newest]
                 .map(|found| found.map_or("none".into(), |version| version.to_string()))
         };

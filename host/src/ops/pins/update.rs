@@ -75,8 +75,9 @@ impl Update {
         let Change { from, to, .. } = &self.change;
         if self.change.needs_consent() && !has_consent {
             let message = format!(
-                "the new version of `{}` has {}, and is not pinned",
+                "`{}` {} has {}, and is not pinned",
                 to.id,
+                to.version,
                 self.change.reasons_to_ask().join(" and ")
             );
             let hint = "review the change with `--dry-run`, then pass `--yes`";

@@ -54,6 +54,10 @@ impl<'a> Repository<'a> {
         match *self.0 {}
     }
 
+    pub fn is_signed(&self) -> Result<bool, Problem> {
+        match *self.0 {}
+    }
+
     pub fn current_sha256(&self) -> Result<String, Problem> {
         match *self.0 {}
     }
