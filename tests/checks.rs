@@ -243,6 +243,19 @@ fn any_change_to_a_protected_file_fails_the_run() {
 }
 
 #[test]
+fn a_protected_file_is_found_behind_ten_megabytes_of_other_names() {
+    let commit = r#"export GIT_INDEX_FILE="$HOME/index"; git read-tree HEAD
+blob=$(git hash-object -w /dev/null)
+{ seq -f "100644 $blob	many/%0200g" 50000; echo "100644 $blob	zone"; } | git update-index --index-info
+git update-ref HEAD $(git commit-tree -p HEAD -m many $(git write-tree))"#;
+    let colony = Colony::new()
+        .script("s", commit, "worktree: true\nprotect: [zone]")
+        .committed();
+    let outcome = colony.outcome("s");
+    assert_eq!(outcome["reason"], "protected", "{}", outcome["error"]);
+}
+
+#[test]
 fn a_protected_file_and_a_missed_contract_are_repaired() {
     let code = format!(
         "next; case $n in 1) touch keep;; 2) rm keep;; 3) {};; esac; result",

@@ -60,6 +60,17 @@ fn in_html_all_text_stays_text() {
 }
 
 #[test]
+fn a_bee_with_a_role_of_another_name_is_included() {
+    let colony = Colony::new().script("stem", "true", "role: other");
+    colony.run("bee run stem --trace t").ok();
+    let path = colony
+        .run("export t --format md --include bees")
+        .ok()
+        .stdout;
+    has_all(&colony.read(path.trim()), &["role: other"]);
+}
+
+#[test]
 fn in_markdown_all_text_stays_text() {
     use pulldown_cmark::{Event, Options, Parser, Tag};
 

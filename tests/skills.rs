@@ -196,6 +196,8 @@ fn a_link_out_of_a_skill_is_refused_and_a_disabled_skill_is_skipped() {
 fn a_skill_reads_the_same_however_it_was_saved() {
     let colony = colony("");
     let clean = colony.run("skills show release").ok().stdout;
+    let echoed = colony.run("exec script -- echo skills show release --path");
+    has_all(&echoed.ok().stdout, &["release --path"]);
     let path = colony.run("skills show release --path").ok().stdout;
     colony.write(
         path.trim(),

@@ -52,6 +52,18 @@ fn a_limit_is_waited_out_while_the_clock_stands_still() {
 }
 
 #[test]
+fn a_wait_that_another_runs_limit_prolongs_keeps_its_session() {
+    let agent = "next; say working; [ $n = 1 ] && quota 8; [ $n = 2 ] && quota 12; result";
+    let colony = Colony::with_agent(agent, "");
+    let run = colony.spawn("bee run b -b task --wait-for-limit 1m --json", &[]);
+    run.wait_for(r#""status":"waiting""#);
+    colony.run("bee run b -b another").exits(1);
+    let outcome = run.wait().ok().last();
+    assert_eq!(attempt_kinds(&outcome), ["first", "wait", "wait"]);
+    has_all(&colony.start_of_agent(3), &["--resume s-1", "Go on"]);
+}
+
+#[test]
 fn with_no_time_it_backs_off_until_its_patience_ends() {
     let colony = Colony::with_agent("next; refused 529", "");
     let outcome = colony.outcome("b --wait-for-limit 3s");

@@ -70,9 +70,10 @@ mod cli;
 pub use base::problem::{Error, Place, Problem};
 #[doc(hidden)]
 pub use cli::main;
-pub use model::message::{Message, Usage};
+pub use model::message::Message;
 pub use model::outcome::{Cause, Outcome, Reason, SandboxReport, Status};
 pub use model::proof::{Attempt, AttemptKind, Gate};
+pub use model::usage::Usage;
 
 pub use api::{Colony, LaunchPlan, Messages, Session, Settings};
 pub use plan::Request;

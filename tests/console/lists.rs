@@ -12,6 +12,23 @@ fn column(list: &Value, field: &str) -> Vec<String> {
 }
 
 #[test]
+fn a_bee_with_a_role_of_another_name_is_found_by_its_file() {
+    let colony = Colony::new().script("stem", "true", "role: other");
+    colony
+        .run("task create --trace t --bee stem -b task --autorun")
+        .ok();
+    colony.run("run --until-idle").ok();
+    let console = Console::start(&colony);
+    for list in ["tasks", "runs", "traces"] {
+        assert_eq!(
+            column(&console.get(&format!("/api/{list}?bee=stem")).1, "traceId"),
+            ["t"],
+            "{list}"
+        );
+    }
+}
+
+#[test]
 fn an_old_failure_is_found_among_many_runs() {
     let colony = Colony::new().shell_bee("s", "");
     colony

@@ -9,6 +9,7 @@ on_both_backends! {
     a_round_reviews_the_trace_before_the_gate_opens
     work_that_a_round_plans_gets_another_round_up_to_the_limit
     a_failed_round_keeps_the_gate_shut
+    a_round_that_fails_its_check_is_reworked_in_the_worktree
     a_round_that_is_skipped_is_explained_once
 }
 
@@ -78,6 +79,20 @@ fn a_failed_round_keeps_the_gate_shut(backend: Backend) {
         hive.states(),
         "_review waiting_review, a completed, b completed, c completed, closing-1 completed, closing-2 completed"
     );
+}
+
+fn a_round_that_fails_its_check_is_reworked_in_the_worktree(backend: Backend) {
+    let mut hive = hive(backend, "", "true");
+    hive.colony = hive
+        .colony
+        .script("auditor", "true", "checks: [test -e mended]")
+        .script(
+            "mender",
+            "touch mended",
+            "subscribes: [{type: VERIFICATION, kind: verification.failed}]",
+        );
+    hive.work().ok();
+    assert!(hive.has(".paseka/worktrees/t/mended") && !hive.has("mended"));
 }
 
 fn a_round_that_is_skipped_is_explained_once(backend: Backend) {

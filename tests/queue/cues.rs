@@ -198,6 +198,10 @@ fn a_broken_cue_is_named_with_its_line_wherever_cues_are_used() {
         has_all(&colony.run("run --until-idle").ok().stderr, &words);
         colony.run("cue run c text").refused(&words);
     }
+    colony("emit: task\nbee: maker\nintent: general\nstanding: {trace: a, stipend: 1}")
+        .script("other", "true", "role: maker\nworktree: true")
+        .run("cue run c text")
+        .refused(&["cannot have a worktree"]);
     let standing = "emit: signal\nkind: k\nstanding: {trace: a, stipend: 1}";
     colony(standing)
         .file(".paseka/cues/d.yml", standing)

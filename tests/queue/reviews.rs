@@ -123,7 +123,8 @@ fn comments_on_the_gate_become_a_task(backend: Backend) {
     assert_eq!(hive.states(), "_review waiting_review, a completed");
 
     hive.run("task cancel --trace t --task _review").ok();
-    hive.run("task retry --trace t --task _review").ok();
+    let retried = hive.run("task retry --trace t --task _review --json").ok();
+    assert_eq!(retried.json()["status"], "planned");
     hive.work().ok();
 
     hive.write("../comments", "Line 1 is wrong");

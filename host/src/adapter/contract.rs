@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Version;
 use super::mcp::Server;
-use crate::model::message::{Message, ModelUsage};
+use crate::model::message::Message;
 use crate::model::outcome::Cause;
+use crate::model::usage::ModelUsage;
 use crate::process::Exit;
 
 /// Who drives the agent.

@@ -11,6 +11,10 @@ pub fn random_hex<const N: usize>() -> String {
     hex::encode(bytes)
 }
 
+pub fn new_trace() -> String {
+    format!("trace-{}", new())
+}
+
 /// Sixteen hex digits that sort by time: twelve of Unix milliseconds, four random.
 pub fn new() -> String {
     let millis = jiff::Timestamp::now().as_millisecond();

@@ -139,6 +139,28 @@ pub fn title(text: &str, limit: usize) -> String {
     one_line(first, limit)
 }
 
+/// The value as it stands between the quotes of a JSON string.
+pub fn json_escaped(value: &str) -> String {
+    let quoted = json(&value);
+    quoted[1..quoted.len() - 1].into()
+}
+
+/// Text that Markdown shows as it is, on one line.
+pub fn markdown_escaped(words: &str) -> String {
+    let mut plain = String::new();
+    for character in words.chars() {
+        match character {
+            '<' => plain += "&lt;",
+            '>' => plain += "&gt;",
+            '&' => plain += "&amp;",
+            _ if "\\`*_[]|~@#!".contains(character) => plain.extend(['\\', character]),
+            _ if character.is_whitespace() => plain.push(' '),
+            _ => plain.push(character),
+        }
+    }
+    plain
+}
+
 /// A number with its noun, such as `1 run` or `2 runs`.
 pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
     match number.try_into().unwrap_or(u64::MAX) {
@@ -150,6 +172,15 @@ pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn escaping_keeps_a_last_quote_and_underscores() {
+        assert_eq!(json_escaped(r#"key""#), r#"key\""#);
+        assert_eq!(
+            markdown_escaped("__init__.py\n@all"),
+            r"\_\_init\_\_.py \@all"
+        );
+    }
 
     #[test]
     fn control_characters_are_shown_and_not_obeyed() {

@@ -47,6 +47,14 @@ pub fn guard(colony: &Colony, checkout: &Repository) -> Result<Guarded, Problem>
         .guard(checkout)
 }
 
+pub fn settler(colony: &Colony) -> Settler<'_> {
+    Settler {
+        store: &colony.store,
+        environ: &colony.environ,
+        runner: &colony.runner,
+    }
+}
+
 /// Takes the trace's lock, unless a run of it is live or someone else has the lock. A chat counts only if `minds_chats`.
 pub fn try_to_hold(
     colony: &Colony,
@@ -61,12 +69,7 @@ pub fn try_to_hold(
     if live_run(colony, trace_id, minds_chats).is_some() {
         return Ok(None);
     }
-    let settler = Settler {
-        store,
-        environ: &colony.environ,
-        runner: &colony.runner,
-    };
-    settler.sweep();
+    settler(colony).sweep();
     Ok(Some(lock))
 }
 
@@ -359,11 +362,7 @@ impl<'a> TraceBranch<'a> {
     /// A confined run's commits must be on the branch before anything is put on top of them.
     fn require_settled(&self) -> Result<(), Problem> {
         let colony = self.colony;
-        let settler = Settler {
-            store: &colony.store,
-            environ: &colony.environ,
-            runner: &colony.runner,
-        };
+        let settler = settler(colony);
         let warnings = settler.recover(self.trace_id);
         if settler.unsettled(self.trace_id).is_empty() {
             return Ok(());

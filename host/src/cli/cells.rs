@@ -1,8 +1,8 @@
 //! How tables of runs write a result, a cost, a count of tokens and the size of a change.
 
 use crate::base::text;
-use crate::model::message::{Usage, dollars};
 use crate::model::proof::Changed;
+use crate::model::usage::{Usage, dollars};
 use crate::store::Summary;
 use crate::store::documents::State;
 

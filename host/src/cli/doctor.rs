@@ -56,8 +56,8 @@ fn show(report: &Report) {
     let Findings { errors, warnings } = &report.findings;
     show_problems(warnings, errors);
     let style = if report.ok { GOOD } else { BAD };
-    let errors = counted(errors.len(), "error");
-    let warnings = counted(warnings.len(), "warning");
+    let errors = text::count(errors.len(), "error");
+    let warnings = text::count(warnings.len(), "warning");
     output::line(paint(style, format!("{errors}, {warnings}")));
 }
 
@@ -82,14 +82,6 @@ fn show_problems(warnings: &[impl ToString], errors: &[Problem]) {
     }
     for error in errors {
         output::line(output::error_text(error));
-    }
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    if count == 1 {
-        format!("1 {noun}")
-    } else {
-        format!("{count} {noun}s")
     }
 }
 

@@ -9,7 +9,6 @@ use crate::base::problem::{Problem, Result};
 use crate::base::text;
 use crate::plan::Colony;
 use crate::queue::invites::{self, Listed, Status};
-use crate::queue::nats;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -105,8 +104,6 @@ fn answer(
     session_id: Option<&str>,
 ) -> Result<()> {
     invite.answer(colony, status, session_id)?;
-    if let Err(problem) = nats::forward(colony) {
-        output::warn(problem);
-    }
+    super::supervise::forward_events(colony);
     Ok(())
 }

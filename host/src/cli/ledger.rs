@@ -75,7 +75,7 @@ pub fn signal(args: SignalArgs, global: &Global) -> Result<u8> {
     let mut payload: serde_json::Map<String, Value> =
         serde_json::from_str(&args.payload).map_err(|error| not_json(error.to_string()))?;
     payload.entry("kind").or_insert("unnamed".into());
-    let trace_id = args.trace.unwrap_or_else(|| format!("trace-{}", id::new()));
+    let trace_id = args.trace.unwrap_or_else(id::new_trace);
     let input = json!({"traceId": trace_id, "agentId": args.agent, "type": args.r#type, "payload": payload});
     let event = events::read(&input.to_string(), None, &colony.environ).map_err(refusal)?;
     output::warnings(&events::check_tasks(&colony, &event).map_err(refusal)?);

@@ -7,9 +7,10 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::output::{self, BAD, BOLD, DIM, Fields, GOOD, PLAIN, WARN, paint};
 use crate::base::{duration, text};
-use crate::model::message::dollars;
-use crate::model::message::{Message, Usage};
+use crate::model::message::Message;
 use crate::model::outcome::{Outcome, Status};
+use crate::model::usage::Usage;
+use crate::model::usage::dollars;
 
 /// How much of the text that was shown is kept, to tell whether the summary would repeat it.
 const SHOWN_LIMIT: usize = 64 << 10;

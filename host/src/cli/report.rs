@@ -137,19 +137,8 @@ fn markdown_table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = 
     }
 }
 
-/// Text that Markdown shows as it is, on one line.
 fn escaped(words: &str) -> String {
-    let mut plain = String::new();
-    for character in text::one_line(words, usize::MAX).chars() {
-        match character {
-            '<' => plain += "&lt;",
-            '>' => plain += "&gt;",
-            '&' => plain += "&amp;",
-            '\\' | '`' | '*' | '[' | ']' | '|' | '~' | '@' | '#' => plain.extend(['\\', character]),
-            _ => plain.push(character),
-        }
-    }
-    plain
+    text::markdown_escaped(&text::one_line(words, usize::MAX))
 }
 
 fn left_out(all: usize, shown: usize) -> Option<String> {

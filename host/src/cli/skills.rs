@@ -48,9 +48,15 @@ pub enum Command {
 
 /// After `skills show NAME`, a `--path` with no folder is not the global flag of that name.
 pub fn respell_path_flag(args: &mut [OsString]) {
+    // What follows `--` belongs to another program.
+    let end = args
+        .iter()
+        .position(|arg| arg == "--")
+        .unwrap_or(args.len());
+    let args = &mut args[..end];
     let Some(start) = args
         .windows(2)
-        .position(|pair| pair[0] == "skills" && pair[1] == "show")
+        .position(|pair| (pair[0] == "skills" || pair[0] == "skill") && pair[1] == "show")
     else {
         return;
     };

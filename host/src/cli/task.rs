@@ -279,31 +279,23 @@ fn import(colony: &Colony, file: &Path, common: &Common, json: bool) -> Result<(
 }
 
 fn announced(row: &TaskRow, what: &str, json: bool) {
-    let queued = TaskRow {
-        status: TaskStatus::Ready,
-        ..row.clone()
+    let TaskRow {
+        task_id,
+        trace_id,
+        bee,
+        ..
+    } = row;
+    let line = if row.status == TaskStatus::Ready {
+        format!("Published task.ready for {what}{task_id} on trace {trace_id} (bee={bee})")
+    } else {
+        format!("Planned {task_id} again on trace {trace_id}")
     };
-    output::json_or(
-        json,
-        &queued,
-        &format!(
-            "Published task.ready for {what}{} on trace {} (bee={})",
-            row.task_id, row.trace_id, row.bee
-        ),
-    );
+    output::json_or(json, row, &line);
 }
 
 fn retried(rows: &[TaskRow], json: bool) {
     if json {
-        return output::json(
-            &rows
-                .iter()
-                .map(|row| TaskRow {
-                    status: TaskStatus::Ready,
-                    ..row.clone()
-                })
-                .collect::<Vec<_>>(),
-        );
+        return output::json(&rows);
     }
     if rows.is_empty() {
         output::plain("No task has failed");

@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer};
 
 use crate::base::problem::Problem;
 use crate::base::text;
-use crate::model::message::{TICKS_PER_DOLLAR, Usage};
+use crate::model::usage::{TICKS_PER_DOLLAR, Usage};
 use crate::yaml::{Declared, raise};
 
 /// Far beyond any budget, and small enough to count in ticks.

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::prompt::normal_intent;
 use crate::base::problem::{Findings, Problem};
 use crate::model::event::EventType;
 use crate::yaml::Declared;
@@ -36,7 +37,7 @@ pub struct Requirement {
 impl Contract {
     pub fn rules_for(&self, intent: &str) -> &[Declared<Requirement>] {
         let mut intents = self.intents.iter();
-        match intents.find(|(name, _)| normal(name) == normal(intent)) {
+        match intents.find(|(name, _)| normal_intent(name) == normal_intent(intent)) {
             Some((_, own)) => &own.value.required,
             None => &self.required,
         }
@@ -47,12 +48,12 @@ impl Contract {
         let mut names = BTreeSet::new();
         for (name, own) in &self.intents {
             rules.extend(&own.value.required);
-            let fault = if normal(name).is_empty() {
+            let fault = if normal_intent(name).is_empty() {
                 Problem::new("an intent of the contract has no name").hint("name it")
-            } else if !names.insert(normal(name)) {
+            } else if !names.insert(normal_intent(name)) {
                 Problem::new(format!(
                     "the contract has the intent `{}` twice",
-                    normal(name)
+                    normal_intent(name)
                 ))
                 .hint("letter case does not count; keep one")
             } else if own.value.required.is_empty() {
@@ -70,8 +71,4 @@ impl Contract {
             }
         }
     }
-}
-
-fn normal(intent: &str) -> String {
-    intent.trim().to_lowercase()
 }

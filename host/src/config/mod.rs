@@ -227,7 +227,7 @@ impl Config {
             .collect()
     }
 
-    /// The `nats` keys of the machine profile, if that has a login of its own, and else the machine's.
+    /// The `nats` keys of the machine profile, if that has any, and else the machine's.
     pub fn bus_login(&self) -> &nats::Bus {
         let of_profile = self
             .profile

@@ -82,7 +82,7 @@ impl Skill {
             name: checked_name(&front_matter, dir)?,
             description: checked_description(&front_matter, &path)?,
             metadata: front_matter.metadata,
-            body: body.replace("\r\n", "\n").trim_start_matches('\n').into(),
+            body: body.trim_start_matches('\n').into(),
             dir: dir.into(),
             content_hash: id::sha256(content.as_bytes()),
             files,
@@ -93,14 +93,14 @@ impl Skill {
 
 /// The front matter with its opening line, so that lines count as in the file, and the rest.
 fn split(content: &str) -> Option<(&str, &str)> {
-    let mut start = None;
+    let mut has_opened = false;
     let mut offset = 0;
     for line in content.split_inclusive('\n') {
-        match (line.trim(), start) {
-            ("---", None) => start = Some(offset),
-            ("---", Some(_)) => return Some((&content[..offset], &content[offset + line.len()..])),
-            ("", _) | (_, Some(_)) => {}
-            (_, None) => return None,
+        match (line.trim(), has_opened) {
+            ("---", false) => has_opened = true,
+            ("---", true) => return Some((&content[..offset], &content[offset + line.len()..])),
+            ("", _) | (_, true) => {}
+            (_, false) => return None,
         }
         offset += line.len();
     }

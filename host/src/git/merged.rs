@@ -12,13 +12,10 @@ use crate::process::Streams;
 impl Guarded {
     /// `scratch` is a folder for files that go again.
     pub fn has_merged(&self, revision: &str, scratch: &Path) -> Result<bool, Problem> {
-        if self
-            .git
-            .ask(&["merge-base", "--is-ancestor", revision, "HEAD"])?
-        {
+        if self.is_ancestor(revision, "HEAD")? {
             return Ok(true);
         }
-        let Ok(base) = self.git.run(&["merge-base", revision, "HEAD"]) else {
+        let Ok(base) = self.fork_point(revision, "HEAD") else {
             return Ok(false);
         };
         let listing = self

@@ -48,8 +48,10 @@ use crate::base::problem::{Doing, Kind, Problem};
 use crate::base::{files, text};
 use crate::process::{Finished, Program, Role, Runner, Streams};
 
-/// For one call, where the caller has no deadline. Filters run inside git, and may hang.
+/// The longest that one call may take. Filters run inside git, and may hang.
 const CALL_LIMIT: Duration = Duration::from_secs(600);
+/// Guards go by git's listings, so a longer one is an error and is never cut.
+const OUTPUT_LIMIT: usize = 256 << 20;
 
 pub const INDEX_VARIABLE: &str = "GIT_INDEX_FILE";
 /// These change what a diff has in it, or what a pathspec means.
@@ -225,8 +227,16 @@ impl Git {
             program.args.extend(["-c".into(), NO_HOOKS.into()]);
         }
         program.args.extend(args.iter().map(|&arg| arg.into()));
-        self.runner
-            .run_with(&program, &self.bounds.at_most(CALL_LIMIT), streams)
+        let bounds = self.bounds.at_most(CALL_LIMIT);
+        let finished = self
+            .runner
+            .run_for_all_output(&program, &bounds, streams, OUTPUT_LIMIT)?;
+        finished.ok_or_else(|| {
+            failure(
+                args,
+                &format!("more than {} MiB of output", OUTPUT_LIMIT >> 20),
+            )
+        })
     }
 
     /// Sets `key=value` above every file of settings.

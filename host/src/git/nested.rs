@@ -1,5 +1,5 @@
-//! Submodules and other repositories inside a checkout. Git never runs in one, since that would
-//! go by its own settings.
+//! Submodules and other repositories inside a checkout. Git runs in one only just after `submodules.rs`
+//! has cloned it, since it would go by its own settings.
 
 use std::ffi::OsStr;
 use std::fs;

@@ -81,7 +81,6 @@ pub fn usual_files(environ: &Environ, repository: &Repository) -> BTreeSet<PathB
 /// `git` must run in the repository's top folder.
 pub fn list(git: &Git, environ: &Environ, repository: &Repository) -> Result<Listing, Problem> {
     let output = git.run(&["config", "--list", "--show-origin", "--null"])?;
-    // A listing that was cut short could hide a filter.
     if output.len() > 4 << 20 {
         return Err(unreadable("they have more than 4 MiB"));
     }

@@ -11,6 +11,8 @@ use crate::yaml;
 
 /// What the stored files say they are.
 pub const PROTOCOL: &str = "agent-runtime.v1";
+/// The kind that asks a person to chat with a bee.
+pub const INVITE: &str = "session.invite";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
@@ -194,7 +196,7 @@ pub fn is_control(kind: &str) -> bool {
             KILL,
             PARCEL,
             PURGED,
-            "session.invite",
+            INVITE,
             "beekeeper.ready",
             "task.status",
         ]

@@ -7,3 +7,4 @@ pub mod message;
 pub mod outcome;
 pub mod proof;
 pub mod task;
+pub mod usage;

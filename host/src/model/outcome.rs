@@ -11,7 +11,7 @@ use super::proof::{Attempt, Changed, ContractReport, Gate};
 use crate::base::bounds::Interruption;
 use crate::base::duration;
 use crate::base::problem::Problem;
-use crate::model::message::Usage;
+use crate::model::usage::Usage;
 
 /// How a run ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::event::EventType;
-use super::message::Usage;
 use super::outcome::{Cause, Reason, Status};
+use super::usage::Usage;
 
 /// One start of a run's agent.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -34,9 +34,9 @@ use std::path::Path;
 use crate::adapter::builtin;
 use crate::base::id;
 use crate::base::problem::{Kind, Problem, Result};
+use crate::branch::settler;
 use crate::plan::Request;
 use crate::plan::{Colony, Settings};
-use crate::run::Settler;
 use crate::run::set_up;
 
 /// Opens a colony to launch in, and records the runs whose launcher has died since the last command.
@@ -100,11 +100,4 @@ pub fn require_trace(colony: &Colony, trace_id: &str) -> Result<(), Problem> {
         Problem::of(Kind::NotFound, format!("there is no trace `{trace_id}`"))
             .hint("`paseka trace list` shows them"),
     )
-}
-fn settler(colony: &Colony) -> Settler<'_> {
-    Settler {
-        store: &colony.store,
-        environ: &colony.environ,
-        runner: &colony.runner,
-    }
 }

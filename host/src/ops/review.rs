@@ -146,8 +146,8 @@ pub(super) fn task_that_did_the_work(desk: &Desk<'_>) -> Result<Task, Problem> {
         return Err(problem.hint("add a task to it instead"));
     };
     Ok(Task {
+        bee: Some(request.bee_stem().into()),
         body: text::non_empty(request.task),
-        bee: Some(request.bee_file.unwrap_or(request.bee)),
         sector: text::non_empty(request.sector),
         intent: text::non_empty(request.intent),
         ..Task::default()

@@ -18,7 +18,8 @@ use crate::store::documents::State;
 pub struct Search<Wanted> {
     /// With none, any status will do.
     pub statuses: Vec<Wanted>,
-    pub bee: Option<String>,
+    /// The names of one bee: tasks have its file's stem, and runs its role. With none, any bee will do.
+    pub bee_names: Vec<String>,
     pub trace: Option<String>,
     pub since: Option<Timestamp>,
     /// Each of its words must be in one of the texts, in any letter case.
@@ -99,7 +100,7 @@ pub fn traces(traces: &[Arc<Shown>], search: &Search<TraceState>) -> Found<Trace
     let mut rows = Vec::new();
     for trace in search.traces_in(traces) {
         let row = &trace.row;
-        let has_the_bee = search.bee.is_none()
+        let has_the_bee = search.bee_names.is_empty()
             || trace.runs.iter().any(|run| search.admits_bee(&run.bee))
             || trace.tasks.iter().any(|task| search.admits_bee(&task.bee));
         if has_the_bee
@@ -158,7 +159,7 @@ impl<Wanted> Search<Wanted> {
     }
 
     fn admits_bee(&self, bee: &str) -> bool {
-        self.bee.as_deref().is_none_or(|wanted| wanted == bee)
+        self.bee_names.is_empty() || self.bee_names.iter().any(|name| name == bee)
     }
 
     fn admits_time(&self, time: Timestamp) -> bool {

@@ -109,7 +109,7 @@ pub fn status(colony: &Colony) -> Status {
     let open = shown.iter().filter(|trace| {
         !matches!(
             trace.row.state,
-            TraceState::Merged | TraceState::Finished | TraceState::Killed
+            TraceState::Merged | TraceState::Finished | TraceState::Killed | TraceState::Discarded
         )
     });
     for trace_id in open.map(|trace| &trace.row.trace_id) {

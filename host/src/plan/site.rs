@@ -134,7 +134,7 @@ impl Colony {
     ) -> Option<Site> {
         let trace_id = match subject.trace_id() {
             Some(trace_id) => trace_id.clone(),
-            None => format!("trace-{}", id::new()),
+            None => id::new_trace(),
         };
         let agent_id = id::new();
         let mut worktree = self.worktree_of(&trace_id, trace);

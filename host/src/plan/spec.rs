@@ -28,7 +28,7 @@ use crate::store::RunDir;
 use crate::store::documents::RequestFile;
 use crate::yaml::Declared;
 
-/// `Colony::spec` makes it, and nothing changes it after that.
+/// `Colony::spec` makes it, and nothing changes it once it is in a `Run`.
 pub struct Spec {
     pub bee: Bee,
     pub site: Site,

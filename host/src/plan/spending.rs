@@ -8,7 +8,7 @@ use super::{Colony, Form};
 use crate::adapter::Feature;
 use crate::base::problem::{Findings, Kind, Problem};
 use crate::config::budget::{self, Dollars, Price};
-use crate::model::message::{ModelUsage, Usage};
+use crate::model::usage::{ModelUsage, Usage};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scope {

@@ -79,6 +79,27 @@ impl Runner {
         self.run_until(program, bounds, streams, Stderr::Apart, |_| false)
     }
 
+    /// For a program whose stdout must not be cut. Past `limit` bytes it is ended, and gives `None`.
+    pub fn run_for_all_output(
+        &self,
+        program: &Program,
+        bounds: &Bounds,
+        streams: Streams<'_>,
+        limit: usize,
+    ) -> Result<Option<Finished>, Problem> {
+        let mut stdout = Vec::new();
+        let finished = self.run_until(program, bounds, streams, Stderr::Apart, |output| {
+            if stdout.len() <= limit {
+                stdout.append(output);
+            }
+            stdout.len() > limit
+        })?;
+        if stdout.len() > limit {
+            return Ok(None);
+        }
+        Ok(Some(Finished { stdout, ..finished }))
+    }
+
     /// For a program whose output is a log. Both of its streams go to `take`, as they come.
     pub fn run_logging(
         &self,

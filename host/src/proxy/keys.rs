@@ -102,12 +102,11 @@ impl<'a> Swap<'a> {
             has_sent_a_key: false,
         };
         for key in keys {
-            let in_json = crate::base::text::json(&key.value);
-            let in_json = in_json.trim_matches('"');
+            let in_json = crate::base::text::json_escaped(&key.value);
             let spellings = [
                 key.value.clone(),
                 in_a_query(&key.value),
-                in_json.to_owned(),
+                in_json.clone(),
                 in_json.replace('/', "\\/"),
             ];
             for spelling in spellings {

@@ -54,7 +54,13 @@ fn fate_of(
     };
     let job = match &waiting.what {
         Work::Gate => return Ok(Fate::Do(Next::Gate(waiting.clone()))),
-        Work::Direct(bee) => Some(route::direct_job(&shift.colony, bee, &desk.ledger, &event)),
+        Work::Direct(bee) => Some(route::direct_job(
+            &shift.colony,
+            &shift.bees,
+            bee,
+            &desk.ledger,
+            &event,
+        )),
         Work::Task(task_id) => job_of_a_task(shift, task_id, &event, desk, account)?,
     };
     let Some(job) = job.filter(|job| !account.done.contains(&job.key)) else {

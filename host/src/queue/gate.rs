@@ -29,15 +29,7 @@ pub(super) fn may_be_due(desk: &Desk<'_>) -> bool {
     match desk.ledger.gate().map(|gate| gate.status) {
         Some(TaskStatus::Planned) => true,
         Some(TaskStatus::WaitingReview) => false,
-        _ => {
-            desk.colony.worktree(&desk.trace_id).exists()
-                || desk
-                    .colony
-                    .store
-                    .worktree_note(&desk.trace_id)
-                    .pushed
-                    .is_some()
-        }
+        _ => super::route::has_a_branch(desk.colony, &desk.trace_id),
     }
 }
 

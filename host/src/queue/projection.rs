@@ -1,13 +1,12 @@
 //! The files under `tasks/` that show a task to people and to scripts. Nothing goes by them.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::route;
-use crate::base::problem::{Doing, Problem};
+use crate::base::problem::Problem;
 use crate::base::{files, id, text};
 use crate::model::event::{Event, Proposal};
 use crate::model::ledger::{Entry, Ledger};
@@ -178,7 +177,5 @@ pub(super) fn add_run(colony: &Colony, task_id: &str, run: &Summary) -> Result<(
     let line = TaskRun::of(run);
     let dir = task_dir(colony, &run.trace_id, task_id);
     files::private_dir(&dir)?;
-    let mut file = RunDir::new(dir.clone()).folder()?.appender(RUNS_FILE)?;
-    file.write_all((text::json(&line) + "\n").as_bytes())
-        .doing("write", &dir.join(RUNS_FILE))
+    RunDir::new(dir).append_json(RUNS_FILE, &line)
 }

@@ -79,7 +79,7 @@ pub fn check_task(colony: &Colony, bees: &[Bee], task: &Task) -> Result<(), Prob
     }
 }
 
-fn bee_for<'a>(colony: &Colony, bees: &'a [Bee], task: &Task) -> Result<&'a Bee, Problem> {
+pub fn bee_for<'a>(colony: &Colony, bees: &'a [Bee], task: &Task) -> Result<&'a Bee, Problem> {
     let role = task
         .bee
         .as_deref()
@@ -147,14 +147,7 @@ pub fn task_job(
     request.caused_by_confined = entry.is_confined;
 
     request.is_closing = entry.is_closing;
-    // These go on with the work where it was done, unless their bee says where it works.
-    let follows_the_work = entry.is_closing || entry.id().starts_with(COMMENTS_TASK_PREFIX);
-    if follows_the_work && bee.worktree().is_none() {
-        request.worktree = Some(
-            colony.worktree(&event.trace_id).exists()
-                || colony.store.worktree_note(&event.trace_id).pushed.is_some(),
-        );
-    }
+    request.worktree = worktree_for(colony, bee, entry, &event.trace_id);
     Ok(job(
         &bee.name,
         event,
@@ -164,7 +157,21 @@ pub fn task_job(
     ))
 }
 
-pub fn direct_job(colony: &Colony, bee: &str, ledger: &Ledger, event: &Event) -> Job {
+/// A closing round and a reviewer's comments go on with the work where it was done, unless their bee says where it works.
+fn worktree_for(colony: &Colony, bee: &Bee, entry: &Entry, trace_id: &str) -> Option<bool> {
+    let follows_the_work = entry.is_closing || entry.id().starts_with(COMMENTS_TASK_PREFIX);
+    if !follows_the_work || bee.worktree().is_some() {
+        return None;
+    }
+    Some(has_a_branch(colony, trace_id))
+}
+
+/// Whether the trace has a worktree here, or has been pushed from another machine.
+pub fn has_a_branch(colony: &Colony, trace_id: &str) -> bool {
+    colony.worktree(trace_id).exists() || colony.store.worktree_note(trace_id).pushed.is_some()
+}
+
+pub fn direct_job(colony: &Colony, bees: &[Bee], bee: &str, ledger: &Ledger, event: &Event) -> Job {
     let field = |name| event.payload.text(name);
     let entry = field("taskId").and_then(|task_id| ledger.get(task_id));
     if let Some(entry) = entry
@@ -173,6 +180,9 @@ pub fn direct_job(colony: &Colony, bee: &str, ledger: &Ledger, event: &Event) ->
     {
         let mut request = Request::bee(bee).body(rework_text(colony, entry, event));
         request.sector = entry.task.sector.clone();
+        if let Some(reworker) = bees.iter().find(|known| known.name == bee) {
+            request.worktree = worktree_for(colony, reworker, entry, &event.trace_id);
+        }
         return job(bee, event, request, Some(entry.id()), Cause::Rework);
     }
     let body =

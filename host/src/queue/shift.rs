@@ -90,12 +90,12 @@ impl Shift {
         !self.wait_for_a_free_slot().is_ending
     }
 
-    /// Sleeps, and says whether the reactor goes on.
-    pub fn pause(&self, length: Duration) -> bool {
+    /// Sleeps, but not past the reactor's end.
+    pub fn pause(&self, length: Duration) {
         let waited = self
             .changed
             .wait_timeout_while(lock(&self.state), length, |state| !state.is_ending);
-        !waited.unwrap_or_else(PoisonError::into_inner).0.is_ending
+        drop(waited);
     }
 
     /// Does a run's work with a cancel signal that the reactor's end sets off.

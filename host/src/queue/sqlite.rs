@@ -188,7 +188,7 @@ impl Backend for Sqlite {
 
     fn backlog(&self) -> Result<usize, Problem> {
         // A reactor moves an event from the outbox to the table, and sends what follows from it before it answers.
-        self.outbox.turn()?;
+        let _turn = self.outbox.turn()?;
         let stored: i64 = self.database.with(|connection| {
             connection.query_row("SELECT count(*) FROM events", [], |row| row.get(0))
         })?;

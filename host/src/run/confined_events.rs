@@ -6,12 +6,12 @@ use serde_json::json;
 use crate::base::bounds::Bounds;
 use crate::base::text;
 use crate::git::Git;
+use crate::model::event::INVITE;
 use crate::model::event::{Event, is_control};
 use crate::model::event_input;
 use crate::plan::Spec;
 use crate::store::events::SIZE_LIMIT;
 
-const INVITE: &str = "session.invite";
 /// The starts of kinds that are a person's word.
 const OF_A_PERSON: [&str; 3] = ["human.", "proposal.", "beekeeper."];
 

@@ -45,16 +45,18 @@ pub(super) fn next(
         is_a_later_attempt: true,
         ..first(run)
     };
-    let Some(newest) = attempts.last() else {
+    if attempts.is_empty() {
         return situation;
-    };
-    if kind == AttemptKind::Relaunch || !newest.report.was_started {
+    }
+    // An attempt that a cool-down held back says nothing of the session.
+    let newest_started = attempts.iter().rfind(|attempt| attempt.report.was_started);
+    let Some(newest) = newest_started.filter(|_| kind != AttemptKind::Relaunch) else {
         return Situation {
             steps: Vec::new(),
             is_a_later_attempt: true,
             ..last.clone()
         };
-    }
+    };
 
     situation.session = SessionChoice::Fresh;
     if let Some(session_id) = newest.report.session_id.clone()

@@ -27,7 +27,7 @@ const MEMO_LIMIT: usize = 64 << 10;
 const LOG_LIMIT_VARIABLE: &str = "PASEKA_LOG_LIMIT_MIB";
 const DEFAULT_LOG_LIMIT_MIB: u64 = 256;
 
-/// The one part of a run that changes as the run goes on.
+/// What a run writes down as it goes.
 pub struct Recorder {
     pub run_dir: RunDir,
     pub meta: Meta,

@@ -3,9 +3,9 @@
 use super::recorder::Recorder;
 use crate::adapter::contract::{Ending, Verdict};
 use crate::base::problem::Problem;
-use crate::model::message::ModelUsage;
 use crate::model::outcome::Rebuff;
 use crate::model::outcome::{Failure, Reason};
+use crate::model::usage::ModelUsage;
 use crate::plan::Spec;
 use crate::process::Exit;
 

@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use crate::adapter::contract::StepResult;
 use crate::base::bounds::Cancel;
 use crate::base::lock;
-use crate::model::message::Usage;
 use crate::model::outcome::Outcome;
+use crate::model::usage::Usage;
 use crate::store::RunDir;
 
 pub type Reply = Sender<Result<(), String>>;

@@ -1,7 +1,6 @@
 //! Doing the steps that an adapter describes. Each is bounded, and none outlives its use.
 
 use std::fs::File;
-use std::io::Write;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::os::fd::AsFd;
 
@@ -81,12 +80,8 @@ impl<'a> Steps<'a> {
             error: output.as_ref().err().map(kept),
         };
         let run_dir = &self.spec.site.run;
-        if run_dir.size(RunDir::STEPS) < RECORD_LIMIT
-            && let Ok(mut file) = run_dir
-                .folder()
-                .and_then(|folder| folder.appender(RunDir::STEPS))
-        {
-            let _ = file.write_all((text::json(&line) + "\n").as_bytes());
+        if run_dir.size(RunDir::STEPS) < RECORD_LIMIT {
+            let _ = run_dir.append_json(RunDir::STEPS, &line);
         }
     }
 

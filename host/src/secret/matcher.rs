@@ -3,7 +3,7 @@
 use aho_corasick::{AhoCorasick, Match, MatchKind};
 
 use super::{Care, SHORTEST, Secret};
-use crate::base::text;
+use crate::base::text::json_escaped;
 
 #[derive(Clone)]
 pub(super) struct Matcher {
@@ -87,10 +87,4 @@ fn with_unicode_escapes(json: &str, needs_escape: fn(char) -> bool) -> String {
         }
     }
     spelt
-}
-
-/// The value as it stands between the quotes of a JSON string.
-pub(super) fn json_escaped(value: &str) -> String {
-    let quoted = text::json(&value);
-    quoted[1..quoted.len() - 1].into()
 }

@@ -14,7 +14,7 @@ use std::sync::OnceLock;
 pub use stream::{Fragments, copy_hidden};
 
 use self::lines::Reader;
-use self::matcher::{Matcher, json_escaped};
+use self::matcher::Matcher;
 use crate::base::id;
 
 /// What every reference and every label starts with.
@@ -230,7 +230,7 @@ impl Secrets {
                 continue;
             };
             if as_json {
-                expanded.push_str(&json_escaped(&secret.value));
+                expanded.push_str(&crate::base::text::json_escaped(&secret.value));
             } else {
                 expanded.push_str(&secret.value);
             }

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::message::Usage;
 use crate::model::outcome::Cause;
 use crate::model::outcome::{Reason, SandboxReport, Status};
 use crate::model::proof::{Attempt, Changed, ContractReport, Gate};
+use crate::model::usage::Usage;
 
 /// `finishedAt` of a run that has not finished: the zero time of the Go implementation.
 pub const NEVER: Timestamp = Timestamp::constant(-62_135_596_800, 0);
@@ -119,6 +119,13 @@ pub struct RequestFile {
     pub skills: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub overrides: Overrides,
+}
+
+impl RequestFile {
+    /// The name by which commands know the bee.
+    pub fn bee_stem(&self) -> &str {
+        self.bee_file.as_ref().unwrap_or(&self.bee)
+    }
 }
 
 /// Why a reactor has started a run.

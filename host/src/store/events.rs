@@ -194,6 +194,12 @@ impl Log {
 }
 
 impl RunDir {
+    /// Adds a value to a file of JSON lines.
+    pub fn append_json(&self, name: &str, value: &impl Serialize) -> Result<(), Problem> {
+        let file = self.folder()?.appender(name)?;
+        append_line(&file, &text::json(value)).doing("write", &self.file(name))
+    }
+
     /// For whoever changes the log other than by appending, since the index knows it by offsets.
     pub fn forget_event_ids(&self) {
         if let Ok(folder) = self.folder() {

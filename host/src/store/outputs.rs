@@ -12,7 +12,7 @@ use crate::base::problem::{Doing, Problem};
 const OUTPUTS: &str = ".outputs";
 /// The agent reads these, so it gets copies.
 const PROMPTS: [&str; 2] = [RunDir::PROMPT, RunDir::SYSTEM];
-const HOSTS_OWN: [&str; 18] = [
+const HOSTS_OWN: [&str; 19] = [
     RunDir::CHECKS,
     RunDir::SETUP,
     RunDir::PROMPT,
@@ -31,6 +31,7 @@ const HOSTS_OWN: [&str; 18] = [
     RunDir::PATCH,
     RunDir::TRANSCRIPT,
     RunDir::NETWORK,
+    RunDir::STEPS,
 ];
 
 impl RunDir {
@@ -83,4 +84,20 @@ impl RunDir {
 
 fn is_an_agents(name: &str) -> bool {
     !name.starts_with('.') && !HOSTS_OWN.iter().any(|own| name.eq_ignore_ascii_case(own))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_agent_neither_gets_nor_replaces_the_record_of_steps() {
+        let dir = tempfile::tempdir().unwrap();
+        let run = RunDir::new(dir.path().into());
+        run.write(RunDir::STEPS, b"the host's").unwrap();
+        run.lend_outputs().unwrap();
+        fs::write(run.outputs_dir().join(RunDir::STEPS), "the agent's").unwrap();
+        assert_eq!(run.gather_outputs().unwrap(), [RunDir::STEPS]);
+        assert_eq!(run.text(RunDir::STEPS), "the host's");
+    }
 }

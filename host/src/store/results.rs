@@ -1,7 +1,5 @@
 //! Writing a run's state and its result.
 
-use std::io::Write;
-
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -13,9 +11,9 @@ use super::documents::{
 use crate::base::problem::{Doing, Problem};
 use crate::base::{files, text};
 use crate::model::event::PROTOCOL;
-use crate::model::message::Usage;
 use crate::model::outcome::Outcome;
 use crate::model::outcome::Rebuff;
+use crate::model::usage::Usage;
 
 /// The files that a result lists if they are there, by kind.
 const ARTIFACTS: [(&str, &str); 6] = [
@@ -91,10 +89,7 @@ impl RunDir {
             role,
             content,
         };
-        let line = text::json(&line) + "\n";
-        let mut file = self.folder()?.appender(Self::TRANSCRIPT)?;
-        file.write_all(line.as_bytes())
-            .doing("write", &self.file(Self::TRANSCRIPT))
+        self.append_json(Self::TRANSCRIPT, &line)
     }
 
     fn result_file(&self, meta: &Meta, outcome: &Outcome, stderr: &str) -> ResultFile {

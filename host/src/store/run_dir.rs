@@ -12,10 +12,10 @@ use super::documents::{Meta, RequestFile, ResultFile, State, StatusFile};
 use crate::base::folder::Folder;
 use crate::base::problem::Problem;
 use crate::base::text;
-use crate::model::message::Usage;
 use crate::model::outcome::Cause;
 use crate::model::outcome::{Outcome, Reason, Status};
 use crate::model::proof::Changed;
+use crate::model::usage::Usage;
 
 const TITLE_LENGTH: usize = 200;
 /// How much of a text is read. A JSON file may hold such a text, with escapes.

@@ -1,7 +1,6 @@
 //! A trace's copies of its skills, and the record of which a run has loaded.
 
 use std::fs;
-use std::io::Write;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -75,11 +74,7 @@ impl Store {
             content_hash: skill.content_hash,
             at: Timestamp::now(),
         };
-        let line = text::json(&used) + "\n";
-        run.folder()?
-            .appender(USES)?
-            .write_all(line.as_bytes())
-            .doing("write", &run.file(USES))?;
+        run.append_json(USES, &used)?;
         Ok(LoadedSkill {
             path: skill.dir.join(FILE),
             dir: skill.dir,

@@ -3,7 +3,6 @@
 //! An account is a file of amounts that runs append to, also while they work. So parallel runs see
 //! each other, and the spending of a day outlasts the records that `prune` removes.
 
-use std::io::Write;
 use std::ops::{Add, Sub};
 use std::path::PathBuf;
 
@@ -12,9 +11,9 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::{RunDir, Store, Tail};
-use crate::base::problem::{Doing, Problem};
-use crate::base::{files, text};
-use crate::model::message::Usage;
+use crate::base::files;
+use crate::base::problem::Problem;
+use crate::model::usage::Usage;
 
 const FILE: &str = ".spending.ndjson";
 
@@ -83,10 +82,7 @@ impl Account {
 
     pub fn charge(&self, amount: Amount) -> Result<(), Problem> {
         files::private_dir(&self.dir)?;
-        let line = text::json(&amount) + "\n";
-        let mut file = RunDir::new(self.dir.clone()).folder()?.appender(FILE)?;
-        file.write_all(line.as_bytes())
-            .doing("write", &self.dir.join(FILE))
+        RunDir::new(self.dir.clone()).append_json(FILE, &amount)
     }
 }
 

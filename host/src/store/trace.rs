@@ -115,7 +115,7 @@ impl Trace {
 
     pub fn has_pending_invite(&self) -> bool {
         let mut newest_status = HashMap::new();
-        for event in self.of_kind("session.invite") {
+        for event in self.of_kind(crate::model::event::INVITE) {
             newest_status.insert(event.payload.text("inviteId"), event.payload.text("status"));
         }
         newest_status

@@ -26,8 +26,9 @@ use super::{Fault, Feature, Guest};
 use crate::base::bounds::{Deadline, Interruption};
 use crate::base::problem::Problem;
 use crate::base::text;
-use crate::model::message::{Message, ModelUsage, Usage};
+use crate::model::message::Message;
 use crate::model::outcome::{Failure, Reason, Status};
+use crate::model::usage::{ModelUsage, Usage};
 use crate::process::Exit;
 
 /// How long other processes may stay after the agent has exited.

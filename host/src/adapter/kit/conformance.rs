@@ -385,11 +385,10 @@ fn is_written_in(launch: &Checked, prompt: &str) -> bool {
     if let Stdin::Text(payload) = &launch.stdin {
         texts.push(&payload.text);
     }
-    let json = text::json(&prompt);
-    let escaped = json.trim_matches('"');
+    let escaped = text::json_escaped(prompt);
     texts
         .iter()
-        .any(|text| text.contains(prompt) || text.contains(escaped))
+        .any(|text| text.contains(prompt) || text.contains(&escaped))
 }
 
 fn ask_for(given: &mut Given, feature: Feature) {

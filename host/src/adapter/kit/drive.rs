@@ -14,7 +14,8 @@ use crate::adapter::contract::{Input, Mode, Refusal, StepResult, Verdict};
 use crate::adapter::{Adapter, SIZE_LIMIT};
 use crate::base::bounds::Deadline;
 use crate::base::{duration, files, text};
-use crate::model::message::{Message, ModelUsage};
+use crate::model::message::Message;
+use crate::model::usage::ModelUsage;
 use crate::process::Exit;
 use crate::secret::{MARKER, Secrets};
 

@@ -9,7 +9,7 @@ use super::drive::{Played, Trace};
 use crate::adapter::Adapter;
 use crate::adapter::contract::{Change, LimitEnd, Stdin, Verdict};
 use crate::base::text;
-use crate::model::message::Usage;
+use crate::model::usage::Usage;
 
 /// Every difference, in words.
 pub fn compare(adapter: &Adapter, case: &Case, played: &Played) -> Vec<String> {

@@ -13,7 +13,8 @@ use crate::adapter::powers::Power;
 use crate::adapter::reserved::{Arity, Reserved};
 
 use crate::adapter::Network;
-use crate::model::message::{Message, ModelUsage, Usage};
+use crate::model::message::Message;
+use crate::model::usage::{ModelUsage, Usage};
 
 /// A watchdog's default may be this long, which is short enough to add to any instant.
 const LONGEST_LIMIT: Duration = Duration::from_secs(30 * 86_400);

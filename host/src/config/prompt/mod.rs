@@ -197,7 +197,11 @@ impl<'a> Prompts<'a> {
 
     /// The values that `--intent` may take for the bee.
     pub fn intents(&self, bee: &Bee) -> Vec<String> {
-        let mut intents: Vec<String> = bee.intents.iter().map(|intent| normal(intent)).collect();
+        let mut intents: Vec<String> = bee
+            .intents
+            .iter()
+            .map(|intent| normal_intent(intent))
+            .collect();
         intents.retain(|intent| !intent.is_empty());
         if !intents.is_empty() {
             return intents;
@@ -206,7 +210,7 @@ impl<'a> Prompts<'a> {
         let prefix = format!("{}-intent-", bee.role());
         for partial in self.partials() {
             if let Some(intent) = partial.strip_prefix(&prefix) {
-                intents.push(normal(intent));
+                intents.push(normal_intent(intent));
             }
         }
         intents.sort();
@@ -255,7 +259,7 @@ impl<'a> Prompts<'a> {
 pub fn choose_intent(bee: &Bee, intents: &[String], asked: &str) -> String {
     let default = bee.default_intent.as_deref().unwrap_or_default();
     for wanted in [asked, default, "general"] {
-        let wanted = normal(wanted);
+        let wanted = normal_intent(wanted);
         if intents.contains(&wanted) {
             return wanted;
         }
@@ -263,7 +267,7 @@ pub fn choose_intent(bee: &Bee, intents: &[String], asked: &str) -> String {
     intents.first().cloned().unwrap_or_default()
 }
 
-fn normal(intent: &str) -> String {
+pub(super) fn normal_intent(intent: &str) -> String {
     intent.trim().to_lowercase()
 }
 

@@ -53,9 +53,13 @@ impl ListQuery {
             statuses
                 .push(status.map_err(|error| Refusal::malformed(format!("`status`: {error}")))?);
         }
+        let bee_names = match text::non_empty(self.bee) {
+            Some(stem) => vec![colony.config.recorded_name(&stem), stem],
+            None => Vec::new(),
+        };
         Ok(Search {
             statuses,
-            bee: text::non_empty(self.bee).map(|stem| colony.config.recorded_name(&stem)),
+            bee_names,
             trace: text::non_empty(self.trace),
             since: since(&self.since)?,
             words: self.q,

@@ -152,9 +152,7 @@ fn trace_of(cue: &Cue, asked: Option<&str>) -> Result<String, Problem> {
         ));
         return Err(problem.hint("leave `--trace` out"));
     }
-    let trace_id = standing
-        .or(asked)
-        .map_or_else(|| format!("trace-{}", id::new()), String::from);
+    let trace_id = standing.or(asked).map_or_else(id::new_trace, String::from);
     id::check_name("trace id", &trace_id)?;
     Ok(trace_id)
 }

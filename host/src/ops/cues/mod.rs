@@ -74,9 +74,8 @@ fn check_bee(colony: &Colony, bees: &[Bee], cue: &Cue) -> Result<(), Problem> {
             .map_err(|problem| problem.or_at(Some(&in_the_file)))?;
     }
     route::check_task(colony, bees, &task).map_err(|problem| problem.at(&name.at))?;
-    let has_a_worktree =
-        |bee: &Bee| bee.name == name.value.trim() && bee.worktree().is_some_and(|on| on.value);
-    if cue.standing.is_some() && bees.iter().any(has_a_worktree) {
+    let has_a_worktree = |bee: &Bee| bee.worktree().is_some_and(|on| on.value);
+    if cue.standing.is_some() && route::bee_for(colony, bees, &task).is_ok_and(has_a_worktree) {
         let problem =
             Problem::new("a standing trace is never merged, so its bee cannot have a worktree");
         return Err(problem

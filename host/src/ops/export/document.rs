@@ -1,5 +1,6 @@
 //! A document that can be written as HTML or as Markdown. All text in it stays text.
 
+use crate::base::text::markdown_escaped;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::base::text;
@@ -49,7 +50,7 @@ impl Document {
     }
 
     pub fn to_markdown(&self) -> String {
-        let mut parts = vec![format!("# {}", escaped(&self.title))];
+        let mut parts = vec![format!("# {}", markdown_escaped(&self.title))];
         parts.extend(self.blocks.iter().map(Block::to_markdown));
         text::printable(&(parts.join("\n\n") + "\n")).into()
     }
@@ -73,8 +74,8 @@ impl Block {
 
     fn to_markdown(&self) -> String {
         match self {
-            Self::Heading(words) => format!("## {}", escaped(words)),
-            Self::Subheading(words) => format!("### {}", escaped(words)),
+            Self::Heading(words) => format!("## {}", markdown_escaped(words)),
+            Self::Subheading(words) => format!("### {}", markdown_escaped(words)),
             Self::Verbatim(words) => {
                 let longest_run = words.split(|c| c != '`').map(str::len).max().unwrap_or(0);
                 let fence = "`".repeat(longest_run.max(2) + 1);
@@ -84,7 +85,7 @@ impl Block {
                 let line = |row: &Vec<String>| {
                     format!(
                         "| {} |",
-                        Vec::from_iter(row.iter().map(|cell| escaped(cell))).join(" | ")
+                        Vec::from_iter(row.iter().map(|cell| markdown_escaped(cell))).join(" | ")
                     )
                 };
                 let mut lines: Vec<String> = rows.iter().map(line).collect();
@@ -94,15 +95,4 @@ impl Block {
             }
         }
     }
-}
-
-fn escaped(words: &str) -> String {
-    let mut plain = String::new();
-    for c in words.chars() {
-        if "\\`*_[]<>|&#~!".contains(c) {
-            plain.push('\\');
-        }
-        plain.push(if c.is_whitespace() { ' ' } else { c });
-    }
-    plain
 }

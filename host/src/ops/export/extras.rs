@@ -7,7 +7,8 @@ use super::document::Block;
 use super::table;
 use crate::base::{duration, files, text};
 use crate::config::skills::{self, Skill};
-use crate::model::message::{Message, dollars};
+use crate::model::message::Message;
+use crate::model::usage::dollars;
 use crate::ops::traces::Shown;
 use crate::plan::Colony;
 use crate::secret::Secrets;
@@ -76,8 +77,12 @@ impl Extra {
                 of_each_run(&|run| start_of(run, RunDir::PLAN)),
             ),
             Self::Bees => {
-                let roles = BTreeSet::from_iter(shown.runs.iter().map(|run| run.bee.clone()));
-                ("Bees", yaml_files(&dir.join("bees"), roles))
+                let mut stems = BTreeSet::new();
+                for run in &shown.runs {
+                    let request = colony.store.run(trace_id, &run.agent_id).request();
+                    stems.extend(request.map(|request| request.bee_stem().to_owned()));
+                }
+                ("Bees", yaml_files(&dir.join("bees"), stems))
             }
             Self::Cues => (
                 "Cues",

@@ -88,7 +88,7 @@ impl<'a, 'git> Trace<'a, 'git> {
 
     pub fn prune(&self, options: Options, queued: &Queued) -> Result<(), Keep> {
         self.check_queue(queued)?;
-        let settler = crate::ops::settler(self.colony);
+        let settler = crate::branch::settler(self.colony);
         if !options.dry_run {
             settler.recover(self.id);
         }

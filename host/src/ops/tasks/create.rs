@@ -38,7 +38,7 @@ pub struct Made {
 
 pub fn create(colony: &Colony, mut draft: Draft, autorun: bool) -> Result<Made> {
     if draft.trace_id.is_empty() {
-        draft.trace_id = format!("trace-{}", id::new());
+        draft.trace_id = id::new_trace();
     }
     if draft.task.task_id.is_empty() {
         draft.task.task_id = format!("task-{}", id::new());

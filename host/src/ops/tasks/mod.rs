@@ -173,8 +173,7 @@ pub fn start(colony: &Colony, trace_id: &str, task_id: Option<&str>) -> Result<T
                 .hint("start or retry that one, or cancel this one"),
         );
     }
-    announce(&mut desk, &row)?;
-    Ok(row)
+    announce(&mut desk, row)
 }
 
 pub fn retry(colony: &Colony, trace_id: &str, task_id: &str) -> Result<TaskRow, Problem> {
@@ -183,7 +182,10 @@ pub fn retry(colony: &Colony, trace_id: &str, task_id: &str) -> Result<TaskRow, 
     match row.status {
         TaskStatus::Cancelled if row.review == Review::Final => {
             desk.set_status(CLI, task_id, TaskStatus::Planned, None)?;
-            return Ok(row);
+            return Ok(TaskRow {
+                status: TaskStatus::Planned,
+                ..row
+            });
         }
         TaskStatus::Failed | TaskStatus::Ready | TaskStatus::Blocked | TaskStatus::Cancelled
             if row.review != Review::Final => {}
@@ -205,8 +207,7 @@ pub fn retry(colony: &Colony, trace_id: &str, task_id: &str) -> Result<TaskRow, 
             ));
         }
     }
-    announce(&mut desk, &row)?;
-    Ok(row)
+    announce(&mut desk, row)
 }
 
 /// Retries every failed task, of one trace or of all. Those of a killed trace stay as they are.
@@ -269,8 +270,13 @@ pub(super) fn require_alive(trace_id: &str, ledger: &Ledger) -> Result<(), Probl
     Ok(())
 }
 
-fn announce(desk: &mut Desk<'_>, row: &TaskRow) -> Result<(), Problem> {
-    desk.send(desk.event(CLI, EventType::Signal, READY, Task::named(&row.task_id)))
+/// Queues the task, and gives it as it is then.
+fn announce(desk: &mut Desk<'_>, row: TaskRow) -> Result<TaskRow, Problem> {
+    desk.send(desk.event(CLI, EventType::Signal, READY, Task::named(&row.task_id)))?;
+    Ok(TaskRow {
+        status: TaskStatus::Ready,
+        ..row
+    })
 }
 
 fn live_runs(colony: &Colony, row: &TaskRow) -> Vec<crate::store::live::Entry> {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::scratch::{self, Scratch};
-use super::{Halt, Obstacle, Patience, command_for, guards, target};
+use super::{Halt, Obstacle, Patience, guards, target};
 use crate::base::bounds::Cancel;
 use crate::base::problem::Problem;
 use crate::base::text;
@@ -101,14 +101,10 @@ fn land(
         let mut scratch = Scratch::new(branch, &base, turn)?;
         let result = scratch.git.merge_files(commit)?;
         if !result.conflicts.is_empty() {
-            let hint = format!(
-                "`{} --bee ROLE` has a bee resolve them",
-                command_for("update", branch.trace_id)
-            );
-            return Err(Halt::conflict(
-                &format!("the trace conflicts with `{target}`"),
+            return Err(Halt::conflict_with(
+                &target,
+                branch.trace_id,
                 result.conflicts,
-                hint,
             ));
         }
         if result.tree == branch.main.tree_of(&base)? && wish.merging == Merging::Squash {

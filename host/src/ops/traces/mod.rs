@@ -30,8 +30,8 @@ use crate::base::bounds::TICK;
 use crate::base::problem::{Error, Kind, Problem};
 use crate::base::text;
 use crate::branch::{self, TraceBranch};
-use crate::model::message::Usage;
 use crate::model::task::TaskStatus;
+use crate::model::usage::Usage;
 use crate::plan::Colony;
 use crate::queue::handover::Visit;
 use crate::store::documents::State;
@@ -103,6 +103,12 @@ impl Halt {
 
     fn conflict(what: &str, files: Vec<String>, hint: String) -> Self {
         Self::over_files(Obstacle::Conflict, what, files, hint)
+    }
+
+    fn conflict_with(target: &str, trace_id: &str, files: Vec<String>) -> Self {
+        let update = command_for("update", trace_id);
+        let hint = format!("`{update} --bee ROLE` has a bee resolve them");
+        Self::conflict(&format!("the trace conflicts with `{target}`"), files, hint)
     }
 
     fn over_files(reason: Obstacle, what: &str, files: Vec<String>, hint: String) -> Self {

@@ -129,7 +129,7 @@ impl<'a> Scratch<'a> {
         let mut seen = BTreeSet::new();
         let mut requests = Vec::new();
         for run in &earlier {
-            let role = run.bee_file.as_ref().unwrap_or(&run.bee);
+            let role = run.bee_stem();
             if role.is_empty() || !seen.insert((role, &run.sector, &run.overrides.checks)) {
                 continue;
             }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::scratch::{self, Scratch};
-use super::{Halt, Patience, command_for};
+use super::{Halt, Patience};
 use crate::base::bounds::Cancel;
 use crate::base::problem::Problem;
 use crate::base::text;
@@ -62,15 +62,7 @@ pub fn update(
         return Ok(updated);
     }
     let Some(role) = resolver else {
-        let hint = format!(
-            "`{} --bee ROLE` has a bee resolve them",
-            command_for("update", trace_id)
-        );
-        return Err(Halt::conflict(
-            &format!("the trace conflicts with `{}`", updated.target),
-            conflicts,
-            hint,
-        ));
+        return Err(Halt::conflict_with(&updated.target, trace_id, conflicts));
     };
 
     // The bee gets the conflicts as a commit with markers, so it needs nothing of git, confined or not.

@@ -14,7 +14,7 @@ use crate::plan::{Colony, Request};
 use crate::store::documents::State;
 use crate::store::trace::Trace;
 
-const KIND: &str = "session.invite";
+const KIND: &str = crate::model::event::INVITE;
 /// The sender of the events that change an invite.
 pub const SENDER: &str = "invites";
 
