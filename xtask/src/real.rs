@@ -27,6 +27,9 @@ pub fn run_tests(filters: &[String], binary: Option<&Path>) -> Result<()> {
 
     let mut tests = cargo(&BLACKBOX_TEST_ARGS);
     tests.args(["--offline", "--", "--ignored"]);
+    // Many of them wait for an agent's retries or for a server, and leave a core idle meanwhile.
+    let threads = std::thread::available_parallelism()?.get() * 2;
+    tests.arg(format!("--test-threads={threads}"));
     if filters.is_empty() {
         tests.arg(DEFAULT_FILTER);
     } else {
