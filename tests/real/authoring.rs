@@ -103,7 +103,7 @@ fn the_readmes_commands_work_and_its_samples_are_current() {
 fn a_plain_wasip2_build_loads() {
     let code = "paseka adapter new plain; cd plain; cargo build --release --target wasm32-wasip2
         paseka adapter test $CARGO_TARGET_DIR/wasm32-wasip2/release/adapter_plain.wasm";
-    has_all(&slowly(&workshop(), code).stdout, &[" passed, 0 failed"]);
+    has_all(&slowly(&workshop(), code).stdout, &["15 passed, 0 failed"]);
 }
 
 /// Runs the commands of an example's README, but for the one that installs its tools.
