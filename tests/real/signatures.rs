@@ -80,13 +80,18 @@ fn what_ssh_keygen_signs_is_verified_before_it_is_compiled() {
 
 #[test]
 #[ignore = "needs ssh-keygen"]
-fn a_change_of_signer_alone_is_rolled_back() {
+fn a_change_of_signer_alone_is_listed_and_rolled_back() {
     let colony = demanding().manifest("");
     colony.run("adapter add rogue.wasm").ok();
     let unsigned = colony.read(LOCK);
     let colony = colony.committed();
     sign(&colony, "author", "paseka-adapter", "rogue.wasm");
+    has_fields(
+        &colony.run("adapter outdated --json").exits(1).json()[0],
+        json!({"moved": false, "signerChanged": true}),
+    );
     colony.run("adapter update rogue").ok();
+    colony.run("adapter outdated").ok();
     colony.run("adapter rollback rogue").refused(&["no signer"]);
     colony.run("adapter rollback rogue --yes").ok();
     assert_eq!(colony.read(LOCK), unsigned);
@@ -121,6 +126,12 @@ fn what_is_published_with_a_signature_is_verified_by_ssh_keygen_and_keeps_its_si
     )).ok();
     forget_downloads(&colony);
     colony.run("adapter sync").ok();
+    colony.run("adapter outdated").ok();
+    publish("--sign stranger").ok();
+    has_all(
+        &colony.run("adapter outdated").exits(1).stdout,
+        &["other signer"],
+    );
 
     let colony = colony.manifest("");
     let publish = |flags: &str| {

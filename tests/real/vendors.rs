@@ -85,6 +85,7 @@ fn warns_of_a_cut_stream(vendor: Vendor) {
     let outcome = Setup::new(vendor, "cut", "").colony.outcome("b --yolo");
     has_all(&outcome["warnings"].to_string(), &["may be cut off"]);
 }
+
 fn times_out_in_a_tool(vendor: Vendor) {
     // The limit has to outlast the agent's start, however slow this machine is.
     for limit in ["12s", "40s", "120s"] {
@@ -258,6 +259,7 @@ fn runs_only_what_is_allowed(vendor: Vendor) {
         );
     }
 }
+
 /// The skill's file is outside the worktree, and `yolo` is off.
 fn reads_a_skill(vendor: Vendor) {
     let mut setup = Setup::new(vendor, "read", "");

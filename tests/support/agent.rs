@@ -45,6 +45,7 @@ impl Colony {
             )
             .program("acp-agent", &format!("prompted() {{ {turn}\n}}{ACP}"))
     }
+
     /// An agent on `PATH` that runs shell code, with the functions `init`, `say`, `tool` and `result`.
     /// `await COMMAND` repeats a command until it succeeds, and `be_read` waits for the launcher
     /// to take what has been printed, even half a line.
@@ -73,6 +74,7 @@ impl Colony {
         std::fs::read_to_string(self.home.join("starts"))
             .map_or(0, |count| count.trim().parse().unwrap())
     }
+
     /// The arguments of the stand-in's last start.
     pub fn argv(&self) -> String {
         self.read(self.home.join("argv"))

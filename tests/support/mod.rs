@@ -202,6 +202,7 @@ impl Colony {
             .current_dir(&self.root)
             .env_clear()
             .envs(self.variables());
+        heed_hangups();
         command
     }
 
@@ -355,6 +356,7 @@ pub fn attempt_kinds(outcome: &Value) -> Vec<&str> {
         .map(|attempt| text(&attempt["kind"]))
         .collect()
 }
+
 pub fn ndjson(lines: &str) -> Vec<Value> {
     lines
         .lines()
@@ -421,4 +423,10 @@ pub fn within<T>(limit: Duration, mut look: impl FnMut() -> Option<T>) -> Option
         pause = (pause * 3 / 2).min(Duration::from_millis(100));
     }
     None
+}
+
+/// Tests that are started under `nohup` would pass that on to all that they start.
+fn heed_hangups() {
+    // SAFETY: the default action runs no code of this process.
+    unsafe { libc::signal(libc::SIGHUP, libc::SIG_DFL) };
 }

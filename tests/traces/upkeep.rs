@@ -85,7 +85,10 @@ fn a_discard_saves_all_work_and_says_how_to_bring_it_back() {
     assert_eq!(terminal.exit_code(), 0);
     assert!(colony.has(".paseka/worktrees/t/new"));
 
+    let energy = || colony.run("status --json").ok().json()["energy"].to_string();
+    assert!(energy().contains(r#""t""#));
     let discarded = colony.run("trace discard t --json").ok().json();
+    assert!(!energy().contains(r#""t""#));
     assert_eq!(discarded["cancelledTasks"], 1);
     assert_eq!(
         colony.prints("git branch; ls .paseka/worktrees"),

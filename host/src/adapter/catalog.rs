@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::contract::Request;
 use super::lock::{Lock, Pin};
-use super::policy::Policy;
+use super::policy::{BUILTIN, Policy};
 use super::powers::Power;
 use super::signature;
 use super::{Component, Descriptor, Fault, Guest, Loader, SIZE_LIMIT, builtin, check};
@@ -27,7 +27,7 @@ pub struct Source {
 
 impl Source {
     pub fn builtin() -> Self {
-        Self::unpinned("builtin")
+        Self::unpinned(BUILTIN)
     }
 
     pub fn unpinned(source: impl Into<String>) -> Self {

@@ -140,6 +140,7 @@ impl Descriptor {
         let what = self.acts_unasked.as_deref().unwrap_or_default();
         what.contains("commands") && !what.contains("sandbox")
     }
+
     /// Its id, then its aliases.
     pub fn names(&self) -> impl Iterator<Item = &String> {
         std::iter::once(&self.id).chain(&self.aliases)

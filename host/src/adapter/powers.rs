@@ -272,6 +272,7 @@ impl Confined {
             .open_folder()?
             .open_to_read(self.rest.file_name().unwrap_or(".".as_ref()))
     }
+
     /// The path to use now. No part of it below the base may be a symbolic link.
     pub fn resolve(&self) -> Result<PathBuf, String> {
         let mut path = self.base.clone();

@@ -93,6 +93,23 @@ pub fn of(about: &Descriptor) -> Vec<String> {
     risks
 }
 
+/// Those that a later description has and an earlier one lacks. A key that goes to no new host is no new risk.
+pub fn added(old: &Descriptor, new: &Descriptor) -> Vec<String> {
+    let mut known = of(old);
+    for power in &old.powers {
+        if let Power::Credential(name) = power {
+            let old_hosts = hosts_of_key(old, name);
+            let new_hosts = hosts_of_key(new, name);
+            if new_hosts.iter().all(|host| old_hosts.contains(host)) {
+                known.push(use_of_key(new, name));
+            }
+        }
+    }
+    let mut risks = of(new);
+    risks.retain(|risk| !known.contains(risk));
+    risks
+}
+
 /// The risk, if its executable is a shell, an interpreter or the like.
 pub fn any_command(about: &Descriptor) -> Option<String> {
     let runs_anything = |binary: &&String| {
@@ -124,16 +141,36 @@ pub fn may_be_an_address(pattern: &str) -> bool {
 
 fn use_of_key(about: &Descriptor, name: &str) -> String {
     let mut words = format!("give your key {name} to its agent");
-    if let Some(hosts) = about.network.key_hosts.get(name) {
-        let hosts = Vec::from_iter(hosts.iter().map(ToString::to_string));
+    let hosts = hosts_of_key(about, name);
+    if !hosts.is_empty() {
         words += &format!(", which a sandbox lets send it to {}", hosts.join(", "));
     }
     words
 }
 
+fn hosts_of_key(about: &Descriptor, name: &str) -> Vec<String> {
+    let hosts = about.network.key_hosts.get(name).into_iter().flatten();
+    hosts.map(ToString::to_string).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_key_is_a_new_risk_only_if_it_goes_to_a_new_host() {
+        let mut with_hosts = Descriptor::default();
+        with_hosts.powers.push(Power::Credential("KEY".into()));
+        let host = "api.example".parse().unwrap();
+        with_hosts
+            .network
+            .key_hosts
+            .insert("KEY".into(), vec![host]);
+        let mut without_hosts = with_hosts.clone();
+        without_hosts.network.key_hosts.clear();
+        assert_eq!(added(&with_hosts, &without_hosts), [""; 0]);
+        assert!(added(&without_hosts, &with_hosts)[0].contains("api.example"));
+    }
 
     #[test]
     fn a_switch_is_no_address() {

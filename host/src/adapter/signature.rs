@@ -91,6 +91,12 @@ pub fn verify(name: &str, bytes: &[u8], signature: &str) -> Result<Signed, Probl
     })
 }
 
+/// The fingerprint of the key that a signature names. It does not show that the signature fits any bytes.
+pub fn claimed_signer(signature: &str) -> Option<String> {
+    let parsed = SshSig::from_pem(with_plain_lines(signature)).ok()?;
+    Some(parsed.public_key().fingerprint(HashAlg::Sha256).to_string())
+}
+
 /// The fingerprint of a line from a `.pub` file, or from an `allowed_signers` file.
 pub fn fingerprint(line: &str) -> Result<String, Problem> {
     let mut words = line.split_whitespace().skip_while(|word| *word != KEY_TYPE);

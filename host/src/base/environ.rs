@@ -134,6 +134,7 @@ pub fn without_dots(path: &Path) -> PathBuf {
     }
     plain
 }
+
 /// The path that children search when `PATH` is not set.
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 

@@ -66,6 +66,7 @@ impl Folder {
         names.sort();
         names
     }
+
     /// Whether its path still leads to it.
     pub fn is_in_place(&self) -> bool {
         match (self.handle.metadata(), self.path.metadata()) {

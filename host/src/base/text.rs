@@ -116,6 +116,7 @@ pub fn yaml_list(items: &[String]) -> String {
     let items: Vec<String> = items.iter().map(spelt).collect();
     format!("[{}]", items.join(", "))
 }
+
 /// The name that serde gives a unit variant.
 pub fn name_of(value: &impl serde::Serialize) -> String {
     json(value).trim_matches('"').to_owned()

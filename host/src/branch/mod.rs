@@ -1,6 +1,7 @@
 //! A trace's branch and its worktree: what is on them, and committing what the bees have left.
 
 pub mod remote;
+
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::Path;
@@ -8,7 +9,7 @@ use std::path::Path;
 use crate::base::bounds::Bounds;
 use crate::base::problem::{Doing, Kind, Problem};
 use crate::base::{id, text};
-use crate::git::{GitSandbox, Guarded, Repository, Scratch, Snapshot, Trust};
+use crate::git::{GitSandbox, Guarded, Repository, Reviewed, Scratch, Snapshot, Trust};
 use crate::plan::Colony;
 use crate::run::Settler;
 use crate::store::worktrees::WorktreeNote;
@@ -34,17 +35,24 @@ pub fn guard(colony: &Colony, checkout: &Repository) -> Result<Guarded, Problem>
     let Some(repository) = Repository::containing(colony.root()) else {
         return Err(Problem::new("the colony is not in a git repository").hint("run `git init`"));
     };
-    let path = colony.store.git_trust_file(&repository);
+    review(colony, &repository, &Bounds::default())?.guard(checkout)
+}
+
+/// Finds out which of the repository's git settings are the user's.
+pub fn review<'a>(
+    colony: &'a Colony,
+    repository: &'a Repository,
+    bounds: &'a Bounds,
+) -> Result<Reviewed<'a>, Problem> {
+    let path = colony.store.git_trust_file(repository);
     let trust = Trust {
         environ: &colony.environ,
         runner: &colony.runner,
-        bounds: &Bounds::default(),
-        repository: &repository,
+        bounds,
+        repository,
         path: path.clone(),
     };
-    trust
-        .review(|| colony.store.git_author(&path))?
-        .guard(checkout)
+    trust.review(|| colony.store.git_author(&path))
 }
 
 pub fn settler(colony: &Colony) -> Settler<'_> {
@@ -71,6 +79,17 @@ pub fn try_to_hold(
     }
     settler(colony).sweep();
     Ok(Some(lock))
+}
+
+/// While the result lives, the trace has no live run and none can join it.
+pub fn lock_with_no_run(colony: &Colony, trace_id: &str) -> Result<File, Problem> {
+    let alone = colony.store.lock_for_pruning(trace_id)?;
+    match live_run(colony, trace_id, true) {
+        Some(agent_id) => {
+            Err(Problem::new(format!("the run {agent_id} is live")).hint("wait for it"))
+        }
+        None => Ok(alone),
+    }
 }
 
 /// The id of a run of the trace that is live.

@@ -252,6 +252,7 @@ fn add_proof_and_limits(view: &PlanView, fields: &mut Fields) {
     );
     fields.add_some("wait", params.wait_for_limit.as_ref());
 }
+
 fn add_sandbox_fields(sandbox: &SandboxView, fields: &mut Fields) {
     for mount in &sandbox.mounts {
         let mut line = format!(

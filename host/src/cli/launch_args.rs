@@ -203,6 +203,7 @@ fn tokens(text: &str) -> Result<u64, String> {
         .map(|count| count.0)
         .map_err(|problem| problem.to_string())
 }
+
 /// For clap: a duration that may also be zero, or be given in days.
 pub fn age(text: &str) -> Result<Duration, String> {
     duration::parse_age(text).map_err(|problem| problem.to_string())

@@ -89,6 +89,7 @@ pub fn json_or(is_json: bool, value: &impl Serialize, line: &str) {
         plain(text::one_line(line, 4096))
     }
 }
+
 pub fn json_line(value: &impl Serialize) {
     raw((text::json(value) + "\n").as_bytes());
 }
@@ -119,6 +120,7 @@ pub fn confirm(question: &str) -> bool {
     io::stdin().read_line(&mut answer).is_ok()
         && ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
 }
+
 /// Values with a label before each.
 #[derive(Default)]
 pub struct Fields(pub Vec<[String; 2]>);

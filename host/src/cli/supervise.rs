@@ -132,6 +132,7 @@ pub fn on_ending_signals(on_signal: impl Fn() + Send + 'static) -> Result<(), Pr
 pub fn forward_events(colony: &Colony) {
     output::warnings(&nats::forward(colony).err());
 }
+
 /// For the commands that serve: resolves on a signal that ends them.
 pub fn told_to_end() -> Result<impl Future<Output = ()>, Problem> {
     let mut signals = Signals::new(ending_signals()).map_err(no_signals)?;

@@ -64,6 +64,7 @@ pub fn require_a_program(words: &[String]) -> Result<(), Problem> {
     ));
     Err(problem.hint("list each command by itself, or write `sh -c '…'`"))
 }
+
 impl<'de> Deserialize<'de> for Words {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct TextOrList;

@@ -15,6 +15,7 @@ use crate::process::Runner;
 
 /// In a worktree's git folder.
 const OWNER_FILE: &str = "paseka-colony.json";
+
 /// The nearest colony at or above `start`. Inside a colony's worktree it is the colony that owns it.
 pub fn find(start: &Path) -> Result<Option<PathBuf>, Problem> {
     let start = start.canonicalize().doing("open", start)?;
@@ -47,6 +48,7 @@ fn noted_owner(start: &Path) -> Option<PathBuf> {
         == checkout.common_dir;
     (is_of_this_repository && is_root(&root)).then_some(root)
 }
+
 fn is_root(dir: &Path) -> bool {
     let dir = dir.join(DIR);
     dir.join("colony.yaml").exists() || dir.join("colony.yml").exists()

@@ -103,25 +103,4 @@ impl Repository {
             }
         }
     }
-
-    /// The repository's file of settings without its logins, if it has any.
-    pub fn settings_without_logins(&self) -> Option<String> {
-        let settings = std::fs::read_to_string(self.common_dir.join("config")).ok()?;
-        let mut cleaned = String::new();
-        for line in settings.split_inclusive('\n') {
-            let key = line.trim_start().to_ascii_lowercase();
-            if ["extraheader", "password", "token", "helper"]
-                .iter()
-                .any(|name| key.starts_with(name))
-            {
-                continue;
-            }
-            let mut line = line.to_owned();
-            for secret in crate::secret::rule::secrets_of_urls(&line.clone()) {
-                line = line.replace(secret, "hidden");
-            }
-            cleaned += &line;
-        }
-        (cleaned != settings).then_some(cleaned)
-    }
 }

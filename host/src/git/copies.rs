@@ -18,6 +18,7 @@ impl Git {
             commit,
         ])?))
     }
+
     /// The ignored files that a pattern names, from git's folder. A folder stands for all that is in it.
     pub fn ignored_files(&self, pattern: &str) -> Result<BTreeSet<String>, Problem> {
         let pattern = pattern.trim_start_matches("./").trim_end_matches('/');

@@ -59,10 +59,7 @@ impl Guarded {
     pub fn take_in(&self, pack: &File) -> Result<(), Problem> {
         self.git.run_with(
             &["unpack-objects", "-q", "--strict"],
-            Streams {
-                stdin: Some(pack),
-                stdout: None,
-            },
+            Streams::reading(pack),
         )?;
         Ok(())
     }

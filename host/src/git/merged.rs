@@ -66,10 +66,7 @@ impl Guarded {
             "--check",
             "--whitespace=nowarn",
         ];
-        let streams = Streams {
-            stdin: Some(&patch),
-            stdout: None,
-        };
+        let streams = Streams::reading(&patch);
         let finished = git.finish(&apply, streams)?;
         // Git only warns if a file's mode is not what the patch expects.
         Ok(finished.output().is_ok() && finished.stderr.is_empty())

@@ -9,6 +9,7 @@ mod copies;
 mod forward;
 mod history;
 pub mod inert;
+mod logins;
 mod merged;
 mod nested;
 mod past;

@@ -78,6 +78,7 @@ fn has_new_history(dir: &Path, time: Timestamp) -> bool {
         .iter()
         .any(|name| has_changed_since(&nested.git_dir.join(name), time))
 }
+
 /// Spares most repositories a call of git. It errs only towards yes.
 fn may_list_any(index: &Path) -> bool {
     let Ok(bytes) = fs::read(index) else {

@@ -243,13 +243,7 @@ impl PrivateGit {
         }
         if !orders.is_empty() {
             let orders = files::scratch_file(self.scratch(), orders.as_bytes())?;
-            git.run_with(
-                &["update-ref", "-z", "--stdin"],
-                Streams {
-                    stdin: Some(&orders),
-                    stdout: None,
-                },
-            )?;
+            git.run_with(&["update-ref", "-z", "--stdin"], Streams::reading(&orders))?;
         }
         Ok(shelved)
     }
@@ -338,10 +332,7 @@ impl PrivateGit {
         if header.ends_with(&[0; 4]) {
             return Ok(());
         }
-        let streams = Streams {
-            stdin: Some(&pack),
-            stdout: None,
-        };
+        let streams = Streams::reading(&pack);
         match git.run_with(&["index-pack", "--strict", "--stdin"], streams) {
             Ok(_) => Ok(()),
             Err(problem) => Err(Problem::of(

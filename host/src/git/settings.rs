@@ -27,6 +27,7 @@ pub fn is_of_merging(key: &str) -> bool {
     (key.starts_with("merge.") && key.ends_with(".driver"))
         || (key.starts_with("remote.") && key.ends_with(".receivepack"))
 }
+
 /// It can bring in settings that show only in another worktree, or on another branch.
 pub const CONDITIONAL_INCLUDE: &str = "includeif.";
 /// The hooks that making a worktree runs. No other command of the host runs any.

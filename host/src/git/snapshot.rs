@@ -3,7 +3,7 @@
 //! It has an index and a folder of objects of its own, so the repository stays as it is.
 
 use std::collections::BTreeSet;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -160,10 +160,7 @@ impl Snapshot {
             return Ok(());
         }
         let list = self.list_file(paths.iter().map(OsString::from))?;
-        let streams = Streams {
-            stdin: Some(&list),
-            stdout: None,
-        };
+        let streams = Streams::reading(&list);
         let git = self.git(guarded, &self.index_before());
         git.run_with(
             &["update-index", "--force-remove", "-z", "--stdin"],
@@ -190,6 +187,7 @@ impl Snapshot {
             &self.scratch.roomy,
         )
     }
+
     fn index_before(&self) -> PathBuf {
         self.scratch.quick.join(".index-before")
     }
@@ -208,13 +206,7 @@ impl Snapshot {
                 "--stdin",
             ];
             let paths = self.list_file(nested.iter().map(|path| path.as_os_str().into()))?;
-            git.run_with(
-                &update,
-                Streams {
-                    stdin: Some(&paths),
-                    stdout: None,
-                },
-            )?;
+            git.run_with(&update, Streams::reading(&paths))?;
         }
 
         let mut pathspecs = vec![OsString::from(".")];
@@ -232,13 +224,7 @@ impl Snapshot {
             "--pathspec-from-file=-",
             "--pathspec-file-nul",
         ];
-        let finished = git.finish(
-            &add,
-            Streams {
-                stdin: Some(&pathspecs),
-                stdout: None,
-            },
-        )?;
+        let finished = git.finish(&add, Streams::reading(&pathspecs))?;
         let omission = match finished.output() {
             Ok(_) => None,
             Err(how) if ended_with_1(&finished) => Some(format!("`git add` ended with {how}")),
@@ -284,28 +270,6 @@ pub struct Changes {
     pub omission: Option<String>,
     /// Nested repositories in which files have changed. The patch has none of those files.
     pub changed_repositories: Vec<PathBuf>,
-}
-
-impl Guarded {
-    /// Whether a file is there that git has been told not to look at, so that a change in it would
-    /// not show.
-    pub fn has_unwatched_file(&self, scratch: &Path) -> Result<bool, Problem> {
-        let listing = self
-            .git
-            .output_file(&["ls-files", "-v", "-z"], None, scratch)?;
-        for entry in BufReader::new(listing).split(0) {
-            let entry = entry.doing("read", scratch)?;
-            let [tag, b' ', path @ ..] = entry.as_slice() else {
-                continue;
-            };
-            // A small letter means assume-unchanged, and `S` skip-worktree.
-            let is_unwatched = tag.is_ascii_lowercase() || *tag == b'S';
-            if is_unwatched && self.repository.top.join(OsStr::from_bytes(path)).exists() {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
 }
 
 /// The pathspec that leaves a folder out. It is a pattern with each character escaped, since

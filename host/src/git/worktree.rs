@@ -1,5 +1,8 @@
 //! Making, restoring and removing worktrees and their branches.
 
+use std::ffi::OsStr;
+use std::io::{BufRead, BufReader};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -89,10 +92,7 @@ impl Guarded {
         let missing = self
             .git
             .output_file(&["ls-files", "--deleted", "-z"], None, scratch)?;
-        let streams = Streams {
-            stdin: Some(&missing),
-            stdout: None,
-        };
+        let streams = Streams::reading(&missing);
         self.git
             .run_with(&["checkout-index", "--index", "-z", "--stdin"], streams)?;
         Ok(())
@@ -102,6 +102,7 @@ impl Guarded {
     pub fn distrust_hooks(&mut self) {
         self.hooks_are_trusted = false;
     }
+
     fn with_hooks(&self) -> Git {
         let mut git = self.git.clone();
         git.runs_hooks = self.hooks_are_trusted;
@@ -133,5 +134,25 @@ impl Guarded {
             "--ignore-submodules=dirty",
         ])?;
         Ok(!changes.is_empty())
+    }
+
+    /// Whether a file is there that git has been told not to look at, so that a change in it would
+    /// not show.
+    pub fn has_unwatched_file(&self, scratch: &Path) -> Result<bool, Problem> {
+        let listing = self
+            .git
+            .output_file(&["ls-files", "-v", "-z"], None, scratch)?;
+        for entry in BufReader::new(listing).split(0) {
+            let entry = entry.doing("read", scratch)?;
+            let [tag, b' ', path @ ..] = entry.as_slice() else {
+                continue;
+            };
+            // A small letter means assume-unchanged, and `S` skip-worktree.
+            let is_unwatched = tag.is_ascii_lowercase() || *tag == b'S';
+            if is_unwatched && self.repository.top.join(OsStr::from_bytes(path)).exists() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }

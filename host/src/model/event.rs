@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::base::problem::Problem;
 use crate::base::{id, text};
+use crate::secret::Secrets;
 use crate::yaml;
 
 /// What the stored files say they are.
@@ -83,6 +84,13 @@ impl Payload {
             kind: kind.into(),
             fields,
         }
+    }
+
+    /// It fails if a secret is so placed that hiding it leaves no payload.
+    pub fn masked(&self, secrets: &Secrets) -> Result<Self, Problem> {
+        let json = text::json(self);
+        serde_json::from_str(&secrets.hide_lines(&json))
+            .map_err(|_| Problem::new("the event holds a secret"))
     }
 
     /// A text field, unless it is blank.

@@ -39,6 +39,7 @@ impl Invalid {
             ..Self::schema("", message)
         }
     }
+
     /// For an event that is sound, and that its sender may not send.
     pub fn forbidden(message: String) -> Self {
         Self {
@@ -46,6 +47,7 @@ impl Invalid {
             ..Self::schema("", message)
         }
     }
+
     pub fn schema(path: &str, message: String) -> Self {
         Self::with_details(vec![Detail {
             path: path.into(),
@@ -160,6 +162,7 @@ fn respell(task: &mut serde_json::Map<String, Value>) {
         task.insert("taskId".into(), number.to_string().into());
     }
 }
+
 fn text_of(value: &Value) -> Option<&str> {
     text::non_blank(value.as_str()?)
 }
@@ -238,6 +241,7 @@ impl Faults {
             );
         }
     }
+
     fn check_amount(&mut self, amount: Option<&Value>) {
         if amount.is_some_and(|amount| !amount.is_u64()) {
             self.add("payload.amount", "it must be a whole number, not negative");

@@ -90,6 +90,7 @@ pub enum Cause {
     /// There is no such model for this account.
     Model,
 }
+
 impl Cause {
     /// Whether time alone ends it.
     pub(crate) fn passes(self) -> bool {
@@ -109,6 +110,7 @@ pub struct Rebuff {
     pub cause: Cause,
     pub retry_at: Option<Timestamp>,
 }
+
 impl Reason {
     pub(crate) fn status(self) -> Status {
         match self {
@@ -220,6 +222,7 @@ impl Outcome {
     pub(crate) fn retry_time(&self) -> Option<Timestamp> {
         Timestamp::try_from(self.retry_at?).ok()
     }
+
     /// Gives the outcome the status, the reason and the words of a failure.
     pub(crate) fn fail(&mut self, failure: Failure) {
         self.status = failure.status();

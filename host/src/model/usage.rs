@@ -32,6 +32,7 @@ impl Usage {
         ];
         counts.into_iter().fold(0, u64::saturating_add)
     }
+
     pub(crate) fn add(&mut self, other: &Usage) {
         self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
         self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);

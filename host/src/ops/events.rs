@@ -7,9 +7,7 @@ use crate::base::bounds::Bounds;
 use crate::base::environ::Environ;
 use crate::base::problem::{Kind, Problem};
 use crate::base::{id, text};
-use crate::model::event::KILL;
-use crate::model::event::Payload;
-use crate::model::event::{Event, EventType, is_control};
+use crate::model::event::{Event, EventType, KILL, Payload, is_control};
 use crate::model::event_input::{self, Invalid, OwnRun};
 use crate::model::ledger::{self, CLI};
 use crate::model::task::{Task, TaskPlan, TaskStatus};
@@ -19,8 +17,7 @@ use crate::queue::nats;
 use crate::run::confined_events::Emission;
 use crate::run::control::{self, Call};
 use crate::sandbox::SOCKET_VARIABLE;
-use crate::store::events::SIZE_LIMIT;
-use crate::store::events::Unmasked;
+use crate::store::events::{SIZE_LIMIT, Unmasked};
 use crate::store::live::Entry;
 use crate::store::skills::LoadedSkill;
 use crate::store::{AGENT_ID_VARIABLE, RunDir};
@@ -321,6 +318,7 @@ impl<'a> Launcher<'a> {
         }
     }
 }
+
 /// Does what an event asks of the runtime. A kill may end the very process that calls this.
 pub fn obey(colony: &Colony, event: &Event) {
     control::obey_kill(&colony.store, event);

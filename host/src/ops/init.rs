@@ -184,6 +184,7 @@ fn allow_lines(project: &Project, agent: &Descriptor) -> String {
         listed(&project.checks, "    ")
     )
 }
+
 fn fill(template: &str, agent: &Descriptor, slug: &str) -> String {
     let mut text = String::new();
     for line in template.split_inclusive('\n') {

@@ -90,6 +90,7 @@ fn tear_down(colony: &Colony, trace_id: &str) -> Result<()> {
     request.caused_by_confined = colony.store.confined_worktree_mark(trace_id).exists();
     Ok(set_up::tear_down(colony.plan(request)?.spec)?)
 }
+
 /// Refuses a trace that has no folder.
 pub fn require_trace(colony: &Colony, trace_id: &str) -> Result<(), Problem> {
     id::check_name("trace id", trace_id)?;

@@ -181,6 +181,7 @@ fn stranded_task(tasks: &[TaskRow]) -> Option<Need> {
         action,
     })
 }
+
 fn state_of_work(runs: &[&Summary]) -> String {
     match runs.iter().find_map(|run| run.checks_passed) {
         Some(true) => "the work has passed its checks, and is not merged".into(),

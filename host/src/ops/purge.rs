@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::traces;
-use crate::base::problem::{Doing, Error, Problem, Result};
+use crate::base::problem::{Doing, Problem, Result};
 use crate::base::{files, id, text};
 use crate::branch::{self, TraceBranch};
 use crate::model::event::{EventType, PURGED};
@@ -196,7 +196,7 @@ fn remove_worktree(colony: &Colony, trace_id: &str) -> Result<Option<Saved>> {
     let Some(branch) = TraceBranch::find(colony, trace_id)? else {
         return Ok(None);
     };
-    let _alone = lock_with_no_run(colony, trace_id)?;
+    let _alone = branch::lock_with_no_run(colony, trace_id)?;
     let saved_as = branch.shelve(&branch.commit_leftovers()?, "purged")?;
     traces::remove_worktree(&branch)?;
     let restore = text::shell_line(&[
@@ -227,7 +227,7 @@ fn erase_from_the_queue(colony: &Colony, trace_id: &str) -> Result<(), Problem> 
 /// A worktree that stays keeps the notes without which it would be lost, or trusted too far.
 fn remove_records(colony: &Colony, trace_id: &str) -> Result<()> {
     let store = &colony.store;
-    let _alone = lock_with_no_run(colony, trace_id)?;
+    let _alone = branch::lock_with_no_run(colony, trace_id)?;
     if !super::settler(colony).unsettled(trace_id).is_empty() {
         return Err(Problem::new("the work of a confined run has not been taken in").into());
     }
@@ -252,14 +252,4 @@ fn remove_records(colony: &Colony, trace_id: &str) -> Result<()> {
         fs::remove_dir_all(&path).doing("remove", &path)?;
     }
     Ok(())
-}
-
-fn lock_with_no_run(colony: &Colony, trace_id: &str) -> Result<fs::File, Error> {
-    let alone = colony.store.lock_for_pruning(trace_id)?;
-    match branch::live_run(colony, trace_id, true) {
-        Some(agent_id) => Err(Problem::new(format!("the run {agent_id} is live"))
-            .hint("wait for it")
-            .into()),
-        None => Ok(alone),
-    }
 }

@@ -224,6 +224,7 @@ pub(super) fn shown_wait(limit: std::time::Duration) -> String {
         duration::format(limit)
     }
 }
+
 /// Each entry has a row of its own, since none overrides another.
 fn sandbox_lists(sandbox: &Sandboxing) -> Vec<(String, Attribution)> {
     let mut rows = Vec::new();
@@ -260,6 +261,7 @@ fn sandbox_lists(sandbox: &Sandboxing) -> Vec<(String, Attribution)> {
     }
     rows
 }
+
 /// A value that is just one reference shows where it comes from. Any other may be a secret itself.
 pub(super) fn shown_env_value(declared: &str) -> String {
     let name = match declared.strip_prefix("${") {

@@ -135,6 +135,7 @@ impl Colony {
     pub fn is_on_bus(&self) -> bool {
         !self.standalone && self.environ.get(NO_BUS_VARIABLE).is_none()
     }
+
     /// The folder that holds `.paseka/`.
     pub fn root(&self) -> &Path {
         &self.config.root

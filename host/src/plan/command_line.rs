@@ -3,9 +3,13 @@
 use super::merge::environment::Environment;
 use super::merge::{expand, legacy};
 use crate::adapter::contract;
+use crate::base::text;
 use crate::secret::Secrets;
 use crate::store::RunDir;
 use crate::store::documents::RequestFile;
+
+/// How much of a summary goes into `$RESULT`. Linux refuses one argument over 128 KiB.
+const RESULT_LIMIT: usize = 100 << 10;
 
 /// Where the values come from.
 pub struct Values<'a> {
@@ -36,9 +40,9 @@ pub fn own_command(words: &[String], values: &Values<'_>, joins_prompts: bool) -
     line
 }
 
-pub fn post_exec(words: &[String], values: &Values<'_>, result: &str) -> Vec<String> {
+pub fn post_exec(words: &[String], values: &Values<'_>, summary: &str) -> Vec<String> {
     let lookup = |name: &str| match name {
-        "RESULT" => Some(result.into()),
+        "RESULT" => Some(text::clip(summary, RESULT_LIMIT).replace('\0', "")),
         "META" => Some(
             values
                 .request

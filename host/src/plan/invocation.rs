@@ -48,6 +48,7 @@ pub enum SessionChoice {
     /// That of an earlier attempt.
     Own(contract::Resume),
 }
+
 /// [`Invocation::new`] makes it. When the situation changes, a new one is made.
 pub struct Invocation {
     pub situation: Situation,
@@ -136,6 +137,7 @@ impl Invocation {
             .as_ref()
             .map_or(&self.environment, |confinement| &confinement.outside_env)
     }
+
     /// The command line as it may be shown.
     pub fn masked_argv(&self, spec: &Spec) -> Vec<String> {
         let hide = |word: &String| spec.secrets.hide(word).into_owned();

@@ -23,9 +23,7 @@ impl Plan {
                 .get()
                 .map(|usd| usd.0)
                 .filter(|_| !spec.is_chat()),
-            stops_at_limit: !spec.is_chat()
-                && (!spec.fallbacks.is_empty()
-                    || !spec.agent.params.endurance.longest_wait().is_zero()),
+            stops_at_limit: spec.stops_at_limit(!spec.fallbacks.is_empty()),
             ..Situation::default()
         };
         let invocation = Invocation::new(&spec, situation)?;
@@ -46,6 +44,7 @@ impl Plan {
             .any(|variable| variable.name == name);
         is_the_adapters || self.invocation.environment.is_declared(name)
     }
+
     pub fn view(&self) -> PlanView {
         PlanView::new(&self.spec, &self.invocation, &self.warnings())
     }
@@ -107,6 +106,7 @@ impl Plan {
         }
         problems
     }
+
     fn missing_post_exec(&self) -> Option<Problem> {
         let words = self.invocation.post_exec(&self.spec, "");
         let program = words.first()?;

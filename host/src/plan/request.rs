@@ -169,6 +169,7 @@ impl Request {
         self.overrides.sandbox = Some(on);
         self
     }
+
     /// Ends the run after this long, above every file.
     pub fn timeout(mut self, limit: Duration) -> Self {
         self.overrides.timeout_ms = Some(bounded_millis(limit).max(1));

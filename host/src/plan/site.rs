@@ -66,10 +66,12 @@ impl Site {
                 .join(self.root.strip_prefix(&main.top).unwrap_or(Path::new(""))),
         )
     }
+
     /// Whether the launch works in a worktree that a confined agent has written.
     pub fn is_in_a_confined_tree(&self) -> bool {
         self.worktree.is_some() && self.store.confined_worktree_mark(&self.trace_id).exists()
     }
+
     /// Whether `--out` puts the record elsewhere than in the store.
     pub fn has_own_folder(&self) -> bool {
         self.run.path != self.store.run(&self.trace_id, &self.agent_id).path
@@ -211,7 +213,7 @@ impl Colony {
 
     /// Where a trace's worktree is, or would be. One that was made stays where it is when `worktrees.dir` changes.
     pub fn worktree(&self, trace_id: &str) -> PathBuf {
-        let usual = self.usual_worktrees_dir().join(trace_id);
+        let usual = self.store.usual_worktrees_dir().join(trace_id);
         if usual.exists() {
             return usual;
         }
@@ -223,15 +225,10 @@ impl Colony {
         }
     }
 
-    /// It is beside the records.
-    fn usual_worktrees_dir(&self) -> PathBuf {
-        self.store.dir.with_file_name("worktrees")
-    }
-
     fn worktrees_dir(&self) -> PathBuf {
         match yaml::non_blank(&self.config.manifest.worktrees.dir) {
             Some(dir) => real_path(&without_dots(&self.environ.expand(&dir.value, self.root()))),
-            None => self.usual_worktrees_dir(),
+            None => self.store.usual_worktrees_dir(),
         }
     }
 
@@ -331,6 +328,7 @@ fn real_path(path: &Path) -> PathBuf {
     }
     path.into()
 }
+
 fn beside_the_worktree(trace_id: &str) -> Problem {
     let message = format!(
         "the trace `{trace_id}` has a worktree, but this bee runs in the colony's root and will \

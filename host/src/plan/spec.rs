@@ -121,6 +121,12 @@ impl Spec {
         self.agent.briefing.mode == contract::Mode::Interactive
     }
 
+    /// Whether the agent is to be stopped at a provider's long limit, since the run can do better than sit it out.
+    pub fn stops_at_limit(&self, has_fallback: bool) -> bool {
+        let can_wait = !self.agent.params.endurance.longest_wait().is_zero();
+        !self.is_chat() && (can_wait || has_fallback)
+    }
+
     /// The time limit of the whole run.
     pub fn timeout(&self) -> Option<Duration> {
         self.agent.briefing.timeout
@@ -152,6 +158,7 @@ impl Spec {
             || !self.agent.params.endurance.longest_wait().is_zero();
         may_go_on || !self.set_up.is_empty() || !self.proof.checks.is_empty()
     }
+
     /// The rules of the bee's completion contract, for this run's intent.
     pub fn contract(&self) -> &[Declared<crate::config::contract::Requirement>] {
         self.bee.completion_contract.rules_for(&self.record.intent)

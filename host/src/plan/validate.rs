@@ -181,6 +181,7 @@ impl<'a> Validator<'a> {
         }
         commands
     }
+
     /// The options as the adapter expects them.
     pub fn options(&self, findings: &mut Findings) -> BTreeMap<String, String> {
         let mut options = BTreeMap::new();

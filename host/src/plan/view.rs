@@ -132,6 +132,7 @@ fn visible_keys(spec: &Spec, invocation: &Invocation) -> Vec<String> {
     names.dedup();
     names
 }
+
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum StdinView {

@@ -94,6 +94,7 @@ pub fn seen_from_outside(bubblewrap: i32, inner_agent: i32) -> Option<(i32, i32)
     })?;
     Some((*keeper, *agent))
 }
+
 struct Parent {
     pid: i32,
     ignores_interrupts: bool,

@@ -25,12 +25,22 @@ pub struct Streams<'a> {
     pub stdout: Option<&'a File>,
 }
 
+impl<'a> Streams<'a> {
+    pub fn reading(stdin: &'a File) -> Self {
+        Self {
+            stdin: Some(stdin),
+            stdout: None,
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 enum Stderr {
     Apart,
     /// It counts as stdout.
     Joined,
 }
+
 /// What a helper left.
 #[derive(Debug, Default)]
 pub struct Finished {
@@ -119,6 +129,7 @@ impl Runner {
             },
         )
     }
+
     /// For a program that may never exit. A line that is not blank counts as its good end.
     pub fn run_to_first_line(
         &self,

@@ -72,6 +72,7 @@ impl Mounts {
             self.add_from(Access::Link, target, path);
         }
     }
+
     /// Takes a path away that would otherwise be shown. A file cannot even be opened.
     pub fn hide(&mut self, path: &Path) {
         self.hide_behind(Path::new("/dev/null"), path);
@@ -119,6 +120,7 @@ impl Mounts {
         self.holding(path)
             .is_some_and(|mount| mount.access == Access::Link)
     }
+
     /// Where the host finds what the sandbox has at this path.
     pub fn host_path(&self, path: &Path) -> PathBuf {
         match self.holding(path) {

@@ -96,6 +96,7 @@ impl Runner {
     pub fn sandbox(&self) -> Option<&Sandbox> {
         self.sandbox.as_deref()
     }
+
     /// Makes sure that the pool has a keeper, which then loads while the launcher does other work.
     pub fn warm_up(&self) -> Result<(), Problem> {
         let keeper = self.take_keeper()?;

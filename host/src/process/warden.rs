@@ -77,6 +77,7 @@ fn close_inherited_files() {
         }
     }
 }
+
 /// Forks. A new program would take longer to start, and could be inspected until it had sealed itself.
 fn is_the_new_process() -> bool {
     // SAFETY: this process has one thread, so its copy is whole.

@@ -81,6 +81,7 @@ impl Ledger {
     pub fn forget_rebuff(&self) {
         *lock(&self.rebuff) = None;
     }
+
     pub fn entries(&self) -> Vec<Entry> {
         lock(&self.entries).values().cloned().collect()
     }

@@ -12,6 +12,7 @@ use crate::plan::Colony;
 use crate::store::trace::Trace;
 
 const DEFAULT_BUDGET: u32 = 12;
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Account {

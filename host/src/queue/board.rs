@@ -81,6 +81,7 @@ impl Board {
     pub fn set_queued(&self, traces: usize) {
         lock(&self.view).queued = traces;
     }
+
     pub(super) fn release(&self, trace_id: &str) {
         lock(&self.view).held.remove(trace_id);
     }

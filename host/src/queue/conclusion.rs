@@ -120,18 +120,24 @@ pub fn ending_of(
     let error = outcome.error.as_deref().unwrap_or_default();
     if outcome.reason == Some(Reason::Budget)
         && !error.starts_with("the run's")
-        && let Some(spent) = meter::spent_day(colony)
+        && let Some(hold) = day_hold(colony)
     {
-        return Ending::Held(Hold {
-            why: spent.message,
-            kind: HoldKind::Day,
-        });
+        return Ending::Held(hold);
     }
     let has_run_out = quoted_errno(error).and_then(scarcity_hint).is_some();
     if outcome.status == Status::Failed && has_run_out && u64::from(starts()) < MOST_STARTS {
         return Ending::Held(Problem::new(error).into());
     }
     Ending::Ran(Box::new(outcome))
+}
+
+/// If the day's budget is spent.
+pub fn day_hold(colony: &Colony) -> Option<Hold> {
+    let spent = meter::spent_day(colony)?;
+    Some(Hold {
+        why: spent.message,
+        kind: HoldKind::Day,
+    })
 }
 
 pub fn limit_hold(cause: Cause, until: Timestamp, patience: Duration) -> Hold {
@@ -233,6 +239,7 @@ fn hold_after(ending: &Ending, job: &Job) -> Option<Hold> {
         _ => None,
     }
 }
+
 fn ended_at(colony: &Colony, outcome: &Outcome) -> Timestamp {
     colony
         .store

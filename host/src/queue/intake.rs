@@ -9,6 +9,7 @@ use super::hold::Hold;
 use super::lookahead::Lookahead;
 use super::shift::Shift;
 use super::{invites, route};
+use crate::base::bounds::Bounds;
 use crate::base::lock;
 use crate::base::problem::Problem;
 use crate::base::text;
@@ -44,7 +45,7 @@ pub(super) fn take_in(shift: &Shift, event: &Event) -> Result<Option<File>, Hold
     let matters = matters(colony, &shift.bees, event);
     // Only a server brings events that no sender has recorded here.
     if !colony.store.is_shared && (matters || colony.store.is_on_nats) {
-        record(colony, event)?;
+        colony.store.record_arrival(event, &Bounds::default())?;
     }
     if !colony.config.manifest.auto_invites.is_empty()
         || colony.store.run(trace_id, invites::SENDER).path.exists()
@@ -138,16 +139,6 @@ fn note_work(shift: &Shift, desk: &Desk<'_>, event: &Event) -> Result<bool, Prob
         shift.backend.save_account(trace_id, &account)?;
     }
     Ok(!account.waiting.is_empty())
-}
-
-fn record(colony: &Colony, event: &Event) -> Result<(), Problem> {
-    let _no_pruning = colony
-        .store
-        .hold_off_pruning(&event.trace_id, &Default::default())?;
-    colony
-        .store
-        .log(&event.trace_id, &event.agent_id, false)?
-        .publish_once(event.clone())
 }
 
 /// Sends what follows from a verdict on a task.

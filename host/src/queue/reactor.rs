@@ -143,6 +143,7 @@ impl Reactor {
             events.iter().map(|event| &event.trace_id).collect();
         shift.board.set_queued(traces.len());
     }
+
     fn handle<'scope>(&'scope self, delivery: Delivery, scope: &'scope Scope<'scope, '_>) {
         let shift = &self.shift;
         let turn = match intake::take_in(shift, &delivery.event) {

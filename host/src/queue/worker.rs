@@ -10,7 +10,7 @@ use super::agenda::{self, Next};
 use super::conclusion::{self, Earlier, Ending};
 use super::desk::Desk;
 use super::handover::Stay;
-use super::hold::{Hold, HoldKind};
+use super::hold::Hold;
 use super::nats::Renewal;
 use super::route::Job;
 use super::shift::{Shift, Slot};
@@ -24,7 +24,7 @@ use crate::model::outcome::{Outcome, Status};
 use crate::model::task::TaskStatus;
 use crate::plan::{Form, Plan};
 use crate::run::limits::Accounts;
-use crate::run::{self, Handle, meter};
+use crate::run::{self, Handle};
 
 /// How often a run is held against its lease, and against what other machines have said of its task.
 const WATCH: Duration = Duration::from_millis(250);
@@ -254,12 +254,9 @@ impl<'a> Worker<'a> {
 
     fn hold_of(&self, plan: &Plan, accounts: &Accounts, patience: Duration) -> Option<Hold> {
         if plan.spec.agent.form != Form::Script
-            && let Some(spent) = meter::spent_day(&self.shift.colony)
+            && let Some(hold) = conclusion::day_hold(&self.shift.colony)
         {
-            return Some(Hold {
-                why: spent.message,
-                kind: HoldKind::Day,
-            });
+            return Some(hold);
         }
         let known = accounts.cool_down()?;
         Some(conclusion::limit_hold(known.cause, known.until, patience))

@@ -13,8 +13,6 @@ use crate::store::RunDir;
 /// How much of a failed check's output is in the error, and how much the agent is given.
 const SHOWN_LIMIT: usize = 2 << 10;
 const TOLD_LIMIT: usize = 8 << 10;
-/// Linux refuses one argument over 128 KiB.
-const RESULT_LIMIT: usize = 100 << 10;
 
 /// Runs them in order, up to the first that does not pass.
 pub(super) fn run_all(
@@ -27,7 +25,6 @@ pub(super) fn run_all(
         .iter()
         .map(|check| check.value.words.as_slice())
         .collect();
-    let result = text::clip(summary, RESULT_LIMIT).replace('\0', "");
     recorder.pause(None);
     let chores = Chores::open(run, &commands, &[]);
     let mut gates = Vec::new();
@@ -38,7 +35,7 @@ pub(super) fn run_all(
             "checks",
             &format!("check {} of {}: {line}", index + 1, checks.len()),
         );
-        let done = chores.run(&check.value.words, check.value.timeout, &result);
+        let done = chores.run(&check.value.words, check.value.timeout, summary);
         let log_start = recorder.run_dir.size(RunDir::CHECKS);
         let logged = done.log(&recorder.run_dir, RunDir::CHECKS);
         if let End::Interrupted(interruption) = done.end {

@@ -144,6 +144,7 @@ fn summed_up(attempt: &Verified) -> Attempt {
         checks: attempt.checks.clone(),
     }
 }
+
 fn resume_verdict(attempt: &Verified) -> ResumeVerdict {
     let verdict = attempt.report.verdict.as_ref();
     verdict.map(|verdict| verdict.resume).unwrap_or_default()

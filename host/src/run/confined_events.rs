@@ -6,8 +6,7 @@ use serde_json::json;
 use crate::base::bounds::Bounds;
 use crate::base::text;
 use crate::git::Git;
-use crate::model::event::INVITE;
-use crate::model::event::{Event, is_control};
+use crate::model::event::{Event, INVITE, is_control};
 use crate::model::event_input;
 use crate::plan::Spec;
 use crate::store::events::SIZE_LIMIT;
@@ -35,13 +34,7 @@ pub(super) fn emit(spec: &Spec, emission: &Emission) -> Result<(), String> {
     let log = site
         .store
         .log_of(&site.run, spec.on_bus && !emission.no_bus);
-    let recorded = log.and_then(|log| {
-        if emission.defer {
-            log.defer(event)
-        } else {
-            log.publish(event)
-        }
-    });
+    let recorded = log.and_then(|log| log.publish_or_defer(event, emission.defer));
     recorded.map_err(|problem| problem.to_string())
 }
 
@@ -84,9 +77,8 @@ fn checked(spec: &Spec, sent: &Event) -> Result<Event, String> {
     }
     let mut event = event_input::parse(&input, Some(&site.agent_id), None)
         .map_err(|invalid| text::json(&invalid.details))?;
-    let payload = text::json(&event.payload);
-    event.payload = serde_json::from_str(&spec.secrets.hide_lines(&payload))
-        .map_err(|_| "the event holds a secret")?;
+    let masked = event.payload.masked(&spec.secrets);
+    event.payload = masked.map_err(|problem| problem.message)?;
     event.confined = true;
     Ok(event)
 }

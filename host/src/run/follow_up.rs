@@ -20,14 +20,13 @@ const MOST_FILES_NAMED: usize = 50;
 
 /// The situation of a run's first attempt, as far as the run itself decides it.
 pub(super) fn first(run: &Run) -> Situation {
-    let can_wait = !run.spec.agent.params.endurance.longest_wait().is_zero();
     Situation {
         notes: Vec::from_iter(
             run.predecessor
                 .as_ref()
                 .and_then(|earlier| earlier.note.clone()),
         ),
-        stops_at_limit: !run.spec.is_chat() && (can_wait || run.has_fallback),
+        stops_at_limit: run.spec.stops_at_limit(run.has_fallback),
         ..Situation::default()
     }
 }

@@ -142,6 +142,7 @@ impl Accounts {
         }
     }
 }
+
 /// An account is an adapter with its key and its endpoint, or with the home that has its login.
 fn cool_down_file(spec: &Spec, invocation: &Invocation) -> Option<CoolDownFile> {
     let agent = &spec.agent;

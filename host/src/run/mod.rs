@@ -10,7 +10,6 @@
 //! agent's pipes, its keeper and its timers.
 
 mod answer;
-
 mod artifacts;
 mod attempt;
 mod chain;
@@ -21,6 +20,7 @@ mod config_watch;
 pub mod confined_events;
 mod contract;
 pub mod control;
+mod control_server;
 mod copy;
 mod decide;
 mod files;
@@ -30,6 +30,7 @@ pub mod hook;
 mod http_step;
 pub mod limits;
 mod lines;
+mod logs;
 pub mod merged;
 pub mod meter;
 mod patch;

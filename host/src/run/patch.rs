@@ -44,6 +44,7 @@ pub struct Patch {
     /// What has changed in the files or in the commits, if the run needs to know.
     pub paths: BTreeSet<String>,
 }
+
 /// `--diff` cannot be had outside a repository.
 pub(super) fn refuse_without_git(spec: &Spec) -> Result<(), Problem> {
     if spec.demands_patch && Repository::containing(&spec.site.workspace).is_none() {
@@ -240,6 +241,7 @@ fn guard(
         None => Ok(git),
     }
 }
+
 fn empty_submodules(paths: &[PathBuf], top: &Path) -> Problem {
     let names: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
     let command = [

@@ -4,19 +4,15 @@ use std::time::Duration;
 
 use super::Run;
 use crate::adapter::check;
-use crate::base::text;
 use crate::plan::{Invocation, locate};
 use crate::process::Program;
 
 const DEFAULT_LIMIT: Duration = Duration::from_secs(300);
-/// How much of the summary goes into `$RESULT`, which must fit in one argument.
-const RESULT_LIMIT: usize = 100 << 10;
 
 /// It follows a run that was cut short too, so it has a limit of its own. A further cancel ends it.
 pub(super) fn run(run: &Run, invocation: &Invocation, summary: &str) -> Result<(), String> {
     let spec = &run.spec;
-    let result = text::clip(summary, RESULT_LIMIT).replace('\0', "");
-    let words = invocation.post_exec(spec, &result);
+    let words = invocation.post_exec(spec, summary);
     check::fits(&words).map_err(|fault| format!("the command {fault}"))?;
     let Some((name, args)) = words.split_first() else {
         return Ok(());

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Run;
 use super::config_watch::ConfigWatch;
-use super::control::{Audience, Server};
+use super::control_server::{Audience, Server};
 use super::files::{self, TemporaryDir};
 use super::patch::{self, Baseline};
 use super::settle::Settler;
@@ -195,6 +195,7 @@ pub(super) fn settler(run: &Run) -> Settler<'_> {
         runner: &run.runner,
     }
 }
+
 /// From here on `prune` leaves the trace alone, and a kill reaches the run.
 fn register(run: &Run, repository: Option<&Repository>) -> Result<Live, Problem> {
     let site = &run.spec.site;

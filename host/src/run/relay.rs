@@ -5,7 +5,7 @@
 
 use super::shared::Shared;
 use crate::base::problem::Problem;
-use crate::base::{id, lock, text};
+use crate::base::{id, lock};
 use crate::plan::Spec;
 use crate::store::RunDir;
 use crate::store::events::Unmasked;
@@ -41,17 +41,11 @@ fn publish(spec: &Spec, unmasked: Unmasked) -> Result<(), Problem> {
     // The agent may have written the file itself.
     id::check_name("trace id", &event.trace_id)?;
     id::check_name("agent id", &event.agent_id)?;
-    let payload = text::json(&event.payload);
-    event.payload = serde_json::from_str(&spec.secrets.hide_lines(&payload))
-        .map_err(|_| Problem::new("it holds a secret"))?;
+    event.payload = event.payload.masked(&spec.secrets)?;
 
     let log = spec
         .site
         .store
         .log(&event.trace_id, &event.agent_id, on_bus && spec.on_bus)?;
-    if defer {
-        log.defer(event)
-    } else {
-        log.publish(event)
-    }
+    log.publish_or_defer(event, defer)
 }

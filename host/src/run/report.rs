@@ -55,6 +55,7 @@ impl AttemptReport {
             ..Self::not_started(super::limits::held_back(rebuff).into(), recorder)
         }
     }
+
     /// Why the attempt did not end well, with secrets masked.
     pub fn failure(&self, spec: &Spec) -> Option<Failure> {
         let mut failure = self

@@ -159,6 +159,7 @@ impl Shared {
     pub fn record(&self, position: usize) -> RunDir {
         lock(&self.state).records[position].clone()
     }
+
     pub fn end_with(&self, outcome: Outcome) {
         lock(&self.state).outcome = Some(outcome);
         self.changed.notify_all();

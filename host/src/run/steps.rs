@@ -134,6 +134,7 @@ impl<'a> Steps<'a> {
         on_the_host.resolve()?;
         Ok(on_the_host)
     }
+
     fn run(&self, command: &Command, limit: Duration) -> Result<String, String> {
         let program = self.program(command)?;
         let bounds = self.bounds.at_most(limit);

@@ -4,7 +4,7 @@ use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream};
 use std::path::Path;
 
-use super::control::{Audience, Server};
+use super::control_server::{Audience, Server};
 use super::{Run, settle};
 use crate::adapter::powers::Confined;
 use crate::base::files;

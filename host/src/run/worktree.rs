@@ -131,11 +131,7 @@ impl Maker<'_> {
         }
 
         let checkout = self.checkout()?;
-        if !self
-            .tree
-            .path
-            .starts_with(site.store.dir.with_file_name("worktrees"))
-        {
+        if !self.is_in_the_usual_folder() {
             self.claim(&checkout)?;
         }
         if let Some(registration) = Registration::of(&checkout)
@@ -162,6 +158,7 @@ impl Maker<'_> {
         }
         root::note_owner(checkout, &site.root)
     }
+
     fn checkout(&self) -> Result<Repository, Problem> {
         let path = &self.tree.path;
         Repository::at(path).ok_or_else(|| {
@@ -303,13 +300,14 @@ impl Maker<'_> {
         self.after_checkout(added)
     }
 
+    fn is_in_the_usual_folder(&self) -> bool {
+        let usual = self.run.spec.site.store.usual_worktrees_dir();
+        self.tree.path.starts_with(usual)
+    }
+
     fn note_its_place(&self) -> Result<(), Problem> {
         let site = &self.run.spec.site;
-        if self
-            .tree
-            .path
-            .starts_with(site.store.dir.with_file_name("worktrees"))
-        {
+        if self.is_in_the_usual_folder() {
             return Ok(());
         }
         site.store.change_worktree_note(&site.trace_id, |note| {

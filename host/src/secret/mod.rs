@@ -159,6 +159,7 @@ impl Secrets {
             .map(|secret| (secret.name.clone(), secret.value.clone()))
             .collect()
     }
+
     /// As [`Secrets::find`], for what may not go on a command line or into the workspace.
     pub fn find_withheld(&self, text: &str) -> Option<&str> {
         let matcher = self.matcher()?;

@@ -139,6 +139,7 @@ pub struct Dispatch {
     /// It is to mend what has failed that task's checks.
     pub is_a_rework: bool,
 }
+
 /// What the command line set above the files. A resume keeps it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

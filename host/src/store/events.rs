@@ -76,6 +76,14 @@ impl Log {
         Ok(())
     }
 
+    pub fn publish_or_defer(&self, event: Event, is_deferred: bool) -> Result<(), Problem> {
+        if is_deferred {
+            self.defer(event)
+        } else {
+            self.publish(event)
+        }
+    }
+
     /// Holds an event until the run completes.
     pub fn defer(&self, event: Event) -> Result<(), Problem> {
         let _turn = self.turn()?;
@@ -226,6 +234,7 @@ fn append_line(mut file: &File, line: &str) -> io::Result<()> {
 fn next_seq(file: &File) -> io::Result<u64> {
     Ok(last_seq(file)?.saturating_add(1))
 }
+
 /// The number of a log's last event, or zero. Only the end of the log is read.
 fn last_seq(file: &File) -> io::Result<u64> {
     #[derive(Deserialize)]

@@ -37,10 +37,11 @@ pub use tail::Tail;
 
 use self::documents::{Meta, State};
 use self::events::Log;
-
+use crate::base::bounds::Bounds;
 use crate::base::problem::Problem;
 use crate::base::{files, id};
 use crate::git::Repository;
+use crate::model::event::Event;
 
 /// The folder of a trace in which its bees leave files. A confined agent can write there, so it
 /// never counts as a run or as a sender of events.
@@ -91,6 +92,11 @@ impl Store {
         self.trace_dir(trace_id).join(ARTIFACTS)
     }
 
+    /// Where worktrees are made unless the colony names a folder. It is beside the records.
+    pub fn usual_worktrees_dir(&self) -> PathBuf {
+        self.dir.with_file_name("worktrees")
+    }
+
     /// Has what the trace's confined runs have left and the host has not yet taken in.
     pub fn confined_dir(&self, trace_id: &str) -> PathBuf {
         self.trace_dir(trace_id).join(".confined")
@@ -100,6 +106,7 @@ impl Store {
     pub fn confined_worktree_mark(&self, trace_id: &str) -> PathBuf {
         self.confined_dir(trace_id).join(".worktree")
     }
+
     /// It exists while the trace has dispatches that wait for energy.
     pub fn starved_mark(&self, trace_id: &str) -> PathBuf {
         self.starved_dir().join(trace_id)
@@ -135,6 +142,7 @@ impl Store {
         let mark = std::fs::read(self.pruned_dir().join(trace_id)).unwrap_or_default();
         serde_json::from_slice(&mark).is_ok_and(|pruned_at: jiff::Timestamp| time < pruned_at)
     }
+
     /// Where a live run keeps large files that go when it ends.
     pub fn scratch_dir(&self, agent_id: &str) -> PathBuf {
         self.dir.join(".scratch").join(agent_id)
@@ -164,6 +172,14 @@ impl Store {
         self.prepare()?;
         files::private_dir(&run.path)?;
         self.log_of(&run, on_bus)
+    }
+
+    /// Adds an event from the queue to its sender's log, unless it is there. It waits for a `prune`
+    /// of the trace within the bounds.
+    pub fn record_arrival(&self, event: &Event, bounds: &Bounds) -> Result<(), Problem> {
+        let _no_pruning = self.hold_off_pruning(&event.trace_id, bounds)?;
+        let log = self.log(&event.trace_id, &event.agent_id, false)?;
+        log.publish_once(event.clone())
     }
 
     /// As [`Store::log`], for a folder that exists.

@@ -61,6 +61,7 @@ impl RunDir {
         };
         self.write_status(meta, status, None)
     }
+
     /// Writes `result.json` and then `status.json`, so that a final state always has a result.
     pub fn write_outcome(
         &self,

@@ -74,6 +74,7 @@ impl Summary {
             .unsigned_abs()
     }
 }
+
 impl RunDir {
     pub const PROMPT: &str = "prompt.txt";
     pub const SYSTEM: &str = "system.txt";

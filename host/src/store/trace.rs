@@ -109,6 +109,7 @@ impl Trace {
         self.words_on(task_id)
             .any(|(_, task)| task.needs_a_person())
     }
+
     pub fn is_killed(&self) -> bool {
         self.of_kind(KILL).next().is_some()
     }

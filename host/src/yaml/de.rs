@@ -128,6 +128,7 @@ impl de::Error for Fault {
     fn unknown_field(field: &str, expected: &'static [&'static str]) -> Self {
         Problem::unknown("key", field, expected).into()
     }
+
     fn missing_field(field: &'static str) -> Self {
         Problem::new(format!("the key `{field}` is missing"))
             .hint("add it")
@@ -257,10 +258,16 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
     whole_numbers!(deserialize_i32 i32 deserialize_u32 u32 deserialize_u64 u64);
 
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        match self.text() {
-            Some(text) => visitor.visit_str(text),
-            None => Err(self.wrong("text", "write one value, in quotes if it has symbols")),
+        if let Some(text) = self.text() {
+            return visitor.visit_str(text);
         }
+        let hint = match self.node.kind {
+            Kind::Map(_) => {
+                "put the value in quotes; without them, YAML reads a map at `{`, at `: ` and at a last `:`"
+            }
+            _ => "write one value, in quotes if it has symbols",
+        };
+        Err(self.wrong("text", hint))
     }
 
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {

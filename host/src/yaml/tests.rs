@@ -77,6 +77,11 @@ fn common_mistakes_are_named() {
 }
 
 #[test]
+fn text_that_reads_as_a_map_is_explained() {
+    assert!(first_error("name:\n  file:\n").contains("YAML reads a map at"));
+}
+
+#[test]
 fn bombs_are_refused() {
     let mut bomb = String::from("x-0: &a0 [x, x]\n");
     for n in 1..30 {

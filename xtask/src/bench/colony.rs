@@ -162,6 +162,7 @@ impl Colony {
         }
         Ok(())
     }
+
     /// The size in bytes of each `changes.patch` that runs have left.
     pub fn patch_sizes(&self) -> Result<Vec<u64>> {
         let mut sizes = Vec::new();

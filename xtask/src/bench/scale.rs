@@ -87,6 +87,7 @@ pub fn report(paseka: &Path) -> Result<()> {
     );
     Ok(())
 }
+
 pub fn sessions(paseka: &Path) -> Result<()> {
     let mut build = cargo(&["build", "--release", "--package", "paseka"]);
     build.args(["--example", "sessions"]);

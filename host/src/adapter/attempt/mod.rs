@@ -187,6 +187,7 @@ impl<'a, R: Reader> Attempt<'a, R> {
             self.interrupt(failure, now);
         }
     }
+
     /// The adapter's fault, if it has had one.
     pub fn fault_so_far(&self) -> Option<&Fault> {
         self.conclusion.fault.as_ref()

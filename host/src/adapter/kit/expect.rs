@@ -209,6 +209,7 @@ impl Differences {
         self.equal("retry_at", &expect.retry_at, &at);
         self.equal("retry_after_ms", &expect.retry_after_ms, &after);
     }
+
     fn usage(&mut self, expect: &ExpectedOutcome, trace: &Trace, asked_model: Option<&str>) {
         let Some(expected) = &expect.usage else {
             return;

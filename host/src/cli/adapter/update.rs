@@ -228,10 +228,14 @@ pub fn outdated(global: &Global) -> Result<u8> {
 }
 
 fn cells(row: &Outdated) -> [String; 5] {
-    let otherwise = match (&row.error, row.moved) {
-        (Some(_), _) => "unknown",
-        (None, true) => "other bytes",
-        (None, false) => "-",
+    let otherwise = if row.error.is_some() {
+        "unknown"
+    } else if row.moved {
+        "other bytes"
+    } else if row.signer_changed {
+        "other signer"
+    } else {
+        "-"
     };
     [
         row.id.clone(),

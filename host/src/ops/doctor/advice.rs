@@ -9,6 +9,7 @@ use crate::model::event::{BARE_PROPOSAL, Proposal};
 use crate::plan::{Colony, Form, Plan, Spec};
 
 const CONFINE_IT: &str = "put `sandbox: true` in the params, or `sandbox: false` if that is meant";
+
 /// The spec's own warnings are not repeated.
 pub fn advice(colony: &Colony, plan: &Plan) -> Vec<Problem> {
     let spec = &plan.spec;
@@ -79,6 +80,7 @@ fn post_exec_outside(spec: &Spec) -> Option<Problem> {
     let hint = "let it run nothing from the workspace, such as a script, a build or a test";
     Some(problem.at(&spec.bee.post_exec.as_ref()?.at).hint(hint))
 }
+
 fn undeclared_yolo(spec: &Spec, bee_file: &Place) -> Option<Problem> {
     let agent = &spec.agent;
     let would_matter = agent.form == Form::Params
@@ -154,6 +156,7 @@ fn unreachable_skills(plan: &Plan) -> Option<Problem> {
             .hint("add `paseka skills load` to `params.allow`, or use `skills_delivery: path`"),
     )
 }
+
 fn passed_over_by_profile(colony: &Colony, spec: &Spec) -> Option<Problem> {
     let files = colony.config.profile_files();
     let general = files.filter_map(|file| file.adapter.as_ref()).last()?;

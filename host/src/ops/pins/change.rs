@@ -63,7 +63,7 @@ impl Change {
             powers_removed: only_in(&from.powers, &to.powers),
             network_added: only_in(&new_grants, &old_grants),
             network_removed: only_in(&old_grants, &new_grants),
-            risks_added: only_in(&risks::of(&new_about), &risks::of(&old_about)),
+            risks_added: risks::added(&old_about, &new_about),
             preferred_binary_added: new_about
                 .preferred_binary
                 .filter(|name| Some(name) != old_about.preferred_binary.as_ref()),

@@ -15,7 +15,7 @@ use super::download::{
     CONNECT_LIMIT, OnBytes, SILENCE_LIMIT, TOTAL_LIMIT, causes, collect, is_loopback,
 };
 use super::login::Login;
-use super::source::{Fetched, is_host};
+use super::source::{Fetched, Offer, is_host};
 use crate::adapter::Component;
 use crate::base::environ::Environ;
 use crate::base::problem::{Kind, Problem};
@@ -116,19 +116,18 @@ impl<'a> Repository<'a> {
         })
     }
 
-    /// The SHA-256 of the component that the reference names now.
-    pub fn current_sha256(&self) -> Result<String, Problem> {
+    /// What the reference names now. It fetches no component.
+    pub fn offer(&self) -> Result<Offer, Problem> {
         let manifest = self.manifest()?;
-        Ok(self
+        let sha256 = self
             .layer_of(&manifest)?
             .trim_start_matches("sha256:")
-            .into())
-    }
-
-    /// Whether what the reference names now has a signature.
-    pub fn is_signed(&self) -> Result<bool, Problem> {
-        let annotations = self.manifest()?.annotations.unwrap_or_default();
-        Ok(annotations.contains_key(SIGNATURE_ANNOTATION))
+            .into();
+        let mut annotations = manifest.annotations.unwrap_or_default();
+        Ok(Offer {
+            sha256,
+            signature: annotations.remove(SIGNATURE_ANNOTATION),
+        })
     }
 
     pub fn tags(&self) -> Result<BTreeSet<String>, Problem> {

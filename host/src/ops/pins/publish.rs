@@ -112,7 +112,10 @@ fn doubts_on_going_unsigned(file: &Path, repository: &Repository<'_>) -> Vec<Str
             signature_file.display()
         ));
     }
-    if matches!(repository.is_signed(), Ok(true)) {
+    if repository
+        .offer()
+        .is_ok_and(|offer| offer.signature.is_some())
+    {
         doubts.push("the tag has a signature now, and loses it; `--sign KEY` signs again".into());
     }
     doubts
@@ -138,11 +141,12 @@ fn doubts_on_tag(
             component.agents[0].version
         ));
     }
-    if let Ok(present) = repository.current_sha256()
-        && present != component.sha256
+    if let Ok(present) = repository.offer()
+        && present.sha256 != component.sha256
     {
         doubts.push(format!(
-            "the tag {tagged} already exists with other bytes (sha256 {present}), and is moved"
+            "the tag {tagged} already exists with other bytes (sha256 {}), and is moved",
+            present.sha256
         ));
     }
     doubts

@@ -1,13 +1,13 @@
 //! The versions that a source has, and which pins are behind them.
 
-use super::oci::Reference;
 use semver::{Version, VersionReq};
 use serde::Serialize;
 
 use super::candidate::Candidate;
-use super::oci::{self, Repository};
+use super::oci::{self, Reference, Repository};
 use super::source::Source;
 use crate::adapter::lock::Pin;
+use crate::adapter::signature::claimed_signer;
 use crate::base::problem::{Kind, Problem};
 use crate::plan::Colony;
 
@@ -165,6 +165,7 @@ pub fn newer_releases(colony: &Colony, pin: &Pin) -> Result<Newer, Problem> {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Outdated {
     pub id: String,
     pub version: String,
@@ -173,6 +174,8 @@ pub struct Outdated {
     pub newer: Newer,
     /// The pinned source itself has other bytes now, which a plain `update` takes.
     pub moved: bool,
+    /// It has another signer now, or a first one, or none.
+    pub signer_changed: bool,
     /// Why the source could not be asked.
     pub error: Option<Problem>,
 }
@@ -188,10 +191,11 @@ pub fn outdated(colony: &Colony) -> Vec<Outdated> {
             source: pin.source.clone(),
             newer: Newer::default(),
             moved: false,
+            signer_changed: false,
             error: None,
         };
         row.error = look_at_source(colony, pin, &mut row).err();
-        if row.moved || row.newer.newest.is_some() || row.error.is_some() {
+        if row.moved || row.signer_changed || row.newer.newest.is_some() || row.error.is_some() {
             rows.push(row);
         }
     }
@@ -204,8 +208,10 @@ fn look_at_source(colony: &Colony, pin: &Pin, row: &mut Outdated) -> Result<(), 
         Source::Oci(reference) => {
             row.newer = newer_releases(colony, pin)?;
             if reference.digest().is_none() {
-                row.moved =
-                    Repository::new(reference, &colony.environ)?.current_sha256()? != pin.sha256;
+                let offer = Repository::new(reference, &colony.environ)?.offer()?;
+                let signer = offer.signature.as_deref().and_then(claimed_signer);
+                row.moved = offer.sha256 != pin.sha256;
+                row.signer_changed = signer != pin.signer;
             }
         }
         _ if super::lacks_its_file(colony, pin) => {}
@@ -215,6 +221,7 @@ fn look_at_source(colony: &Colony, pin: &Pin, row: &mut Outdated) -> Result<(), 
             let current = Version::parse(&pin.version).ok();
             let is_older = offered < current;
             row.moved = candidate.component.sha256 != pin.sha256 && !is_older;
+            row.signer_changed = candidate.provenance(colony).signer != pin.signer && !is_older;
             row.newer = Newer::among(current, Vec::from_iter(offered));
         }
     }

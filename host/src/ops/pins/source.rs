@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::oci::Reference;
 use reqwest::Url;
 
-use super::oci::Repository;
+use super::oci::{Reference, Repository};
 use super::{Progress, download, oci};
 use crate::adapter::lock::Pin;
+use crate::adapter::policy::BUILTIN;
 use crate::adapter::signature;
 use crate::adapter::{SIZE_LIMIT, builtin};
 use crate::base::block_on;
@@ -35,10 +35,16 @@ pub struct Fetched {
     pub claims: BTreeMap<String, String>,
 }
 
+/// What a registry says of a component. None of it is checked.
+pub struct Offer {
+    pub sha256: String,
+    pub signature: Option<String>,
+}
+
 impl Source {
     /// Reads what a user typed, or what the lock says. A relative path starts at `base`.
     pub fn parse(text: &str, base: &Path) -> Result<Self, Problem> {
-        if text == "builtin" {
+        if text == BUILTIN {
             return Ok(Self::Builtin);
         }
         match text.split_once("://") {
@@ -61,7 +67,7 @@ impl Source {
     /// As the lock has it. A path is relative to the colony's root, so that it holds no user's home folder.
     pub fn spelling(&self, root: &Path) -> String {
         match self {
-            Self::Builtin => "builtin".into(),
+            Self::Builtin => BUILTIN.into(),
             Self::File(path) => {
                 let path = path.canonicalize().unwrap_or(path.clone());
                 format!("file:{}", relative_to(&path, root).display())

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::download::OnBytes;
-use super::source::Fetched;
+use super::source::{Fetched, Offer};
 use crate::adapter::Component;
 use crate::base::environ::Environ;
 use crate::base::problem::{Kind, Problem};
@@ -54,11 +54,7 @@ impl<'a> Repository<'a> {
         match *self.0 {}
     }
 
-    pub fn is_signed(&self) -> Result<bool, Problem> {
-        match *self.0 {}
-    }
-
-    pub fn current_sha256(&self) -> Result<String, Problem> {
+    pub fn offer(&self) -> Result<Offer, Problem> {
         match *self.0 {}
     }
 

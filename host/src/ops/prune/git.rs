@@ -4,7 +4,8 @@ use std::cell::OnceCell;
 
 use crate::base::bounds::Bounds;
 use crate::base::problem::Problem;
-use crate::git::{Guarded, Repository, Reviewed, Trust};
+use crate::branch;
+use crate::git::{Guarded, Repository, Reviewed};
 use crate::plan::Colony;
 
 /// Git for the colony's repository. Its settings are reviewed when a trace first needs it.
@@ -28,17 +29,7 @@ impl<'a> LazyGit<'a> {
     }
 
     fn review(&self) -> Result<Reviewed<'a>, Problem> {
-        let colony = self.colony;
-        let repository = self.repository()?;
-        let path = colony.store.git_trust_file(repository);
-        let trust = Trust {
-            environ: &colony.environ,
-            runner: &colony.runner,
-            bounds: self.bounds,
-            repository,
-            path: path.clone(),
-        };
-        trust.review(|| colony.store.git_author(&path))
+        branch::review(self.colony, self.repository()?, self.bounds)
     }
 
     pub fn repository(&self) -> Result<&'a Repository, Problem> {

@@ -123,6 +123,7 @@ impl<'a, 'git> Trace<'a, 'git> {
         crate::ops::tear_down(self.colony, self.id)
             .map_err(|error| Keep(format!("its teardown failed: {error}")))
     }
+
     /// Whether `trace merge` has landed this very commit, or the checked-out commit has its changes.
     fn has_merged(&self, revision: &str) -> Result<bool, Problem> {
         let main = self.git.main()?;
@@ -143,6 +144,7 @@ impl<'a, 'git> Trace<'a, 'git> {
         }
         main.has_merged(revision, &self.colony.store.dir)
     }
+
     fn is_standing(&self) -> bool {
         let is_its_cue = |cue: &crate::ops::cues::CueRow| cue.standing.as_deref() == Some(self.id);
         crate::ops::cues::list(self.colony).iter().any(is_its_cue)

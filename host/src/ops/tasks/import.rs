@@ -176,6 +176,7 @@ fn as_plain_json(content: &str) -> Option<String> {
     }
     Some(plain)
 }
+
 /// For stdin, and for a file whose name does not say.
 fn looks_like_data(content: &str) -> bool {
     const OF_A_MAP: [&str; 8] = [
@@ -205,6 +206,7 @@ fn left_out(item: &markdown::Item, path: &Path) -> Option<Problem> {
     };
     Some(problem.at(&Place::new(path, item.line, 1)))
 }
+
 fn no_list(path: &Path) -> Problem {
     Problem::new("the file has no list of tasks")
         .at(&Place::file(path))

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::Patience;
 use crate::base::problem::Result;
 use crate::base::text;
-use crate::branch::TraceBranch;
+use crate::branch::{TraceBranch, lock_with_no_run};
 use crate::model::ledger::HUMAN;
 use crate::model::task::TaskStatus;
 use crate::plan::Colony;
@@ -30,14 +30,7 @@ pub fn discard(colony: &Colony, trace_id: &str) -> Result<Discarded> {
         ..Discarded::default()
     };
     if let Some(branch) = TraceBranch::find(colony, trace_id)? {
-        let _alone = colony.store.lock_for_pruning(trace_id)?;
-        if let Some(agent_id) = crate::branch::live_run(colony, trace_id, true) {
-            return Err(crate::base::problem::Problem::new(format!(
-                "the run {agent_id} has just joined the trace"
-            ))
-            .hint("wait for it")
-            .into());
-        }
+        let _alone = lock_with_no_run(colony, trace_id)?;
         let shelf = branch.shelve(&branch.commit_leftovers()?, "discarded")?;
         super::remove_worktree(&branch)?;
         if colony.store.own_branches(trace_id).contains(&branch.name) {

@@ -28,6 +28,7 @@ pub fn without_wrapper(command: &[String]) -> &[String] {
         _ => command,
     }
 }
+
 impl Colony {
     pub(super) fn mcp_servers(
         &self,
@@ -172,6 +173,7 @@ impl Resolver<'_> {
         }
         mcp::read_env_file(path, Dollars::Plain)
     }
+
     fn expand(&mut self, text: &str, workspace: &Path) -> String {
         placeholders::expand(text, &mut |placeholder| match placeholder {
             Placeholder::Bare(name) => self.variable(name),

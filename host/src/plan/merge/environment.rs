@@ -118,6 +118,7 @@ impl Environment {
         }
         whole
     }
+
     /// Removes a variable, unless `params.env` sets it.
     pub fn unset_inherited(&mut self, name: &str) {
         if !self.declared.contains(name) {

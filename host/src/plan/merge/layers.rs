@@ -136,6 +136,7 @@ impl Merged {
             own.tokens.push(*tokens, origin());
         }
     }
+
     /// The last step of the merge. A sandbox makes `strict` the default of `env_mode`.
     pub fn settle_sandbox(&mut self, is_caused_by_a_confined_run: bool) {
         if is_caused_by_a_confined_run {

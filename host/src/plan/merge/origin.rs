@@ -83,6 +83,7 @@ impl<T: Clone> Sourced<T> {
         }
     }
 }
+
 /// Every declaration of one setting, lowest first. The last wins, and `explain` shows the rest.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field<T>(pub Vec<Sourced<T>>);

@@ -5,19 +5,19 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{DoneWhen, FromField, Invite, KIND, SENDER, Status, of_trace, record};
+use super::{DoneWhen, FromField, Invite, SENDER, Status, of_trace, record};
 use crate::base::id::sha256;
 use crate::base::problem::Problem;
 use crate::base::text;
 use crate::config::invite_rules::{DedupeField, InviteRule, Source};
 use crate::config::manifest::relative;
-use crate::model::event::{Event, Pattern, Payload};
+use crate::model::event::{Event, INVITE, Pattern, Payload};
 use crate::plan::Colony;
 use crate::store::trace::Trace;
 
 /// Seeing the same event again changes nothing.
 pub fn on_event(colony: &Colony, event: &Event) -> Result<(), Problem> {
-    if event.payload.kind == KIND {
+    if event.payload.kind == INVITE {
         return Ok(());
     }
     let trace_id = &event.trace_id;

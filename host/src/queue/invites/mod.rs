@@ -9,12 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::problem::{Kind, Problem};
 use crate::base::{id, text};
-use crate::model::event::{Event, EventType, Pattern, Payload};
+use crate::model::event::{Event, EventType, INVITE, Pattern, Payload};
 use crate::plan::{Colony, Request};
 use crate::store::documents::State;
 use crate::store::trace::Trace;
 
-const KIND: &str = crate::model::event::INVITE;
 /// The sender of the events that change an invite.
 pub const SENDER: &str = "invites";
 
@@ -89,7 +88,7 @@ pub struct Listed {
 
 fn of_trace(colony: &Colony, trace: &Trace) -> Vec<Listed> {
     let mut invites = Vec::<Listed>::new();
-    for event in trace.of_kind(KIND) {
+    for event in trace.of_kind(INVITE) {
         let Ok(invite) = event.payload.read::<Invite>() else {
             continue;
         };
@@ -218,7 +217,7 @@ fn record(colony: &Colony, trace_id: &str, invite: &Invite, confined: bool) -> R
         trace_id,
         SENDER,
         EventType::Signal,
-        Payload::new(KIND, invite),
+        Payload::new(INVITE, invite),
     );
     event.confined = confined;
     log.publish(event)

@@ -14,6 +14,7 @@ use tokio::task::JoinHandle;
 use super::bus::{Bus, batches, lease_of};
 use super::ledger::Ledger;
 use super::mirror;
+use crate::base::bounds::Bounds;
 use crate::model::event::{Event, KILL, PARCEL, PURGED};
 use crate::queue::arrival::{self, Position};
 use crate::queue::{Delivery, Receipt};
@@ -130,6 +131,7 @@ async fn keep_up(bus: Bus) {
         let _ = bus.catch_up().await;
     }
 }
+
 struct Claim {
     message: Arc<Message>,
     keep_alive: JoinHandle<()>,
@@ -155,6 +157,7 @@ impl Drop for Claim {
         self.keep_alive.abort();
     }
 }
+
 impl Receipt for Claim {
     fn done(self: Box<Self>) {
         self.answer(AckKind::Ack);
@@ -216,9 +219,8 @@ async fn obey_kills(store: Store, mut kills: Subscriber) {
         };
         let store = store.clone();
         tokio::task::spawn_blocking(move || {
-            let _ = store
-                .log(&event.trace_id, &event.agent_id, false)
-                .and_then(|log| log.publish_once(event.clone()));
+            // A long teardown must not hold a kill up.
+            let _ = store.record_arrival(&event, &Bounds::within(PAUSE));
             control::obey_kill(&store, &event);
         });
     }

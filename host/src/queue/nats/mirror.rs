@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::bus::{Bus, Stored, batches};
+use crate::base::bounds::Bounds;
 use crate::base::problem::{Kind, Problem};
 use crate::base::{block_on, files, id};
 use crate::model::event::{Event, PARCEL, PURGED};
@@ -122,9 +123,6 @@ fn record(store: &Store, event: &Event) -> Result<bool, Problem> {
     if ends_an_unknown_trace || store.has_pruned(&event.trace_id, event.created_at) {
         return Ok(false);
     }
-    let _no_pruning = store.hold_off_pruning(&event.trace_id, &Default::default())?;
-    store
-        .log(&event.trace_id, &event.agent_id, false)?
-        .publish_once(event.clone())?;
+    store.record_arrival(event, &Bounds::default())?;
     Ok(true)
 }
