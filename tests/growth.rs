@@ -40,3 +40,25 @@ fn an_append_does_not_read_the_whole_event_log() {
     let events = ndjson(&colony.read(".paseka/runs/t/me/events.ndjson"));
     assert_eq!(events[8]["seq"], 9);
 }
+
+#[test]
+fn floods_and_pauses_are_recorded_whole_and_in_order() {
+    let code = "seq 20000 > all; split -l 5000 all part; init
+        for part in part*; do
+          sed 's/.*/{\"type\":\"assistant\",\"message\":{\"content\":[{\"type\":\"text\",\"text\":\"&,\"}]}}/' $part > lines
+          tee -a printed < lines; sleep 0.1; say pause | tee -a printed
+        done; result";
+    let colony = Colony::with_agent(code, "");
+    let done = colony.run("bee run b -b task --json").ok();
+
+    let mut expected = String::new();
+    for number in 1..=20000 {
+        expected += &format!("{number},");
+        if number % 5000 == 0 {
+            expected += "pause";
+        }
+    }
+    assert!(done.said().replace('\n', "") == expected);
+    let logged = colony.record(&done.last(), "stdout.log");
+    assert!(logged.contains(&colony.read("printed")));
+}

@@ -82,6 +82,16 @@ fn a_limit_on_the_size_of_files_fails_the_run_as_a_full_disk_does() {
 }
 
 #[test]
+fn a_write_that_fails_at_the_end_of_a_flood_stops_an_agent_that_then_says_nothing() {
+    // `sh` counts the limit in blocks of 512 bytes, so the last 26 KiB pass it.
+    let code = "seq 1000000 1067199 > half; cat half half; sleep 600";
+    let colony = Colony::new().script("s", code, "").script("warm", "", "");
+    colony.run("bee run warm").ok();
+    let done = colony.sh("(ulimit -f 2048; exec $PASEKA bee run s --json) | tail -1");
+    has_all(&done.last().to_string(), &["failed", "ulimit -f"]);
+}
+
+#[test]
 fn a_patch_needs_no_temporary_folder() {
     let colony = Colony::new().script("s", "echo work > new", "").committed();
     let gone = colony.outside("gone");

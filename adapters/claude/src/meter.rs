@@ -1,6 +1,7 @@
 //! Counting this run's tokens.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::hash::{DefaultHasher, Hasher};
 
 use paseka_adapter::{Output, Request, Tally, Usage, json, usd_ticks};
 use serde::Deserialize;
@@ -80,7 +81,8 @@ struct PartialEvent {
 }
 
 struct CountedMessage {
-    id: String,
+    /// Each line is compared with all recent ones, and the ids themselves are slow to compare.
+    id_hash: u64,
     model: String,
     /// How much of its output has been counted.
     output: u64,
@@ -130,7 +132,7 @@ impl Meter {
     /// id is counted only once.
     pub fn count_message(
         &mut self,
-        id: Option<String>,
+        id: Option<&str>,
         model: Option<&str>,
         tokens: &Tokens,
         out: &mut Output,
@@ -140,16 +142,17 @@ impl Meter {
         if usage.is_zero() {
             return;
         }
-        if let Some(id) = &id
-            && self.recent_messages.iter().any(|message| message.id == *id)
+        let id_hash = id.map(hash_of);
+        if let Some(id_hash) = id_hash
+            && self.recent_message(id_hash).is_some()
         {
             return;
         }
 
         self.recent_messages.truncate(RECENT_MESSAGES);
-        if let Some(id) = id {
+        if let Some(id_hash) = id_hash {
             self.recent_messages.push_front(CountedMessage {
-                id,
+                id_hash,
                 model: usage.model.clone(),
                 output: usage.output,
             });
@@ -169,17 +172,21 @@ impl Meter {
         else {
             return;
         };
-        let mut messages = self.recent_messages.iter_mut();
-        let Some(message) = messages.find(|message| message.id == api_message_id) else {
+        let Some(message) = self.recent_message(hash_of(&api_message_id)) else {
             return;
         };
 
         let output = event.usage.output_tokens.unwrap_or(0);
         let uncounted = output.saturating_sub(message.output);
         message.output += uncounted;
-        self.this_run
-            .add(Usage::new(&message.model, 0, uncounted, 0, 0));
+        let rest = Usage::new(&message.model, 0, uncounted, 0, 0);
+        self.this_run.add(rest);
         out.usage(&self.this_run);
+    }
+
+    fn recent_message(&mut self, id_hash: u64) -> Option<&mut CountedMessage> {
+        let mut messages = self.recent_messages.iter_mut();
+        messages.find(|message| message.id_hash == id_hash)
     }
 
     /// Replaces what the messages added up to with the exact figures of a `result` line.
@@ -259,6 +266,12 @@ fn add_per_model(tally: &mut Tally, per_model: &PerModel) {
     for (model, tokens) in per_model {
         tally.add(tokens.to_usage(model));
     }
+}
+
+fn hash_of(id: &str) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(id.as_bytes());
+    hasher.finish()
 }
 
 fn counts_resumed_session_from_zero(claude_version: &str) -> bool {

@@ -137,7 +137,8 @@ impl StreamSession {
 
         if let Some(tokens) = &message.usage {
             let model = message.model.as_deref();
-            self.meter.count_message(message.id, model, tokens, out);
+            self.meter
+                .count_message(message.id.as_deref(), model, tokens, out);
         }
         for block in message.content {
             show::assistant_block(block, out);

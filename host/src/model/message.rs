@@ -108,6 +108,15 @@ struct Line {
     level: String,
 }
 
+impl Message {
+    pub(crate) fn warning(content: String) -> Self {
+        Self::Log {
+            level: "warn".into(),
+            content,
+        }
+    }
+}
+
 impl TryFrom<Line> for Message {
     type Error = String;
 

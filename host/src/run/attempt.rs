@@ -36,12 +36,13 @@ use crate::store::documents::StepTime;
 /// Once the tree is gone a pipe holds at most 1 MiB. More than this comes from outside the tree.
 const DRAIN_READS: usize = 64;
 
-/// How often a run looks at what others have spent, and at what its proxy has seen.
+/// How often a run looks at what others have spent, at what its proxy has seen, and for a write that has failed.
 const LOOK_AROUND: Duration = Duration::from_secs(1);
 /// A run that can wait or fall back does not let its agent sit out a longer limit than this.
 const LONGEST_SILENT_WAIT: Duration = Duration::from_secs(60);
 /// An agent that gives up at such a limit by itself gets this long to say so, in its own words.
 const TIME_TO_GIVE_UP: Duration = Duration::from_secs(3);
+
 /// Runs the agent to its end. An error means that it was not started.
 pub(super) fn run(
     run: &Run,
@@ -123,7 +124,7 @@ fn open_streams(run: &Run, recorder: &Recorder) -> Result<(Pipes, [OwnedFd; 3]),
     let Some(terminal) = &run.terminal else {
         return Pipes::open().map_err(|error| Problem::system("open the agent's streams", &error));
     };
-    let stdio = terminal.connect(recorder.stdout.clone(), run.spec.secrets.clone())?;
+    let stdio = terminal.connect(recorder.logs.stdout(), run.spec.secrets.clone())?;
     Ok((Pipes::default(), stdio))
 }
 
@@ -190,7 +191,8 @@ impl Driver<'_, '_> {
         if self.pipes.flush().is_err() {
             self.feed(Input::StdinFailed);
         }
-        self.flush_record();
+        self.recorder.pass_on();
+        self.mind_the_record();
         if self.run.bounds.is_cancelled() {
             self.attempt.cancel(Instant::now());
             self.carry_out_effects();
@@ -245,7 +247,9 @@ impl Driver<'_, '_> {
             .budgets
             .iter()
             .any(|budget| budget.scope != BudgetScope::Run);
-        (shares_a_budget || self.watches_the_proxy()).then(|| Instant::now() + LOOK_AROUND)
+        let has_reason =
+            shares_a_budget || self.watches_the_proxy() || self.recorder.logs.may_lag();
+        has_reason.then(|| Instant::now() + LOOK_AROUND)
     }
 
     fn mind_budgets_and_limits(&mut self) {
@@ -479,8 +483,7 @@ impl Driver<'_, '_> {
     }
 
     /// The run cannot go on without its record.
-    fn flush_record(&mut self) {
-        self.recorder.flush();
+    fn mind_the_record(&mut self) {
         if let Some(problem) = &self.recorder.failure {
             self.attempt.fail(problem.clone().into(), Instant::now());
         }
@@ -488,7 +491,8 @@ impl Driver<'_, '_> {
 
     fn report(mut self, exit: Exit) -> AttemptReport {
         self.recorder.release_fragment();
-        self.flush_record();
+        self.recorder.flush();
+        self.mind_the_record();
         let conclusion = self.attempt.finish(Instant::now());
 
         let mut session_id = self.recorder.meta.provider_session_id.clone();

@@ -7,7 +7,7 @@
 //! ```
 //!
 //! [`pipeline`] has that loop, and each stage has a file. A run is one thread, which polls the
-//! agent's pipes, its keeper and its timers.
+//! agent's pipes, its keeper and its timers. Only in a flood does a second one write its logs.
 
 mod answer;
 mod artifacts;

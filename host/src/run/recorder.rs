@@ -3,13 +3,12 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::logs::{self, Logs};
 use super::pipes::Stream;
 use super::prepare::Prepared;
-use super::shared::Shared;
 use super::warnings::{MOST_OF_A_KIND, Warnings};
 use super::{Run, record};
 use crate::adapter::check;
-use crate::base::environ::Environ;
 use crate::base::problem::{Doing, Problem};
 use crate::base::{files, text};
 use crate::model::message::Message;
@@ -17,15 +16,13 @@ use crate::model::outcome::Rebuff;
 use crate::plan::SessionChoice;
 use crate::plan::{Invocation, Spec};
 use crate::secret::Fragments;
+use crate::store::RunDir;
 use crate::store::documents::{Meta, Speaker};
-use crate::store::{CappedLog, RunDir};
 
 const STDERR_TAIL: usize = 2048;
 const WARNING_LENGTH: usize = 2048;
 const LAST_WORDS: usize = 2048;
 const MEMO_LIMIT: usize = 64 << 10;
-const LOG_LIMIT_VARIABLE: &str = "PASEKA_LOG_LIMIT_MIB";
-const DEFAULT_LOG_LIMIT_MIB: u64 = 256;
 
 /// What a run writes down as it goes.
 pub struct Recorder {
@@ -36,14 +33,8 @@ pub struct Recorder {
     pub failure: Option<Problem>,
     /// The agent has named its session in this attempt.
     pub session_named: bool,
-    /// A chat's terminal writes to it too.
-    pub stdout: Arc<CappedLog>,
-    stderr: CappedLog,
-    messages: CappedLog,
+    pub logs: Logs,
     spec: Arc<Spec>,
-    shared: Arc<Shared>,
-    /// Lines of `messages.ndjson` that wait for the next flush.
-    unwritten: Vec<u8>,
     stderr_tail: String,
     /// The end of what the agent has said. It is kept only for a fallback.
     last_words: Option<String>,
@@ -70,7 +61,7 @@ impl Recorder {
         invocation: &Invocation,
     ) -> Result<Self, Problem> {
         let spec = &run.spec;
-        let limit_mib = log_limit_mib(&spec.environ)?;
+        let limit_mib = logs::limit_mib(&spec.environ)?;
         let run_dir = record::create_dir(&spec.site)?;
         let mut recorder = match Self::create_in(run_dir, run, prepared, invocation, limit_mib) {
             Ok(recorder) => recorder,
@@ -93,18 +84,7 @@ impl Recorder {
         invocation: &Invocation,
         limit_mib: u64,
     ) -> Result<Self, Problem> {
-        let folder = run_dir.folder()?;
-        let log = |name, notice| {
-            let file = folder.create(name)?;
-            Ok::<_, Problem>(CappedLog::new(name, file, limit_mib << 20, notice))
-        };
-        let cut = format!("paseka cut this log here, to stay within its limit of {limit_mib} MiB");
-        let cut_line = format!("\n[{cut}]\n");
-        let cut_message = text::json(&warning_message(cut)) + "\n";
-        let stdout = log(RunDir::STDOUT, cut_line.clone())?;
-        let stderr = log(RunDir::STDERR, cut_line)?;
-        let messages = log(RunDir::MESSAGES, cut_message)?;
-
+        let logs = Logs::create(&run_dir, limit_mib, run.shared.clone())?;
         let mut meta = record::first_meta(&run.spec, prepared);
         meta.fallback_of = run
             .predecessor
@@ -117,12 +97,8 @@ impl Recorder {
             warnings: Warnings::default(),
             failure: None,
             session_named: false,
-            stdout: Arc::new(stdout),
-            stderr,
-            messages,
+            logs,
             spec: run.spec.clone(),
-            shared: run.shared.clone(),
-            unwritten: Vec::new(),
             stderr_tail: String::new(),
             last_words: run.has_fallback.then(String::new),
             fragments: Fragments::default(),
@@ -173,6 +149,7 @@ impl Recorder {
     pub fn last_words(&self) -> &str {
         self.last_words.as_deref().unwrap_or_default()
     }
+
     /// Logs whole lines of the agent's output, and gives them as the adapter may see them.
     pub fn output(&mut self, stream: Stream, bytes: Vec<u8>) -> String {
         let spec = self.spec.clone();
@@ -199,25 +176,15 @@ impl Recorder {
     }
 
     fn log(&mut self, stream: Stream, text: &str, bytes: &[u8]) {
-        let log = match stream {
-            Stream::Stdout => &*self.stdout,
-            Stream::Stderr => {
-                text::push_tail(&mut self.stderr_tail, text, STDERR_TAIL);
-                &self.stderr
-            }
-        };
-        if let Err(error) = log.append(bytes) {
-            let problem = Problem::io("write", &self.run_dir.file(log.name), &error);
-            self.note_failure(Err(problem));
+        if stream == Stream::Stderr {
+            text::push_tail(&mut self.stderr_tail, text, STDERR_TAIL);
         }
+        let written = self.logs.output(stream, bytes);
+        self.note_failure(written);
     }
 
     pub fn stderr_tail(&self) -> &str {
         self.stderr_tail.trim()
-    }
-
-    pub fn logs(&self) -> [&CappedLog; 3] {
-        [&self.stdout, &self.stderr, &self.messages]
     }
 
     pub fn message(&mut self, mut message: Message) {
@@ -231,7 +198,7 @@ impl Recorder {
             Message::Status { .. } | Message::Error { .. } | Message::Log { .. } => {}
         }
         self.mask(&mut message);
-        self.append(&message);
+        self.logs.message(message);
     }
 
     fn mask(&self, message: &mut Message) {
@@ -275,15 +242,12 @@ impl Recorder {
         if !self.warnings.add(&warning) {
             return;
         }
-        self.append_own(&warning_message(warning));
+        self.append_own(&Message::warning(warning));
     }
 
-    /// It is written even to a log that is cut, so it cannot go with the agent's messages.
     fn append_own(&mut self, message: &Message) {
-        self.flush();
-        let line = text::json(message) + "\n";
-        let written = self.messages.append_anyway(line.as_bytes());
-        self.note_messages_written(written);
+        let written = self.logs.own_message(message);
+        self.note_failure(written);
     }
 
     /// As [`Recorder::warn`], for a list whose length is up to the agent.
@@ -300,7 +264,7 @@ impl Recorder {
     pub fn warn_for_adapter(&mut self, warning: &str) {
         let warning = self.spec.secrets.hide_and_clip(warning, WARNING_LENGTH);
         if self.warnings.add_from_adapter(&warning) {
-            self.append(&warning_message(warning));
+            self.logs.message(Message::warning(warning));
         }
     }
 
@@ -317,11 +281,12 @@ impl Recorder {
     pub fn warn_of_omissions(&mut self) {
         let mut warnings = Vec::new();
         warnings.extend(self.warnings.omission());
-        for log in self.logs() {
+        for log in self.logs.all() {
             if log.is_cut() {
                 warnings.push(format!(
-                    "{} is cut at its size limit; {LOG_LIMIT_VARIABLE} raises that",
-                    log.name
+                    "{} is cut at its size limit; {} raises that",
+                    log.name,
+                    logs::LIMIT_VARIABLE
                 ));
             }
         }
@@ -342,7 +307,7 @@ impl Recorder {
         self.session_named = true;
         self.meta.provider_session_id = Some(id.clone());
         self.save_meta();
-        self.append(&Message::Status {
+        self.logs.message(Message::Status {
             status: "session".into(),
             detail: None,
             session_id: Some(id),
@@ -402,15 +367,16 @@ impl Recorder {
         Ok(names)
     }
 
-    /// Writes the messages so far, and wakes their readers.
+    /// Has the messages so far written, and their readers woken. In a flood it does not wait for that.
+    pub fn pass_on(&mut self) {
+        let written = self.logs.pass_on();
+        self.note_failure(written);
+    }
+
+    /// Returns once all that was recorded is in its file.
     pub fn flush(&mut self) {
-        if self.unwritten.is_empty() {
-            return;
-        }
-        let written = self.messages.append(&self.unwritten);
-        self.unwritten.clear();
-        self.unwritten.shrink_to(1 << 20);
-        self.note_messages_written(written);
+        let written = self.logs.flush();
+        self.note_failure(written);
     }
 
     /// Writes what was held back in case it began a secret.
@@ -460,53 +426,21 @@ impl Recorder {
             return;
         }
         if self.fragments_are_thinking {
-            self.append(&Message::Thinking { content });
+            self.logs.message(Message::Thinking { content });
         } else {
             if let Some(last_words) = &mut self.last_words {
                 text::push_tail(last_words, &content, LAST_WORDS);
             }
-            self.append(&Message::Text {
+            self.logs.message(Message::Text {
                 content,
                 new_paragraph,
             });
         }
     }
 
-    fn append(&mut self, message: &Message) {
-        if serde_json::to_writer(&mut self.unwritten, message).is_ok() {
-            self.unwritten.push(b'\n');
-        }
-    }
-
-    fn note_messages_written(&mut self, written: std::io::Result<()>) {
-        if let Err(error) = written {
-            let problem = Problem::io("write", &self.run_dir.file(RunDir::MESSAGES), &error);
-            self.note_failure(Err(problem));
-        }
-        self.shared.announce_messages();
-    }
-
     fn note_failure(&mut self, written: Result<(), Problem>) {
         if let Err(problem) = written {
             self.failure.get_or_insert(problem);
         }
-    }
-}
-
-fn warning_message(content: String) -> Message {
-    Message::Log {
-        level: "warn".into(),
-        content,
-    }
-}
-
-fn log_limit_mib(environ: &Environ) -> Result<u64, Problem> {
-    let Some(text) = environ.get(LOG_LIMIT_VARIABLE) else {
-        return Ok(DEFAULT_LOG_LIMIT_MIB);
-    };
-    match text.trim().parse::<u32>() {
-        Ok(mebibytes @ 1..) => Ok(mebibytes.into()),
-        _ => Err(Problem::new(format!("{LOG_LIMIT_VARIABLE} is `{text}`"))
-            .hint("give a whole number of MiB from 1 up, such as 512")),
     }
 }

@@ -34,7 +34,7 @@ pub(super) fn run_dir(secrets: &Secrets, recorder: &mut Recorder) {
     }
 
     // A log of the size that the launcher gave it has nothing from anyone else.
-    for log in recorder.logs() {
+    for log in recorder.logs.all() {
         if folder.size(log.name) == Some(log.size()) {
             masked_already.push(log.name);
         }
