@@ -161,11 +161,11 @@ mod tests {
     fn a_key_is_a_new_risk_only_if_it_goes_to_a_new_host() {
         let mut with_hosts = Descriptor::default();
         with_hosts.powers.push(Power::Credential("KEY".into()));
-        let host = "api.example".parse().unwrap();
+        let host = crate::base::hosts::HostRule::parse("api.example").unwrap();
         with_hosts
             .network
             .key_hosts
-            .insert("KEY".into(), vec![host]);
+            .insert("KEY".into(), [host].into());
         let mut without_hosts = with_hosts.clone();
         without_hosts.network.key_hosts.clear();
         assert_eq!(added(&with_hosts, &without_hosts), [""; 0]);
