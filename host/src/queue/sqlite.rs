@@ -31,8 +31,8 @@ const SCHEMA: &str = "
     CREATE INDEX claims ON events (reactor) WHERE reactor IS NOT NULL;
     CREATE TABLE accounts (trace_id TEXT PRIMARY KEY, account TEXT NOT NULL) WITHOUT ROWID;
     CREATE TABLE times (name TEXT PRIMARY KEY, time TEXT NOT NULL) WITHOUT ROWID;
-    
-PRAGMA user_version = 1;";
+    PRAGMA user_version = 1;
+";
 const BUSY_LIMIT: Duration = Duration::from_secs(30);
 
 pub struct Sqlite {

@@ -1,10 +1,10 @@
-//! What version 1.0 compiled and stored keeps working. `tests/fixtures/v1` must never be regenerated.
+//! The first release: a compiled adapter, its lock and a run.
 
 use serde_json::json;
 
 use crate::support::*;
 
-const RUN_ID: &str = include_str!("fixtures/v1/run-id");
+const RUN_ID: &str = include_str!("../fixtures/v1/run-id");
 
 /// A colony whose lock pins an adapter that was compiled against contract 1.0, with one finished run.
 fn frozen() -> Colony {
