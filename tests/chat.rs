@@ -229,6 +229,7 @@ fn an_invite_is_accepted_with_a_chat_or_rejected() {
         let invite = json!({"traceId": "t", "type": "SIGNAL", "payload": {"kind": "session.invite", "inviteId": id, "bee": "b", "task": "Talk", "status": "pending"}});
         colony.pipe(invite.to_string(), "event emit --stdin").ok();
     }
+    has_all(&colony.run("report").ok().stdout, &["paseka invite list"]);
     colony.run("invite reject no").ok();
     colony
         .run("invite accept no --detach")

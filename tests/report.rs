@@ -68,9 +68,9 @@ fn the_report_adds_up_and_puts_first_what_needs_a_person() {
         &colony.run("session list").ok().stdout,
         &["$1.50", "quota", "Second"],
     );
-    assert_eq!(
-        colony.run("report --since 0s").ok().stdout,
-        "No runs.\nNothing needs you.\n"
+    has_all(
+        &colony.run("report --since 0s").ok().stdout,
+        &["No runs.", "Needs you (1)", "trace merge good"],
     );
 }
 

@@ -414,3 +414,87 @@ fn a_nested_commit_that_only_the_worktree_has_does_not_land() {
         json!({"reason": "submodule", "files": ["lib"]}),
     );
 }
+
+#[test]
+fn a_protected_file_stops_the_merge_however_its_run_ended() {
+    let colony = colony("protect: [shared.txt]").committed();
+    let endings = [
+        ("failed", "exit 1"),
+        ("stopped", "paseka session stop $PASEKA_AGENT_ID; sleep 600"),
+    ];
+    for (trace, ending) in endings {
+        let code = format!("echo two > shared.txt; {ending}");
+        let run = colony.run_with(&format!("bee run s --trace {trace} -b"), &[&code]);
+        has_all(&run.stderr, &["changed protected files: shared.txt"]);
+    }
+    let code = "echo two > shared.txt; touch started; sleep 600";
+    let launcher = colony.spawn("bee run s --trace killed -b", &[code]);
+    colony.wait_for_file(".paseka/worktrees/killed/started");
+    launcher.signal(rustix::process::Signal::KILL);
+    launcher.wait();
+    eventually("the run's end", || {
+        colony.sessions("--state running").is_empty().then_some(())
+    });
+
+    for trace in ["failed", "stopped", "killed"] {
+        colony.work_in(trace, "touch more");
+        let refusal = colony
+            .run(&format!("trace merge {trace} --json"))
+            .exits(1)
+            .json();
+        has_fields(
+            &refusal,
+            json!({"reason": "protected", "files": ["shared.txt"]}),
+        );
+
+        let restore = text(&refusal["hint"]).split('`').nth(1).unwrap();
+        colony.sh(restore).ok();
+        colony.run(&format!("trace merge {trace}")).ok();
+        assert_eq!(colony.read("shared.txt"), "one\n");
+    }
+}
+
+#[test]
+fn the_report_tells_the_truth_about_old_and_unchecked_work() {
+    let colony = colony("checks: [git diff --check]\nprotect: [other.txt]").committed();
+    let report = || colony.run("report --since 0s").ok().stdout;
+    colony.work_in("t", "touch a");
+    has_all(&report(), &["has passed its checks", "trace merge t"]);
+
+    let failing = |code| colony.run_with("bee run s --trace t -b", &[code]).exits(1);
+    failing("touch b; exit 1");
+    has_all(&report(), &["the work is not merged"]);
+    failing("echo mine > other.txt; exit 1");
+    has_all(&report(), &["changed protected files: other.txt"]);
+    has_all(
+        &colony
+            .sh("cd .paseka/worktrees/t; $PASEKA trace merge t --allow-protected")
+            .ok()
+            .stderr,
+        &[
+            "is failed, and what it has changed is merged too",
+            "your shell is in",
+        ],
+    );
+}
+
+#[test]
+fn a_tool_is_kept_from_finding_its_project_in_the_users_checkout() {
+    let colony = colony("checks: [npm test]")
+        .program("npm", "touch $HOME/ran")
+        .committed();
+    colony.write("package.json", "{}");
+    let refused = colony.run("bee run s --trace t -b true").exits(1);
+    has_all(
+        &refused.stderr,
+        &["the worktree has no package.json", "trace update"],
+    );
+    assert!(!colony.has(colony.home.join("ran")));
+
+    colony
+        .sh("git add package.json; git commit -qm project")
+        .ok();
+    colony.run("trace update t").ok();
+    colony.work_in("t", "touch a");
+    assert!(colony.has(colony.home.join("ran")));
+}

@@ -26,6 +26,16 @@ impl Repository {
         dir.ancestors().find_map(Self::at)
     }
 
+    /// A folder's path from the top of the checkout that holds it. It is empty outside any.
+    pub fn path_below_top(dir: &Path) -> PathBuf {
+        let Some(checkout) = Self::containing(dir) else {
+            return PathBuf::new();
+        };
+        dir.strip_prefix(checkout.top)
+            .map(PathBuf::from)
+            .unwrap_or_default()
+    }
+
     /// The checkout whose top folder this is.
     pub fn at(top: &Path) -> Option<Self> {
         let dot_git = top.join(".git");

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::tasks::TaskRow;
-use super::traces::Shown;
+use super::traces::{Shown, command_for};
 use crate::base::text;
 use crate::model::outcome::{Cause, Reason};
 use crate::model::task::{Review, TaskStatus};
@@ -41,54 +41,62 @@ pub struct Need {
     pub action: String,
 }
 
-/// `runs` are the trace's runs that count, newest first. A task needs a person until it is seen to, however old it is.
+/// Only the `recent` runs count as failures, newest first. A task, and work that is not merged, need a
+/// person until they are seen to, however old they are.
 pub(super) fn of_trace(
     colony: &Colony,
     trace: &Shown,
-    runs: &[&Summary],
+    recent: &[&Summary],
     has_reactor: bool,
 ) -> Vec<Need> {
     let tasks = &trace.tasks;
     let mut needs = Vec::new();
     for task in tasks {
-        needs.extend(need_of_task(task, &trace.row.title, runs, has_reactor));
+        needs.extend(need_of_task(colony, trace, task, has_reactor));
     }
-    needs.extend(open_failures(runs));
+    needs.extend(open_failures(recent));
     if needs.is_empty() && !tasks.iter().any(is_under_way) {
         needs.extend(stranded_task(tasks));
-        needs.extend(work_to_review(colony, runs, tasks));
+        needs.extend(work_to_review(colony, trace));
     }
-    if let Some(run) = runs.first()
-        && trace.has_pending_invite
-        && !colony.standalone
-    {
-        let message = "an invite to a chat is pending".into();
-        needs.push(need(
-            NeedKind::Invite,
-            run,
-            message,
-            "paseka invite list".into(),
-        ));
+    if trace.has_pending_invite && !colony.standalone {
+        needs.push(pending_invite(trace));
     }
     needs
 }
 
-fn need_of_task(
-    task: &TaskRow,
-    trace_title: &str,
-    runs: &[&Summary],
-    has_reactor: bool,
-) -> Option<Need> {
+fn pending_invite(trace: &Shown) -> Need {
+    Need {
+        kind: NeedKind::Invite,
+        trace_id: Some(trace.row.trace_id.clone()),
+        agent_id: trace.runs.first().map(|run| run.agent_id.clone()),
+        task_id: None,
+        task: text::non_empty(&trace.row.title).unwrap_or_else(|| trace.row.trace_id.clone()),
+        message: "an invite to a chat is pending".into(),
+        action: "paseka invite list".into(),
+    }
+}
+
+fn need_of_task(colony: &Colony, trace: &Shown, task: &TaskRow, has_reactor: bool) -> Option<Need> {
     let (trace_id, task_id) = (task.trace_id.as_str(), task.task_id.as_str());
     let on_the_task = |words: [&str; 2]| {
         text::shell_line(&[
             "paseka", words[0], words[1], "--trace", trace_id, "--task", task_id,
         ])
     };
+    let mut runs = trace.runs.iter();
+    let last_run = runs.find(|run| run.task_id.as_deref() == Some(task_id));
     let summary = text::title(task.summary.as_deref().unwrap_or_default(), 200);
     let mut title = task.title.clone();
     let (kind, message, action) = match task.status {
-        TaskStatus::Failed => (NeedKind::Failed, summary, on_the_task(["task", "retry"])),
+        TaskStatus::Failed => {
+            let look = last_run.map(|run| format!("paseka session show {}", run.agent_id));
+            (
+                NeedKind::Failed,
+                summary,
+                in_turn(look, on_the_task(["task", "retry"])),
+            )
+        }
         TaskStatus::Blocked if summary == crate::model::ledger::NO_ENERGY => (
             NeedKind::Blocked,
             summary,
@@ -98,18 +106,25 @@ fn need_of_task(
         ),
         TaskStatus::Blocked => (NeedKind::Blocked, summary, "paseka run --until-idle".into()),
         TaskStatus::WaitingReview if task.review == Review::Final => {
-            title = trace_title.into();
+            title = trace.row.title.clone();
             (
                 NeedKind::Review,
-                state_of_work(runs),
+                state_of_work(colony, trace),
                 diff_and_merge(trace_id),
             )
         }
-        TaskStatus::WaitingReview if task.waits_for_a_person() => (
-            NeedKind::Review,
-            "it waits for your review".into(),
-            on_the_task(["proposal", "approve"]),
-        ),
+        TaskStatus::WaitingReview if task.waits_for_a_person() => {
+            let look = trace
+                .row
+                .worktree
+                .as_ref()
+                .map(|_| command_for("diff", trace_id));
+            (
+                NeedKind::Review,
+                "it waits for your review".into(),
+                in_turn(look, on_the_task(["proposal", "approve"])),
+            )
+        }
         TaskStatus::Ready | TaskStatus::Running if !has_reactor => (
             NeedKind::Queued,
             text::non_empty(summary).unwrap_or("no reactor is running".into()),
@@ -117,9 +132,6 @@ fn need_of_task(
         ),
         _ => return None,
     };
-    let last_run = runs
-        .iter()
-        .find(|run| run.task_id.as_deref() == Some(task_id));
     Some(Need {
         kind,
         trace_id: Some(trace_id.into()),
@@ -182,16 +194,43 @@ fn stranded_task(tasks: &[TaskRow]) -> Option<Need> {
     })
 }
 
-fn state_of_work(runs: &[&Summary]) -> String {
-    match runs.iter().find_map(|run| run.checks_passed) {
+fn state_of_work(colony: &Colony, trace: &Shown) -> String {
+    let trespassed = colony.store.worktree_note(&trace.row.trace_id).trespassed;
+    if !trespassed.is_empty() {
+        let names = text::one_line(&Vec::from_iter(trespassed).join(", "), 200);
+        return format!("the work is not merged, and a run has changed protected files: {names}");
+    }
+    // Checks say nothing about what a later run has changed.
+    let is_telling = |run: &&Summary| run.checks_passed.is_some() || has_changes(run);
+    match trace
+        .runs
+        .iter()
+        .find(is_telling)
+        .and_then(|run| run.checks_passed)
+    {
         Some(true) => "the work has passed its checks, and is not merged".into(),
         _ => "the work is not merged".into(),
     }
 }
 
+/// In the trace's worktree.
+fn has_changes(run: &Summary) -> bool {
+    run.branch.is_some() && run.changed.is_some_and(|changed| changed.files > 0)
+}
+
 fn diff_and_merge(trace_id: &str) -> String {
-    let command = |what| text::shell_line(&["paseka", "trace", what, trace_id]);
-    format!("{} && {}", command("diff"), command("merge"))
+    in_turn(
+        Some(command_for("diff", trace_id)),
+        command_for("merge", trace_id),
+    )
+}
+
+/// A command, after one that shows what it is about.
+fn in_turn(look: Option<String>, command: String) -> String {
+    match look {
+        Some(look) => format!("{look} && {command}"),
+        None => command,
+    }
 }
 
 pub(super) fn spent_day(colony: &Colony) -> Option<Need> {
@@ -249,11 +288,9 @@ fn failure(run: &Summary) -> Need {
     )
 }
 
-fn work_to_review(colony: &Colony, runs: &[&Summary], tasks: &[TaskRow]) -> Option<Need> {
-    let has_changes = |run: &&&Summary| {
-        run.branch.is_some() && run.changed.is_some_and(|changed| changed.files > 0)
-    };
-    let run = runs.iter().find(has_changes)?;
+fn work_to_review(colony: &Colony, trace: &Shown) -> Option<Need> {
+    let (tasks, runs) = (&trace.tasks, &trace.runs);
+    let run = runs.iter().find(|run| has_changes(run))?;
     let worktree = colony.worktree(&run.trace_id);
     if runs.iter().any(|run| run.finished_at.is_none()) || !worktree.exists() {
         return None;
@@ -267,7 +304,7 @@ fn work_to_review(colony: &Colony, runs: &[&Summary], tasks: &[TaskRow]) -> Opti
             NeedKind::Review,
             run,
             message,
-            text::shell_line(&["paseka", "trace", "discard", &run.trace_id]),
+            command_for("discard", &run.trace_id),
         ));
     }
 
@@ -276,7 +313,12 @@ fn work_to_review(colony: &Colony, runs: &[&Summary], tasks: &[TaskRow]) -> Opti
     } else {
         diff_and_merge(&run.trace_id)
     };
-    Some(need(NeedKind::Review, run, state_of_work(runs), action))
+    Some(need(
+        NeedKind::Review,
+        run,
+        state_of_work(colony, trace),
+        action,
+    ))
 }
 
 fn need(kind: NeedKind, run: &Summary, message: String, action: String) -> Need {

@@ -42,6 +42,7 @@ pub use executable::locate;
 pub use invocation::{Invocation, SessionChoice, Situation};
 pub use preview::Plan;
 pub use prompts::BODY_LIMIT;
+pub use proof::Protection;
 pub use request::{Request, Target};
 pub use resume::provider_session_busy;
 pub use settings::Settings;

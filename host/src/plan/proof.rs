@@ -94,7 +94,7 @@ impl Proof {
 }
 
 impl Protection {
-    fn new(written: &[Declared<String>], findings: &mut Findings) -> Self {
+    pub fn new(written: &[Declared<String>], findings: &mut Findings) -> Self {
         let mut patterns = GlobSetBuilder::new();
         for entry in written {
             let added = add_pattern(entry.value.trim(), &mut patterns);

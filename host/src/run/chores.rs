@@ -4,7 +4,7 @@ use std::io::Write;
 use std::time::{Duration, Instant};
 
 use super::venue::Venue;
-use super::{Run, settle};
+use super::{Run, outer_project, settle};
 use crate::adapter::check;
 use crate::base::bounds::Interruption;
 use crate::base::hosts::HostRule;
@@ -96,6 +96,7 @@ impl<'a> Chores<'a> {
         let venue = self.venue.as_ref().map_err(Problem::clone)?;
         check::fits(words).map_err(|fault| Problem::new(format!("the command {fault}")))?;
         let name = words.first().map_or("", String::as_str);
+        outer_project::refuse(&run.spec.site, name)?;
         let Some(path) = locate(&run.spec, &self.environment, name) else {
             let problem = Problem::new(format!("`{name}` is not an executable file or on PATH"));
             return Err(problem.hint("install it, or correct the command; no shell is involved"));

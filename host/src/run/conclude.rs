@@ -4,12 +4,12 @@ use super::config_watch::ConfigWatch;
 use super::prepare::Prepared;
 use super::recorder::Recorder;
 use super::verify::Verified;
-use super::{Run, post_exec, refusals, relay, rework};
+use super::{Run, post_exec, protect, refusals, relay, rework};
 use crate::adapter::contract::ResumeVerdict;
 use crate::base::problem::Problem;
 use crate::base::{duration, text};
 use crate::model::event::Event;
-use crate::model::outcome::{Failure, Outcome, Status};
+use crate::model::outcome::{Failure, Outcome, Reason, Status};
 use crate::model::proof::{Attempt, AttemptKind};
 use crate::model::usage::{ModelUsage, Usage};
 use crate::plan::{Form, Invocation, Spec};
@@ -36,6 +36,9 @@ pub(super) fn outcome(
     if recorder.meta.provider_session_id != outcome.provider_session_id {
         recorder.meta.provider_session_id = outcome.provider_session_id.clone();
         recorder.save_meta();
+    }
+    if let Some(last) = attempts.last() {
+        record_trespass(spec, last, &mut recorder, &outcome);
     }
     if let Some(last) = attempts.last()
         && let Err(problem) = publish(spec, last, &recorder.run_dir)
@@ -78,6 +81,18 @@ pub(super) fn outcome(
         let _ = recorder.run_dir.transcribe(Speaker::System, &line);
     }
     outcome
+}
+
+/// A run that has failed for another reason may have changed protected files too.
+fn record_trespass(spec: &Spec, last: &Verified, recorder: &mut Recorder, outcome: &Outcome) {
+    if let Err(flaw) = protect::check(spec, &last.trespass)
+        && outcome.reason != Some(Reason::Protected)
+    {
+        recorder.warn(&flaw.failure.problem.message);
+    }
+    if let Err(problem) = protect::note_for_the_merge(spec, &last.trespass) {
+        recorder.warn(&problem.to_string());
+    }
 }
 
 /// The last attempt decides, and the usage is that of all.

@@ -33,6 +33,7 @@ mod lines;
 mod logs;
 pub mod merged;
 pub mod meter;
+mod outer_project;
 mod patch;
 mod pipeline;
 mod pipes;

@@ -43,28 +43,32 @@ fn digest(spec: &Spec, path: &Path) -> Option<String> {
     Some(id::sha256(&bytes))
 }
 
-/// `changed` has the paths from the checkout's top that differ in its files or in its commits.
-pub(super) fn check(
+/// The protected files that a run has changed, from the colony's root. `changed` has the paths from
+/// the checkout's top that differ in its files or in its commits.
+pub(super) fn touched(
     spec: &Spec,
     changed: &BTreeSet<String>,
     named: &NamedFiles,
-) -> Result<(), Flaw> {
-    let root = spec.site.working_root();
-    let top = Repository::containing(&root).map_or(root.clone(), |checkout| checkout.top);
+) -> BTreeSet<PathBuf> {
+    let root = root_below_top(spec);
     let mut touched: BTreeSet<PathBuf> = named.changed(spec).collect();
     for path in changed {
-        if let Ok(below_root) = top.join(path).strip_prefix(&root)
+        if let Ok(below_root) = Path::new(path).strip_prefix(&root)
             && spec.proof.protection.covers(below_root)
         {
             touched.insert(below_root.into());
         }
     }
+    touched
+}
+
+fn root_below_top(spec: &Spec) -> PathBuf {
+    Repository::path_below_top(&spec.site.working_root())
+}
+
+pub(super) fn check(spec: &Spec, touched: &BTreeSet<PathBuf>) -> Result<(), Flaw> {
     if touched.is_empty() {
         return Ok(());
-    }
-
-    if spec.site.worktree.is_some() {
-        note_for_the_merge(spec, root.strip_prefix(&top).unwrap_or(&root), &touched);
     }
     let mut names: Vec<String> = touched
         .iter()
@@ -84,15 +88,15 @@ pub(super) fn check(
 }
 
 /// A later run takes the change as given, but a merge must not.
-fn note_for_the_merge(spec: &Spec, root: &Path, touched: &BTreeSet<PathBuf>) {
+pub(super) fn note_for_the_merge(spec: &Spec, touched: &BTreeSet<PathBuf>) -> Result<(), Problem> {
+    let site = &spec.site;
+    if touched.is_empty() || site.worktree.is_none() {
+        return Ok(());
+    }
+    let root = root_below_top(spec);
     let paths = touched
         .iter()
         .map(|path| root.join(path).to_string_lossy().into_owned());
-    let site = &spec.site;
-    if let Err(problem) = site
-        .store
+    site.store
         .change_worktree_note(&site.trace_id, |note| note.trespassed.extend(paths))
-    {
-        tracing::warn!("{problem}");
-    }
 }

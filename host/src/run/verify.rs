@@ -1,5 +1,7 @@
 //! The stage after each attempt: what the agent left is masked, compared, checked and held to the contract.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::patch::Patch;
@@ -36,6 +38,8 @@ pub struct Verified {
     pub patch: Option<Patch>,
     /// The fingerprint of the patch as the agent left it, before any check ran.
     pub agents_work: Option<u64>,
+    /// The protected files that have changed, however the agent ended.
+    pub trespass: BTreeSet<PathBuf>,
     pub checks: Vec<Gate>,
     pub contract: Option<ContractReport>,
     pub output: Option<serde_json::Value>,
@@ -115,6 +119,11 @@ impl Verified {
             Err(own) if self.failure.is_none() => self.failure = Some(own),
             Err(own) => recorder.warn(&own.problem.to_string()),
         }
+        if let (Some(patch), Some(baseline)) = (&self.patch, &prepared.checkout.baseline)
+            && !run.spec.proof.protection.is_empty()
+        {
+            self.trespass = protect::touched(&run.spec, &patch.paths, &baseline.named_files);
+        }
     }
 
     /// Holds the work of an agent that ended well to all that the bee asks for.
@@ -125,7 +134,7 @@ impl Verified {
         recorder: &mut Recorder,
     ) -> Result<(), Flaw> {
         let spec = &run.spec;
-        self.check_protection(spec, prepared)?;
+        self.check_protection(spec)?;
         if !spec.proof.checks.is_empty() {
             let (gates, verdict) = checks::run_all(run, &self.summary, recorder);
             self.checks = gates;
@@ -134,7 +143,7 @@ impl Verified {
             if let Some(failure) = self.failure.take() {
                 return Err(failure.into());
             }
-            self.check_protection(spec, prepared)?;
+            self.check_protection(spec)?;
         }
         if spec.site.colony_root.is_some() {
             let baseline = self.patch.as_ref().and(prepared.checkout.baseline.as_ref());
@@ -157,18 +166,18 @@ impl Verified {
         Ok(())
     }
 
-    fn check_protection(&self, spec: &Spec, prepared: &Prepared) -> Result<(), Flaw> {
+    fn check_protection(&self, spec: &Spec) -> Result<(), Flaw> {
         if spec.proof.protection.is_empty() {
             return Ok(());
         }
-        let (Some(patch), Some(baseline)) = (&self.patch, &prepared.checkout.baseline) else {
+        if self.patch.is_none() {
             let problem =
                 Problem::new("git could not say what has changed, so `protect` cannot be held to");
             return Err(
                 Failure::new(Reason::Protected, problem.hint("see the run's warnings")).into(),
             );
-        };
-        protect::check(spec, &patch.paths, &baseline.named_files)
+        }
+        protect::check(spec, &self.trespass)
     }
 }
 

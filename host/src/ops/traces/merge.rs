@@ -82,6 +82,12 @@ pub fn merge(colony: &Colony, trace_id: &str, wish: Wish<'_>) -> Result<Merged, 
     if let Err(problem) = wind_up(&branch, &commit, wish, &merged) {
         merged.warnings.push(problem.to_string());
     }
+    if !colony.environ.cwd.exists() {
+        let way_back = text::shell_line(&["cd", &colony.root().to_string_lossy()]);
+        merged.warnings.push(format!(
+            "your shell is in the trace's worktree, which is removed; run `{way_back}`"
+        ));
+    }
     Ok(merged)
 }
 
@@ -101,11 +107,7 @@ fn land(
         let mut scratch = Scratch::new(branch, &base, turn)?;
         let result = scratch.git.merge_files(commit)?;
         if !result.conflicts.is_empty() {
-            return Err(Halt::conflict_with(
-                &target,
-                branch.trace_id,
-                result.conflicts,
-            ));
+            return Err(Halt::conflict_with(&target, branch, result.conflicts));
         }
         if result.tree == branch.main.tree_of(&base)? && wish.merging == Merging::Squash {
             return Ok(());
@@ -122,7 +124,7 @@ fn land(
         let changed = branch.main.git.paths_between(&base, &new)?;
 
         if !wish.allows_protected {
-            guards::require_no_trespass(branch, &changed)?;
+            guards::require_no_trespass(branch, &base, &changed)?;
         }
         guards::require_known_submodules(branch, &base, &new)?;
         merged.checks = scratch.check(&changed, wish.cancel, wish.tell)?;

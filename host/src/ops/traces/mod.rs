@@ -2,12 +2,10 @@
 
 mod diff;
 mod discard;
-
 mod guards;
 mod merge;
 mod pull_request;
 mod scratch;
-
 mod target;
 mod update;
 
@@ -35,7 +33,7 @@ use crate::model::usage::Usage;
 use crate::plan::Colony;
 use crate::queue::handover::Visit;
 use crate::store::documents::State;
-use crate::store::{Filter, Summary};
+use crate::store::{Filter, RunDir, Summary};
 
 /// How long a command waits for a reactor to finish what follows a run.
 const HOLD_LIMIT: Duration = Duration::from_secs(10);
@@ -105,9 +103,21 @@ impl Halt {
         Self::over_files(Obstacle::Conflict, what, files, hint)
     }
 
-    fn conflict_with(target: &str, trace_id: &str, files: Vec<String>) -> Self {
-        let update = command_for("update", trace_id);
-        let hint = format!("`{update} --bee ROLE` has a bee resolve them");
+    fn conflict_with(target: &str, branch: &TraceBranch<'_>, files: Vec<String>) -> Self {
+        let runs = branch.colony.store.folders(branch.trace_id);
+        let first_run = runs.iter().find_map(RunDir::request);
+        let role = first_run
+            .as_ref()
+            .and_then(|run| text::non_blank(run.bee_stem()));
+        let update = text::shell_line(&[
+            "paseka",
+            "trace",
+            "update",
+            branch.trace_id,
+            "--bee",
+            role.unwrap_or("ROLE"),
+        ]);
+        let hint = format!("`{update}` has a bee resolve them");
         Self::conflict(&format!("the trace conflicts with `{target}`"), files, hint)
     }
 
@@ -310,12 +320,8 @@ fn hold_on_this_machine(
             return Ok(held);
         }
         let is_late = Instant::now() > deadline;
-        let has_ended = |agent_id: &String| {
-            colony
-                .store
-                .run(trace_id, agent_id)
-                .has(crate::store::RunDir::RESULT)
-        };
+        let has_ended =
+            |agent_id: &String| colony.store.run(trace_id, agent_id).has(RunDir::RESULT);
         match branch::live_run(colony, trace_id, true) {
             Some(agent_id) if is_late || (patience == Patience::None && !has_ended(&agent_id)) => {
                 let problem = Problem::of(
@@ -362,6 +368,6 @@ pub(super) fn remove_worktree(branch: &TraceBranch<'_>) -> Result<(), Error> {
     Ok(branch.main.remove_worktree(&checkout.top)?)
 }
 
-fn command_for(what: &str, trace_id: &str) -> String {
+pub(super) fn command_for(what: &str, trace_id: &str) -> String {
     text::shell_line(&["paseka", "trace", what, trace_id])
 }

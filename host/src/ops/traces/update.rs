@@ -62,7 +62,7 @@ pub fn update(
         return Ok(updated);
     }
     let Some(role) = resolver else {
-        return Err(Halt::conflict_with(&updated.target, trace_id, conflicts));
+        return Err(Halt::conflict_with(&updated.target, &branch, conflicts));
     };
 
     // The bee gets the conflicts as a commit with markers, so it needs nothing of git, confined or not.
