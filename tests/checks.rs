@@ -384,3 +384,23 @@ fn allowed_commands_add_up_and_reach_only_an_adapter_that_enforces_them() {
         &["allow[1]", "b.yaml:2"],
     );
 }
+
+#[test]
+fn a_check_that_is_written_for_a_shell_is_refused() {
+    for checks in [
+        "checks: true; false",
+        "checks: [true|false]",
+        "checks:\n  - command: |\n      true\n      false",
+    ] {
+        let colony = Colony::new().script("s", "", checks);
+        colony.run("bee run s").refused(&["s.yaml:", "no shell"]);
+    }
+    let colony = Colony::new().bee("s", "adapter: script\ncommand: echo a && echo b");
+    has_all(
+        &colony.run("bee run s").ok().stderr,
+        &["s.yaml:2", "no shell"],
+    );
+    colony
+        .run_with("bee run s --check", &["true ; false"])
+        .refused(&["no shell"]);
+}

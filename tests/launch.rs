@@ -395,3 +395,13 @@ fn a_closed_pipe_is_a_quiet_exit() {
         ("_paseka() {\n", "")
     );
 }
+
+#[test]
+fn a_template_that_leaves_the_task_out_is_warned_of() {
+    let colony = Colony::with_agent("result", "prompt_template: p.md");
+    for (template, is_warned_of) in [("Do the work.", true), ("Do this: {{.Task}}", false)] {
+        colony.write(".paseka/prompts/p.md", template);
+        let run = colony.run("bee run b -b login").ok();
+        assert_eq!(run.stderr.contains("leaves the task out"), is_warned_of);
+    }
+}

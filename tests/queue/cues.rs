@@ -208,3 +208,11 @@ fn a_broken_cue_is_named_with_its_line_wherever_cues_are_used() {
         .run("cue run c text")
         .refused(&["c and d"]);
 }
+
+#[test]
+fn a_cue_that_its_schedule_could_not_fire_is_listed_as_broken() {
+    let cue = "emit: signal\nkind: k\ntitle: '{{.Titel}}'\nschedule: '0 3 * * *'";
+    let colony = Colony::new().file(".paseka/cues/c.yaml", cue);
+    let listed = colony.run("cue list --json").json();
+    has_all(&listed[0]["errors"].to_string(), &["Titel"]);
+}

@@ -218,3 +218,20 @@ fn a_long_chain_in_any_order_runs_each_task_once() {
             .collect::<String>()
     );
 }
+
+#[test]
+fn text_that_is_lost_and_tasks_that_would_collide_are_warned_of() {
+    let colony = colony()
+        .bee("agent", "adapter: claude")
+        .file("a.md", "- Fix the login\n\nDo not touch the database.\n")
+        .file("a.yaml", "- Fix issue #12\n- Fix the logout\n");
+    let warnings = |line| colony.run(line).ok().stderr;
+    has_all(
+        &warnings("task import a.md"),
+        &["a.md:3", "not part of any task"],
+    );
+    has_all(
+        &warnings("task import a.yaml --bee agent"),
+        &["a.yaml:1", "quotes", "`agent` has no worktree"],
+    );
+}

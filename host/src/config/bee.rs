@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
 use super::checks::Checks;
-use super::command::{ExtraArgs, Words};
+use super::command::{self, ExtraArgs, Words};
 use super::contract::Contract;
 use super::params::{EnvMode, Params, ParamsFile};
 use super::skills::{Delivery, Wanted};
@@ -254,6 +254,13 @@ impl Bee {
             }
         }
 
+        for words in self.command.iter().chain(&self.post_exec) {
+            if !words.value.0.is_empty()
+                && let Err(problem) = command::require_a_program(&words.value.0)
+            {
+                findings.warn(problem.at(&words.at).hint("write `sh -c '…'`"));
+            }
+        }
         if self.command.is_some() {
             self.check_params_beside_command(findings);
         }

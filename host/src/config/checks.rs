@@ -8,7 +8,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::command::{self, Words};
+use super::command::{self, StrictWords, Words};
 use crate::base::problem::Problem;
 use crate::yaml::{Declared, MAP_OR_OTHER, Span, TEXT_OR_LIST, raise};
 
@@ -35,7 +35,7 @@ pub struct Check {
 #[serde(deny_unknown_fields)]
 struct CheckFile {
     /// Only exit code 0 passes. No shell is involved.
-    command: Words,
+    command: StrictWords,
     /// The default is 10m.
     timeout: Option<Span>,
     /// How often in a row a task is sent for rework after this check. The default is 2, and 0 sets no limit.
@@ -53,7 +53,7 @@ impl Checks {
 
 impl Check {
     pub fn parse(line: &str) -> Result<Self, Problem> {
-        Self::new(command::split(line)?)
+        Self::new(command::split_strictly(line)?)
     }
 
     fn new(words: Vec<String>) -> Result<Self, Problem> {
@@ -92,12 +92,14 @@ impl<'de> Visitor<'de> for CheckVisitor {
     }
 
     fn visit_newtype_struct<D: Deserializer<'de>>(self, words: D) -> Result<Check, D::Error> {
-        Check::new(Words::deserialize(words)?.0).map_err(raise)
+        let StrictWords(words) = StrictWords::deserialize(words)?;
+        Check::new(words.0).map_err(raise)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, entries: A) -> Result<Check, A::Error> {
         let file = CheckFile::deserialize(MapAccessDeserializer::new(entries))?;
-        let mut check = Check::new(file.command.0).map_err(raise)?;
+        let StrictWords(words) = file.command;
+        let mut check = Check::new(words.0).map_err(raise)?;
         check.timeout = file.timeout.map_or(DEFAULT_TIMEOUT, |limit| limit.0);
         check.rejection_cap = file.rejection_cap.unwrap_or(DEFAULT_REJECTION_CAP);
         Ok(check)

@@ -12,9 +12,17 @@ use serde::{Deserialize, Deserializer};
 use crate::base::problem::Problem;
 use crate::yaml::{Declared, MAP_OR_OTHER, TEXT_OR_LIST, raise};
 
+/// A longer one comes before its own start.
+const SHELL_SIGNS: [&str; 9] = ["&&", "||", "$(", "|", "&", ";", ">", "<", "`"];
+
 /// Words, written as a list or as one string.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Words(pub Vec<String>);
+
+/// As [`Words`], but a string is read by [`split_strictly`].
+#[derive(JsonSchema)]
+#[schemars(transparent)]
+pub struct StrictWords(pub Words);
 
 /// More arguments for an agent: words for one adapter, or a map of them by adapter id.
 #[derive(Clone, Debug, JsonSchema)]
@@ -49,6 +57,33 @@ pub fn split(line: &str) -> Result<Vec<String>, Problem> {
     Ok(words)
 }
 
+/// As [`split`], for a command whose exit code decides something. Without a shell, `a; b` or a
+/// second line would only be arguments of `a`, and so pass whenever `a` does.
+pub fn split_strictly(line: &str) -> Result<Vec<String>, Problem> {
+    let mut open_quote = None;
+    let line = line.trim();
+    for (index, c) in line.char_indices() {
+        let rest = &line[index..];
+        match open_quote {
+            Some(quote) if c == quote => open_quote = None,
+            Some(_) => {}
+            None if c == '"' || c == '\'' => open_quote = Some(c),
+            None if c == '\n' => return Err(needs_a_shell("several lines")),
+            None => {
+                if let Some(sign) = SHELL_SIGNS.iter().find(|sign| rest.starts_with(**sign)) {
+                    return Err(needs_a_shell(&format!("`{sign}`")));
+                }
+            }
+        }
+    }
+    split(line)
+}
+
+fn needs_a_shell(what: &str) -> Problem {
+    Problem::new(format!("the command has {what}, and no shell is involved"))
+        .hint("list each command by itself, or write `sh -c '…'`; in quotes, a sign is plain text")
+}
+
 /// Refuses an empty command, and one that is written for a shell. Without one, `a && b` would
 /// pass whenever `a` does.
 pub fn require_a_program(words: &[String]) -> Result<(), Problem> {
@@ -59,43 +94,51 @@ pub fn require_a_program(words: &[String]) -> Result<(), Problem> {
     let Some(operator) = words.iter().find(is_an_operator) else {
         return Ok(());
     };
-    let problem = Problem::new(format!(
-        "the command has `{operator}`, and no shell is involved"
-    ));
-    Err(problem.hint("list each command by itself, or write `sh -c '…'`"))
+    Err(needs_a_shell(&format!("`{operator}`")))
 }
 
 impl<'de> Deserialize<'de> for Words {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct TextOrList;
+        deserializer.deserialize_newtype_struct(TEXT_OR_LIST, WordsVisitor { split })
+    }
+}
 
-        impl<'de> Visitor<'de> for TextOrList {
-            type Value = Vec<String>;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a command line or a list of words")
-            }
-
-            fn visit_str<E: Error>(self, line: &str) -> Result<Self::Value, E> {
-                split(line).map_err(raise)
-            }
-
-            fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
-                let mut words = Vec::new();
-                while let Some(word) = items.next_element::<String>()? {
-                    if word.trim().is_empty() {
-                        let problem = Problem::new("the list has an empty word").hint("remove it");
-                        return Err(raise(problem));
-                    }
-                    words.push(word.trim().into());
-                }
-                Ok(words)
-            }
-        }
-
+impl<'de> Deserialize<'de> for StrictWords {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let visitor = WordsVisitor {
+            split: split_strictly,
+        };
         deserializer
-            .deserialize_newtype_struct(TEXT_OR_LIST, TextOrList)
+            .deserialize_newtype_struct(TEXT_OR_LIST, visitor)
             .map(Self)
+    }
+}
+
+struct WordsVisitor {
+    split: fn(&str) -> Result<Vec<String>, Problem>,
+}
+
+impl<'de> Visitor<'de> for WordsVisitor {
+    type Value = Words;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a command line or a list of words")
+    }
+
+    fn visit_str<E: Error>(self, line: &str) -> Result<Words, E> {
+        (self.split)(line).map(Words).map_err(raise)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Words, A::Error> {
+        let mut words = Vec::new();
+        while let Some(word) = items.next_element::<String>()? {
+            if word.trim().is_empty() {
+                let problem = Problem::new("the list has an empty word").hint("remove it");
+                return Err(raise(problem));
+            }
+            words.push(word.trim().into());
+        }
+        Ok(Words(words))
     }
 }
 
@@ -146,6 +189,21 @@ mod tests {
             ["a", "--x=b c", r"d\e", "f\"g"]
         );
         assert!(split("a 'b").is_err());
+    }
+
+    #[test]
+    fn what_only_a_shell_would_understand_is_refused() {
+        for line in [
+            "a\nb", "a \\\n b", "a; b", "a|b", "a&&b", "a > out", "a 2>&1", "a $(b)", "a `b`",
+            "a &",
+        ] {
+            let refusal = split_strictly(line).unwrap_err();
+            assert!(refusal.message.contains("no shell"), "{line}");
+        }
+        assert_eq!(
+            split_strictly("sh -c 'a; b\nc' \"d|e\" $RESULT\n").unwrap(),
+            ["sh", "-c", "a; b\nc", "d|e", "$RESULT"]
+        );
     }
 
     proptest! {

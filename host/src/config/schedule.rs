@@ -48,6 +48,12 @@ pub struct Fields {
 impl Schedule {
     fn new(fields: Fields) -> Result<Self, Problem> {
         let (expression, own_zone) = split_zone(fields.cron.trim());
+        if let (Some(own), Some(key)) = (own_zone, &fields.timezone)
+            && !own.eq_ignore_ascii_case(key.trim())
+        {
+            return Err(Problem::new("both `cron` and `timezone` name a time zone")
+                .hint("keep one of them"));
+        }
         let zone_name = fields
             .timezone
             .as_deref()
@@ -67,7 +73,7 @@ impl Schedule {
                 text::one_line(expression, 60)
             ));
             problem.hint(
-                "write the minute, hour, day, month and weekday, such as \"30 2 * * MON-FRI\"",
+                "write the minute, hour, day, month and weekday, and then any time zone, such as \"30 2 * * MON-FRI Europe/Lisbon\"",
             )
         };
         let cron = expression
@@ -168,6 +174,16 @@ mod tests {
             2,
         );
         assert_eq!(autumn, ["2027-10-31T00:30:00Z", "2027-11-01T01:30:00Z"]);
+    }
+
+    #[test]
+    fn two_zones_are_refused() {
+        let fields = Fields {
+            cron: "0 9 * * * Asia/Tokyo".into(),
+            timezone: Some("Europe/Lisbon".into()),
+            text: None,
+        };
+        assert!(Schedule::new(fields).is_err_and(|problem| problem.message.contains("both")));
     }
 
     #[test]

@@ -250,7 +250,7 @@ pub fn disabled(dir: &Path) -> Result<BTreeMap<String, String>, Problem> {
         let at = Place::new(&path, error.line().max(1), error.column().max(1));
         Problem::new(format!("the index of skills cannot be read: {error}"))
             .at(&at)
-            .hint("correct it, or remove it")
+            .hint(r#"write it as {"disabled": {"NAME": {"reason": "TEXT"}}}, or remove it"#)
     })?;
     let entries = index.disabled.unwrap_or_default().into_iter();
     Ok(entries.map(|(name, entry)| (name, entry.reason)).collect())

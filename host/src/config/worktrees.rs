@@ -52,7 +52,7 @@ impl Commands {
         for item in items {
             match item {
                 Item::Words(own) => commands.push(own),
-                Item::Text(line) if is_several => commands.push(command::split(&line)?),
+                Item::Text(line) if is_several => commands.push(command::split_strictly(&line)?),
                 Item::Text(word) => words.push(word),
             }
         }
@@ -106,7 +106,7 @@ impl<'de> Visitor<'de> for CommandsVisitor {
     }
 
     fn visit_str<E: serde::de::Error>(self, line: &str) -> Result<Commands, E> {
-        let words = command::split(line).map_err(raise)?;
+        let words = command::split_strictly(line).map_err(raise)?;
         Commands::new(vec![Item::Words(words)]).map_err(raise)
     }
 

@@ -87,6 +87,14 @@ impl Colony {
             }
             findings.error(problem.hint("have the template print `{{.Task}}`"));
         }
+        if let (Source::File(name), Some(task)) = (&source, given(&request.body))
+            && !prompt.contains(task.trim())
+            && !system.contains(task.trim())
+        {
+            let problem =
+                Problem::new("the template leaves the task out, so the agent does not get it");
+            findings.warn(problem.at(&name.at).hint("have it print `{{.Task}}`"));
+        }
         Some(Rendered {
             prompt,
             system,

@@ -20,6 +20,21 @@ const PROBLEM_LIMIT: usize = 20;
 /// Separates a message from its hint, since serde's custom errors carry only text.
 const HINT: char = '\0';
 
+/// The params that people tend to write a level too high.
+const COMMON_PARAMS: [&str; 11] = [
+    "allow",
+    "budget",
+    "env",
+    "fallback",
+    "model",
+    "plan",
+    "reasoning",
+    "sandbox",
+    "timeout",
+    "wait_for_limit",
+    "yolo",
+];
+
 /// Fails a `Deserialize` implementation with a message and a hint.
 pub fn raise<E: de::Error>(problem: Problem) -> E {
     E::custom(format_args!(
@@ -386,7 +401,15 @@ impl<'a> Entries<'a> {
         } else {
             "key"
         };
-        Some(Problem::unknown(what, key, fields))
+        let problem = Problem::unknown(what, key, fields);
+        let is_a_param = COMMON_PARAMS.contains(&key);
+        if is_a_param && fields.contains(&"params") {
+            return Some(problem.hint("put it under `params`"));
+        }
+        if (is_a_param || key == "params") && fields.contains(&"defaults") {
+            return Some(problem.hint("params go under `defaults.params`"));
+        }
+        Some(problem)
     }
 }
 

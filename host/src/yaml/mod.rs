@@ -1,5 +1,6 @@
 //! YAML as people write it, read into typed structs that remember where each value stood.
 
+mod comments;
 mod de;
 mod declared;
 mod tree;
@@ -38,6 +39,7 @@ pub fn load<T: DeserializeOwned>(path: &Path, findings: &mut Findings) -> Option
 /// As [`load`], for text that is already read.
 pub fn parse<T: DeserializeOwned>(text: &str, path: &Path, findings: &mut Findings) -> Option<T> {
     let root = findings.take(tree::parse(text, path))?;
+    comments::warn_of_cut_text(&root, text, path, findings);
     de::read(&root, path, findings)
 }
 

@@ -82,6 +82,23 @@ fn text_that_reads_as_a_map_is_explained() {
 }
 
 #[test]
+fn text_that_a_comment_cuts_at_a_number_is_a_warning() {
+    let warnings = |text| read(text).1.warnings;
+    assert!(
+        warnings("\nname: Fix issue #12 now\n")[0]
+            .to_string()
+            .starts_with("f.yaml:2:7")
+    );
+    assert!(warnings("name: 'Fix issue #12'\non: true # 12 times\n").is_empty());
+}
+
+#[test]
+fn a_param_at_the_top_is_sent_to_its_place() {
+    let warning = read("sandbox: true").1.warnings[0].to_string();
+    assert!(warning.contains("put it under `params`"), "{warning}");
+}
+
+#[test]
 fn bombs_are_refused() {
     let mut bomb = String::from("x-0: &a0 [x, x]\n");
     for n in 1..30 {

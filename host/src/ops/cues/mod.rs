@@ -56,6 +56,17 @@ pub fn examine_all(colony: &Colony) -> Vec<Examined> {
     all
 }
 
+/// As [`examine_all`], with what would go wrong when a schedule fires. Such a cue may still run by hand.
+fn rehearse_all(colony: &Colony) -> Vec<Examined> {
+    let mut all = examine_all(colony);
+    for Examined { cue, findings, .. } in &mut all {
+        if findings.errors.is_empty() {
+            findings.take(fire::rehearse(colony, cue));
+        }
+    }
+    all
+}
+
 fn check_bee(colony: &Colony, bees: &[Bee], cue: &Cue) -> Result<(), Problem> {
     let Some(name) = &cue.bee else {
         return Ok(());
@@ -125,7 +136,7 @@ pub fn list(colony: &Colony) -> Vec<CueRow> {
             errors: findings.errors,
         }
     };
-    examine_all(colony).into_iter().map(row).collect()
+    rehearse_all(colony).into_iter().map(row).collect()
 }
 
 /// A sound cue, and the warnings about it.
@@ -142,12 +153,7 @@ pub fn find(colony: &Colony, id: &str) -> Result<(Cue, Vec<Problem>)> {
 /// Adds what is wrong with any cue to `findings`.
 pub fn check(colony: &Colony, findings: &mut Findings) {
     findings.warnings.extend(colony.config.stray_cues());
-    for examined in examine_all(colony) {
-        if examined.findings.errors.is_empty()
-            && let Err(problem) = fire::rehearse(colony, &examined.cue)
-        {
-            findings.error(problem);
-        }
+    for examined in rehearse_all(colony) {
         findings.errors.extend(examined.findings.errors);
         findings.warnings.extend(examined.findings.warnings);
     }

@@ -1,6 +1,6 @@
 //! Reading a file of tasks: a Markdown list, or a list in YAML or JSON.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::path::Path;
 
@@ -10,14 +10,16 @@ use serde::{Deserialize, Deserializer};
 
 use super::composed;
 use super::create::{Draft, Existing, Made, make_all};
-use super::markdown;
+use super::markdown::{self, Stray};
 use crate::base::problem::{Findings, Kind, Place, Problem, Result};
 use crate::base::{id, text};
 use crate::model::task::{Review, Task};
 use crate::plan::Colony;
+use crate::queue::route;
 use crate::yaml::{self, Declared, MAP_OR_OTHER};
 
 const MOST_TASKS: usize = 10_000;
+const MOST_STRAYS: usize = 20;
 const SLUG_LENGTH: usize = 24;
 
 /// An item of a YAML or JSON list: a task's text, or a map.
@@ -103,6 +105,7 @@ pub fn import(
             at: Some(at),
         });
     }
+    warnings.extend(sharing_the_root(colony, &drafts));
     make_all(colony, drafts, autorun, Existing::IsKept)
 }
 
@@ -121,20 +124,20 @@ fn read(content: &str, path: &Path, warnings: &mut Vec<Problem>) -> Result<Vec<D
         let mut findings = Findings::default();
         let plain = as_plain_json(content);
         let items = yaml::parse::<Items>(plain.as_deref().unwrap_or(content), path, &mut findings);
-        findings.into_result()?;
+        warnings.extend(findings.into_result()?);
         return Ok(items
             .filter(|items| !items.0.is_empty())
             .ok_or_else(|| no_list(path))?
             .0);
     }
     // Text from a web page has no-break spaces, and one after a dash makes no list.
-    let listed = markdown::items(&content.replace('\u{a0}', " "));
-    if listed.is_empty() {
+    let listed = markdown::read(&content.replace('\u{a0}', " "));
+    if listed.items.is_empty() {
         return Err(no_list(path).into());
     }
-    warnings.extend(listed.iter().filter_map(|item| left_out(item, path)));
+    warnings.extend(left_out(&listed, path));
     let mut items = Vec::new();
-    for item in listed.into_iter().filter(|item| !item.is_ticked) {
+    for item in listed.items.into_iter().filter(|item| !item.is_ticked) {
         let fields = Fields {
             title: text::non_empty(item.title),
             body: text::non_empty(item.body),
@@ -193,18 +196,72 @@ fn looks_like_data(content: &str) -> bool {
     content.trim_start().starts_with(['[', '{']) || content.lines().any(has_a_map)
 }
 
-/// A warning for text that may have been meant for a task, and reaches none.
-fn left_out(item: &markdown::Item, path: &Path) -> Option<Problem> {
-    let problem = if item.is_ticked && item.body.contains("[ ]") {
-        Problem::new("this item is ticked, so the open ones below it are skipped too")
-            .hint("untick it, or move them out")
-    } else if !item.is_ticked && item.has_loose_code {
-        Problem::new("the code after this item is not part of its task")
-            .hint("indent it below the item")
-    } else {
-        return None;
+/// Warnings for text that may have been meant for a task, and reaches none.
+fn left_out(list: &markdown::List, path: &Path) -> Vec<Problem> {
+    let mut warnings = Vec::new();
+    let mut warn = |line, message, hint| {
+        warnings.push(
+            Problem::new(message)
+                .at(&Place::new(path, line, 1))
+                .hint(hint),
+        );
     };
-    Some(problem.at(&Place::new(path, item.line, 1)))
+    for item in &list.items {
+        if item.is_ticked && item.body.contains("[ ]") {
+            warn(
+                item.line,
+                "this item is ticked, so the open ones below it are skipped too",
+                "untick it, or move them out",
+            );
+        }
+    }
+    for (line, stray) in list.strays.iter().take(MOST_STRAYS) {
+        match stray {
+            Stray::Code => warn(
+                *line,
+                "this code is not part of the task above it",
+                "indent it below the item",
+            ),
+            Stray::Prose => warn(
+                *line,
+                "this text is not part of any task",
+                "if it belongs to one, indent it below that item",
+            ),
+            Stray::CrampedItem => warn(
+                *line,
+                "this line is not a task of its own",
+                "put a space after its dash",
+            ),
+        }
+    }
+    warnings
+}
+
+/// A reactor runs traces side by side, so those without a worktree would change the same files.
+fn sharing_the_root(colony: &Colony, drafts: &[Draft]) -> Option<Problem> {
+    let bees = colony.config.bees_as_they_are();
+    let mut traces = HashMap::<&str, HashSet<&str>>::new();
+    for draft in drafts {
+        let Ok(bee) = route::bee_for(colony, &bees, &draft.task) else {
+            continue;
+        };
+        if bee.command.is_some() || bee.worktree().is_some_and(|on| on.value) {
+            continue;
+        }
+        let own = traces.entry(bee.role()).or_default();
+        own.insert(&draft.trace_id);
+        if own.len() > 1 {
+            let message = format!(
+                "the bee `{}` has no worktree, so its tasks work in your checkout at the same time",
+                bee.role()
+            );
+            return Some(
+                Problem::new(message)
+                    .hint("give it `worktree: true`, or use `paseka run --concurrency 1`"),
+            );
+        }
+    }
+    None
 }
 
 fn no_list(path: &Path) -> Problem {

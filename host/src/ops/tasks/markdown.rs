@@ -11,32 +11,42 @@ pub struct Item {
     pub is_ticked: bool,
     /// From 1.
     pub line: usize,
+}
 
-    /// A block of code comes right after it, without the indent that would make that part of it.
-    pub has_loose_code: bool,
+/// Text outside the items that may have been meant for a task.
+#[derive(Debug, PartialEq)]
+pub enum Stray {
+    /// Code right after an open item, without the indent that would make it part of that.
+    Code,
+    /// A paragraph after the first item.
+    Prose,
+    /// A line that would be an item if its dash had a space after it.
+    CrampedItem,
+}
+
+#[derive(Default)]
+pub struct List {
+    pub items: Vec<Item>,
+    /// Each with its line, from 1.
+    pub strays: Vec<(usize, Stray)>,
 }
 
 /// Headings, prose, quotes, code and front matter are passed over.
-pub fn items(markdown: &str) -> Vec<Item> {
-    let mut items: Vec<Item> = Vec::new();
+pub fn read(markdown: &str) -> List {
+    let mut list = List::default();
     let mut follows_a_list = false;
     let mut depth = 0;
     let (mut line, mut counted_up_to) = (1, 0);
-    for (event, range) in
-        Parser::new_ext(markdown, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS).into_offset_iter()
-    {
+    let parser = Parser::new_ext(markdown, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS);
+    for (event, range) in parser.into_offset_iter() {
         match event {
             Event::Start(tag) => {
-                if tag == Tag::Item && depth == 1 {
+                if depth == 0 || (depth == 1 && tag == Tag::Item) {
                     line += markdown[counted_up_to..range.start].matches('\n').count();
                     counted_up_to = range.start;
-                    items.push(item(&markdown[range], line));
+                    list.add_block(&tag, &markdown[range], line, follows_a_list);
                 }
                 if depth == 0 {
-                    let is_loose_code = follows_a_list && matches!(tag, Tag::CodeBlock(_));
-                    if let Some(last) = items.last_mut().filter(|_| is_loose_code) {
-                        last.has_loose_code = true;
-                    }
                     follows_a_list = matches!(tag, Tag::List(_));
                 }
                 depth += 1;
@@ -45,8 +55,33 @@ pub fn items(markdown: &str) -> Vec<Item> {
             _ => {}
         }
     }
-    items.retain(|item| !item.title.is_empty() || !item.body.is_empty());
-    items
+    list.items
+        .retain(|item| !item.title.is_empty() || !item.body.is_empty());
+    list
+}
+
+impl List {
+    fn add_block(&mut self, tag: &Tag<'_>, source: &str, line: usize, follows_a_list: bool) {
+        let cramped = source.lines().position(is_a_cramped_item);
+        if let (Tag::Item | Tag::Paragraph, Some(offset)) = (tag, cramped) {
+            self.strays.push((line + offset, Stray::CrampedItem));
+        }
+        let follows_an_open_item =
+            follows_a_list && self.items.last().is_some_and(|last| !last.is_ticked);
+        match tag {
+            Tag::Item => self.items.push(item(source, line)),
+            Tag::CodeBlock(_) if follows_an_open_item => self.strays.push((line, Stray::Code)),
+            Tag::Paragraph if cramped.is_none() && !self.items.is_empty() => {
+                self.strays.push((line, Stray::Prose))
+            }
+            _ => {}
+        }
+    }
+}
+
+fn is_a_cramped_item(line: &str) -> bool {
+    let after_the_dash = line.strip_prefix('-').unwrap_or_default();
+    after_the_dash.starts_with(|c: char| c.is_alphabetic() || c == '[')
 }
 
 fn item(source: &str, line: usize) -> Item {
@@ -92,7 +127,6 @@ fn item(source: &str, line: usize) -> Item {
         body: lines.join("\n").trim_matches('\n').trim_end().into(),
         is_ticked,
         line,
-        has_loose_code: false,
     }
 }
 
@@ -102,6 +136,18 @@ mod tests {
     use proptest::sample::select;
 
     use super::*;
+
+    #[test]
+    fn text_that_reaches_no_task_is_noticed() {
+        let file = "Intro.\n\n-First\n- Second\n-[ ] Third\n\n```\n-code\n```\n\n## Later\nDo not touch the database.\n";
+        let strays = [
+            (3, Stray::CrampedItem),
+            (5, Stray::CrampedItem),
+            (7, Stray::Code),
+            (12, Stray::Prose),
+        ];
+        assert_eq!(read(file).strays, strays);
+    }
 
     proptest! {
         #![proptest_config(crate::base::seeded())]
@@ -118,14 +164,14 @@ mod tests {
                 file.extend(body.iter().map(|line| format!("    {line}\n")));
                 file += gap;
             }
-            let read: Vec<_> = items(&file).into_iter().map(|item| (item.title, item.body, item.is_ticked)).collect();
+            let read: Vec<_> = read(&file).items.into_iter().map(|item| (item.title, item.body, item.is_ticked)).collect();
             let written: Vec<_> = tasks.into_iter().map(|(title, body, is_ticked)| (title, body.join("\n"), is_ticked)).collect();
             prop_assert_eq!(read, written);
         }
 
         #[test]
         fn any_text_is_read_without_a_panic(text in "[-*1.>` \t\n\\[\\]xé\u{a0}]{0,60}") {
-            prop_assert!(items(&text).iter().all(|item| item.line <= text.lines().count()));
+            prop_assert!(read(&text).items.iter().all(|item| item.line <= text.lines().count()));
         }
     }
 }
