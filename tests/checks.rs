@@ -389,6 +389,7 @@ fn allowed_commands_add_up_and_reach_only_an_adapter_that_enforces_them() {
 fn a_check_that_is_written_for_a_shell_is_refused() {
     for checks in [
         "checks: true; false",
+        "checks: test -n \"$(cat nothing)\"",
         "checks: [true|false]",
         "checks:\n  - command: |\n      true\n      false",
     ] {

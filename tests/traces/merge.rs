@@ -480,7 +480,7 @@ fn the_report_tells_the_truth_about_old_and_unchecked_work() {
 
 #[test]
 fn a_tool_is_kept_from_finding_its_project_in_the_users_checkout() {
-    let colony = colony("checks: [npm test]")
+    let colony = colony("checks: [env CI=1 npm test]")
         .program("npm", "touch $HOME/ran")
         .committed();
     colony.write("package.json", "{}");
@@ -497,4 +497,56 @@ fn a_tool_is_kept_from_finding_its_project_in_the_users_checkout() {
     colony.run("trace update t").ok();
     colony.work_in("t", "touch a");
     assert!(colony.has(colony.home.join("ran")));
+}
+
+#[test]
+fn a_protected_file_is_followed_through_a_rename_in_the_target() {
+    let colony = colony("protect: [golden]")
+        .file("golden/a", &"line\n".repeat(20))
+        .committed();
+    for trace in ["t", "updated"] {
+        let line = format!("bee run s --trace {trace} -b");
+        colony.run_with(&line, &["echo more >> golden/a"]).exits(1);
+    }
+    colony
+        .sh("git mv golden/a golden/b; git commit -qm rename")
+        .ok();
+    colony.run("trace update updated").ok();
+    for trace in ["t", "updated"] {
+        has_fields(
+            &colony
+                .run(&format!("trace merge {trace} --json"))
+                .exits(1)
+                .json(),
+            json!({"reason": "protected", "files": ["golden/b"]}),
+        );
+    }
+}
+
+#[test]
+fn a_later_run_may_put_a_protected_file_back() {
+    let colony = colony("protect: [shared.txt]\nchecks: [git diff --check]").committed();
+    let failing = |code| colony.run_with("bee run s --trace t -b", &[code]).exits(1);
+    failing("echo two > shared.txt; touch work");
+    failing("echo three > shared.txt");
+    colony.work_in("t", "git checkout shared.txt");
+    has_all(
+        &colony.run("report").ok().stdout,
+        &["has passed its checks"],
+    );
+    colony.run("trace merge t").ok();
+    assert!(colony.has("work"));
+}
+
+#[test]
+fn a_worktree_keeps_its_checks_when_its_runs_are_purged() {
+    let colony = colony("checks: [test ! -e bad]").committed();
+    colony
+        .run_with("bee run s --trace t -b", &["touch bad"])
+        .exits(1);
+    colony.run("purge --runs --yes").ok();
+    assert_eq!(
+        colony.run("trace merge t --json").exits(1).json()["reason"],
+        "checks_failed"
+    );
 }

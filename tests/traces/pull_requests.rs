@@ -101,3 +101,16 @@ fn another_forge_gets_its_own_command() {
         format!("{told}|{told}https://forge.example/7|")
     );
 }
+
+#[test]
+fn work_that_a_merge_would_stop_is_offered_with_warnings() {
+    let keys = "checks: [test ! -e bad]\nprotect: [shared.txt]";
+    let colony = with_a_remote(colony(keys).program("gh", GH));
+    for code in ["touch bad", "echo two > shared.txt"] {
+        colony.run_with("bee run s --trace t -b", &[code]).exits(1);
+    }
+    has_all(
+        &colony.run("trace pr t").ok().stderr,
+        &["failed its last check", "protected files: shared.txt"],
+    );
+}

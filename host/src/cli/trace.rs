@@ -179,6 +179,9 @@ pub fn run(command: Command, global: &Global) -> Result<u8> {
                 request.url.as_deref().unwrap_or("its address is not known")
             );
             output::json_or(json, &Succeeded::with(&request), &line);
+            if !json {
+                request.warnings.iter().for_each(output::warn);
+            }
         }),
     };
     forward_events(&colony);

@@ -90,6 +90,10 @@ pub fn require_a_program(words: &[String]) -> Result<(), Problem> {
     if words.is_empty() {
         return Err(Problem::new("the command is empty").hint("name a program"));
     }
+    let is_a_test = ["test", "["].contains(&words[0].as_str());
+    if is_a_test && words.iter().any(|word| word.contains("$(")) {
+        return Err(needs_a_shell("`$(`").hint("write `sh -c '…'`"));
+    }
     let is_an_operator = |word: &&String| ["&&", "||", "|"].contains(&word.as_str());
     let Some(operator) = words.iter().find(is_an_operator) else {
         return Ok(());

@@ -100,7 +100,7 @@ impl Snapshot {
     /// Compares the checkout's files with the snapshot. Listing their paths takes another call of git.
     pub fn changes(&self, guarded: &Guarded, lists_paths: bool) -> Result<Changes, Problem> {
         let before = self.index_before();
-        let after = self.scratch.quick.join(".index-after");
+        let after = self.index_after();
         let _ = fs::remove_file(&after);
         if before.exists() {
             copy_index(&before, &after).doing("copy", &before)?;
@@ -136,22 +136,34 @@ impl Snapshot {
         let git = self.git(guarded, &after);
         changes.patch = Some(git.output_file(&diff, None, &self.scratch.roomy)?);
         if lists_paths {
-            let names = [
-                "diff-index",
-                "--cached",
-                "--name-only",
-                "--no-renames",
-                "-z",
-                &tree,
-                "--",
-            ];
-            let listing = git.output_file(&names, None, &self.scratch.roomy)?;
-            for path in BufReader::new(listing).split(0) {
-                let path = path.doing("read", &self.scratch.roomy)?;
-                changes.paths.insert(String::from_utf8_lossy(&path).into());
-            }
+            changes.paths = self.paths_differing_from(guarded, &tree)?;
         }
         Ok(changes)
+    }
+
+    /// The paths at which the files differed from a tree or a commit, at the last [`Snapshot::changes`].
+    pub fn paths_differing_from(
+        &self,
+        guarded: &Guarded,
+        tree: &str,
+    ) -> Result<BTreeSet<String>, Problem> {
+        let names = [
+            "diff-index",
+            "--cached",
+            "--name-only",
+            "--no-renames",
+            "-z",
+            tree,
+            "--",
+        ];
+        let git = self.git(guarded, &self.index_after());
+        let listing = git.output_file(&names, None, &self.scratch.roomy)?;
+        let mut paths = BTreeSet::new();
+        for path in BufReader::new(listing).split(0) {
+            let path = path.doing("read", &self.scratch.roomy)?;
+            paths.insert(String::from_utf8_lossy(&path).into());
+        }
+        Ok(paths)
     }
 
     /// Takes files out of it, by their paths from the checkout's top.
@@ -190,6 +202,10 @@ impl Snapshot {
 
     fn index_before(&self) -> PathBuf {
         self.scratch.quick.join(".index-before")
+    }
+
+    fn index_after(&self) -> PathBuf {
+        self.scratch.quick.join(".index-after")
     }
 
     /// Brings an index up to date.

@@ -195,7 +195,8 @@ fn stranded_task(tasks: &[TaskRow]) -> Option<Need> {
 }
 
 fn state_of_work(colony: &Colony, trace: &Shown) -> String {
-    let trespassed = colony.store.worktree_note(&trace.row.trace_id).trespassed;
+    let note = colony.store.worktree_note(&trace.row.trace_id);
+    let trespassed = &note.trespassed - &note.restored;
     if !trespassed.is_empty() {
         let names = text::one_line(&Vec::from_iter(trespassed).join(", "), 200);
         return format!("the work is not merged, and a run has changed protected files: {names}");

@@ -17,6 +17,7 @@ use crate::model::task::TaskStatus;
 use crate::plan::Colony;
 use crate::queue;
 use crate::queue::desk::Desk;
+use crate::store::RunDir;
 
 #[derive(Clone, Default)]
 pub struct Targets {
@@ -231,14 +232,13 @@ fn remove_records(colony: &Colony, trace_id: &str) -> Result<()> {
     if !super::settler(colony).unsettled(trace_id).is_empty() {
         return Err(Problem::new("the work of a confined run has not been taken in").into());
     }
-    let note = store.worktree_note(trace_id);
-    let has_vital_notes = note.path.is_some()
-        || !note.copied.is_empty()
-        || !note.trespassed.is_empty()
-        || store.confined_worktree_mark(trace_id).exists();
     let dir = store.trace_dir(trace_id);
     let mut doomed = vec![dir.clone()];
-    if has_vital_notes && colony.worktree(trace_id).exists() {
+    if colony.worktree(trace_id).exists() {
+        let runs = store.folders(trace_id);
+        let requests = runs.iter().filter_map(RunDir::request);
+        let bees = requests.map(|request| request.bee_stem().to_owned());
+        store.change_worktree_note(trace_id, |note| note.purged_bees.extend(bees))?;
         doomed = files::visible_names(&dir)
             .iter()
             .map(|name| dir.join(name))

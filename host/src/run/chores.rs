@@ -68,8 +68,8 @@ impl<'a> Chores<'a> {
         let started = Instant::now();
         let words = spec.chore_words(written, &self.environment, result);
         let mut output = Output::default();
-        let end = self
-            .start(&words, limit, &mut output)
+        let end = outer_project::refuse(&spec.site, written)
+            .and_then(|()| self.start(&words, limit, &mut output))
             .unwrap_or_else(End::NotStarted);
         Done {
             words: words
@@ -96,7 +96,6 @@ impl<'a> Chores<'a> {
         let venue = self.venue.as_ref().map_err(Problem::clone)?;
         check::fits(words).map_err(|fault| Problem::new(format!("the command {fault}")))?;
         let name = words.first().map_or("", String::as_str);
-        outer_project::refuse(&run.spec.site, name)?;
         let Some(path) = locate(&run.spec, &self.environment, name) else {
             let problem = Problem::new(format!("`{name}` is not an executable file or on PATH"));
             return Err(problem.hint("install it, or correct the command; no shell is involved"));

@@ -90,7 +90,7 @@ fn record_trespass(spec: &Spec, last: &Verified, recorder: &mut Recorder, outcom
     {
         recorder.warn(&flaw.failure.problem.message);
     }
-    if let Err(problem) = protect::note_for_the_merge(spec, &last.trespass) {
+    if let Err(problem) = protect::note_for_the_merge(spec, last) {
         recorder.warn(&problem.to_string());
     }
 }

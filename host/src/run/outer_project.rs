@@ -20,8 +20,17 @@ const MARKS: [(&str, &[&str]); 6] = [
     ("Gemfile", &["bundle"]),
 ];
 
-/// Refuses a program that would find its project outside the launch's worktree.
-pub(super) fn refuse(site: &Site, program: &str) -> Result<(), Problem> {
+/// Refuses a command with a tool that would find its project outside the launch's worktree. The tool
+/// may stand anywhere in it, as in `env CI=1 npm test` or `sh -c 'npm test'`.
+pub(super) fn refuse(site: &Site, words: &[String]) -> Result<(), Problem> {
+    let is_a_border = |c: char| c.is_whitespace() || ";&|()".contains(c);
+    for program in words.iter().flat_map(|word| word.split(is_a_border)) {
+        refuse_tool(site, program)?;
+    }
+    Ok(())
+}
+
+fn refuse_tool(site: &Site, program: &str) -> Result<(), Problem> {
     let (Some(tree), Some(mark)) = (&site.worktree, mark_of(program)) else {
         return Ok(());
     };

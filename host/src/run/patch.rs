@@ -43,6 +43,8 @@ pub struct Patch {
     pub fingerprint: Option<u64>,
     /// What has changed in the files or in the commits, if the run needs to know.
     pub paths: BTreeSet<String>,
+    /// Those of them that are protected, were changed by an earlier run, and are now as the trace began.
+    pub restored: BTreeSet<String>,
 }
 
 /// `--diff` cannot be had outside a repository.
@@ -157,6 +159,10 @@ impl Baseline {
                 .paths
                 .extend(git.git.paths_between(&self.commit, "HEAD")?);
         }
+        let mut restored = BTreeSet::new();
+        if is_protecting {
+            restored = self.restored(&run.spec, &git, &changes.paths)?;
+        }
         let is_whole = changes.omission.is_none() && changes.changed_repositories.is_empty();
         if let Some(why) = changes.omission {
             recorder.warn(&format!("changes.patch may leave files out: {why}"));
@@ -192,7 +198,25 @@ impl Baseline {
             changed,
             fingerprint: is_whole.then_some(fingerprint),
             paths: changes.paths,
+            restored,
         })
+    }
+
+    fn restored(
+        &self,
+        spec: &Spec,
+        git: &Guarded,
+        changed: &BTreeSet<String>,
+    ) -> Result<BTreeSet<String>, Problem> {
+        let note = spec.site.store.worktree_note(&spec.site.trace_id);
+        let changed_again = changed & &note.trespassed;
+        let Some(start) = note
+            .started_at
+            .filter(|_| spec.site.worktree.is_some() && !changed_again.is_empty())
+        else {
+            return Ok(BTreeSet::new());
+        };
+        Ok(&changed_again - &self.snapshot.paths_differing_from(git, &start)?)
     }
 }
 

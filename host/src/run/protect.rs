@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::verify::Flaw;
+use super::patch::Patch;
+use super::verify::{Flaw, Verified};
 use crate::base::problem::Problem;
 use crate::base::{files, id, text};
 use crate::git::Repository;
@@ -43,22 +44,18 @@ fn digest(spec: &Spec, path: &Path) -> Option<String> {
     Some(id::sha256(&bytes))
 }
 
-/// The protected files that a run has changed, from the colony's root. `changed` has the paths from
-/// the checkout's top that differ in its files or in its commits.
-pub(super) fn touched(
-    spec: &Spec,
-    changed: &BTreeSet<String>,
-    named: &NamedFiles,
-) -> BTreeSet<PathBuf> {
+/// The protected files that a run has changed, from the colony's root. To put one back is no change.
+pub(super) fn touched(spec: &Spec, patch: &Patch, named: &NamedFiles) -> BTreeSet<PathBuf> {
     let root = root_below_top(spec);
     let mut touched: BTreeSet<PathBuf> = named.changed(spec).collect();
-    for path in changed {
+    for path in &patch.paths {
         if let Ok(below_root) = Path::new(path).strip_prefix(&root)
             && spec.proof.protection.covers(below_root)
         {
             touched.insert(below_root.into());
         }
     }
+    touched.retain(|path| !patch.restored.contains(&*root.join(path).to_string_lossy()));
     touched
 }
 
@@ -79,8 +76,11 @@ pub(super) fn check(spec: &Spec, touched: &BTreeSet<PathBuf>) -> Result<(), Flaw
         names.push(format!("and {} more", touched.len() - MOST_NAMED));
     }
     let names = spec.secrets.hide(&names.join(", ")).into_owned();
-    let problem = Problem::new(format!("the run changed protected files: {names}"))
-        .hint("restore them, or take them out of the bee's `protect`");
+    let hint = match spec.site.worktree {
+        Some(_) => "restore them, or look at them and merge with `--allow-protected`",
+        None => "restore them, or take them out of the bee's `protect`",
+    };
+    let problem = Problem::new(format!("the run changed protected files: {names}")).hint(hint);
     let repair = format!(
         "The task is not done: you changed files that must stay as they are: {names}\n\nRestore them, also in any commit of yours, remove those that are new, and do the task without changing them."
     );
@@ -88,15 +88,24 @@ pub(super) fn check(spec: &Spec, touched: &BTreeSet<PathBuf>) -> Result<(), Flaw
 }
 
 /// A later run takes the change as given, but a merge must not.
-pub(super) fn note_for_the_merge(spec: &Spec, touched: &BTreeSet<PathBuf>) -> Result<(), Problem> {
+pub(super) fn note_for_the_merge(spec: &Spec, attempt: &Verified) -> Result<(), Problem> {
     let site = &spec.site;
-    if touched.is_empty() || site.worktree.is_none() {
+    if site.worktree.is_none() {
         return Ok(());
     }
     let root = root_below_top(spec);
-    let paths = touched
+    let from_the_top = |path: &PathBuf| root.join(path).to_string_lossy().into_owned();
+    let touched: BTreeSet<String> = attempt.trespass.iter().map(from_the_top).collect();
+    let restored = attempt
+        .patch
         .iter()
-        .map(|path| root.join(path).to_string_lossy().into_owned());
-    site.store
-        .change_worktree_note(&site.trace_id, |note| note.trespassed.extend(paths))
+        .flat_map(|patch| patch.restored.clone());
+    let restored: BTreeSet<String> = restored.collect();
+    if touched.is_empty() && restored.is_empty() {
+        return Ok(());
+    }
+    site.store.change_worktree_note(&site.trace_id, |note| {
+        note.restored = &(&note.restored | &restored) - &touched;
+        note.trespassed.extend(touched);
+    })
 }

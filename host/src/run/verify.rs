@@ -122,7 +122,7 @@ impl Verified {
         if let (Some(patch), Some(baseline)) = (&self.patch, &prepared.checkout.baseline)
             && !run.spec.proof.protection.is_empty()
         {
-            self.trespass = protect::touched(&run.spec, &patch.paths, &baseline.named_files);
+            self.trespass = protect::touched(&run.spec, patch, &baseline.named_files);
         }
     }
 

@@ -25,6 +25,10 @@ pub struct WorktreeNote {
     pub copied: BTreeSet<String>,
     /// The protected files that a run has changed, from the checkout's top.
     pub trespassed: BTreeSet<String>,
+    /// Those of them that a later run has put back.
+    pub restored: BTreeSet<String>,
+    /// The bees whose runs were purged. Their checks still hold.
+    pub purged_bees: BTreeSet<String>,
     /// The ref that has its work, once it is discarded.
     pub discarded: Option<String>,
     /// The digest of the set-up that has succeeded in it.

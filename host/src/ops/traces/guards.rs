@@ -1,20 +1,16 @@
 //! What must hold before a trace is merged.
 
-use std::collections::BTreeSet;
-use std::path::Path;
-
 use super::{Halt, Obstacle};
-use crate::base::problem::{Findings, Kind, Problem};
+use crate::base::problem::{Kind, Problem};
 use crate::base::text;
 use crate::branch::{self, TraceBranch};
 use crate::git::Repository;
 use crate::model::ledger::RUNTIME;
-use crate::model::outcome::Reason;
 use crate::model::task::{Review, TaskStatus};
-use crate::plan::{Colony, Protection};
+use crate::plan::Colony;
 use crate::queue::desk::{self, Desk};
+use crate::store::Filter;
 use crate::store::documents::State;
-use crate::store::{Filter, Summary};
 
 /// Refuses a trace that has work under way. It gives a warning for each task that is merged without being done.
 pub fn check_tasks(colony: &Colony, trace_id: &str) -> Result<Vec<String>, Problem> {
@@ -141,90 +137,6 @@ pub fn require_no_markers(branch: &TraceBranch<'_>, commit: &str) -> Result<(), 
         marked,
         hint,
     ))
-}
-
-/// `changed` has the paths that the merge would change in `base`, the commit of its target.
-pub fn require_no_trespass(
-    branch: &TraceBranch<'_>,
-    base: &str,
-    changed: &BTreeSet<String>,
-) -> Result<(), Halt> {
-    let mut what = "a run has changed protected files";
-    let mut files = Vec::from_iter(changed & &branch.note().trespassed);
-    if files.is_empty() {
-        what = "a run that was cut off may have changed protected files";
-        files = protected_and_unjudged(branch, changed);
-    }
-    if files.is_empty() {
-        return Ok(());
-    }
-    let hint = format!(
-        "{}, or look at them and merge with `--allow-protected`",
-        how_to_restore(branch, base, &files)?
-    );
-    Err(Halt::over_files(Obstacle::Protected, what, files, hint))
-}
-
-/// The change is committed by now, so a plain `git restore` would do nothing.
-fn how_to_restore(
-    branch: &TraceBranch<'_>,
-    base: &str,
-    files: &[String],
-) -> Result<String, Problem> {
-    const MOST_FILES: usize = 20;
-    let start = branch.main.fork_point(base, &branch.head()?)?;
-    let Some(worktree) = branch
-        .worktree
-        .as_ref()
-        .filter(|_| files.len() <= MOST_FILES)
-    else {
-        return Ok(format!("restore them from {start} on the trace's branch"));
-    };
-    let (folder, source) = (worktree.top.to_string_lossy(), format!("--source={start}"));
-    let mut words = vec![
-        "git",
-        "-C",
-        &folder,
-        "--literal-pathspecs",
-        "restore",
-        &source,
-        "--",
-    ];
-    words.extend(files.iter().map(String::as_str));
-    Ok(format!("restore them with `{}`", text::shell_line(&words)))
-}
-
-/// Nobody knows what a run with no patch has changed, so all that its bee protects counts.
-fn protected_and_unjudged(branch: &TraceBranch<'_>, changed: &BTreeSet<String>) -> Vec<String> {
-    let colony = branch.colony;
-    let mut roles = BTreeSet::new();
-    for run in colony.store.folders(branch.trace_id) {
-        if let (Some(summary), Some(request)) = (run.summary(), run.request())
-            && is_unjudged(&summary)
-        {
-            roles.insert(request.bee_stem().to_owned());
-        }
-    }
-
-    let mut findings = Findings::default();
-    let mut patterns = Vec::new();
-    for role in roles {
-        if let Some(bee) = colony.config.bee(&role, &mut findings) {
-            patterns.extend(bee.protect.iter().cloned());
-        }
-    }
-    let protection = Protection::new(&patterns, &mut findings);
-    let root = Repository::path_below_top(colony.root());
-    let is_protected = |path: &&String| {
-        let below_root = Path::new(path).strip_prefix(&root);
-        below_root.is_ok_and(|path| protection.covers(path))
-    };
-    changed.iter().filter(is_protected).cloned().collect()
-}
-
-fn is_unjudged(run: &Summary) -> bool {
-    let had_an_agent = run.reason != Some(Reason::SetupFailed);
-    had_an_agent && run.branch.is_some() && run.changed.is_none() && !run.interactive
 }
 
 /// A submodule's commit that only the trace's worktree has would leave the target broken for everyone.

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::scratch::{self, Scratch};
+use super::trespass::Trespass;
 use super::{Halt, Obstacle, Patience, guards, target};
 use crate::base::bounds::Cancel;
 use crate::base::problem::Problem;
@@ -123,8 +124,10 @@ fn land(
         scratch.git.conclude_merge(&new)?;
         let changed = branch.main.git.paths_between(&base, &new)?;
 
-        if !wish.allows_protected {
-            guards::require_no_trespass(branch, &base, &changed)?;
+        if !wish.allows_protected
+            && let Some(trespass) = Trespass::find(branch, &base, &changed)?
+        {
+            return Err(trespass.into_halt(branch, &base)?);
         }
         guards::require_known_submodules(branch, &base, &new)?;
         merged.checks = scratch.check(&changed, wish.cancel, wish.tell)?;

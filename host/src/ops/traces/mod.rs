@@ -7,6 +7,7 @@ mod merge;
 mod pull_request;
 mod scratch;
 mod target;
+mod trespass;
 mod update;
 
 use std::fs::File;

@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::trespass::Trespass;
 use super::{Halt, Obstacle, Patience};
 use crate::base::bounds::Bounds;
 use crate::base::problem::{Doing, Kind, Problem};
 use crate::base::{files, text};
+use crate::branch::TraceBranch;
 use crate::plan::Colony;
 use crate::plan::merge::expand;
 use crate::process::Program;
@@ -27,6 +29,8 @@ pub struct PullRequest {
     pub url: Option<String>,
     /// It is false if there was one, which is updated.
     pub created: bool,
+    /// What a merge would have stopped at, as far as that shows without running the checks.
+    pub warnings: Vec<String>,
 }
 
 /// What the forge's program is told.
@@ -75,6 +79,7 @@ pub fn pull_request(
         );
     }
 
+    let warnings = doubts(&branch, &target, &commit)?;
     let failed = |problem| Halt::failed(Obstacle::Forge, problem);
     branch
         .main
@@ -89,6 +94,7 @@ pub fn pull_request(
         commit,
         created: known_url.is_none(),
         url: known_url,
+        warnings,
     };
     let words = branch.words();
     let body = tempfile::NamedTempFile::new_in(colony.store.trace_dir(trace_id))
@@ -115,6 +121,26 @@ pub fn pull_request(
         .store
         .change_worktree_note(trace_id, |note| note.pull_request = request.url.clone())?;
     Ok(request)
+}
+
+fn doubts(branch: &TraceBranch<'_>, target: &str, commit: &str) -> Result<Vec<String>, Problem> {
+    let mut doubts = Vec::new();
+    let runs = super::read(branch.colony, branch.trace_id).runs;
+    if let Some(checked) = runs.iter().find(|run| run.checks_passed.is_some())
+        && checked.checks_passed == Some(false)
+    {
+        doubts.push(format!(
+            "the work failed its last check, in the run {}",
+            checked.agent_id
+        ));
+    }
+    let base = branch.commit_of(target)?;
+    let start = branch.main.fork_point(&base, commit)?;
+    let changed = branch.main.git.paths_between(&start, commit)?;
+    if let Some(trespass) = Trespass::find(branch, &base, &changed)? {
+        doubts.push(trespass.warning());
+    }
+    Ok(doubts)
 }
 
 fn locate(colony: &Colony, program: &str) -> Result<std::path::PathBuf, Problem> {

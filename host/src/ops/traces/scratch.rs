@@ -126,11 +126,17 @@ impl<'a> Scratch<'a> {
             .iter()
             .filter_map(RunDir::request)
             .collect();
+        let purged_bees = self.branch.note().purged_bees;
+        let mut ways: Vec<(&str, &str, &[String])> = Vec::new();
+        ways.extend(purged_bees.iter().map(|role| (role.as_str(), "", &[][..])));
+        for run in &earlier {
+            ways.push((run.bee_stem(), &run.sector, &run.overrides.checks));
+        }
+
         let mut seen = BTreeSet::new();
         let mut requests = Vec::new();
-        for run in &earlier {
-            let role = run.bee_stem();
-            if role.is_empty() || !seen.insert((role, &run.sector, &run.overrides.checks)) {
+        for (role, sector, more_checks) in ways {
+            if role.is_empty() || !seen.insert((role, sector, more_checks)) {
                 continue;
             }
             let mut findings = crate::base::problem::Findings::default();
@@ -149,13 +155,13 @@ impl<'a> Scratch<'a> {
                     problem.hint("restore or correct its file; `paseka doctor` says what is wrong")
                 );
             };
-            if bee.checks.is_none() && run.overrides.checks.is_empty() {
+            if bee.checks.is_none() && more_checks.is_empty() {
                 continue;
             }
             let mut request = Request::bee(role).trace(MERGE_TRACE).no_bus(true);
             request.worktree = Some(true);
-            request.sector = text::non_empty(&run.sector);
-            request.overrides.checks = run.overrides.checks.clone();
+            request.sector = text::non_empty(sector);
+            request.overrides.checks = more_checks.into();
             request.overrides.sandbox = self.branch.is_confined().then_some(true);
             request.no_fallback = true;
             requests.push(request);
