@@ -62,6 +62,18 @@ fn a_session_gives_its_messages_to_any_reader_and_one_outcome() {
 }
 
 #[test]
+fn a_late_reader_gets_the_messages_though_the_agent_has_replaced_their_log() {
+    let colony = with_agent(
+        r#"init; rm "$PASEKA_RUN_DIR/messages.ndjson"; touch "$PASEKA_RUN_DIR/messages.ndjson"; say hi; result"#,
+    );
+    let plan = open(&colony).plan(Request::bee("b").body("task")).unwrap();
+    let session = plan.start().unwrap();
+    session.wait();
+    let is_hi = |message| matches!(message, Message::Text { content, .. } if content == "hi");
+    assert!(session.messages().any(is_hi));
+}
+
+#[test]
 fn ending_one_session_leaves_the_others_untouched() {
     let colony = with_agent(
         "init; (sleep 600 &); say ready; while [ ! -e go ]; do sleep 0.05; done; result",

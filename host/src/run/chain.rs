@@ -33,14 +33,10 @@ pub(super) fn run(
 ) -> Result<Outcome, Problem> {
     let shared = first.shared.clone();
     first.has_fallback = !fallbacks.is_empty();
-    let announce = |run_dir: &RunDir| {
-        shared.add_record(run_dir);
-        on_record(run_dir);
-    };
     let Ended {
         mut outcome,
         mut handover,
-    } = pipeline::run(first, invocation, inbox, None, announce)?;
+    } = pipeline::run(first, invocation, inbox, None, on_record)?;
 
     let mut fallbacks = fallbacks.into_iter();
     while let (Some(earlier), Some(plan)) = (handover.take(), fallbacks.next()) {
@@ -53,7 +49,7 @@ pub(super) fn run(
             plan.invocation,
             earlier.inbox,
             Some(earlier.prepared),
-            |run_dir| shared.add_record(run_dir),
+            |_| (),
         ) {
             Ok(ended) => Ended { outcome, handover } = ended,
             Err(refusal) => outcome

@@ -91,7 +91,7 @@ pub fn start(plan: Plan, options: Options) -> Result<Handle, Problem> {
 impl Handle {
     pub fn transcript(&self) -> Transcript {
         Transcript {
-            tail: Tail::new(&self.run, RunDir::MESSAGES, 0),
+            tail: Tail::of(self.shared.record(0)),
             position: 0,
             shared: self.shared.clone(),
         }
@@ -163,7 +163,7 @@ impl Transcript {
     fn wait_for_more(&mut self, seen: Progress) -> bool {
         if self.position + 1 < seen.records {
             self.position += 1;
-            self.tail = Tail::new(&self.shared.record(self.position), RunDir::MESSAGES, 0);
+            self.tail = Tail::of(self.shared.record(self.position));
         } else if seen.has_ended {
             return false;
         } else {

@@ -67,6 +67,7 @@ impl Logs {
             message_lines: Mutex::default(),
             shared,
         };
+        files.shared.add_record(files.messages.file.clone());
         Ok(Self {
             files: Arc::new(files),
             unwritten: Vec::new(),

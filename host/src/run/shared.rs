@@ -1,5 +1,6 @@
 //! What a run's thread shares with its callers.
 
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
@@ -14,7 +15,6 @@ use crate::base::bounds::Cancel;
 use crate::base::lock;
 use crate::model::outcome::Outcome;
 use crate::model::usage::Usage;
-use crate::store::RunDir;
 
 pub type Reply = Sender<Result<(), String>>;
 
@@ -49,8 +49,9 @@ pub struct Standing {
 struct State {
     /// How often messages have been written.
     writes: u64,
-    /// The run's own, and then those of its fallbacks.
-    records: Vec<RunDir>,
+    /// The log of the run's messages, and then those of its fallbacks. They are kept open, since
+    /// an agent that is not confined can remove or replace them before a caller starts to read.
+    records: Vec<Arc<File>>,
     /// Of the last of those.
     usage: Usage,
     outcome: Option<Outcome>,
@@ -149,14 +150,14 @@ impl Shared {
         self.changed.notify_all();
     }
 
-    pub fn add_record(&self, run_dir: &RunDir) {
+    pub fn add_record(&self, messages: Arc<File>) {
         let mut state = lock(&self.state);
-        state.records.push(run_dir.clone());
+        state.records.push(messages);
         state.usage = Usage::default();
         self.changed.notify_all();
     }
 
-    pub fn record(&self, position: usize) -> RunDir {
+    pub fn record(&self, position: usize) -> Arc<File> {
         lock(&self.state).records[position].clone()
     }
 

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Write};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 /// Room below the limit for what the launcher itself still has to say.
@@ -10,7 +11,7 @@ const RESERVE: u64 = 256 << 10;
 /// Each write is kept whole or dropped whole, so lines stay lines. Threads can share it.
 pub struct CappedLog {
     pub name: &'static str,
-    file: File,
+    pub file: Arc<File>,
     limit: u64,
     /// What the file says at the place where it was cut.
     notice: String,
@@ -22,7 +23,7 @@ impl CappedLog {
     pub fn new(name: &'static str, file: File, limit: u64, notice: String) -> Self {
         Self {
             name,
-            file,
+            file: Arc::new(file),
             limit,
             notice,
             size: AtomicU64::new(0),
@@ -45,7 +46,7 @@ impl CappedLog {
     /// For the launcher's own few lines.
     pub fn append_anyway(&self, bytes: &[u8]) -> io::Result<()> {
         self.size.fetch_add(bytes.len() as u64, Ordering::SeqCst);
-        (&self.file).write_all(bytes)
+        self.file.as_ref().write_all(bytes)
     }
 
     /// How much has been written through this handle.

@@ -1,7 +1,9 @@
 //! Reading a file of lines while it grows.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Read};
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
 
 use super::RunDir;
 
@@ -9,39 +11,71 @@ use super::RunDir;
 const LINE_LIMIT: u64 = 256 << 20;
 
 pub struct Tail {
-    run: RunDir,
-    name: &'static str,
-    /// `None` until the file exists.
-    reader: Option<BufReader<File>>,
+    source: Source,
     line: Vec<u8>,
     /// Where the next line starts.
     pub offset: u64,
 }
 
+enum Source {
+    /// A file that may not exist yet.
+    Named(RunDir, &'static str),
+    Open(BufReader<Positioned>),
+}
+
+/// A reader with a position of its own, so that others may use the same descriptor.
+struct Positioned {
+    file: Arc<File>,
+    position: u64,
+}
+
+impl Read for Positioned {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.file.read_at(buffer, self.position)?;
+        self.position += length as u64;
+        Ok(length)
+    }
+}
+
+impl Source {
+    fn open(file: Arc<File>, position: u64) -> Self {
+        let reader = Positioned { file, position };
+        Self::Open(BufReader::with_capacity(64 << 10, reader))
+    }
+}
+
 impl Tail {
     pub fn new(run: &RunDir, name: &'static str, offset: u64) -> Self {
         Self {
-            run: run.clone(),
-            name,
-            reader: None,
+            source: Source::Named(run.clone(), name),
             line: Vec::new(),
             offset,
         }
     }
 
+    /// Reads an open file from its start, whatever has become of its name.
+    pub fn of(file: Arc<File>) -> Self {
+        Self {
+            source: Source::open(file, 0),
+            line: Vec::new(),
+            offset: 0,
+        }
+    }
+
     /// The next whole line with its newline, if one is there yet.
     pub fn next_line(&mut self) -> Option<&[u8]> {
-        if self.reader.is_none() {
-            let mut file = self.run.folder().ok()?.reader(self.name)?;
-            file.seek(SeekFrom::Start(self.offset)).ok()?;
-            self.reader = Some(BufReader::with_capacity(64 << 10, file));
+        if let Source::Named(run, name) = &self.source {
+            let file = run.folder().ok()?.reader(name)?;
+            self.source = Source::open(Arc::new(file), self.offset);
         }
         if self.line.ends_with(b"\n") {
             self.line.clear();
             self.line.shrink_to(1 << 20);
         }
 
-        let reader = self.reader.as_mut()?;
+        let Source::Open(reader) = &mut self.source else {
+            return None;
+        };
         loop {
             let room = LINE_LIMIT - self.line.len() as u64;
             reader.take(room).read_until(b'\n', &mut self.line).ok()?;
