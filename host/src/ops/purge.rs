@@ -70,7 +70,7 @@ pub fn plan(colony: &Colony, targets: &Targets) -> Result<Purge, Problem> {
         None => colony.store.traces(),
     };
     for trace_id in traces {
-        let has_records = colony.store.trace_dir(&trace_id).exists();
+        let has_records = has_records(colony, &trace_id);
         if targets.bus && (has_records || targets.reseeds_energy || colony.store.is_on_nats) {
             purge.bus.push(trace_id.clone());
         }
@@ -107,6 +107,14 @@ pub fn plan(colony: &Colony, targets: &Targets) -> Result<Purge, Problem> {
         purge.files.retain(|path| path.exists());
     }
     Ok(purge)
+}
+
+/// The notes that an earlier purge has left for a worktree go only with that worktree.
+fn has_records(colony: &Colony, trace_id: &str) -> bool {
+    let dir = colony.store.trace_dir(trace_id);
+    let has_only_notes =
+        colony.worktree(trace_id).exists() && files::visible_names(&dir).is_empty();
+    dir.exists() && !has_only_notes
 }
 
 /// A trace that is at work, or whose work cannot be saved, is left whole and listed in `kept`.
@@ -146,7 +154,7 @@ fn purge_trace(
     trace_id: &String,
     done: &mut Purge,
 ) -> Result<()> {
-    let had_records = colony.store.trace_dir(trace_id).exists();
+    let had_records = has_records(colony, trace_id);
     colony.store.prepare()?;
     files::private_dir(&colony.store.trace_dir(trace_id))?;
     let held = traces::hold(colony, trace_id, traces::Patience::None)?;
@@ -173,9 +181,11 @@ fn purge_trace(
         done.bus.push(trace_id.clone());
     }
     drop(held);
-    if planned.runs.contains(trace_id) || !had_records {
+    if planned.runs.contains(trace_id) {
         remove_records(colony, trace_id)?;
-        done.runs.extend(had_records.then(|| trace_id.clone()));
+        done.runs.push(trace_id.clone());
+    } else if !had_records {
+        remove_records(colony, trace_id)?;
     }
     if targets.reseeds_energy {
         let budget = queue::account::Account::default()
