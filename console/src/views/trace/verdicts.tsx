@@ -268,13 +268,19 @@ function Update({ review, onClose }: DialogProps): ReactNode {
   );
 }
 
+interface Offered {
+  created: boolean;
+  warnings: string[];
+}
+
 function PullRequest({ review, onClose }: DialogProps): ReactNode {
   const action = useAction();
 
   async function offer(): Promise<void> {
     const path = ["traces", review.trace.traceId, "pr"];
-    const { created } = await post<{ created: boolean }>(path, { commit: review.diff?.commit ?? "" });
-    review.tell(created ? "The pull request is open." : "The pull request is updated.");
+    const offered = await post<Offered>(path, { commit: review.diff?.commit ?? "" });
+    const result = offered.created ? "The pull request is open." : "The pull request is updated.";
+    review.tell([result, ...offered.warnings].join("\n"));
   }
 
   return (
