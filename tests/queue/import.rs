@@ -235,3 +235,22 @@ fn text_that_is_lost_and_tasks_that_would_collide_are_warned_of() {
         &["a.yaml:1", "quotes", "`agent` has no worktree"],
     );
 }
+
+#[test]
+fn an_intent_that_the_bee_does_not_know_is_named_once() {
+    let list =
+        "- {body: a, intent: bugfix}\n- {body: b, intent: bugfxi}\n- {body: c, intent: bugfxi}\n";
+    let colony = colony()
+        .bee(
+            "agent",
+            "adapter: claude\nworktree: true\nintents: [bugfix]",
+        )
+        .file("a.yaml", list);
+    let warnings = colony.run("task import a.yaml --bee agent").ok().stderr;
+    has_all(&warnings, &["a.yaml:2", "bugfxi", "`bugfix`"]);
+    assert_eq!(warnings.matches("warning").count(), 1, "{warnings}");
+
+    let create = |intent| format!("task create --bee agent --title d --intent {intent}");
+    has_all(&colony.run(&create("bugfxi")).ok().stderr, &["bugfxi"]);
+    assert_eq!(colony.run(&create("Bugfix")).ok().stderr, "");
+}

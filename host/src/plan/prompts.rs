@@ -155,7 +155,8 @@ impl Colony {
         }
     }
 
-    fn intent(&self, bee: &Bee, asked: &str, findings: &mut Findings) -> String {
+    /// The intent that a bee takes when it is asked for one. An unknown one gives a warning.
+    pub fn intent(&self, bee: &Bee, asked: &str, findings: &mut Findings) -> String {
         let known = if self.standalone {
             Vec::new()
         } else {

@@ -1,6 +1,6 @@
 //! Reading a file of tasks: a Markdown list, or a list in YAML or JSON.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fmt;
 use std::path::Path;
 
@@ -15,7 +15,6 @@ use crate::base::problem::{Findings, Kind, Place, Problem, Result};
 use crate::base::{id, text};
 use crate::model::task::{Review, Task};
 use crate::plan::Colony;
-use crate::queue::route;
 use crate::yaml::{self, Declared, MAP_OR_OTHER};
 
 const MOST_TASKS: usize = 10_000;
@@ -105,7 +104,7 @@ pub fn import(
             at: Some(at),
         });
     }
-    warnings.extend(sharing_the_root(colony, &drafts));
+    warnings.extend(super::advice(colony, &drafts));
     make_all(colony, drafts, autorun, Existing::IsKept)
 }
 
@@ -235,33 +234,6 @@ fn left_out(list: &markdown::List, path: &Path) -> Vec<Problem> {
         }
     }
     warnings
-}
-
-/// A reactor runs traces side by side, so those without a worktree would change the same files.
-fn sharing_the_root(colony: &Colony, drafts: &[Draft]) -> Option<Problem> {
-    let bees = colony.config.bees_as_they_are();
-    let mut traces = HashMap::<&str, HashSet<&str>>::new();
-    for draft in drafts {
-        let Ok(bee) = route::bee_for(colony, &bees, &draft.task) else {
-            continue;
-        };
-        if bee.command.is_some() || bee.worktree().is_some_and(|on| on.value) {
-            continue;
-        }
-        let own = traces.entry(bee.role()).or_default();
-        own.insert(&draft.trace_id);
-        if own.len() > 1 {
-            let message = format!(
-                "the bee `{}` has no worktree, so its tasks work in your checkout at the same time",
-                bee.role()
-            );
-            return Some(
-                Problem::new(message)
-                    .hint("give it `worktree: true`, or use `paseka run --concurrency 1`"),
-            );
-        }
-    }
-    None
 }
 
 fn no_list(path: &Path) -> Problem {

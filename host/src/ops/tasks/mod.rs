@@ -1,5 +1,6 @@
 //! Making, listing, starting and cancelling tasks.
 
+mod advice;
 mod create;
 mod import;
 mod markdown;
@@ -7,6 +8,7 @@ mod markdown;
 use jiff::Timestamp;
 use serde::Serialize;
 
+pub use advice::advice;
 pub use create::{Draft, check_dependencies, check_order, create};
 pub use import::import;
 
