@@ -479,6 +479,23 @@ fn the_report_tells_the_truth_about_old_and_unchecked_work() {
 }
 
 #[test]
+fn the_report_does_not_vouch_for_what_a_killed_run_has_left() {
+    let colony = colony("checks: [git diff --check]").committed();
+    colony.work_in("t", "touch a");
+    let launcher = colony.spawn("bee run s --trace t -b", &["touch started; sleep 600"]);
+    colony.wait_for_file(".paseka/worktrees/t/started");
+    launcher.signal(Signal::KILL);
+    launcher.wait();
+    eventually("the run's end", || {
+        colony.sessions("--state running").is_empty().then_some(())
+    });
+    has_all(
+        &colony.run("report --since 0s").ok().stdout,
+        &["the work is not merged"],
+    );
+}
+
+#[test]
 fn a_tool_is_kept_from_finding_its_project_in_the_users_checkout() {
     let colony = colony("checks: [env CI=1 npm test]")
         .program("npm", "touch $HOME/ran")

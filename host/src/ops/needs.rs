@@ -202,7 +202,9 @@ fn state_of_work(colony: &Colony, trace: &Shown) -> String {
         return format!("the work is not merged, and a run has changed protected files: {names}");
     }
     // Checks say nothing about what a later run has changed.
-    let is_telling = |run: &&Summary| run.checks_passed.is_some() || has_changes(run);
+    let is_telling = |run: &&Summary| {
+        run.checks_passed.is_some() || has_changes(run) || run.has_unknown_changes()
+    };
     match trace
         .runs
         .iter()

@@ -73,6 +73,12 @@ impl Summary {
             .duration_since(self.started_at)
             .unsigned_abs()
     }
+
+    /// Whether its agent has worked in a worktree, and no patch says what it did there.
+    pub fn has_unknown_changes(&self) -> bool {
+        let had_an_agent = self.reason != Some(Reason::SetupFailed);
+        had_an_agent && self.branch.is_some() && self.changed.is_none()
+    }
 }
 
 impl RunDir {

@@ -8,7 +8,6 @@ use crate::base::problem::{Findings, Problem};
 use crate::base::text;
 use crate::branch::TraceBranch;
 use crate::git::Repository;
-use crate::model::outcome::Reason;
 use crate::plan::Protection;
 use crate::store::Summary;
 
@@ -76,10 +75,9 @@ fn target_has_moved_one(branch: &TraceBranch<'_>, base: &str) -> Result<bool, Pr
     Ok(false)
 }
 
-/// Nobody knows what a run with no patch has changed.
+/// A person has watched a chat, so that does not count.
 fn is_unjudged(run: &Summary) -> bool {
-    let had_an_agent = run.reason != Some(Reason::SetupFailed);
-    had_an_agent && run.branch.is_some() && run.changed.is_none() && !run.interactive
+    run.has_unknown_changes() && !run.interactive
 }
 
 /// Those of the paths that are protected by the bee of a run that `counts`.
