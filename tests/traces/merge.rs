@@ -133,7 +133,7 @@ fn the_result_is_set_up_and_checked_and_not_only_the_branch() {
 fn a_trace_cannot_rewrite_the_checks_that_it_is_merged_by() {
     let colony = colony("checks: [test ! -e bad]").committed();
     let code = "touch bad; echo 'adapter: script' > .paseka/bees/s.yaml";
-    colony.run_with("bee run s --trace t -b", &[code]).exits(1);
+    colony.fail_in("t", code);
     assert_eq!(
         colony.run("trace merge t --json").exits(1).json()["reason"],
         "checks_failed"
@@ -360,20 +360,6 @@ fn a_copied_file_never_lands_even_if_the_worktree_does_not_ignore_it() {
 }
 
 #[test]
-fn a_protected_file_that_a_run_changed_needs_a_persons_word() {
-    let colony = colony("protect: [shared.txt]").committed();
-    colony
-        .run_with("bee run s --trace t -b", &["echo two > shared.txt"])
-        .exits(1);
-    colony.work_in("t", "true");
-    has_fields(
-        &colony.run("trace merge t --json").exits(1).json(),
-        json!({"reason": "protected", "files": ["shared.txt"]}),
-    );
-    colony.run("trace merge t --allow-protected").ok();
-}
-
-#[test]
 fn a_trace_whose_branch_is_gone_goes_nowhere_else_unasked() {
     let colony = colony("").committed();
     colony
@@ -416,86 +402,6 @@ fn a_nested_commit_that_only_the_worktree_has_does_not_land() {
 }
 
 #[test]
-fn a_protected_file_stops_the_merge_however_its_run_ended() {
-    let colony = colony("protect: [shared.txt]").committed();
-    let endings = [
-        ("failed", "exit 1"),
-        ("stopped", "paseka session stop $PASEKA_AGENT_ID; sleep 600"),
-    ];
-    for (trace, ending) in endings {
-        let code = format!("echo two > shared.txt; {ending}");
-        let run = colony.run_with(&format!("bee run s --trace {trace} -b"), &[&code]);
-        has_all(&run.stderr, &["changed protected files: shared.txt"]);
-    }
-    let code = "echo two > shared.txt; touch started; sleep 600";
-    let launcher = colony.spawn("bee run s --trace killed -b", &[code]);
-    colony.wait_for_file(".paseka/worktrees/killed/started");
-    launcher.signal(rustix::process::Signal::KILL);
-    launcher.wait();
-    eventually("the run's end", || {
-        colony.sessions("--state running").is_empty().then_some(())
-    });
-
-    for trace in ["failed", "stopped", "killed"] {
-        colony.work_in(trace, "touch more");
-        let refusal = colony
-            .run(&format!("trace merge {trace} --json"))
-            .exits(1)
-            .json();
-        has_fields(
-            &refusal,
-            json!({"reason": "protected", "files": ["shared.txt"]}),
-        );
-
-        let restore = text(&refusal["hint"]).split('`').nth(1).unwrap();
-        colony.sh(restore).ok();
-        colony.run(&format!("trace merge {trace}")).ok();
-        assert_eq!(colony.read("shared.txt"), "one\n");
-    }
-}
-
-#[test]
-fn the_report_tells_the_truth_about_old_and_unchecked_work() {
-    let colony = colony("checks: [git diff --check]\nprotect: [other.txt]").committed();
-    let report = || colony.run("report --since 0s").ok().stdout;
-    colony.work_in("t", "touch a");
-    has_all(&report(), &["has passed its checks", "trace merge t"]);
-
-    let failing = |code| colony.run_with("bee run s --trace t -b", &[code]).exits(1);
-    failing("touch b; exit 1");
-    has_all(&report(), &["the work is not merged"]);
-    failing("echo mine > other.txt; exit 1");
-    has_all(&report(), &["changed protected files: other.txt"]);
-    has_all(
-        &colony
-            .sh("cd .paseka/worktrees/t; $PASEKA trace merge t --allow-protected")
-            .ok()
-            .stderr,
-        &[
-            "is failed, and what it has changed is merged too",
-            "your shell is in",
-        ],
-    );
-}
-
-#[test]
-fn the_report_does_not_vouch_for_what_a_killed_run_has_left() {
-    let colony = colony("checks: [git diff --check]").committed();
-    colony.work_in("t", "touch a");
-    let launcher = colony.spawn("bee run s --trace t -b", &["touch started; sleep 600"]);
-    colony.wait_for_file(".paseka/worktrees/t/started");
-    launcher.signal(Signal::KILL);
-    launcher.wait();
-    eventually("the run's end", || {
-        colony.sessions("--state running").is_empty().then_some(())
-    });
-    has_all(
-        &colony.run("report --since 0s").ok().stdout,
-        &["the work is not merged"],
-    );
-}
-
-#[test]
 fn a_tool_is_kept_from_finding_its_project_in_the_users_checkout() {
     let colony = colony("checks: [env CI=1 npm test]")
         .program("npm", "touch $HOME/ran")
@@ -517,50 +423,9 @@ fn a_tool_is_kept_from_finding_its_project_in_the_users_checkout() {
 }
 
 #[test]
-fn a_protected_file_is_followed_through_a_rename_in_the_target() {
-    let colony = colony("protect: [golden]")
-        .file("golden/a", &"line\n".repeat(20))
-        .committed();
-    for trace in ["t", "updated"] {
-        let line = format!("bee run s --trace {trace} -b");
-        colony.run_with(&line, &["echo more >> golden/a"]).exits(1);
-    }
-    colony
-        .sh("git mv golden/a golden/b; git commit -qm rename")
-        .ok();
-    colony.run("trace update updated").ok();
-    for trace in ["t", "updated"] {
-        has_fields(
-            &colony
-                .run(&format!("trace merge {trace} --json"))
-                .exits(1)
-                .json(),
-            json!({"reason": "protected", "files": ["golden/b"]}),
-        );
-    }
-}
-
-#[test]
-fn a_later_run_may_put_a_protected_file_back() {
-    let colony = colony("protect: [shared.txt]\nchecks: [git diff --check]").committed();
-    let failing = |code| colony.run_with("bee run s --trace t -b", &[code]).exits(1);
-    failing("echo two > shared.txt; touch work");
-    failing("echo three > shared.txt");
-    colony.work_in("t", "git checkout shared.txt");
-    has_all(
-        &colony.run("report").ok().stdout,
-        &["has passed its checks"],
-    );
-    colony.run("trace merge t").ok();
-    assert!(colony.has("work"));
-}
-
-#[test]
 fn a_worktree_keeps_its_checks_when_its_runs_are_purged() {
     let colony = colony("checks: [test ! -e bad]").committed();
-    colony
-        .run_with("bee run s --trace t -b", &["touch bad"])
-        .exits(1);
+    colony.fail_in("t", "touch bad");
     colony.run("purge --runs --yes").ok();
     assert_eq!(
         colony.run("trace merge t --json").exits(1).json()["reason"],

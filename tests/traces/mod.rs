@@ -1,8 +1,12 @@
 //! Landing, updating, offering and dropping a trace's work, with the real git.
 
 mod merge;
+mod protected;
 mod pull_requests;
+mod report;
 mod upkeep;
+
+use rustix::process::Signal;
 
 use crate::support::*;
 
@@ -23,6 +27,24 @@ impl Colony {
     fn work_in(&self, trace: &str, code: &str) {
         self.run_with(&format!("bee run s --trace {trace} -b"), &[code])
             .ok();
+    }
+
+    #[track_caller]
+    fn fail_in(&self, trace: &str, code: &str) {
+        self.run_with(&format!("bee run s --trace {trace} -b"), &[code])
+            .exits(1);
+    }
+
+    /// The launcher is killed once the code has run, so the run leaves no patch.
+    fn be_killed_in(&self, trace: &str, code: &str) {
+        let code = format!("{code}; touch started; sleep 600");
+        let launcher = self.spawn(&format!("bee run s --trace {trace} -b"), &[&code]);
+        self.wait_for_file(&format!(".paseka/worktrees/{trace}/started"));
+        launcher.signal(Signal::KILL);
+        launcher.wait();
+        eventually("the run's end", || {
+            self.sessions("--state running").is_empty().then_some(())
+        });
     }
 
     #[track_caller]

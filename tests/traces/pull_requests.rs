@@ -107,7 +107,7 @@ fn work_that_a_merge_would_stop_is_offered_with_warnings() {
     let keys = "checks: [test ! -e bad]\nprotect: [shared.txt]";
     let colony = with_a_remote(colony(keys).program("gh", GH));
     for code in ["touch bad", "echo two > shared.txt"] {
-        colony.run_with("bee run s --trace t -b", &[code]).exits(1);
+        colony.fail_in("t", code);
     }
     has_all(
         &colony.run("trace pr t").ok().stderr,

@@ -224,8 +224,8 @@ fn create(colony: &Colony, args: CreateArgs, json: bool) -> Result<()> {
         .or(from_file.map(|body| body.replace("\r\n", "\n")));
     draft.task.title = args.title;
     draft.task.task_id = args.task.unwrap_or_default();
-    let warnings = tasks::advice(colony, std::slice::from_ref(&draft));
-    let made = tasks::create(colony, draft, args.common.autorun)?;
+    let mut warnings = Vec::new();
+    let made = tasks::create(colony, draft, args.common.autorun, &mut warnings)?;
     output::warnings(&warnings);
     output::json_or(json, &made, "Created task");
     if !json {

@@ -181,11 +181,12 @@ fn purge_trace(
         done.bus.push(trace_id.clone());
     }
     drop(held);
-    if planned.runs.contains(trace_id) {
+    let purges_runs = planned.runs.contains(trace_id);
+    if purges_runs || !had_records {
         remove_records(colony, trace_id)?;
+    }
+    if purges_runs {
         done.runs.push(trace_id.clone());
-    } else if !had_records {
-        remove_records(colony, trace_id)?;
     }
     if targets.reseeds_energy {
         let budget = queue::account::Account::default()

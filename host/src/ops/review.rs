@@ -181,5 +181,7 @@ pub(super) fn queue_a_task_for(
         task,
         at: None,
     };
-    Ok(tasks::create(colony, draft, true)?.row.task_id)
+    Ok(tasks::create(colony, draft, true, &mut Vec::new())?
+        .row
+        .task_id)
 }

@@ -8,10 +8,9 @@ use std::thread::{self, Scope};
 use std::time::Duration;
 use std::time::Instant;
 
-use jiff::Timestamp;
-
 use super::Run;
 use super::files::AdapterFiles;
+use super::limit_watch::LimitWatch;
 use super::meter::Meter;
 use super::pipes::{Got, Pipes, Stream};
 use super::recorder::Recorder;
@@ -38,10 +37,6 @@ const DRAIN_READS: usize = 64;
 
 /// How often a run looks at what others have spent, at what its proxy has seen, and for a write that has failed.
 const LOOK_AROUND: Duration = Duration::from_secs(1);
-/// A run that can wait or fall back does not let its agent sit out a longer limit than this.
-const LONGEST_SILENT_WAIT: Duration = Duration::from_secs(60);
-/// An agent that gives up at such a limit by itself gets this long to say so, in its own words.
-const TIME_TO_GIVE_UP: Duration = Duration::from_secs(3);
 
 /// Runs the agent to its end. An error means that it was not started.
 pub(super) fn run(
@@ -79,7 +74,7 @@ pub(super) fn run(
             inbox,
             recorder,
             meter,
-            limit_seen: None,
+            limit_watch: LimitWatch::default(),
             steps: &steps,
             scope,
             attempt,
@@ -143,8 +138,7 @@ struct Driver<'scope, 'a> {
     inbox: &'a Inbox,
     recorder: &'a mut Recorder,
     meter: &'a mut Meter,
-    /// Since when the proxy has been seeing a long limit.
-    limit_seen: Option<Instant>,
+    limit_watch: LimitWatch,
     steps: &'a Steps<'a>,
     scope: &'scope Scope<'scope, 'a>,
     attempt: Attempt<'a>,
@@ -257,20 +251,9 @@ impl Driver<'_, '_> {
         if let Some(overrun) = self.meter.watch(self.attempt.usage(), self.recorder) {
             self.attempt.stop_work(overrun, now);
         }
-        if !self.watches_the_proxy() {
-            return;
-        }
-        let retry_at = self.run.ledger.rebuff().and_then(|rebuff| rebuff.retry_at);
-        let Some(until) = retry_at.filter(|until| *until > Timestamp::now() + LONGEST_SILENT_WAIT)
-        else {
-            self.limit_seen = None;
-            return;
-        };
-        if now - *self.limit_seen.get_or_insert(now) >= TIME_TO_GIVE_UP {
-            let problem = Problem::new(format!(
-                "the provider has turned the agent down until {}",
-                text::local_time(until)
-            ));
+        if self.watches_the_proxy()
+            && let Some(problem) = self.limit_watch.look(self.run.ledger.rebuff(), now)
+        {
             self.attempt.stop_work(problem.into(), now);
         }
     }

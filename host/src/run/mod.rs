@@ -28,6 +28,7 @@ mod follow_up;
 mod handle;
 pub mod hook;
 mod http_step;
+mod limit_watch;
 pub mod limits;
 mod lines;
 mod logs;

@@ -1,7 +1,6 @@
 //! A serde deserializer over the tree: lenient about spelling, strict about meaning.
 
 use std::cell::RefCell;
-use std::fmt;
 use std::path::Path;
 
 use serde::de::value::SeqDeserializer;
@@ -11,38 +10,13 @@ use serde::de::{
 use serde_json::Value;
 
 use super::declared::WITH_PLACE;
+use super::fault::{self, Fault};
 use super::tree::{Entry, Kind, Mark, Node};
 use crate::base::problem::{Findings, Problem};
 use crate::base::text::clip;
 
 /// The most errors, and the most warnings, reported for one file.
 const PROBLEM_LIMIT: usize = 20;
-/// Separates a message from its hint, since serde's custom errors carry only text.
-const HINT: char = '\0';
-
-/// The params that people tend to write a level too high.
-const COMMON_PARAMS: [&str; 11] = [
-    "allow",
-    "budget",
-    "env",
-    "fallback",
-    "model",
-    "plan",
-    "reasoning",
-    "sandbox",
-    "timeout",
-    "wait_for_limit",
-    "yolo",
-];
-
-/// Fails a `Deserialize` implementation with a message and a hint.
-pub fn raise<E: de::Error>(problem: Problem) -> E {
-    E::custom(format_args!(
-        "{}{HINT}{}",
-        problem.message,
-        problem.hint.unwrap_or_default()
-    ))
-}
 
 /// Serde stops at the first error, so each one is noted, its key is left out, and reading starts again.
 pub fn read<T: DeserializeOwned>(root: &Node, path: &Path, findings: &mut Findings) -> Option<T> {
@@ -95,59 +69,6 @@ impl File<'_> {
         if warnings.len() < PROBLEM_LIMIT {
             warnings.push(problem.at(&mark.in_file(self.path)));
         }
-    }
-}
-
-#[derive(Debug)]
-struct Fault {
-    problem: Box<Problem>,
-    mark: Option<Mark>,
-    /// It only follows from leaving out a key that was already reported.
-    echo: bool,
-}
-
-impl Fault {
-    fn or_at(mut self, mark: Mark) -> Self {
-        self.mark.get_or_insert(mark);
-        self
-    }
-}
-
-impl From<Problem> for Fault {
-    fn from(problem: Problem) -> Self {
-        Self {
-            problem: Box::new(problem),
-            mark: None,
-            echo: false,
-        }
-    }
-}
-
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.problem.fmt(f)
-    }
-}
-
-impl std::error::Error for Fault {}
-
-impl de::Error for Fault {
-    fn custom<T: fmt::Display>(message: T) -> Self {
-        let message = message.to_string();
-        match message.rsplit_once(HINT) {
-            Some((message, hint)) => Problem::new(message).hint(hint).into(),
-            None => Problem::new(message).into(),
-        }
-    }
-
-    fn unknown_field(field: &str, expected: &'static [&'static str]) -> Self {
-        Problem::unknown("key", field, expected).into()
-    }
-
-    fn missing_field(field: &'static str) -> Self {
-        Problem::new(format!("the key `{field}` is missing"))
-            .hint("add it")
-            .into()
     }
 }
 
@@ -396,20 +317,7 @@ impl<'a> Entries<'a> {
         if fields.contains(&key) {
             return None;
         }
-        let what = if self.parent.key == "params" {
-            "param"
-        } else {
-            "key"
-        };
-        let problem = Problem::unknown(what, key, fields);
-        let is_a_param = COMMON_PARAMS.contains(&key);
-        if is_a_param && fields.contains(&"params") {
-            return Some(problem.hint("put it under `params`"));
-        }
-        if (is_a_param || key == "params") && fields.contains(&"defaults") {
-            return Some(problem.hint("params go under `defaults.params`"));
-        }
-        Some(problem)
+        Some(fault::unknown_key(self.parent.key, key, fields))
     }
 }
 

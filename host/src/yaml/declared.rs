@@ -9,7 +9,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{Error, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::de::raise;
+use super::fault::raise;
 use crate::base::problem::Place;
 use crate::base::{duration, text};
 

@@ -3,14 +3,15 @@
 mod comments;
 mod de;
 mod declared;
+mod fault;
 mod tree;
 
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 
-pub use de::raise;
 pub use declared::{Declared, Ignored, Span, non_blank, place_of};
+pub use fault::raise;
 
 use crate::base::files;
 use crate::base::problem::{Findings, Place, Problem};

@@ -64,7 +64,7 @@ async fn create(console: Shared, Json(new): Json<NewTask>) -> Response {
             task,
             at: None,
         };
-        let made = tasks::create(&colony, draft, new.autorun)?;
+        let made = tasks::create(&colony, draft, new.autorun, &mut Vec::new())?;
         forward_events(&colony);
         Ok(made)
     })

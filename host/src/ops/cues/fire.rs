@@ -96,6 +96,7 @@ pub fn fire(colony: &Colony, cue: &Cue, firing: &Firing<'_>) -> Result<Fired> {
                     at: None,
                 },
                 cue.autorun,
+                &mut Vec::new(),
             )?;
             let (r#type, kind) = if cue.autorun {
                 (EventType::Signal, READY)

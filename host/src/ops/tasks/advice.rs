@@ -8,10 +8,9 @@ use crate::config::bee::Bee;
 use crate::plan::Colony;
 use crate::queue::route;
 
-pub fn advice(colony: &Colony, drafts: &[Draft]) -> Vec<Problem> {
-    let bees = colony.config.bees_as_they_are();
-    let mut warnings = unknown_intents(colony, &bees, drafts);
-    warnings.extend(sharing_the_root(colony, &bees, drafts));
+pub(super) fn advice(colony: &Colony, bees: &[Bee], drafts: &[Draft]) -> Vec<Problem> {
+    let mut warnings = unknown_intents(colony, bees, drafts);
+    warnings.extend(sharing_the_root(colony, bees, drafts));
     warnings
 }
 

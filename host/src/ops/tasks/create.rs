@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde::Serialize;
 
 use super::TaskRow;
+use super::advice::advice;
 use super::composed;
 use crate::base::problem::{Findings, Kind, Place, Problem, Result};
 use crate::base::{id, text};
@@ -36,14 +37,19 @@ pub struct Made {
     pub created: bool,
 }
 
-pub fn create(colony: &Colony, mut draft: Draft, autorun: bool) -> Result<Made> {
+pub fn create(
+    colony: &Colony,
+    mut draft: Draft,
+    autorun: bool,
+    warnings: &mut Vec<Problem>,
+) -> Result<Made> {
     if draft.trace_id.is_empty() {
         draft.trace_id = id::new_trace();
     }
     if draft.task.task_id.is_empty() {
         draft.task.task_id = format!("task-{}", id::new());
     }
-    let mut made = make_all(colony, vec![draft], autorun, Existing::IsRefused)?;
+    let mut made = make_all(colony, vec![draft], autorun, Existing::IsRefused, warnings)?;
     made.pop()
         .ok_or_else(|| Problem::new("the task was not recorded").into())
 }
@@ -59,8 +65,10 @@ pub(super) fn make_all(
     mut drafts: Vec<Draft>,
     autorun: bool,
     existing: Existing,
+    warnings: &mut Vec<Problem>,
 ) -> Result<Vec<Made>> {
     let bees = colony.config.bees_as_they_are();
+    warnings.extend(advice(colony, &bees, &drafts));
     let mut findings = Findings::default();
     for draft in &mut drafts {
         findings.take(

@@ -104,8 +104,7 @@ pub fn import(
             at: Some(at),
         });
     }
-    warnings.extend(super::advice(colony, &drafts));
-    make_all(colony, drafts, autorun, Existing::IsKept)
+    make_all(colony, drafts, autorun, Existing::IsKept, warnings)
 }
 
 fn read(content: &str, path: &Path, warnings: &mut Vec<Problem>) -> Result<Vec<Declared<Item>>> {

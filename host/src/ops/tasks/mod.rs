@@ -8,7 +8,6 @@ mod markdown;
 use jiff::Timestamp;
 use serde::Serialize;
 
-pub use advice::advice;
 pub use create::{Draft, check_dependencies, check_order, create};
 pub use import::import;
 

@@ -110,20 +110,14 @@ impl Halt {
         let role = first_run
             .as_ref()
             .and_then(|run| text::non_blank(run.bee_stem()));
-        let update = text::shell_line(&[
-            "paseka",
-            "trace",
-            "update",
-            branch.trace_id,
-            "--bee",
-            role.unwrap_or("ROLE"),
-        ]);
-        let hint = format!("`{update}` has a bee resolve them");
+        let update = command_for("update", branch.trace_id);
+        let bee = text::shell_line(&["--bee", role.unwrap_or("ROLE")]);
+        let hint = format!("`{update} {bee}` has a bee resolve them");
         Self::conflict(&format!("the trace conflicts with `{target}`"), files, hint)
     }
 
     fn over_files(reason: Obstacle, what: &str, files: Vec<String>, hint: String) -> Self {
-        let error = format!("{what}: {}", text::clip(&files.join(", "), 4096));
+        let error = with_files(what, &files);
         Self::Failed(Box::new(Setback {
             reason,
             error,
@@ -367,6 +361,10 @@ pub(super) fn remove_worktree(branch: &TraceBranch<'_>) -> Result<(), Error> {
     }
     super::tear_down(branch.colony, branch.trace_id)?;
     Ok(branch.main.remove_worktree(&checkout.top)?)
+}
+
+fn with_files(what: &str, files: &[String]) -> String {
+    format!("{what}: {}", text::clip(&files.join(", "), 4096))
 }
 
 pub(super) fn command_for(what: &str, trace_id: &str) -> String {

@@ -38,11 +38,7 @@ impl Trespass {
     }
 
     pub fn warning(&self) -> String {
-        format!(
-            "{}: {}",
-            self.what,
-            text::clip(&self.files.join(", "), 4096)
-        )
+        super::with_files(self.what, &self.files)
     }
 
     pub fn into_halt(self, branch: &TraceBranch<'_>, base: &str) -> Result<Halt, Problem> {
@@ -89,8 +85,8 @@ fn protected_for(
     let colony = branch.colony;
     let mut roles = BTreeSet::new();
     for run in colony.store.folders(branch.trace_id) {
-        if let (Some(summary), Some(request)) = (run.summary(), run.request())
-            && counts(&summary)
+        if run.summary().as_ref().is_some_and(counts)
+            && let Some(request) = run.request()
         {
             roles.insert(request.bee_stem().to_owned());
         }
@@ -118,8 +114,9 @@ fn how_to_restore(
     base: &str,
     files: &[String],
 ) -> Result<String, Problem> {
-    let start = branch.main.fork_point(base, &branch.head()?)?;
-    let own_changes = branch.main.git.paths_between(&start, &branch.head()?)?;
+    let head = branch.head()?;
+    let start = branch.main.fork_point(base, &head)?;
+    let own_changes = branch.main.git.paths_between(&start, &head)?;
     let can_be_named =
         files.len() <= MOST_FILES_IN_A_HINT && files.iter().all(|file| own_changes.contains(file));
     let Some(worktree) = branch.worktree.as_ref().filter(|_| can_be_named) else {
